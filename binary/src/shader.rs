@@ -1,0 +1,174 @@
+//! One kernel compiled for one device, and how to pass it its arguments. Only caches store these
+//! types, so they may change freely.
+
+use serde::{Deserialize, Serialize};
+
+use crate::signature::Access;
+
+/// The name of every shader's entry point.
+pub const ENTRY_POINT: &std::ffi::CStr = c"main";
+
+/// The sizes of `local` arguments are rounded up to a multiple of this. Sizes alone cannot give
+/// every type its alignment; the shader places the arguments.
+pub const LOCAL_ARGUMENT_GRANULE: u32 = 16;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shader {
+    pub spirv: Vec<u32>,
+    pub block: ArgumentBlock,
+    /// The 32-bit specialization constants; each one's `SpecId` is its index.
+    pub specializations: Vec<Specialization>,
+    /// Descriptor set 0; each one's binding number is its index.
+    pub bindings: Vec<Binding>,
+    /// For each argument, what the kernel may do to the buffer or image; `None` for nothing.
+    pub argument_access: Vec<Option<Access>>,
+    /// The kernel uses global addresses that it loads or computes from integers, or the program's
+    /// variables, so it may touch memory beyond its arguments.
+    pub indirect_access: bool,
+    /// The contents behind [`Input::Constants`].
+    pub constants: DataImage,
+    /// The kernel's `printf` calls, by the index that starts each record.
+    pub printf_calls: Vec<PrintfCall>,
+    /// Bytes of `local` variables, without the `local` arguments.
+    pub local_bytes: u64,
+    pub private_bytes: u64,
+    /// The kernel has barriers or local memory, so it depends on the work-group's shape.
+    pub cooperates: bool,
+    /// The kernel has sub-group operations.
+    pub uses_sub_groups: bool,
+}
+
+/// The bytes that a launch passes. The first `push_size` are push constants; the rest, if any, lie
+/// at the 16-byte aligned device address in the slot for [`Input::Spill`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ArgumentBlock {
+    /// A multiple of 4.
+    pub size: u32,
+    /// A multiple of 4, and at most `size`.
+    pub push_size: u32,
+    /// Only the inputs that the shader reads.
+    pub slots: Vec<Slot>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slot {
+    pub input: Input,
+    pub offset: u32,
+}
+
+/// A value in the argument block. A `u8` is a dimension; dimensions beyond the launch's have a size
+/// of 1 and an offset of 0.
+///
+/// A launch may be split into several dispatches, each with fewer than 2^31 work-items per
+/// dimension. The `Base` inputs say where a dispatch starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Input {
+    /// A by-value argument's bytes, or a `global` or `constant` pointer's `u64` device address.
+    Argument(u32),
+    /// `u32`: a property of an image argument.
+    Image(u32, ImageProperty),
+    /// `u32`.
+    WorkDim,
+    /// `u64`: the global ID of the dispatch's first work-item, the global offset included.
+    GlobalBase(u8),
+    /// `u64`: the group ID of the dispatch's first work-group.
+    GroupBase(u8),
+    /// `u64`.
+    GlobalOffset(u8),
+    /// `u64`, of the whole launch.
+    GlobalSize(u8),
+    /// `u64`, of the whole launch.
+    GroupCount(u8),
+    /// `u32`: the size asked for, which the last groups of a non-uniform range lack.
+    EnqueuedLocalSize(u8),
+    /// `u64`: the address of the buffer that [`PrintfCall`] describes.
+    Printf,
+    /// `u64`: the address of the program's variables.
+    ProgramData,
+    /// `u64`: the address of [`Shader::constants`].
+    Constants,
+    /// `u64`: the address of the block's bytes from `push_size` on.
+    Spill,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageProperty {
+    Width,
+    Height,
+    Depth,
+    ArraySize,
+    /// The `cl_channel_order`.
+    ChannelOrder,
+    /// The `cl_channel_type`.
+    ChannelType,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Specialization {
+    /// The dispatch's work-group size in one dimension.
+    LocalSize(u8),
+    /// The size of a `local` argument: a multiple of [`LOCAL_ARGUMENT_GRANULE`], and not 0.
+    LocalArgumentBytes(u32),
+    /// A sampler argument's state, as OpenCL C's `CLK_*` bits.
+    SamplerBits(u32),
+}
+
+/// A descriptor. Several may name one argument. Images are in the `GENERAL` layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Binding {
+    SampledImage(u32),
+    StorageImage(u32),
+    UniformTexelBuffer(u32),
+    StorageTexelBuffer(u32),
+    /// `force_normalized` asks for normalized coordinates whatever the sampler's own bit says.
+    Sampler {
+        source: SamplerSource,
+        force_normalized: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum SamplerSource {
+    Argument(u32),
+    /// OpenCL C's `CLK_*` bits.
+    Literal(u32),
+}
+
+/// The initial contents of a device buffer that holds variables.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DataImage {
+    /// The buffer's size. What lies beyond `bytes` is zero.
+    pub size: u64,
+    /// What the buffer's address must be a multiple of.
+    pub alignment: u64,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    /// The offsets of the `u64` values to which the buffer's own address must be added.
+    pub relocations: Vec<u64>,
+}
+
+/// One call of `printf`.
+///
+/// The buffer starts with two `u32`: the bytes of records reserved so far, which may pass the
+/// capacity, and the capacity. Records follow. A record is the call's `u32` index plus one, then
+/// the arguments, each padded to a multiple of 4 bytes. A record that does not fit is not written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PrintfCall {
+    pub format: Vec<u8>,
+    pub arguments: Vec<PrintfArgument>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PrintfArgument {
+    /// Integers, or a pointer.
+    Integer {
+        bytes: u8,
+        lanes: u8,
+    },
+    Float {
+        bytes: u8,
+        lanes: u8,
+    },
+    /// A `u32` index into these string literals.
+    String(Vec<Vec<u8>>),
+}

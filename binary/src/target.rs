@@ -1,0 +1,105 @@
+//! What the compiler needs to know about a device. A shader uses only what is set here, and the
+//! driver enables all of that on the Vulkan device.
+//!
+//! Every device has Vulkan 1.2 with buffer device addresses, scalar block layout, and 8-, 16- and
+//! 64-bit integers in arithmetic and in buffers.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub max_push_constant_bytes: u32,
+    pub half: Option<FloatSupport>,
+    pub single: FloatSupport,
+    pub double: Option<FloatSupport>,
+    /// `shaderFloatControls2`.
+    pub float_controls2: bool,
+    /// `vulkanMemoryModel` with `vulkanMemoryModelDeviceScope`.
+    pub memory_model: bool,
+    /// `workgroupMemoryExplicitLayout` with its scalar layout and 8- and 16-bit access.
+    pub explicit_local_layout: bool,
+    /// `shaderMaximalReconvergence`.
+    pub maximal_reconvergence: bool,
+    /// Sampled images, and storage images that are read and written without a declared format.
+    pub images: bool,
+    /// 64-bit atomics in buffers and in work-group memory.
+    pub int64_atomics: bool,
+    /// `shaderBufferFloat32AtomicAdd` with `shaderSharedFloat32AtomicAdd`.
+    pub float_atomic_add: bool,
+    /// `shaderIntegerDotProduct`.
+    pub integer_dot_product: bool,
+    /// `shaderSubgroupClock`.
+    pub sub_group_clock: bool,
+    /// `shaderDeviceClock`.
+    pub device_clock: bool,
+    /// The fixed sub-group size, where compute shaders have the basic, vote, arithmetic, ballot,
+    /// shuffle, relative shuffle and clustered operations, on extended types too.
+    pub sub_group_size: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FloatSupport {
+    /// `Fma` rounds once.
+    pub fused_fma: bool,
+    /// The `DenormPreserve` execution mode may be set for this width alone.
+    pub denorm_preserve: bool,
+    /// The `SignedZeroInfNanPreserve` execution mode may be set.
+    pub special_value_preserve: bool,
+    /// The `RoundingModeRTE` execution mode may be set.
+    pub round_to_even: bool,
+}
+
+impl Target {
+    /// A device with every optional feature.
+    pub fn full() -> Self {
+        let float = FloatSupport {
+            fused_fma: true,
+            denorm_preserve: false,
+            special_value_preserve: true,
+            round_to_even: true,
+        };
+        Self {
+            max_push_constant_bytes: 256,
+            half: Some(float),
+            single: float,
+            double: Some(float),
+            float_controls2: true,
+            memory_model: true,
+            explicit_local_layout: true,
+            maximal_reconvergence: true,
+            images: true,
+            int64_atomics: true,
+            float_atomic_add: true,
+            integer_dot_product: true,
+            sub_group_clock: true,
+            device_clock: true,
+            sub_group_size: Some(32),
+        }
+    }
+
+    /// A device with no optional feature.
+    pub fn minimal() -> Self {
+        Self {
+            max_push_constant_bytes: 128,
+            half: None,
+            single: FloatSupport {
+                fused_fma: false,
+                denorm_preserve: false,
+                special_value_preserve: false,
+                round_to_even: false,
+            },
+            double: None,
+            float_controls2: false,
+            memory_model: false,
+            explicit_local_layout: false,
+            maximal_reconvergence: false,
+            images: false,
+            int64_atomics: false,
+            float_atomic_add: false,
+            integer_dot_product: false,
+            sub_group_clock: false,
+            device_clock: false,
+            sub_group_size: None,
+        }
+    }
+}

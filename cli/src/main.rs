@@ -1,0 +1,3 @@
+//! Runs, installs and inspects clast.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The compiler from OpenCL C to Vulkan SPIR-V.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! An OpenCL driver layered on Vulkan.
