@@ -1,5 +1,10 @@
 //! What the driver and the compiler exchange and store. They share nothing else.
 
+pub mod language;
+pub mod limits;
+pub mod options;
+pub mod program;
+pub mod protocol;
 pub mod shader;
 pub mod signature;
 pub mod target;

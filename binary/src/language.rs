@@ -1,0 +1,114 @@
+//! The kernel language that a device offers. The driver's queries and the compiler's macros both
+//! come from here, so they agree.
+
+use crate::target::Target;
+
+/// Major, minor and patch.
+pub type Version = (u32, u32, u32);
+
+/// What `CL_DEVICE_VERSION` reports and `__OPENCL_VERSION__` encodes.
+pub const OPENCL_VERSION: Version = (3, 0, 0);
+
+/// What `CL_DEVICE_OPENCL_C_ALL_VERSIONS` lists. OpenCL C 2.0 is accepted but not listed, as it
+/// would promise pipes and device enqueue.
+pub const C_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0)];
+
+/// The versions of SPIR-V that the compiler reads.
+pub const SPIRV_VERSIONS: &[Version] = &[];
+
+/// An extension or an optional feature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Named {
+    pub name: &'static str,
+    pub version: Version,
+}
+
+/// The extensions of the kernel language. The driver adds those of the API.
+pub fn extensions(target: &Target) -> Vec<Named> {
+    let sub_groups = target.sub_group_size.is_some();
+    let clock = target.sub_group_clock || target.device_clock;
+    let mut extensions = offered(
+        (1, 0, 0),
+        &[
+            ("cl_khr_byte_addressable_store", true),
+            ("cl_khr_global_int32_base_atomics", true),
+            ("cl_khr_global_int32_extended_atomics", true),
+            ("cl_khr_local_int32_base_atomics", true),
+            ("cl_khr_local_int32_extended_atomics", true),
+            ("cl_khr_int64_base_atomics", target.int64_atomics),
+            ("cl_khr_int64_extended_atomics", target.int64_atomics),
+            ("cl_khr_fp16", target.half.is_some()),
+            ("cl_khr_fp64", target.double.is_some()),
+            ("cl_khr_3d_image_writes", target.images),
+            ("cl_khr_extended_bit_ops", true),
+            ("cl_khr_expect_assume", true),
+            ("cl_khr_kernel_clock", clock),
+            ("cl_khr_subgroup_extended_types", sub_groups),
+            ("cl_khr_subgroup_non_uniform_vote", sub_groups),
+            ("cl_khr_subgroup_ballot", sub_groups),
+            ("cl_khr_subgroup_non_uniform_arithmetic", sub_groups),
+            ("cl_khr_subgroup_shuffle", sub_groups),
+            ("cl_khr_subgroup_shuffle_relative", sub_groups),
+            ("cl_khr_subgroup_clustered_reduce", sub_groups),
+            ("cl_khr_subgroup_rotate", sub_groups),
+            ("cl_ext_float_atomics", true),
+        ],
+    );
+    extensions.extend(offered((2, 0, 0), &[("cl_khr_integer_dot_product", true)]));
+    extensions
+}
+
+/// The optional features of OpenCL C 3.0.
+pub fn features(target: &Target) -> Vec<Named> {
+    let double_atomics = target.double.is_some() && target.int64_atomics;
+    offered(
+        (3, 0, 0),
+        &[
+            ("__opencl_c_int64", true),
+            ("__opencl_c_fp64", target.double.is_some()),
+            ("__opencl_c_images", target.images),
+            ("__opencl_c_3d_image_writes", target.images),
+            ("__opencl_c_read_write_images", target.images),
+            ("__opencl_c_atomic_order_acq_rel", true),
+            ("__opencl_c_atomic_order_seq_cst", true),
+            ("__opencl_c_atomic_scope_device", true),
+            ("__opencl_c_atomic_scope_all_devices", true),
+            ("__opencl_c_generic_address_space", true),
+            ("__opencl_c_program_scope_global_variables", true),
+            ("__opencl_c_work_group_collective_functions", true),
+            ("__opencl_c_subgroups", target.sub_group_size.is_some()),
+            ("__opencl_c_integer_dot_product_input_4x8bit", true),
+            ("__opencl_c_integer_dot_product_input_4x8bit_packed", true),
+            ("__opencl_c_kernel_clock_scope_device", target.device_clock),
+            (
+                "__opencl_c_kernel_clock_scope_work_group",
+                target.device_clock,
+            ),
+            (
+                "__opencl_c_kernel_clock_scope_sub_group",
+                target.sub_group_clock,
+            ),
+            ("__opencl_c_ext_fp32_global_atomic_add", true),
+            ("__opencl_c_ext_fp32_local_atomic_add", true),
+            ("__opencl_c_ext_fp32_global_atomic_min_max", true),
+            ("__opencl_c_ext_fp32_local_atomic_min_max", true),
+            ("__opencl_c_ext_fp64_global_atomic_add", double_atomics),
+            ("__opencl_c_ext_fp64_local_atomic_add", double_atomics),
+            ("__opencl_c_ext_fp64_global_atomic_min_max", double_atomics),
+            ("__opencl_c_ext_fp64_local_atomic_min_max", double_atomics),
+        ],
+    )
+}
+
+/// Whether `name` is among the target's extensions or features.
+pub fn offers(target: &Target, name: &str) -> bool {
+    let mut all = extensions(target).into_iter().chain(features(target));
+    all.any(|named| named.name == name)
+}
+
+fn offered(version: Version, table: &[(&'static str, bool)]) -> Vec<Named> {
+    (table.iter())
+        .filter(|(_, present)| *present)
+        .map(|&(name, _)| Named { name, version })
+        .collect()
+}

@@ -1,0 +1,350 @@
+//! Build, compile and link options. The text is parsed here into typed values, and only those reach
+//! the compiler, so no option can run a command, load a plug-in or write a file.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits::MAX_OPTIONS_BYTES;
+
+/// The call that the options were given to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Build,
+    Compile,
+    Link,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Options {
+    /// As it was given.
+    #[serde(with = "serde_bytes")]
+    pub text: Vec<u8>,
+    pub macros: Vec<Macro>,
+    pub include_directories: Vec<Vec<u8>>,
+    /// Files to read before the source, from `-include`.
+    pub preludes: Vec<Vec<u8>>,
+    /// `None` is OpenCL C 1.2.
+    pub standard: Option<Standard>,
+    pub math: Math,
+    pub optimization_disabled: bool,
+    pub uniform_work_groups: bool,
+    pub argument_info: bool,
+    pub warnings_hidden: bool,
+    /// What follows each `-W`, such as `error` or `no-unused-value`.
+    pub warnings: Vec<String>,
+    pub create_library: bool,
+    /// Other compilers' options, which have no effect here. The build log lists them.
+    pub ignored: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Macro {
+    /// `NAME`, `NAME=VALUE` or `NAME(PARAMETERS)=VALUE`.
+    Define(Vec<u8>),
+    Undefine(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Standard {
+    C10,
+    C11,
+    C12,
+    C20,
+    C30,
+    C31,
+    Cpp10,
+    Cpp2021,
+}
+
+/// Each flag is also set by the options that imply it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Math {
+    pub single_precision_constants: bool,
+    pub denormals_are_zero: bool,
+    pub correctly_rounded_divide_sqrt: bool,
+    pub mad: bool,
+    pub no_signed_zeros: bool,
+    pub unsafe_optimizations: bool,
+    pub finite_only: bool,
+    pub fast_relaxed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum OptionError {
+    #[error("the options have {0} bytes, and the limit is {MAX_OPTIONS_BYTES}")]
+    TooLong(usize),
+    #[error("the options have a {0} that is not closed")]
+    OpenQuote(char),
+    #[error("the options contain a NUL byte")]
+    Nul,
+    #[error("unknown option {0:?}")]
+    Unknown(String),
+    #[error("option {0} needs a value")]
+    MissingValue(&'static str),
+    #[error("{0:?} does not start with a macro's name")]
+    MacroName(String),
+    #[error("unknown language version {0:?}")]
+    Standard(String),
+    #[error("option {0:?} is not for {1}")]
+    WrongStage(String, Stage),
+    #[error("-enable-link-options needs -create-library")]
+    LinkOptionsWithoutLibrary,
+}
+
+const STANDARDS: [(&str, Standard); 10] = [
+    ("CL", Standard::C10),
+    ("CL1.0", Standard::C10),
+    ("CL1.1", Standard::C11),
+    ("CL1.2", Standard::C12),
+    ("CL2.0", Standard::C20),
+    ("CL3.0", Standard::C30),
+    ("CL3.1", Standard::C31),
+    ("CLC++1.0", Standard::Cpp10),
+    ("CLC++", Standard::Cpp10),
+    ("CLC++2021", Standard::Cpp2021),
+];
+
+/// How other vendors' tuning and reporting options start. None of them changes a program's meaning.
+const FOREIGN_PREFIXES: &[&str] = &[
+    "-cl-nv-",
+    "-nv-",
+    "-cl-intel-",
+    "-ze-",
+    "-cl-arm-",
+    "-qcom-",
+    "-cl-mali-",
+    "-cl-auto-vectorize-",
+    "-fbin-",
+    "-fno-bin-",
+    "-save-temps",
+    "-gline-",
+    "-funroll-",
+    "-fno-unroll-",
+    "-fkernel-",
+];
+
+const FOREIGN_OPTIONS: &[&str] = &[
+    "-O",
+    "-O0",
+    "-O1",
+    "-O2",
+    "-O3",
+    "-O4",
+    "-O5",
+    "-Os",
+    "-legacy",
+    "-frontend=edg",
+    "-fno-alias",
+    "-fstrict-aliasing",
+    "-fno-strict-aliasing",
+    "-finline-functions",
+    "-fno-inline",
+    "-fuse-native",
+    "-cl-take-global-address",
+    "-pedantic",
+];
+
+impl Options {
+    pub fn parse(text: &[u8], stage: Stage) -> Result<Self, OptionError> {
+        if text.len() > MAX_OPTIONS_BYTES {
+            return Err(OptionError::TooLong(text.len()));
+        }
+        if text.contains(&0) {
+            return Err(OptionError::Nul);
+        }
+        let mut options = Self {
+            text: text.to_vec(),
+            ..Self::default()
+        };
+        let mut link_options_enabled = false;
+        let mut words = split(text)?.into_iter();
+        while let Some(word) = words.next() {
+            let name = String::from_utf8_lossy(&word).into_owned();
+            let for_linking = match name.as_str() {
+                "-create-library" => {
+                    options.create_library = true;
+                    true
+                }
+                "-enable-link-options" => {
+                    link_options_enabled = true;
+                    true
+                }
+                _ if options.take_flag(&name) => continue,
+                _ => {
+                    options.take_source_option(&word, &name, &mut words)?;
+                    false
+                }
+            };
+            if for_linking != (stage == Stage::Link) {
+                return Err(OptionError::WrongStage(name, stage));
+            }
+        }
+        if link_options_enabled && !options.create_library {
+            return Err(OptionError::LinkOptionsWithoutLibrary);
+        }
+        Ok(options)
+    }
+
+    /// Takes an option that any stage accepts, as applications pass one string to all of them.
+    fn take_flag(&mut self, name: &str) -> bool {
+        let math = &mut self.math;
+        match name {
+            "-cl-single-precision-constant" => math.single_precision_constants = true,
+            "-cl-denorms-are-zero" => math.denormals_are_zero = true,
+            "-cl-fp32-correctly-rounded-divide-sqrt" => math.correctly_rounded_divide_sqrt = true,
+            "-cl-mad-enable" => math.mad = true,
+            "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => math.no_signed_zeros = true,
+            "-cl-finite-math-only" => math.finite_only = true,
+            "-cl-unsafe-math-optimizations" => math.allow_unsafe(),
+            "-cl-fast-relaxed-math" => {
+                math.allow_unsafe();
+                math.finite_only = true;
+                math.fast_relaxed = true;
+            }
+            "-cl-opt-disable" => self.optimization_disabled = true,
+            "-cl-uniform-work-group-size" => self.uniform_work_groups = true,
+            "-cl-kernel-arg-info" => self.argument_info = true,
+            "-w" => self.warnings_hidden = true,
+            // Standard options that permit something, and ask for nothing.
+            "-g" | "-cl-strict-aliasing" | "-cl-no-subgroup-ifp" => {}
+            _ if is_foreign(name) => self.ignored.push(name.to_owned()),
+            _ => match name.strip_prefix("-W") {
+                Some(warning) if is_warning_name(warning) => self.warnings.push(warning.to_owned()),
+                _ => return false,
+            },
+        }
+        true
+    }
+
+    /// Takes an option about reading the source. Its value is joined to it, or is the next word.
+    fn take_source_option(
+        &mut self,
+        word: &[u8],
+        name: &str,
+        words: &mut impl Iterator<Item = Vec<u8>>,
+    ) -> Result<(), OptionError> {
+        if let Some(version) = name.strip_prefix("-cl-std=") {
+            let (_, standard) = (STANDARDS.iter())
+                .find(|(known, _)| known.eq_ignore_ascii_case(version))
+                .ok_or_else(|| OptionError::Standard(version.to_owned()))?;
+            self.standard = Some(*standard);
+            return Ok(());
+        }
+        let option = ["-D", "-U", "-I"]
+            .into_iter()
+            .find(|option| name.starts_with(option))
+            .or((name == "-include").then_some("-include"))
+            .ok_or_else(|| OptionError::Unknown(name.to_owned()))?;
+        let value = match &word[option.len()..] {
+            [] => words.next().ok_or(OptionError::MissingValue(option))?,
+            joined => joined.to_vec(),
+        };
+        match option {
+            "-D" => self.macros.push(Macro::Define(checked_macro(value)?)),
+            "-U" => self.macros.push(Macro::Undefine(checked_macro(value)?)),
+            "-I" => self.include_directories.push(value),
+            _ => self.preludes.push(value),
+        }
+        Ok(())
+    }
+}
+
+impl Math {
+    fn allow_unsafe(&mut self) {
+        self.unsafe_optimizations = true;
+        self.no_signed_zeros = true;
+        self.mad = true;
+        self.denormals_are_zero = true;
+    }
+}
+
+impl fmt::Display for Standard {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut names = STANDARDS[1..].iter().filter(|(_, known)| known == self);
+        formatter.write_str(names.next().ok_or(fmt::Error)?.0)
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Build => "building",
+            Self::Compile => "compiling",
+            Self::Link => "linking",
+        })
+    }
+}
+
+fn is_foreign(name: &str) -> bool {
+    FOREIGN_OPTIONS.contains(&name) || FOREIGN_PREFIXES.iter().any(|start| name.starts_with(start))
+}
+
+/// Excludes `-Wl,`, `-Wp,` and their kin, which pass options on to other tools.
+fn is_warning_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-=+#".contains(&byte);
+    !name.is_empty() && name.bytes().all(is_allowed)
+}
+
+fn checked_macro(text: Vec<u8>) -> Result<Vec<u8>, OptionError> {
+    match text.trim_ascii_start() {
+        name @ [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | 0x80.., ..] => Ok(name.to_vec()),
+        _ => Err(OptionError::MacroName(
+            String::from_utf8_lossy(&text).into_owned(),
+        )),
+    }
+}
+
+/// Splits at white space. Double quotes group anywhere and are removed. Single quotes do so where
+/// they open a word or a value, unless they make a character constant in a macro's value; elsewhere
+/// they are an apostrophe. A backslash protects a quote, a space or a backslash.
+fn split(text: &[u8]) -> Result<Vec<Vec<u8>>, OptionError> {
+    let mut words = Vec::new();
+    let mut word: Option<Vec<u8>> = None;
+    let mut quote = None;
+    let mut in_macro_value = false;
+    let mut rest = text;
+    while let [byte, after @ ..] = rest {
+        rest = after;
+        if quote.is_none() && byte.is_ascii_whitespace() {
+            words.extend(word.take());
+            in_macro_value = false;
+            continue;
+        }
+        let word = word.get_or_insert_default();
+        in_macro_value |= *byte == b'=';
+        match (*byte, quote, rest) {
+            (byte, Some(open), _) if byte == open => quote = None,
+            (b'\\', None, [next @ (b'"' | b'\'' | b' ' | b'\\'), after @ ..])
+            | (b'\\', Some(b'"'), [next @ (b'"' | b'\\'), after @ ..]) => {
+                word.push(*next);
+                rest = after;
+            }
+            (b'"', None, _) => quote = Some(b'"'),
+            (b'\'', None, _) => match character_constant(rest) {
+                Some(length) if in_macro_value => {
+                    word.push(b'\'');
+                    word.extend(&rest[..length]);
+                    rest = &rest[length..];
+                }
+                _ if matches!(word[..], [] | [b'-', _] | [.., b'=']) => quote = Some(b'\''),
+                _ => word.push(b'\''),
+            },
+            (byte, ..) => word.push(byte),
+        }
+    }
+    if let Some(open) = quote {
+        return Err(OptionError::OpenQuote(open.into()));
+    }
+    words.extend(word);
+    Ok(words)
+}
+
+/// The length of what is left of a C character constant after its opening quote.
+fn character_constant(rest: &[u8]) -> Option<usize> {
+    match rest {
+        [b'\\', _, b'\'', ..] => Some(3),
+        [_, b'\'', ..] => Some(2),
+        _ => None,
+    }
+}
