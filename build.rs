@@ -1,0 +1,9 @@
+//! Links the driver so that it is safe to load into any process.
+
+fn main() {
+    // The ICD loader exports the same names; ours must not resolve to them.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-Bsymbolic");
+    // Handles, exit handlers and threads outlive a `dlclose`.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    println!("cargo::rerun-if-changed=build.rs");
+}

@@ -1,0 +1,127 @@
+//! The attribute that makes a function an OpenCL entry point.
+
+use proc_macro::{Delimiter, TokenStream, TokenTree};
+
+/// Exports a function that returns `Result<T>` under each C name given, and lists it for the
+/// dispatch table and for lookup by name.
+///
+/// - With `Result<()>`, the C function returns the error code.
+/// - With any other `T`, it returns the value and gains a last parameter, `errcode_ret`.
+/// - With `no_code` among the names, it returns the value, or null, and no code.
+/// - A parameter of type `Reply` stands for the three that end every info query.
+#[proc_macro_attribute]
+pub fn entry_point(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    let (no_code, names): (Vec<String>, Vec<String>) = split_at_commas(attribute)
+        .iter()
+        .map(|tokens| text(tokens))
+        .partition(|word| word == "no_code");
+    let function = Function::parse(item.clone()).expect("a function that returns `Result<T>`");
+    let shims = names
+        .iter()
+        .map(|name| function.shim(name, no_code.is_empty()))
+        .map(|shim| shim.parse().expect("a shim is valid Rust"));
+    std::iter::once(item).chain(shims).collect()
+}
+
+struct Function {
+    name: String,
+    /// Each one's name and type.
+    parameters: Vec<(String, String)>,
+    /// The `T` of `Result<T>`.
+    value: String,
+}
+
+impl Function {
+    fn parse(item: TokenStream) -> Option<Self> {
+        let tokens: Vec<TokenTree> = item
+            .into_iter()
+            .skip_while(|token| token.to_string() != "fn")
+            .collect();
+        let [
+            _,
+            name,
+            TokenTree::Group(list),
+            _,
+            _,
+            _,
+            _,
+            value @ ..,
+            _,
+            _,
+        ] = &tokens[..]
+        else {
+            return None;
+        };
+        if list.delimiter() != Delimiter::Parenthesis {
+            return None;
+        }
+        let parameters = split_at_commas(list.stream())
+            .iter()
+            .map(|tokens| {
+                let colon = tokens.iter().position(|token| is_punct(token, ':'))?;
+                Some((tokens[colon - 1].to_string(), text(&tokens[colon + 1..])))
+            })
+            .collect::<Option<_>>()?;
+        Some(Self {
+            name: name.to_string(),
+            parameters,
+            value: text(value),
+        })
+    }
+
+    fn shim(&self, c_name: &str, has_code: bool) -> String {
+        let (mut parameters, mut arguments) = (String::new(), String::new());
+        for (name, kind) in &self.parameters {
+            if kind.starts_with("Reply") {
+                parameters += "reply_size: usize, reply_value: *mut ::std::ffi::c_void, \
+                               reply_size_ret: *mut usize,";
+                arguments += "Reply::new(reply_size, reply_value, reply_size_ret),";
+            } else {
+                parameters += &format!("{name}: {kind},");
+                arguments += &format!("{name},");
+            }
+        }
+        let (returns, finish) = match (has_code, self.value.as_str()) {
+            (false, value) => (value, "result.unwrap_or_default()"),
+            (true, "()") => ("i32", "entry::code(&result)"),
+            (true, value) => {
+                parameters += "errcode_ret: *mut i32";
+                (value, "unsafe { entry::value(result, errcode_ret) }")
+            }
+        };
+        let name = &self.name;
+        format!(
+            r#"const _: () = {{
+                use crate::api::entry;
+
+                #[unsafe(no_mangle)]
+                #[allow(unused_unsafe, clippy::used_underscore_binding)]
+                unsafe extern "C" fn {c_name}({parameters}) -> {returns} {{
+                    let result = entry::call("{c_name}", || unsafe {{ self::{name}({arguments}) }});
+                    {finish}
+                }}
+
+                #[used]
+                #[unsafe(link_section = "clast_entry_points")]
+                static ENTRY: entry::EntryPoint = entry::EntryPoint::new("{c_name}", {c_name} as _);
+            }};"#
+        )
+    }
+}
+
+fn is_punct(token: &TokenTree, wanted: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
+}
+
+fn split_at_commas(stream: TokenStream) -> Vec<Vec<TokenTree>> {
+    let tokens: Vec<TokenTree> = stream.into_iter().collect();
+    tokens
+        .split(|token| is_punct(token, ','))
+        .filter(|part| !part.is_empty())
+        .map(<[_]>::to_vec)
+        .collect()
+}
+
+fn text(tokens: &[TokenTree]) -> String {
+    tokens.iter().cloned().collect::<TokenStream>().to_string()
+}

@@ -1,0 +1,67 @@
+//! The shapes in which C passes arguments.
+
+use crate::cl::cl_int;
+use crate::error::{Result, ensure};
+
+/// An array that is passed as a pointer and a count; empty if the pointer is null.
+///
+/// # Safety
+///
+/// `start` is null, or points to `count` values that stay unchanged for `'a`.
+pub unsafe fn array<'a, T>(start: *const T, count: impl TryInto<usize>) -> &'a [T] {
+    match count.try_into() {
+        // SAFETY: the caller's guarantee.
+        Ok(count @ 1..) if !start.is_null() => unsafe { std::slice::from_raw_parts(start, count) },
+        _ => &[],
+    }
+}
+
+/// Fills an optional output.
+///
+/// # Safety
+///
+/// `place` is null or valid for writing.
+pub unsafe fn store<T>(place: *mut T, value: T) {
+    if !place.is_null() {
+        // SAFETY: the caller's guarantee.
+        unsafe { place.write_unaligned(value) };
+    }
+}
+
+/// A list of names and values that ends with 0.
+pub struct Properties<T>(Vec<T>);
+
+impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> Properties<T> {
+    /// Copies the list. A name that is given twice is an error with the code `repeated`.
+    ///
+    /// # Safety
+    ///
+    /// `list` is null, or points to a list that ends.
+    pub unsafe fn read(list: *const T, repeated: cl_int) -> Result<Self> {
+        let mut properties = Self(Vec::new());
+        if list.is_null() {
+            return Ok(properties);
+        }
+        loop {
+            // SAFETY: the list has not ended yet.
+            let name = unsafe { *list.add(properties.0.len()) };
+            let is_new = properties.pairs().all(|(known, _)| known != name);
+            ensure!(is_new, repeated, "property {name:#x} is given twice");
+            properties.0.push(name);
+            if name == T::default() {
+                return Ok(properties);
+            }
+            // SAFETY: a value follows each name.
+            properties.0.push(unsafe { *list.add(properties.0.len()) });
+        }
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (T, T)> {
+        self.0.chunks_exact(2).map(|pair| (pair[0], pair[1]))
+    }
+
+    /// The list as it was given, for the query that returns it.
+    pub fn into_list(self) -> Vec<T> {
+        self.0
+    }
+}

@@ -1,0 +1,19 @@
+//! The entry points, one file for each kind of object. They turn C arguments into checked values
+//! and call the runtime.
+//!
+//! An `unsafe` entry point trusts what the specification requires of the application's pointers.
+
+mod args;
+mod dispatch;
+mod entry;
+mod reply;
+
+mod prelude {
+    pub(super) use clast_macros::entry_point;
+
+    pub(super) use super::args::{Properties, array, store};
+    pub(super) use super::reply::{Reply, unknown_query};
+    pub(super) use crate::cl::*;
+    pub(super) use crate::error::{Error, Result, bail, ensure};
+    pub(super) use crate::registry::Object;
+}

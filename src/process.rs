@@ -1,0 +1,98 @@
+//! The state of the application's process that the driver must respect.
+
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+/// From now on, a child that the process forks knows that it is one. Such a child has the driver's
+/// locks and Vulkan objects but none of their threads, so it must leave them alone.
+pub fn watch_forks() {
+    extern "C" fn in_child() {
+        FORKED.store(true, Ordering::Relaxed);
+    }
+    static WATCH: Once = Once::new();
+    WATCH.call_once(|| {
+        // SAFETY: the handler is async-signal-safe, and the library is never unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    });
+}
+
+#[inline]
+pub fn is_forked_child() -> bool {
+    FORKED.load(Ordering::Relaxed)
+}
+
+/// Gives the thread the default floating-point mode until it is dropped, and then the
+/// application's again. Vulkan drivers assume that exceptions are masked, and loading one that was
+/// built with fast math turns on flush-to-zero.
+pub struct DefaultFloatMode {
+    saved: float_control::Word,
+}
+
+impl DefaultFloatMode {
+    #[inline]
+    pub fn enter() -> Self {
+        let saved = float_control::get();
+        if (saved ^ float_control::DEFAULT) & float_control::MODE != 0 {
+            float_control::set(float_control::DEFAULT);
+        }
+        Self { saved }
+    }
+}
+
+impl Drop for DefaultFloatMode {
+    #[inline]
+    fn drop(&mut self) {
+        if float_control::get() != self.saved {
+            float_control::set(self.saved);
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod float_control {
+    use std::arch::asm;
+
+    pub type Word = u32;
+    pub const DEFAULT: Word = 0x1f80;
+    /// The other bits are exception flags.
+    pub const MODE: Word = !0x3f;
+
+    #[inline]
+    pub fn get() -> Word {
+        let mut word = 0;
+        // SAFETY: stores MXCSR in a local variable.
+        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut word, options(nostack, preserves_flags)) };
+        word
+    }
+
+    #[inline]
+    pub fn set(word: Word) {
+        // SAFETY: the value is the default, or the one that the thread came with.
+        unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const word, options(nostack, readonly)) };
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod float_control {
+    use std::arch::asm;
+
+    pub type Word = u64;
+    pub const DEFAULT: Word = 0;
+    pub const MODE: Word = !0;
+
+    #[inline]
+    pub fn get() -> Word {
+        let word;
+        // SAFETY: reads FPCR.
+        unsafe { asm!("mrs {}, fpcr", out(reg) word, options(nomem, nostack, preserves_flags)) };
+        word
+    }
+
+    #[inline]
+    pub fn set(word: Word) {
+        // SAFETY: the value is the default, or the one that the thread came with.
+        unsafe { asm!("msr fpcr, {}", in(reg) word, options(nomem, nostack)) };
+    }
+}

@@ -1,0 +1,1 @@
+//! The OpenCL objects, and the work behind each call.

@@ -1,0 +1,131 @@
+//! The `CLAST_*` environment variables, read once. `docs/settings.md` describes them.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use log::LevelFilter;
+
+pub struct Settings {
+    pub log: LevelFilter,
+    pub devices: DeviceChoice,
+    /// The compiler, where it is not beside the library.
+    pub compiler: Option<PathBuf>,
+    /// The directory of the persistent cache, unless that is off.
+    pub cache: Option<PathBuf>,
+    /// The file that receives a timeline.
+    pub trace: Option<PathBuf>,
+    /// Turn optional features off and clamp limits to Vulkan's minimums.
+    pub minimal: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum DeviceChoice {
+    /// The GPUs, or the CPU devices where there is no GPU.
+    Automatic,
+    All,
+    /// By position among Vulkan's devices.
+    Index(usize),
+    /// By a part of the name, in lower case.
+    Name(String),
+}
+
+/// Stores a variable's value, or says what was expected.
+type Setter = fn(&mut Settings, &OsStr) -> Result<(), &'static str>;
+
+const VARIABLES: [(&str, Setter); 6] = [
+    ("CLAST_LOG", |settings, value| {
+        let level = word(value).parse();
+        settings.log = level.or(Err("off, error, warn, info or debug"))?;
+        Ok(())
+    }),
+    ("CLAST_DEVICE", |settings, value| {
+        settings.devices = match word(value) {
+            word if word == "all" => DeviceChoice::All,
+            word => word
+                .parse()
+                .map_or(DeviceChoice::Name(word), DeviceChoice::Index),
+        };
+        Ok(())
+    }),
+    ("CLAST_COMPILER", |settings, value| {
+        settings.compiler = Some(absolute(value)?);
+        Ok(())
+    }),
+    ("CLAST_CACHE", |settings, value| {
+        settings.cache = match word(value).as_str() {
+            "off" | "0" => None,
+            _ if value.as_encoded_bytes().contains(&b'/') => Some(absolute(value)?),
+            _ => return Err("off, or a directory's path with a / in it"),
+        };
+        Ok(())
+    }),
+    ("CLAST_TRACE", |settings, value| {
+        settings.trace = Some(absolute(value)?);
+        Ok(())
+    }),
+    ("CLAST_MINIMAL", |settings, value| {
+        settings.minimal = match word(value).as_str() {
+            "1" => true,
+            "0" => false,
+            _ => return Err("0 or 1"),
+        };
+        Ok(())
+    }),
+];
+
+static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let mut settings = Settings {
+        log: LevelFilter::Error,
+        devices: DeviceChoice::Automatic,
+        compiler: None,
+        cache: default_cache(),
+        trace: None,
+        minimal: false,
+    };
+    let mut complaints = Vec::new();
+    for (name, set) in VARIABLES {
+        if let Some(value) = variable(name)
+            && let Err(expected) = set(&mut settings, &value)
+        {
+            complaints.push(format!("ignoring {name}={value:?}: expected {expected}"));
+        }
+    }
+    crate::logger::install(settings.log);
+    for complaint in complaints {
+        log::error!("{complaint}");
+    }
+    settings
+});
+
+/// The settings. The first call also starts the log.
+#[inline]
+pub fn get() -> &'static Settings {
+    &SETTINGS
+}
+
+/// A variable that is set and not empty. A set-user-ID program has none: its caller could have it
+/// run any compiler or overwrite any file.
+fn variable(name: &str) -> Option<std::ffi::OsString> {
+    // SAFETY: `getauxval` only reads the process's auxiliary vector.
+    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    env::var_os(name).filter(|value| !value.is_empty() && !is_privileged)
+}
+
+fn word(value: &OsStr) -> String {
+    value.to_string_lossy().trim().to_lowercase()
+}
+
+/// The application may change its directory later.
+fn absolute(path: &OsStr) -> Result<PathBuf, &'static str> {
+    std::path::absolute(path).or(Err("an absolute path"))
+}
+
+fn default_cache() -> Option<PathBuf> {
+    let directory = |name| variable(name).map(PathBuf::from);
+    let base = directory("XDG_CACHE_HOME")
+        .filter(|path| path.is_absolute())
+        .or_else(|| Some(directory("HOME")?.join(".cache")))?;
+    Some(base.join("clast"))
+}
