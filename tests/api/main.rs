@@ -1,0 +1,4 @@
+//! Tests of the host API. Each runs in a process of its own; see the harness.
+
+// Every unsafe block here is a call of OpenCL's C interface, often with deliberately bad arguments.
+#![allow(clippy::undocumented_unsafe_blocks)]

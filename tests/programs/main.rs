@@ -1,0 +1,20 @@
+//! Tests that are programs, not Rust functions. `docs/testing.md` describes each kind.
+
+mod kernels;
+
+use clast_harness::{Case, Cl};
+use libtest_mimic::{Arguments, Completion, Trial};
+
+fn main() {
+    libtest_mimic::run(&Arguments::from_args(), kernels::trials()).exit()
+}
+
+/// A test whose body runs in a process of its own.
+fn isolated(name: String, body: impl FnOnce(&Cl) + Send + 'static) -> Trial {
+    Trial::ignorable_test(name.clone(), move || {
+        let output = Case::default().run_named(&name, || body(&Cl::open()))?;
+        Ok(output
+            .skipped()
+            .map_or(Completion::Completed, Completion::ignored_with))
+    })
+}
