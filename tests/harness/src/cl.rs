@@ -12,6 +12,7 @@ use opencl_sys::*;
 
 use crate::case::skip;
 use crate::info;
+use crate::loader::*;
 use crate::sandbox::{platform_name, validating};
 
 /// Requires `CL_SUCCESS`.

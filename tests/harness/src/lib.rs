@@ -20,6 +20,7 @@ mod build;
 mod case;
 mod cl;
 mod info;
+mod loader;
 mod sandbox;
 
 pub use std::ffi::c_void;
@@ -29,5 +30,6 @@ pub use build::{build_dir, library};
 pub use case::{Case, run, skip};
 pub use cl::{Argument, Cl, Local, create, ok, status};
 pub use info::Info;
+pub use loader::*;
 pub use opencl_sys::*;
 pub use sandbox::{Output, Sandbox, platform_name, validating};

@@ -108,18 +108,8 @@ impl Contents {
         let (flags, host) = (CL_MEM_COPY_HOST_PTR, bytes.as_ptr().cast_mut().cast());
         let pitch = bytes.len() / height;
         // SAFETY: `host` has `height` rows of `pitch` bytes, which the call only reads.
-        #[allow(deprecated)]
         let image = create(|e| unsafe {
-            clCreateImage2D(
-                cl.context,
-                flags,
-                &mut { *format },
-                *width,
-                *height,
-                pitch,
-                host,
-                e,
-            )
+            clCreateImage2D(cl.context, flags, format, *width, *height, pitch, host, e)
         });
         Memory::Image(image.expect("an image"), *region)
     }
@@ -166,7 +156,6 @@ fn sampler(cl: &Cl, words: &[&str]) -> cl_sampler {
     let addressing = constant(words, "addressing_mode", CL_ADDRESS_NONE, modes);
     let filter = constant(words, "filter_mode", CL_FILTER_NEAREST, "NEAREST LINEAR");
     // SAFETY: the only pointer is the one that `create` gives.
-    #[allow(deprecated)]
     create(|e| unsafe { clCreateSampler(cl.context, normalized, addressing, filter, e) })
         .expect("a sampler")
 }
