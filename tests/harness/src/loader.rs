@@ -160,7 +160,8 @@ declare! {
         cl_uint, *const cl_event, *mut cl_event) -> cl_int;
     clEnqueueNDRangeKernel(cl_command_queue, cl_kernel, cl_uint, *const usize, *const usize, *const
         usize, cl_uint, *const cl_event, *mut cl_event) -> cl_int;
-    clEnqueueNativeKernel(cl_command_queue, Option<unsafe extern "C" fn(*mut )>, *mut c_void, usize,
+    clEnqueueNativeKernel(cl_command_queue, Option<unsafe extern "C" fn(*mut c_void)>, *mut c_void,
+        usize,
         cl_uint, *const cl_mem, *const *const c_void, cl_uint, *const cl_event, *mut cl_event) ->
         cl_int;
     clEnqueueMarkerWithWaitList(cl_command_queue, cl_uint, *const cl_event, *mut cl_event) ->
