@@ -1,0 +1,95 @@
+// The image functions that take no sampler. OpenCL leaves coordinates outside the image undefined,
+// and Vulkan allows them to fault, so reads are clamped and writes are dropped.
+
+#include "image.h"
+
+#define QUERIES(IMAGE, N, P, ACCESS)                                                   \
+    BUILTIN int get_image_width(ACCESS IMAGE image) { return PROPERTY(image, WIDTH); } \
+    BUILTIN int get_image_channel_order(ACCESS IMAGE image) {                          \
+        return PROPERTY(image, CHANNEL_ORDER);                                         \
+    }                                                                                  \
+    BUILTIN int get_image_channel_data_type(ACCESS IMAGE image) {                      \
+        return PROPERTY(image, CHANNEL_TYPE);                                          \
+    }
+#define ALL_QUERIES(ACCESS)                                                                       \
+    FOR_SHAPES(QUERIES, ACCESS)                                                                   \
+    BUILTIN int get_image_height(ACCESS image2d_t image) { return extent(image).y; }              \
+    BUILTIN int get_image_height(ACCESS image2d_array_t image) { return extent(image).y; }        \
+    BUILTIN int get_image_height(ACCESS image3d_t image) { return extent(image).y; }              \
+    BUILTIN int get_image_depth(ACCESS image3d_t image) { return extent(image).z; }               \
+    BUILTIN size_t get_image_array_size(ACCESS image1d_array_t image) { return extent(image).y; } \
+    BUILTIN size_t get_image_array_size(ACCESS image2d_array_t image) { return extent(image).z; } \
+    BUILTIN int2 get_image_dim(ACCESS image2d_t image) { return extent(image); }                  \
+    BUILTIN int2 get_image_dim(ACCESS image2d_array_t image) { return extent(image).xy; }         \
+    BUILTIN int4 get_image_dim(ACCESS image3d_t image) { return (int4)(extent(image), 0); }
+ALL_QUERIES(read_only)
+ALL_QUERIES(write_only)
+ALL_QUERIES(read_write)
+
+#define CHANNEL_ORDERS(suffix, T, ...)                                \
+    HELPER T##4 from_red(T##4 texel, int order) {                     \
+        return order == CLK_A           ? (T##4)(0, 0, 0, texel.x)    \
+               : order == CLK_INTENSITY ? texel.xxxx                  \
+               : order == CLK_LUMINANCE ? texel.xxxw                  \
+                                        : texel;                      \
+    }                                                                 \
+    HELPER T##4 to_red(T##4 texel, int order) {                       \
+        return (T##4)(order == CLK_A ? texel.w : texel.x, texel.yzw); \
+    }
+FOR_TEXELS(CHANNEL_ORDERS)
+
+// Whether Vulkan sees a sampled image.
+#define IS_SAMPLED(ACCESS, IMAGE) IS_SAMPLED_##ACCESS(IMAGE)
+#define IS_SAMPLED_read_only(IMAGE) !__builtin_types_compatible_p(IMAGE, image1d_buffer_t)
+#define IS_SAMPLED_read_write(IMAGE) false
+
+#define READ(suffix, T, IMAGE, N, P, ACCESS)                                           \
+    BUILTIN T##4 read_image##suffix(ACCESS IMAGE image, int##N coord) {                \
+        uint##P at = min(AS(uint##P, USED(P, coord)), AS(uint##P, extent(image) - 1)); \
+        T##4 texel = FETCH_##suffix(image, AS(int##P, at));                            \
+        if (IS_SAMPLED(ACCESS, IMAGE)) {                                               \
+            return texel;                                                              \
+        }                                                                              \
+        return from_red(texel, PROPERTY(image, CHANNEL_ORDER));                        \
+    }
+#define READS(IMAGE, N, P, ACCESS)                                \
+    FOR_TEXELS(READ, IMAGE, N, P, ACCESS)                         \
+    BUILTIN half4 read_imageh(ACCESS IMAGE image, int##N coord) { \
+        return CAST(half, 4, read_imagef(image, coord));          \
+    }
+FOR_SHAPES(READS, read_only)
+FOR_SHAPES(READS, read_write)
+
+// Vulkan clamps to a normalized channel's range, but not to an integer channel's.
+HELPER float4 saturate(float4 texel, int type) { return texel; }
+
+HELPER int4 saturate(int4 texel, int type) {
+    int highest = type == CLK_SIGNED_INT8    ? CHAR_MAX
+                  : type == CLK_SIGNED_INT16 ? SHRT_MAX
+                                             : INT_MAX;
+    return clamp(texel, ~highest, highest);
+}
+
+HELPER uint4 saturate(uint4 texel, int type) {
+    uint highest = type == CLK_UNSIGNED_INT8    ? UCHAR_MAX
+                   : type == CLK_UNSIGNED_INT16 ? USHRT_MAX
+                                                : UINT_MAX;
+    return min(texel, highest);
+}
+
+#define WRITE(suffix, T, IMAGE, N, P, ACCESS)                                        \
+    IMPURE void STORE_##suffix(ACCESS IMAGE, int##P, T##4);                          \
+    BUILTIN void write_image##suffix(ACCESS IMAGE image, int##N coord, T##4 texel) { \
+        if (is_inside(USED(P, coord), extent(image))) {                              \
+            texel = to_red(texel, PROPERTY(image, CHANNEL_ORDER));                   \
+            texel = saturate(texel, PROPERTY(image, CHANNEL_TYPE));                  \
+            STORE_##suffix(image, USED(P, coord), texel);                            \
+        }                                                                            \
+    }
+#define WRITES(IMAGE, N, P, ACCESS)                                            \
+    FOR_TEXELS(WRITE, IMAGE, N, P, ACCESS)                                     \
+    BUILTIN void write_imageh(ACCESS IMAGE image, int##N coord, half4 texel) { \
+        write_imagef(image, coord, CAST(float, 4, texel));                     \
+    }
+FOR_SHAPES(WRITES, write_only)
+FOR_SHAPES(WRITES, read_write)

@@ -1,0 +1,109 @@
+// Reads through a sampler. Only linear filtering uses Vulkan's sampler. Every other read finds its
+// texel by the specification's formulas and fetches it, which is exact.
+
+#include "image.h"
+#include "rounding.h"
+
+enum { ADDRESSING = 0xe };
+
+HELPER uint addressing(sampler_t sampler) { return __clast_sampler_bits(sampler) & ADDRESSING; }
+
+HELPER bool is_normalized(sampler_t sampler) {
+    return __clast_sampler_bits(sampler) & CLK_NORMALIZED_COORDS_TRUE;
+}
+
+HELPER bool is_linear(sampler_t sampler) {
+    return __clast_sampler_bits(sampler) & CLK_FILTER_LINEAR;
+}
+
+// Whether the channel order lacks alpha, which then reads as 1 even on the border.
+HELPER bool is_opaque(int order) {
+    return order == CLK_R || order == CLK_RG || order == CLK_RGB || order == CLK_sRGB ||
+           order == CLK_LUMINANCE;
+}
+
+#define AXES(P)                                                                      \
+    /* An integral coordinate as an integer, at most one texel outside the image. */ \
+    HELPER int##P bounded(float##P at, int##P size) {                                \
+        return CAST(int, P, clamp(at, (float##P)-1, CAST(float, P, size)));          \
+    }                                                                                \
+    HELPER int##P nearest(float##P coord, int##P size, sampler_t sampler) {          \
+        if (addressing(sampler) == CLK_ADDRESS_REPEAT) {                             \
+            coord -= FLOOR(coord);                                                   \
+        } else if (addressing(sampler) == CLK_ADDRESS_MIRRORED_REPEAT) {             \
+            coord = __builtin_elementwise_abs(coord - 2 * ROUND(0.5f * coord));      \
+        }                                                                            \
+        if (is_normalized(sampler)) {                                                \
+            coord *= CAST(float, P, size);                                           \
+        }                                                                            \
+        int##P at = bounded(FLOOR(coord), size);                                     \
+        if (addressing(sampler) == CLK_ADDRESS_REPEAT) {                             \
+            at = at == size ? 0 : at;                                                \
+        }                                                                            \
+        return at;                                                                   \
+    }
+AXES()
+AXES(2)
+AXES(3)
+
+// Give `at` the layer of `from`. A layer is never scaled, wrapped or on the border.
+#define NO_LAYER(at, from)
+#define LAYER_IN_Y(at, from) at.y = (from).y
+#define LAYER_IN_Z(at, from) at.z = (from).z
+
+#define UNFILTERED(suffix, T, IMAGE, N, P, LAYER)                                   \
+    HELPER T##4 fetch_##suffix(IMAGE image, sampler_t sampler, int##P at) {         \
+        int##P size = extent(image), clamped = clamp(at, (int##P)0, size - 1);      \
+        T##4 texel = FETCH_##suffix(image, clamped);                                \
+        if (addressing(sampler) != CLK_ADDRESS_CLAMP) {                             \
+            return texel;                                                           \
+        }                                                                           \
+        LAYER(at, clamped);                                                         \
+        T##4 border = (T##4)(0, 0, 0, is_opaque(PROPERTY(image, CHANNEL_ORDER)));   \
+        return is_inside(at, size) ? texel : border;                                \
+    }                                                                               \
+    HELPER T##4 fetch_##suffix(IMAGE image, sampler_t sampler, float##P coord) {    \
+        int##P at = nearest(coord, extent(image), sampler);                         \
+        LAYER(at, bounded(ROUND(coord), extent(image)));                            \
+        return fetch_##suffix(image, sampler, at);                                  \
+    }                                                                               \
+    BUILTIN T##4 read_image##suffix(IMAGE image, sampler_t sampler, int##N coord) { \
+        return fetch_##suffix(image, sampler, USED(P, coord));                      \
+    }
+
+// Vulkan takes unnormalized coordinates for plain 1D and 2D images only; the others NORMALIZE.
+#define SAMPLED(IMAGE, N, P, LAYER, NORMALIZE)                                   \
+    FOR_TEXELS(UNFILTERED, IMAGE, N, P, LAYER)                                   \
+    PURE float4 __clast_image_sample_f(IMAGE, sampler_t, float##P, bool);        \
+    BUILTIN float4 read_imagef(IMAGE image, sampler_t sampler, float##N coord) { \
+        float##P at = USED(P, coord);                                            \
+        if (!is_linear(sampler)) {                                               \
+            return fetch_f(image, sampler, at);                                  \
+        }                                                                        \
+        if (NORMALIZE && !is_normalized(sampler)) {                              \
+            at /= CAST(float, P, extent(image));                                 \
+        }                                                                        \
+        LAYER(at, ROUND(coord));                                                 \
+        float4 texel = __clast_image_sample_f(image, sampler, at, NORMALIZE);    \
+        if (addressing(sampler) == CLK_ADDRESS_CLAMP) {                          \
+            texel.w = is_opaque(PROPERTY(image, CHANNEL_ORDER)) ? 1 : texel.w;   \
+        }                                                                        \
+        return texel;                                                            \
+    }                                                                            \
+    BUILTIN int4 read_imagei(IMAGE image, sampler_t sampler, float##N coord) {   \
+        return fetch_i(image, sampler, USED(P, coord));                          \
+    }                                                                            \
+    BUILTIN uint4 read_imageui(IMAGE image, sampler_t sampler, float##N coord) { \
+        return fetch_ui(image, sampler, USED(P, coord));                         \
+    }                                                                            \
+    BUILTIN half4 read_imageh(IMAGE image, sampler_t sampler, int##N coord) {    \
+        return CAST(half, 4, read_imagef(image, sampler, coord));                \
+    }                                                                            \
+    BUILTIN half4 read_imageh(IMAGE image, sampler_t sampler, float##N coord) {  \
+        return CAST(half, 4, read_imagef(image, sampler, coord));                \
+    }
+SAMPLED(image1d_t, , , NO_LAYER, false)
+SAMPLED(image1d_array_t, 2, 2, LAYER_IN_Y, true)
+SAMPLED(image2d_t, 2, 2, NO_LAYER, false)
+SAMPLED(image2d_array_t, 4, 3, LAYER_IN_Z, true)
+SAMPLED(image3d_t, 4, 3, NO_LAYER, true)
