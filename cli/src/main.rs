@@ -1,3 +1,63 @@
 //! Runs, installs and inspects clast.
 
-fn main() {}
+mod doctor;
+mod files;
+mod install;
+mod run;
+mod trace;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// An OpenCL driver layered on Vulkan
+#[derive(Parser)]
+#[command(name = "clast", version)]
+enum Command {
+    /// Run a program with clast as its only OpenCL platform, without installing anything
+    Run(run::Launch),
+    /// Run a program as `run` does, record a timeline for Perfetto, and print the time per kernel
+    Trace {
+        /// The file that receives the timeline
+        #[arg(short, long, value_name = "FILE", default_value = "clast-trace.json")]
+        output: PathBuf,
+        #[command(flatten)]
+        launch: run::Launch,
+    },
+    /// Check every link from the OpenCL loader to a kernel's result, and say how to mend a break
+    Doctor {
+        /// Print JSON, for bug reports
+        #[arg(long)]
+        json: bool,
+    },
+    /// Copy clast to /usr/local and register it in /etc/OpenCL/vendors. DESTDIR is honoured
+    Install(install::Place),
+    /// Remove what `install` made. DESTDIR is honoured
+    Uninstall(install::Place),
+    /// The part of `doctor` that loads drivers, and so runs in a process of its own
+    #[command(hide = true)]
+    Probe { device: Option<usize> },
+}
+
+fn main() -> ExitCode {
+    // SAFETY: this only restores the default, so that `clast doctor | head` ends quietly.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    execute(Command::parse()).unwrap_or_else(|error| {
+        eprintln!("clast: {error:#}");
+        run::failure_status(&error)
+    })
+}
+
+fn execute(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Run(launch) => return Err(launch.exec()),
+        Command::Trace { output, launch } => return trace::record(&output, &launch),
+        Command::Doctor { json } => return doctor::examine(json),
+        Command::Install(place) => install::install(&place)?,
+        Command::Uninstall(place) => install::uninstall(&place)?,
+        Command::Probe { device } => doctor::probe::answer(device)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,133 @@
+//! Asks the driver, through the system's OpenCL loader. This runs in a child process, since what
+//! it loads may crash or hang.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use clast_client::{Platform, cl};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::run;
+
+/// clast's private platform query, whose answer is a [`Survey`] in JSON.
+const CL_PLATFORM_SURVEY_CLAST: cl::cl_platform_info = 0x7C1A_5700;
+
+const TIME_LIMIT_SECONDS: u32 = 120;
+
+/// Starts the line of the answer, since drivers may print too.
+const MARK: &str = "answer: ";
+
+const SOURCE: &str = "
+kernel void reverse_squares(global uint *data) {
+    local uint squares[64];
+    uint i = get_local_id(0), value = data[get_global_id(0)];
+    squares[i] = value * value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    data[get_global_id(0)] = squares[63 - i];
+}";
+
+/// What the driver makes of Vulkan.
+#[derive(Deserialize)]
+pub struct Survey {
+    /// Why there is no list of devices.
+    pub error: Option<String>,
+    pub devices: Vec<VulkanDevice>,
+}
+
+#[derive(Deserialize)]
+pub struct VulkanDevice {
+    pub name: String,
+    pub driver: String,
+    /// Its position among the platform's devices, if it is one of them.
+    pub listed: Option<usize>,
+    /// What it lacks.
+    pub unusable: Option<String>,
+    /// What it is known to get wrong.
+    pub unreliable: Option<String>,
+    pub flushes_double_denormals: bool,
+}
+
+/// Runs probes: as applications find the driver, or on this library alone.
+pub struct Prober<'a>(pub Option<&'a Path>);
+
+impl Prober<'_> {
+    pub fn survey(&self) -> Result<Survey> {
+        self.ask(&[])
+    }
+
+    /// Builds and runs a kernel, checks its result, and returns the milliseconds that took.
+    pub fn run_kernel(&self, device: usize) -> Result<u64> {
+        self.ask(&[device.to_string()])
+    }
+
+    fn ask<T: DeserializeOwned>(&self, arguments: &[String]) -> Result<T> {
+        let mut command = Command::new(std::env::current_exe()?);
+        // A cached program would prove nothing about the compiler.
+        command
+            .arg("probe")
+            .args(arguments)
+            .env("CLAST_CACHE", "off");
+        if let Some(library) = self.0 {
+            run::offer_only(library, &mut command);
+        }
+        let output = command.output()?;
+        let (stdout, stderr) = (
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr),
+        );
+        match output.status.signal() {
+            Some(libc::SIGALRM) => bail!("no answer in {TIME_LIMIT_SECONDS} s\n{stderr}"),
+            Some(_) => bail!("crashed ({})\n{stderr}", output.status),
+            None => ensure!(output.status.success(), "{stderr}"),
+        }
+        let answer = stdout.lines().find_map(|line| line.strip_prefix(MARK));
+        Ok(serde_json::from_str(answer.context("no answer")?)?)
+    }
+}
+
+/// The child's side: the survey, or the kernel's run on one device.
+pub fn answer(device: Option<usize>) -> Result<()> {
+    // SAFETY: `alarm` has no precondition.
+    unsafe { libc::alarm(TIME_LIMIT_SECONDS) };
+    let is_ours = |platform: &Platform| {
+        platform
+            .text(cl::CL_PLATFORM_NAME)
+            .is_ok_and(|name| name == "clast")
+    };
+    let platform = clast_client::platforms()?.into_iter().find(is_ours);
+    let platform = platform.context("the OpenCL loader does not list the platform")?;
+    let answer = match device {
+        None => platform.text(CL_PLATFORM_SURVEY_CLAST)?,
+        Some(index) => run_kernel(platform, index)?.to_string(),
+    };
+    println!("\n{MARK}{answer}");
+    Ok(())
+}
+
+fn run_kernel(platform: Platform, index: usize) -> Result<u128> {
+    let start = Instant::now();
+    let context = platform
+        .devices()?
+        .get(index)
+        .context("the device has gone")?
+        .context()?;
+    let queue = context.queue(0)?;
+    let kernel = context.build(SOURCE)?.kernel("reverse_squares")?;
+    let mut data: Vec<u32> = (0..4096).collect();
+    let buffer = context.buffer(&data)?;
+    kernel.set_memory(0, &buffer)?;
+    queue.launch(&kernel, &[data.len()], &[64])?;
+    queue.read(&buffer, 0, &mut data)?;
+    for (i, got) in (0u32..).zip(data) {
+        let expected = (i ^ 63).pow(2);
+        ensure!(
+            got == expected,
+            "wrong result: element {i} is {got}, not {expected}"
+        );
+    }
+    Ok(start.elapsed().as_millis())
+}

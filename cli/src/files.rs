@@ -1,0 +1,48 @@
+//! Where clast's files are. In a build, a tarball and an installation alike they lie side by side.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+pub const LIBRARY: &str = "libclast.so";
+pub const COMPILER: &str = "clast-cc";
+pub const COMMAND: &str = "clast";
+
+/// Where OpenCL loaders look for `.icd` files.
+pub const VENDORS: &str = "/etc/OpenCL/vendors";
+pub const ICD: &str = "clast.icd";
+
+/// The file of that name beside this program, whether or not it exists.
+pub fn beside_us(name: &str) -> Result<PathBuf> {
+    let program = env::current_exe().context("cannot find this program's own path")?;
+    Ok(program.with_file_name(name))
+}
+
+/// The same, for a file that must exist.
+pub fn required(name: &str) -> Result<PathBuf> {
+    let path = beside_us(name)?;
+    ensure!(
+        path.is_file(),
+        "{} is missing: keep {COMMAND}, {COMPILER} and {LIBRARY} in one directory, as `cargo build` does",
+        path.display()
+    );
+    Ok(path)
+}
+
+/// An environment variable that is set and not empty, as a path.
+pub fn variable(name: &str) -> Option<PathBuf> {
+    let value = env::var_os(name).filter(|value| !value.is_empty());
+    value.map(PathBuf::from)
+}
+
+/// A path as one word of a command that the user may paste into a shell.
+pub fn quoted(path: &std::path::Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-+".contains(c);
+    if text.chars().all(is_plain) {
+        text.into_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,73 @@
+//! Starts a program on the clast beside this one.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Error, Result};
+
+use crate::files;
+
+#[derive(clap::Args)]
+pub struct Launch {
+    /// The device: its number or a part of its name in `clast doctor`; or gpu, cpu or all
+    #[arg(short, long)]
+    device: Option<String>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    words: Vec<OsString>,
+}
+
+/// Marks an error as the program's failure to start.
+#[derive(Debug)]
+struct NotStarted(OsString);
+
+impl std::fmt::Display for NotStarted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "cannot run {:?}", self.0)
+    }
+}
+
+impl Launch {
+    pub fn command(&self) -> Result<Command> {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]);
+        offer_only(&files::required(files::LIBRARY)?, &mut command);
+        if let Some(device) = &self.device {
+            command.env("CLAST_DEVICE", device);
+        }
+        Ok(command)
+    }
+
+    /// Replaces this process with the program, so it returns only an error.
+    pub fn exec(&self) -> Error {
+        match self.command() {
+            Ok(mut command) => self.not_started(command.exec()),
+            Err(error) => error,
+        }
+    }
+
+    pub fn not_started(&self, error: io::Error) -> Error {
+        Error::new(error).context(NotStarted(self.words[0].clone()))
+    }
+}
+
+/// Makes the library the command's only driver, with no file to clean up afterwards.
+///
+/// ocl-icd takes a library in `OCL_ICD_VENDORS`. Khronos's loader takes it in `OCL_ICD_FILENAMES`,
+/// and finds no other driver because `OCL_ICD_VENDORS` is not a directory.
+pub fn offer_only(library: &Path, command: &mut Command) {
+    command.env("OCL_ICD_VENDORS", library);
+    command.env("OCL_ICD_FILENAMES", library);
+}
+
+/// The exit status for an error: a shell's own, where the program did not start.
+pub fn failure_status(error: &Error) -> ExitCode {
+    match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+        _ if !error.is::<NotStarted>() => ExitCode::FAILURE,
+        Some(io::ErrorKind::NotFound) => ExitCode::from(127),
+        _ => ExitCode::from(126),
+    }
+}

@@ -1,0 +1,117 @@
+//! Records a program's timeline. The driver appends the events, one to a line; this closes the
+//! list and sums it up.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{self, Path};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use crate::run::Launch;
+
+#[derive(Deserialize)]
+struct Event {
+    #[serde(default, rename = "cat")]
+    category: String,
+    name: String,
+    #[serde(default, rename = "dur")]
+    microseconds: f64,
+}
+
+#[derive(Default)]
+struct Total {
+    count: u64,
+    microseconds: f64,
+    longest: f64,
+}
+
+/// Totals by category, then by name.
+type Totals = HashMap<String, HashMap<String, Total>>;
+
+pub fn record(output: &Path, launch: &Launch) -> Result<ExitCode> {
+    let mut command = launch.command()?;
+    let cannot_write = || format!("cannot write {}", output.display());
+    let mut options = File::options();
+    options.read(true).write(true).create(true).truncate(true);
+    let file = options.open(output).with_context(cannot_write)?;
+    ensure!(
+        file.metadata()?.is_file(),
+        "{} is not an ordinary file",
+        output.display()
+    );
+
+    command.env("CLAST_TRACE", path::absolute(output)?);
+    let mut child = command.spawn().map_err(|error| launch.not_started(error))?;
+    // SAFETY: ignoring a signal has no precondition. Ctrl-C then ends only the program, and its
+    // trace is still finished.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    let status = child.wait()?;
+
+    let totals = finish(&file).with_context(cannot_write)?;
+    if totals.is_empty() {
+        eprintln!("clast: the program made no OpenCL call");
+    }
+    for category in ["kernel", "transfer", "build"] {
+        if let Some(totals) = totals.get(category) {
+            eprintln!("\n{}", table(category, totals));
+        }
+    }
+    eprintln!(
+        "The timeline is in {}; Perfetto opens it.",
+        output.display()
+    );
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(ExitCode::from(code.unwrap_or(1) as u8))
+}
+
+/// Sums the events, and ends the list after the last whole one.
+fn finish(file: &File) -> Result<Totals> {
+    let mut totals = Totals::new();
+    let (mut position, mut end_of_last) = (0, None);
+    for line in BufReader::new(file).split(b'\n') {
+        let line = line?;
+        if let Some(text) = line.strip_suffix(b",")
+            && let Ok(event) = serde_json::from_slice::<Event>(text)
+        {
+            end_of_last = Some(position + text.len() as u64);
+            let total = totals
+                .entry(event.category)
+                .or_default()
+                .entry(event.name)
+                .or_default();
+            total.count += 1;
+            total.microseconds += event.microseconds;
+            total.longest = total.longest.max(event.microseconds);
+        }
+        position += line.len() as u64 + 1;
+    }
+    let (end, closing) = end_of_last.map_or((0, "[]\n"), |end| (end, "\n]\n"));
+    file.set_len(end)?;
+    file.write_all_at(closing.as_bytes(), end)?;
+    Ok(totals)
+}
+
+fn table(category: &str, totals: &HashMap<String, Total>) -> String {
+    let mut rows: Vec<_> = totals.iter().collect();
+    rows.sort_by(|a, b| b.1.microseconds.total_cmp(&a.1.microseconds));
+    let mut text = format!(
+        "{:>8} {:>11} {:>11} {:>11}  {category}\n",
+        "count", "total ms", "mean µs", "longest µs"
+    );
+    for (name, total) in rows {
+        text += &format!(
+            "{:>8} {:>11.3} {:>11.1} {:>11.1}  {}\n",
+            total.count,
+            total.microseconds / 1e3,
+            total.microseconds / total.count as f64,
+            total.longest,
+            name.escape_debug()
+        );
+    }
+    text
+}

@@ -1,0 +1,78 @@
+//! The system's ICD loader, opened at run time so that its absence is an error like any other.
+
+use std::ffi::{c_char, c_void};
+use std::sync::LazyLock;
+
+use libloading::Library;
+
+use crate::{Error, Result};
+
+/// Any OpenCL object.
+pub type Handle = *mut c_void;
+
+macro_rules! functions {
+    ($($name:ident($($parameter:ty),*) -> $result:ty;)*) => {
+        #[allow(non_snake_case)]
+        pub struct Loader {
+            $(pub $name: unsafe extern "C" fn($($parameter),*) -> $result,)*
+            _library: Library,
+        }
+
+        fn load() -> Result<Loader, libloading::Error> {
+            // SAFETY: the library is an OpenCL loader, whose functions have these types, and it
+            // stays open as long as they can be called.
+            unsafe {
+                let library = Library::new("libOpenCL.so.1")?;
+                Ok(Loader {
+                    $($name: *library.get(stringify!($name).as_bytes())?,)*
+                    _library: library,
+                })
+            }
+        }
+    };
+}
+
+functions! {
+    clGetPlatformIDs(u32, *mut Handle, *mut u32) -> i32;
+    clGetPlatformInfo(Handle, u32, usize, *mut c_void, *mut usize) -> i32;
+    clGetExtensionFunctionAddressForPlatform(Handle, *const c_char) -> *mut c_void;
+    clGetDeviceIDs(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
+    clGetDeviceInfo(Handle, u32, usize, *mut c_void, *mut usize) -> i32;
+    clCreateContext(*const isize, u32, *const Handle, *const c_void, *mut c_void, *mut i32) -> Handle;
+    clReleaseContext(Handle) -> i32;
+    clCreateCommandQueue(Handle, Handle, u64, *mut i32) -> Handle;
+    clReleaseCommandQueue(Handle) -> i32;
+    clFlush(Handle) -> i32;
+    clFinish(Handle) -> i32;
+    clCreateBuffer(Handle, u64, usize, *const c_void, *mut i32) -> Handle;
+    clCreateImage(Handle, u64, *const opencl_sys::cl_image_format, *const opencl_sys::cl_image_desc,
+        *const c_void, *mut i32) -> Handle;
+    clRetainMemObject(Handle) -> i32;
+    clReleaseMemObject(Handle) -> i32;
+    clCreateProgramWithSource(Handle, u32, *const *const u8, *const usize, *mut i32) -> Handle;
+    clBuildProgram(Handle, u32, *const Handle, *const c_char, *const c_void, *mut c_void) -> i32;
+    clGetProgramBuildInfo(Handle, Handle, u32, usize, *mut c_void, *mut usize) -> i32;
+    clReleaseProgram(Handle) -> i32;
+    clCreateKernel(Handle, *const c_char, *mut i32) -> Handle;
+    clSetKernelArg(Handle, u32, usize, *const c_void) -> i32;
+    clReleaseKernel(Handle) -> i32;
+    clCreateUserEvent(Handle, *mut i32) -> Handle;
+    clSetUserEventStatus(Handle, i32) -> i32;
+    clReleaseEvent(Handle) -> i32;
+    clEnqueueBarrierWithWaitList(Handle, u32, *const Handle, *mut Handle) -> i32;
+    clEnqueueNDRangeKernel(Handle, Handle, u32, *const usize, *const usize, *const usize, u32,
+        *const Handle, *mut Handle) -> i32;
+    clEnqueueReadBuffer(Handle, Handle, u32, usize, usize, *mut c_void, u32, *const Handle,
+        *mut Handle) -> i32;
+    clEnqueueWriteBuffer(Handle, Handle, u32, usize, usize, *const c_void, u32, *const Handle,
+        *mut Handle) -> i32;
+    clEnqueueCopyImageToBuffer(Handle, Handle, Handle, *const usize, *const usize, usize, u32,
+        *const Handle, *mut Handle) -> i32;
+}
+
+/// Opens the loader, the first time.
+pub fn loader() -> Result<&'static Loader> {
+    static LOADER: LazyLock<Result<Loader, String>> =
+        LazyLock::new(|| load().map_err(|error| error.to_string()));
+    LOADER.as_ref().map_err(|why| Error::NoLoader(why.clone()))
+}
