@@ -1,0 +1,202 @@
+# shellcheck shell=bash
+# The set-up that the scripts share. On Debian 12 it installs what is missing; elsewhere it names it.
+# Every step looks before it acts, so running one again costs next to nothing.
+# Whatever is not a system package goes under $private, and the system's Mesa is never touched.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+private=$target/setup
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+is_debian_12() { grep -qsx 'ID=debian' /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release; }
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif have sudo; then
+        sudo "$@"
+    else
+        die "sudo is missing; run this as root, then try again: $*"
+    fi
+}
+
+# retry COMMAND...: for downloads, which fail now and then.
+retry() { "$@" || { sleep 5 && "$@"; } || { sleep 20 && "$@"; }; }
+
+# Installs those of the named Debian packages that are missing.
+apt_install() {
+    local package missing=()
+    for package; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "installing ${missing[*]}"
+    local apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3)
+    # One unreachable source makes `update` fail, though the packages may well come from another.
+    "${apt[@]}" update || say "apt-get update failed; trying with the lists at hand"
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null || die "could not install ${missing[*]}"
+}
+
+# need PACKAGE:PROOF...: a Debian package, and the program, <header> or library.so.N that shows
+# elsewhere that its counterpart is there. Alternative proofs are separated by commas.
+need() {
+    local item missing=()
+    for item; do
+        is_provided "${item#*:}" || missing+=("$item")
+    done
+    ((${#missing[@]})) || return 0
+    if is_debian_12; then
+        apt_install "${missing[@]%%:*}"
+        return
+    fi
+    echo "error: set-up is automatic only on Debian 12. Install these, then try again:" >&2
+    for item in "${missing[@]}"; do
+        echo "  ${item#*:} (in Debian's ${item%%:*})" >&2
+    done
+    exit 1
+}
+
+is_provided() {
+    local proof proofs
+    IFS=, read -ra proofs <<<"$1"
+    for proof in "${proofs[@]}"; do
+        case $proof in
+        /*) [[ -e $proof ]] ;;
+        \<*) cc -I"$(llvm_config --includedir)" -M -MG -x c++ - <<<"#if !__has_include($proof)
+#error
+#endif" &>/dev/null ;;
+        *.so.*) PATH=$PATH:/sbin ldconfig -p | grep -F "$proof " >/dev/null ;;
+        *) have "$proof" ;;
+        esac && return 0
+    done
+    return 1
+}
+
+llvm_config() { llvm-config-22 "$@" 2>/dev/null || llvm-config "$@" 2>/dev/null || echo /nonexistent; }
+
+# rust_is_recent VERSION
+rust_is_recent() {
+    local found
+    have cargo && found=$(rustc --version 2>/dev/null) || return
+    found=${found#rustc }
+    printf '%s\n' "$1" "${found%% *}" | sort -CV
+}
+
+need_rust() {
+    local version
+    version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    rust_is_recent "$version" && return
+    is_debian_12 || die "Rust $version or later is missing; rustup provides it"
+    apt_install rustc-web cargo-web ca-certificates
+    PATH=/usr/bin:$PATH
+    rust_is_recent "$version" || die "Rust $version or later is missing, and Debian's rustc-web is older"
+}
+
+need_build_tools() {
+    need g++:c++ clang-22:clang-22,clang llvm-22-dev:'<llvm-c/Core.h>' libclang-22-dev:'<clang/Basic/Version.h>' \
+        libclang-cpp22-dev:libclang-cpp.so.22.1 ocl-icd-opencl-dev:'<CL/cl.h>' \
+        ocl-icd-libopencl1:libOpenCL.so.1 libvulkan1:libvulkan.so.1
+    # Headers and run-time libraries do not prove the links that -l needs.
+    if is_debian_12; then apt_install libclang-cpp22-dev ocl-icd-opencl-dev; fi
+    [[ $(llvm_config --version) == 22.* ]] || die "LLVM 22 is missing: found no llvm-config of that version"
+    need_rust
+    retry cargo fetch --locked --quiet
+}
+
+# conda_environment NAME PACKAGE...: makes $private/NAME from conda-forge, unless it is complete.
+conda_environment() {
+    local prefix=$private/$1
+    shift
+    [[ -e $prefix/complete ]] && return
+    have micromamba || return
+    say "fetching $* from conda-forge"
+    rm -rf "$prefix"
+    retry micromamba create -y -q -p "$prefix" -c conda-forge --override-channels "$@" >/dev/null &&
+        touch "$prefix/complete"
+}
+
+# Unpacks lavapipe from Debian's backports into $private/backports, with an apt state of its own.
+backports_lavapipe() {
+    local prefix=$private/backports mirror
+    [[ -e $prefix/lavapipe.json ]] && return
+    is_debian_12 || die "found no usable Vulkan device. Install your GPU's Vulkan driver, or lavapipe 25 or later" \
+        "(Mesa), or micromamba, through which this script fetches lavapipe"
+    apt_install libllvm15 libdrm2 libexpat1 libwayland-client0 libx11-xcb1 libxcb-dri3-0 libxcb-present0 \
+        libxcb-randr0 libxcb-shm0 libxcb-sync1 libxcb-xfixes0 libxshmfence1 libzstd1
+    # shellcheck disable=SC2016 # apt expands these.
+    mirror=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+        awk '$1 ~ /^(bookworm|oldstable|oldoldstable)$/ && !seen++ { print $2 }')
+    [[ $mirror ]] || die "apt's sources name no Debian mirror to take bookworm-backports from"
+    say "fetching lavapipe from bookworm-backports"
+    rm -rf "$prefix"
+    mkdir -p "$prefix/lists/partial"
+    echo "deb $mirror bookworm-backports main" >"$prefix/sources.list"
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$prefix/sources.list" -o Dir::Etc::SourceParts=/nonexistent
+        -o "Dir::State::Lists=$prefix/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+        -o APT::Sandbox::User=root)
+    (cd "$prefix" && retry "${apt[@]}" update && retry "${apt[@]}" download mesa-vulkan-drivers/bookworm-backports &&
+        dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards --transform 's,.*/,,' '*/libvulkan_lvp.so') ||
+        die "could not fetch lavapipe from bookworm-backports"
+    rm -r "$prefix/lists" "$prefix"/*.deb
+    echo '{"file_format_version": "1.0.0", "ICD": {"api_version": "1.4.0", "library_path": "./libvulkan_lvp.so"}}' \
+        >"$prefix/lavapipe.json"
+}
+
+# need_device PROFILE: keeps the user's choice of Vulkan driver, or else the system's if the clast
+# built in that profile runs on it, and otherwise points VK_DRIVER_FILES at a private lavapipe.
+need_device() {
+    local clast=$target/$1/clast
+    [[ ${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-} ]] && return
+    "$clast" run -- "$clast" doctor &>/dev/null && return
+    if conda_environment lavapipe 'mesa-lavapipe=26'; then
+        VK_DRIVER_FILES=$private/lavapipe/share/vulkan/icd.d/lvp_icd.$(uname -m).json
+    else
+        backports_lavapipe
+        VK_DRIVER_FILES=$private/backports/lavapipe.json
+    fi
+    export VK_DRIVER_FILES
+    say "no usable GPU, so using lavapipe: export VK_DRIVER_FILES=$(printf %q "$VK_DRIVER_FILES")"
+}
+
+# Provides Khronos's validation layer and spirv-val, current ones where they can be had.
+need_validation() {
+    local layers=${VK_ADD_LAYER_PATH:-/nonexistent} prefix=$private/validation
+    have spirv-val && grep -qs VK_LAYER_KHRONOS_validation "${layers%%:*}"/*.json && return
+    if ! conda_environment validation spirv-tools vulkan-validation-layers; then
+        need spirv-tools:spirv-val
+        if is_debian_12; then
+            say "NOT VALIDATING Vulkan: Debian 12's layer is too old. With micromamba, this script fetches a current one"
+            export CLTEST_VALIDATION=off
+        else
+            need vulkan-validationlayers:/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json
+        fi
+        return
+    fi
+    # The manifest names its library by file name alone, which the dynamic linker would not find.
+    mkdir -p "$prefix/layers" "$prefix/tools"
+    sed 's,"library_path": ","library_path": "../lib/,' \
+        "$prefix/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" >"$prefix/layers/validation.json"
+    ln -sf "$prefix"/bin/spirv-* "$prefix/tools/"
+    export VK_ADD_LAYER_PATH=$prefix/layers PATH=$prefix/tools:$PATH
+}
+
+# python_environment NAME REQUIREMENT...: makes the virtual environment $private/NAME.
+python_environment() {
+    local prefix=$private/$1
+    shift
+    [[ -e $prefix/complete && $(<"$prefix/complete") == "$*" ]] && return
+    need python3:python3
+    python3 -c 'import ensurepip' 2>/dev/null || need python3-venv:ensurepip
+    say "fetching $*"
+    python3 -m venv "$prefix"
+    retry "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
+    echo "$*" >"$prefix/complete"
+}
