@@ -13,3 +13,4 @@ mod registry;
 mod runtime;
 mod settings;
 mod trace;
+mod vulkan;

@@ -1,1 +1,3 @@
 //! The OpenCL objects, and the work behind each call.
+
+pub mod engine;

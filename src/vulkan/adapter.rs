@@ -1,0 +1,349 @@
+//! Physical devices as plain facts, which stay valid when the instance is gone.
+
+use std::ffi::{CStr, FromBytesUntilNulError};
+use std::sync::OnceLock;
+
+use ash::vk;
+use clast_binary::target::Target;
+
+use super::features::{Features, Offer};
+use super::{Error, FormatTable, Result, gate, instance};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AdapterKind {
+    DiscreteGpu,
+    /// An integrated or virtual GPU.
+    OtherGpu,
+    Cpu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PciAddress {
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub max_work_group_size: u32,
+    pub max_work_item_sizes: [u32; 3],
+    pub max_group_count: [u32; 3],
+    pub local_memory_bytes: u32,
+    pub max_allocation_bytes: u64,
+    /// How many work-items run in step, whether or not kernels may use sub-groups.
+    pub simd_width: u32,
+    pub max_image_1d: u32,
+    pub max_image_2d: u32,
+    pub max_image_3d: u32,
+    pub max_image_layers: u32,
+    pub max_texel_buffer_elements: u32,
+    pub texel_buffer_alignment: u64,
+    pub max_sampled_images: u32,
+    pub max_storage_images: u32,
+    pub max_samplers: u32,
+    /// 0 without push descriptors.
+    pub max_push_descriptors: u32,
+    /// `Some` if host memory can be imported.
+    pub host_import_alignment: Option<u64>,
+    pub nanoseconds_per_tick: f64,
+}
+
+pub struct Adapter {
+    pub name: String,
+    pub kind: AdapterKind,
+    pub vendor_id: u32,
+    pub device_id: u32,
+    pub driver_name: String,
+    pub driver_info: String,
+    /// Major, minor and patch.
+    pub api_version: [u32; 3],
+    pub uuid: [u8; 16],
+    pub driver_uuid: [u8; 16],
+    /// Changes when saved pipelines stop being of use.
+    pub pipeline_cache_uuid: [u8; 16],
+    /// The LUID and the node mask.
+    pub luid: Option<([u8; 8], u32)>,
+    pub pci: Option<PciAddress>,
+    /// 1 for a GPU whose driver does not tell.
+    pub compute_units: u32,
+    /// The host reaches the device's memory as fast as its own.
+    pub unified_memory: bool,
+    pub memory_bytes: u64,
+    pub limits: Limits,
+    pub formats: FormatTable,
+    pub target: Target,
+    /// Why clast cannot run on it.
+    pub unusable: Option<String>,
+    /// Why it can give wrong results.
+    pub unreliable: Option<String>,
+    pub flushes_double_denormals: bool,
+    /// It poses as a GPU with nothing optional and Vulkan's minimum limits.
+    pub small: bool,
+    pub(super) features: Features,
+    /// Pipelines that use sub-groups must ask for the target's size.
+    pub(super) requires_sub_group_size: bool,
+    pub(super) compute_family: u32,
+    pub(super) transfer_family: Option<u32>,
+    /// 0 without timestamps.
+    pub(super) timestamp_bits: u32,
+    /// Its place among the physical devices that have the same identity.
+    twin: usize,
+}
+
+/// Every physical device, usable or not. There is none where Vulkan is not installed.
+pub fn adapters() -> Result<&'static [Adapter]> {
+    static ADAPTERS: OnceLock<Vec<Adapter>> = OnceLock::new();
+    if let Some(adapters) = ADAPTERS.get() {
+        return Ok(adapters);
+    }
+    let found = match enumerate() {
+        Err(error @ Error::Unavailable(_)) => {
+            log::info!("{error}");
+            Vec::new()
+        }
+        found => found?,
+    };
+    Ok(ADAPTERS.get_or_init(|| found))
+}
+
+fn enumerate() -> Result<Vec<Adapter>> {
+    let small = crate::settings::get().minimal;
+    let pass = gate::enter()?;
+    let instance = instance::get(&pass)?;
+    let mut adapters: Vec<Adapter> = Vec::new();
+    for physical in physical_devices(&instance.raw)? {
+        let mut adapter = Adapter::describe(&instance.raw, physical, small)?;
+        let twins = adapters
+            .iter()
+            .filter(|other| other.identity() == adapter.identity());
+        adapter.twin = twins.count();
+        adapters.push(adapter);
+    }
+    Ok(adapters)
+}
+
+fn physical_devices(instance: &ash::Instance) -> Result<Vec<vk::PhysicalDevice>> {
+    // SAFETY: the caller holds a pass, so the instance is alive.
+    match unsafe { instance.enumerate_physical_devices() } {
+        // The loader's answer when drivers are installed but none finds its hardware.
+        Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Ok(Vec::new()),
+        listed => listed.map_err(|result| Error::new("vkEnumeratePhysicalDevices", result)),
+    }
+}
+
+fn text(string: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
+    string.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Adapter {
+    fn describe(
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+        small: bool,
+    ) -> Result<Self> {
+        // SAFETY: `physical` belongs to `instance`.
+        let (properties, memory, families) = unsafe {
+            (
+                instance.get_physical_device_properties(physical),
+                instance.get_physical_device_memory_properties(physical),
+                instance.get_physical_device_queue_family_properties(physical),
+            )
+        };
+        let version = properties.api_version;
+        let api_version = [
+            vk::api_version_major,
+            vk::api_version_minor,
+            vk::api_version_patch,
+        ]
+        .map(|part| part(version));
+        let recent = version >= vk::API_VERSION_1_2;
+        let offer = if recent {
+            Offer::query(instance, physical, small)?
+        } else {
+            Offer::default()
+        };
+
+        let family = |wanted: vk::QueueFlags, unwanted: vk::QueueFlags| {
+            let flags = families.iter().map(|family| family.queue_flags);
+            (0..).zip(flags).find_map(|(index, flags)| {
+                (flags.contains(wanted) && !flags.intersects(unwanted)).then_some(index)
+            })
+        };
+        let compute_family = family(vk::QueueFlags::COMPUTE, vk::QueueFlags::empty());
+        let transfer_family = family(
+            vk::QueueFlags::TRANSFER,
+            !(vk::QueueFlags::TRANSFER
+                | vk::QueueFlags::SPARSE_BINDING
+                | vk::QueueFlags::PROTECTED),
+        );
+        let missing = offer.missing();
+        let unusable = if !recent {
+            let [major, minor, _] = api_version;
+            Some(format!(
+                "it has Vulkan {major}.{minor}, and clast needs 1.2"
+            ))
+        } else if !missing.is_empty() {
+            Some(format!("it lacks {}", missing.join(", ")))
+        } else {
+            compute_family
+                .is_none()
+                .then(|| "it has no compute queue".to_owned())
+        };
+
+        let kind = match properties.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => AdapterKind::DiscreteGpu,
+            vk::PhysicalDeviceType::CPU => AdapterKind::Cpu,
+            _ => AdapterKind::OtherGpu,
+        };
+        let heaps = memory.memory_heaps_as_slice().iter();
+        let memory_bytes = heaps
+            .filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL))
+            .map(|heap| heap.size)
+            .max()
+            .unwrap_or(0);
+        let unified = vk::MemoryPropertyFlags::DEVICE_LOCAL
+            | vk::MemoryPropertyFlags::HOST_COHERENT
+            | vk::MemoryPropertyFlags::HOST_CACHED;
+        let mut memory_types = memory.memory_types_as_slice().iter();
+
+        let formats = FormatTable::query(instance, physical);
+        let mut limits = Limits::new(&properties.limits, &offer, memory_bytes);
+        let target = if small || unusable.is_some() {
+            limits.shrink();
+            Target::minimal()
+        } else {
+            let images = limits.enough_for_images() && formats.has_required_formats();
+            offer.target(&properties.limits, images)
+        };
+        let lavapipe = offer.lavapipe_version();
+        let host_threads =
+            || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+        Ok(Self {
+            name: text(properties.device_name_as_c_str()),
+            kind,
+            vendor_id: properties.vendor_id,
+            device_id: properties.device_id,
+            driver_name: text(offer.v12.driver_name_as_c_str()),
+            driver_info: text(offer.v12.driver_info_as_c_str()),
+            api_version,
+            uuid: offer.v11.device_uuid,
+            driver_uuid: offer.v11.driver_uuid,
+            pipeline_cache_uuid: properties.pipeline_cache_uuid,
+            luid: (offer.v11.device_luid_valid == vk::TRUE)
+                .then_some((offer.v11.device_luid, offer.v11.device_node_mask)),
+            pci: offer.pci.map(|pci| PciAddress {
+                domain: pci.pci_domain,
+                bus: pci.pci_bus,
+                device: pci.pci_device,
+                function: pci.pci_function,
+            }),
+            compute_units: offer.compute_units.unwrap_or_else(|| {
+                if kind == AdapterKind::Cpu {
+                    host_threads()
+                } else {
+                    1
+                }
+            }),
+            unified_memory: !small
+                && kind != AdapterKind::DiscreteGpu
+                && memory_types.any(|memory| memory.property_flags.contains(unified)),
+            memory_bytes,
+            limits,
+            formats,
+            unusable,
+            unreliable: lavapipe.filter(|&major| major < 25).map(|major| {
+                format!("lavapipe {major} silently ends loops after 65,535 rounds; use 25 or later")
+            }),
+            flushes_double_denormals: lavapipe.is_some_and(|major| major >= 26)
+                && target.double.is_some_and(|double| !double.denorm_preserve),
+            small,
+            features: offer.enabled(&target),
+            requires_sub_group_size: target.sub_group_size.is_some()
+                && offer.sub_group_size_varies(),
+            target,
+            compute_family: compute_family.unwrap_or(0),
+            transfer_family: transfer_family.filter(|_| !small),
+            timestamp_bits: compute_family
+                .map_or(0, |index| families[index as usize].timestamp_valid_bits),
+            twin: 0,
+        })
+    }
+
+    fn identity(&self) -> ([u8; 16], [u8; 16]) {
+        (self.uuid, self.driver_uuid)
+    }
+
+    /// Finds the adapter in `instance`, which need not be the one that it was first seen in.
+    pub(super) fn locate(&self, instance: &ash::Instance) -> Result<vk::PhysicalDevice> {
+        let is_self = |&physical: &vk::PhysicalDevice| {
+            let mut ids = vk::PhysicalDeviceIDProperties::default();
+            // SAFETY: `physical` belongs to `instance`, and with Vulkan 1.2 it knows the structure.
+            unsafe {
+                if instance
+                    .get_physical_device_properties(physical)
+                    .api_version
+                    >= vk::API_VERSION_1_2
+                {
+                    let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
+                    instance.get_physical_device_properties2(physical, &mut chain);
+                }
+            }
+            (ids.device_uuid, ids.driver_uuid) == self.identity()
+        };
+        let mut candidates = physical_devices(instance)?.into_iter().filter(is_self);
+        candidates
+            .nth(self.twin)
+            .ok_or(Error::Unavailable("the device is no longer listed"))
+    }
+}
+
+impl Limits {
+    fn new(limits: &vk::PhysicalDeviceLimits, offer: &Offer, memory_bytes: u64) -> Self {
+        let stated = |limit: u64| (limit != 0).then_some(limit);
+        Self {
+            max_work_group_size: limits.max_compute_work_group_invocations,
+            max_work_item_sizes: limits
+                .max_compute_work_group_size
+                .map(|size| size.min(limits.max_compute_work_group_invocations)),
+            max_group_count: limits.max_compute_work_group_count,
+            local_memory_bytes: limits.max_compute_shared_memory_size,
+            max_allocation_bytes: memory_bytes
+                .min(offer.v11.max_memory_allocation_size)
+                .min(stated(offer.maintenance4.max_buffer_size).unwrap_or(u64::MAX)),
+            simd_width: offer.v11.subgroup_size.max(1),
+            max_image_1d: limits.max_image_dimension1_d,
+            max_image_2d: limits.max_image_dimension2_d,
+            max_image_3d: limits.max_image_dimension3_d,
+            max_image_layers: limits.max_image_array_layers,
+            max_texel_buffer_elements: limits.max_texel_buffer_elements,
+            texel_buffer_alignment: limits.min_texel_buffer_offset_alignment,
+            max_sampled_images: limits.max_per_stage_descriptor_sampled_images,
+            max_storage_images: limits.max_per_stage_descriptor_storage_images,
+            max_samplers: limits.max_per_stage_descriptor_samplers,
+            max_push_descriptors: offer.push.max_push_descriptors,
+            host_import_alignment: stated(offer.host_import.min_imported_host_pointer_alignment),
+            nanoseconds_per_tick: limits.timestamp_period.into(),
+        }
+    }
+
+    /// Lowers the limits on kernels to the least that Vulkan allows.
+    fn shrink(&mut self) {
+        self.max_work_group_size = 128;
+        self.max_work_item_sizes = [128, 128, 64];
+        self.max_group_count = [65535; 3];
+        self.local_memory_bytes = 16384;
+        self.max_allocation_bytes = self.max_allocation_bytes.min(1 << 30);
+    }
+
+    /// Whether they reach OpenCL's minimums for a device with images.
+    fn enough_for_images(&self) -> bool {
+        self.max_image_1d.min(self.max_image_2d) >= 16384
+            && self.max_image_3d >= 2048
+            && self.max_image_layers >= 2048
+            && self.max_sampled_images >= 128
+            && self.max_storage_images >= 64
+            && self.max_samplers >= 16
+    }
+}

@@ -1,0 +1,313 @@
+//! A device's memory, and the ownership of every buffer, image, view and sampler.
+//!
+//! The heap owns the Vulkan objects, and handles only name them. So suspension can destroy all of
+//! them while handles live on, and dropping a handle after that does nothing.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ash::vk;
+use gpu_allocator::vulkan::{
+    Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
+};
+use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+use super::buffer::Spare;
+use super::staging::Scratch;
+use super::{Error, Result, gate};
+
+const MIB: u64 = 1 << 20;
+
+/// Released buffers are kept for reuse, up to this many and this size in all.
+const SPARE_COUNT: usize = 64;
+const SPARE_DEVICE_BYTES: u64 = 512 * MIB;
+const SPARE_HOST_BYTES: u64 = 48 * MIB;
+
+pub struct HeapOptions {
+    /// Treat the device's memory as out of the host's reach, even where it is not.
+    pub staged: bool,
+    /// `VK_EXT_external_memory_host` is enabled.
+    pub import_host: bool,
+    /// The queue families that use buffers.
+    pub queue_families: Vec<u32>,
+}
+
+pub struct Heap {
+    pub(super) shared: Arc<Shared>,
+    pub(super) queue_families: Vec<u32>,
+    /// The extension's functions, and the alignment that it asks for.
+    pub(super) import: Option<(ash::ext::external_memory_host::Device, u64)>,
+    /// The memory types that the host reads quickly and sees without flushes.
+    pub(super) cached_types: u32,
+    /// Those of them that are the device's own; none on a discrete GPU.
+    pub(super) unified_types: u32,
+    /// What the offset of a buffer's view must be a multiple of.
+    pub(super) texel_alignment: u64,
+    pub(super) scratch: Scratch,
+}
+
+pub(super) struct Shared {
+    pub device: ash::Device,
+    /// `None` once the heap is destroyed.
+    state: Mutex<Option<State>>,
+}
+
+pub(super) struct State {
+    allocator: Allocator,
+    /// By identity, which is in the order of creation.
+    resources: BTreeMap<u64, Resource>,
+    /// The oldest first.
+    pub spares: VecDeque<Spare>,
+    pub samplers: BTreeMap<u32, vk::Sampler>,
+}
+
+/// Vulkan objects that are destroyed together. Those that it lacks are null.
+#[derive(Default)]
+pub(super) struct Resource {
+    pub buffer: vk::Buffer,
+    pub buffer_view: vk::BufferView,
+    pub image: vk::Image,
+    pub image_views: [vk::ImageView; 2],
+    pub allocation: Allocation,
+    pub imported: vk::DeviceMemory,
+    /// What keeps imported memory allocated.
+    pub owner: Option<Arc<dyn Send + Sync>>,
+}
+
+/// The ownership of one of a heap's resources.
+pub(super) struct Claim {
+    shared: Arc<Shared>,
+    pub id: u64,
+    /// What to offer for reuse instead of destroying it.
+    pub spare: Option<Spare>,
+}
+
+impl Heap {
+    pub fn new(
+        instance: &ash::Instance,
+        device: &ash::Device,
+        physical: vk::PhysicalDevice,
+        options: HeapOptions,
+    ) -> Result<Self> {
+        let mut debug_settings = AllocatorDebugSettings::default();
+        debug_settings.log_leaks_on_shutdown = false;
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: instance.clone(),
+            device: device.clone(),
+            physical_device: physical,
+            debug_settings,
+            buffer_device_address: true,
+            allocation_sizes: AllocationSizes::new(32 * MIB, 8 * MIB)
+                .with_max_device_memblock_size(256 * MIB)
+                .with_max_host_memblock_size(64 * MIB),
+        })?;
+
+        let mut import = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default();
+        if options.import_host {
+            properties = properties.push_next(&mut import);
+        }
+        // SAFETY: the physical device is one of this instance's.
+        let memory = unsafe {
+            instance.get_physical_device_properties2(physical, &mut properties);
+            instance.get_physical_device_memory_properties(physical)
+        };
+        let discrete = properties.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU;
+        let limits = properties.properties.limits;
+        let types_with = |flags| {
+            (memory.memory_types_as_slice().iter().enumerate())
+                .filter(|(_, kind)| kind.property_flags.contains(flags))
+                .fold(0, |types, (index, _)| types | 1 << index)
+        };
+        use vk::MemoryPropertyFlags as F;
+        let cached_types = types_with(F::HOST_VISIBLE | F::HOST_COHERENT | F::HOST_CACHED);
+        Ok(Self {
+            shared: Arc::new(Shared {
+                device: device.clone(),
+                state: Mutex::new(Some(State {
+                    allocator,
+                    resources: BTreeMap::new(),
+                    spares: VecDeque::new(),
+                    samplers: BTreeMap::new(),
+                })),
+            }),
+            queue_families: options.queue_families,
+            import: options.import_host.then(|| {
+                let functions = ash::ext::external_memory_host::Device::new(instance, device);
+                (functions, import.min_imported_host_pointer_alignment)
+            }),
+            cached_types,
+            unified_types: match options.staged || discrete {
+                true => 0,
+                false => cached_types & types_with(F::DEVICE_LOCAL),
+            },
+            texel_alignment: limits.min_texel_buffer_offset_alignment,
+            scratch: Scratch::default(),
+        })
+    }
+
+    /// Whether the host reads and writes the device's buffers as fast as its own memory.
+    pub fn is_unified(&self) -> bool {
+        self.unified_types != 0
+    }
+
+    /// Destroys every object and frees all memory. The device must be idle.
+    pub fn destroy(&self) {
+        let Some(mut state) = self.shared.state.lock().take() else {
+            return;
+        };
+        let device = &self.shared.device;
+        while let Some((_, resource)) = state.resources.pop_last() {
+            state.destroy(device, resource);
+        }
+        for &sampler in state.samplers.values() {
+            // SAFETY: the device is idle, and the sampler has left the heap.
+            unsafe { device.destroy_sampler(sampler, None) };
+        }
+    }
+
+    /// Makes sure that the heap never calls Vulkan again. It does not wait for a thread that is
+    /// stuck in it; the gate keeps later ones out.
+    pub fn abandon(&self) {
+        if let Some(mut state) = self.shared.state.try_lock() {
+            std::mem::forget(state.take());
+        }
+    }
+
+    pub(super) fn state(&self) -> Result<MappedMutexGuard<'_, State>> {
+        MutexGuard::try_map(self.shared.state.lock(), Option::as_mut).map_err(|_| Error::Lost)
+    }
+
+    /// Lets `build` fill a resource, and destroys what it has made if it fails.
+    pub(super) fn create<T>(
+        &self,
+        build: impl FnOnce(&ash::Device, &mut Resource) -> Result<T>,
+    ) -> Result<(Claim, T)> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let mut resource = Resource::default();
+        let built = build(&self.shared.device, &mut resource);
+        let claim = self.claim(NEXT_ID.fetch_add(1, Ordering::Relaxed), None);
+        self.state()?.resources.insert(claim.id, resource);
+        Ok((claim, built?))
+    }
+
+    pub(super) fn claim(&self, id: u64, spare: Option<Spare>) -> Claim {
+        let shared = Arc::clone(&self.shared);
+        Claim { shared, id, spare }
+    }
+
+    /// Finds memory. `dedicated` names the buffer or image that it is for.
+    pub(super) fn allocate(
+        &self,
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+        dedicated: AllocationScheme,
+    ) -> Result<Allocation> {
+        let mut request = AllocationCreateDesc {
+            name: "",
+            requirements,
+            location,
+            linear: matches!(dedicated, AllocationScheme::DedicatedBuffer(_)),
+            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+        };
+        let mut state = self.state()?;
+        match state.allocator.allocate(&request) {
+            Err(AllocationError::OutOfMemory) => {}
+            result => return Ok(result?),
+        }
+        while let Some(spare) = state.spares.pop_front() {
+            state.remove(&self.shared.device, spare.id);
+        }
+        if let Ok(allocation) = state.allocator.allocate(&request) {
+            return Ok(allocation);
+        }
+        // What is left may be less than a block.
+        request.allocation_scheme = dedicated;
+        Ok(state.allocator.allocate(&request)?)
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        self.abandon();
+    }
+}
+
+impl State {
+    fn remove(&mut self, device: &ash::Device, id: u64) {
+        if let Some(resource) = self.resources.remove(&id) {
+            self.destroy(device, resource);
+        }
+    }
+
+    fn destroy(&mut self, device: &ash::Device, resource: Resource) {
+        // SAFETY: a batch keeps the claims of what it uses until it has finished, and the resource
+        // has left the heap, so nothing refers to these objects. Null handles are ignored.
+        unsafe {
+            device.destroy_buffer_view(resource.buffer_view, None);
+            for view in resource.image_views {
+                device.destroy_image_view(view, None);
+            }
+            device.destroy_buffer(resource.buffer, None);
+            device.destroy_image(resource.image, None);
+            device.free_memory(resource.imported, None);
+        }
+        if let Err(error) = self.allocator.free(resource.allocation) {
+            log::error!("cannot free device memory: {error}");
+        }
+    }
+
+    /// Keeps a buffer for reuse, and destroys the oldest ones that pass the limits.
+    fn recycle(&mut self, device: &ash::Device, spare: Spare) {
+        let in_host_memory = spare.is_mapped();
+        let limit = match in_host_memory {
+            true => SPARE_HOST_BYTES,
+            false => SPARE_DEVICE_BYTES,
+        };
+        if spare.capacity > limit / 2 {
+            return self.remove(device, spare.id);
+        }
+        self.spares.push_back(spare);
+        let alike = |spare: &Spare| spare.is_mapped() == in_host_memory;
+        loop {
+            let sizes = self.spares.iter().filter(|spare| alike(spare));
+            let oldest = if sizes.map(|spare| spare.capacity).sum::<u64>() > limit {
+                self.spares.iter().position(alike)
+            } else {
+                (self.spares.len() > SPARE_COUNT).then_some(0)
+            };
+            match oldest.and_then(|index| self.spares.remove(index)) {
+                Some(oldest) => self.remove(device, oldest.id),
+                None => return,
+            }
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // While the exit guard is at work, the resource is left to it.
+        let Some(_pass) = gate::try_enter() else {
+            return;
+        };
+        if let Some(state) = self.shared.state.lock().as_mut() {
+            match self.spare {
+                Some(spare) => state.recycle(&self.shared.device, spare),
+                None => state.remove(&self.shared.device, self.id),
+            }
+        }
+    }
+}
+
+impl From<AllocationError> for Error {
+    fn from(error: AllocationError) -> Self {
+        if matches!(error, AllocationError::OutOfMemory) {
+            return Self::OutOfDeviceMemory;
+        }
+        // The allocator tells other failures of allocating and mapping apart only in its text.
+        log::warn!("cannot allocate memory: {error}");
+        Self::OutOfHostMemory
+    }
+}

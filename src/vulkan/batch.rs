@@ -1,0 +1,248 @@
+//! One command buffer with everything that must last as long as it runs, and recording into it.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::clock::{self, DeviceClock, Stamp};
+use super::descriptor::DescriptorPools;
+use super::hazards::{Hazards, Use};
+use super::owned::Owned;
+use super::pipeline::Pipeline;
+use super::{Live, Result};
+
+/// A batch's room for timestamps.
+pub(super) const MAX_STAMPS: usize = 512;
+/// The bytes of a copy that take about as long as one small work-item.
+const BYTES_PER_WORK_ITEM: u64 = 16;
+
+pub(super) struct Batch {
+    pub commands: vk::CommandBuffer,
+    /// Copies and dispatches so far.
+    pub count: usize,
+    /// A rough measure of their cost, in work-items.
+    pub work: u64,
+    pub descriptors: DescriptorPools,
+    /// The pipelines in the order that they were bound.
+    pub pipelines: Vec<Arc<Pipeline>>,
+    pub stamps: Vec<Arc<Stamp>>,
+    submitted_at: u64,
+    /// The stages that its queue family has.
+    stages: vk::PipelineStageFlags,
+    hazards: Hazards,
+    kept: Vec<Box<dyn Send>>,
+    queries: Option<Owned<vk::QueryPool>>,
+    pool: Owned<vk::CommandPool>,
+}
+
+impl Batch {
+    pub fn new(live: &Live, family: u32, level: vk::CommandBufferLevel) -> Result<Self> {
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
+        // SAFETY: the device was created with this family.
+        let pool = unsafe { live.raw().create_command_pool(&info, None) };
+        let pool = live.own(live.check("vkCreateCommandPool", pool)?);
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(pool.raw())
+            .level(level)
+            .command_buffer_count(1);
+        // SAFETY: no other thread knows the pool yet.
+        let commands = unsafe { live.raw().allocate_command_buffers(&info) };
+        let mut stages = vk::PipelineStageFlags::TRANSFER;
+        if family == live.adapter().compute_family {
+            stages |= vk::PipelineStageFlags::COMPUTE_SHADER;
+        }
+        Ok(Self {
+            commands: live.check("vkAllocateCommandBuffers", commands)?[0],
+            count: 0,
+            work: 0,
+            descriptors: DescriptorPools::default(),
+            pipelines: Vec::new(),
+            stamps: Vec::new(),
+            submitted_at: 0,
+            stages,
+            hazards: Hazards::default(),
+            kept: Vec::new(),
+            queries: None,
+            pool,
+        })
+    }
+
+    /// Starts recording. The batch is new or has finished.
+    pub fn begin(&mut self, live: &Live, usage: vk::CommandBufferUsageFlags) -> Result<()> {
+        let inheritance = vk::CommandBufferInheritanceInfo::default();
+        let info = vk::CommandBufferBeginInfo::default()
+            .flags(usage)
+            .inheritance_info(&inheritance);
+        // SAFETY: the command buffer is not pending, and `&mut self` excludes other threads.
+        unsafe {
+            let reset = live
+                .raw()
+                .reset_command_pool(self.pool.raw(), vk::CommandPoolResetFlags::empty());
+            live.check("vkResetCommandPool", reset)?;
+            live.check(
+                "vkBeginCommandBuffer",
+                live.raw().begin_command_buffer(self.commands, &info),
+            )
+        }
+    }
+
+    /// Ends recording, with a barrier that shows the batch's writes to later batches and the host.
+    pub fn end(&mut self, live: &Live) -> Result<()> {
+        self.hazards.clear();
+        self.barrier(
+            live,
+            vk::PipelineStageFlags::HOST,
+            vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE,
+        );
+        if !self.stamps.is_empty() {
+            self.submitted_at = clock::now();
+        }
+        // SAFETY: the command buffer is recording, and `&mut self` excludes other threads.
+        live.check("vkEndCommandBuffer", unsafe {
+            live.raw().end_command_buffer(self.commands)
+        })
+    }
+
+    fn barrier(
+        &mut self,
+        live: &Live,
+        more_stages: vk::PipelineStageFlags,
+        more_access: vk::AccessFlags,
+    ) {
+        let mut writes = vk::AccessFlags::TRANSFER_WRITE;
+        let mut reads = vk::AccessFlags::TRANSFER_READ;
+        if self.stages.contains(vk::PipelineStageFlags::COMPUTE_SHADER) {
+            writes |= vk::AccessFlags::SHADER_WRITE;
+            reads |= vk::AccessFlags::SHADER_READ;
+        }
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(writes)
+            .dst_access_mask(reads | writes | more_access);
+        // SAFETY: the command buffer is recording, and its queue family has these stages.
+        unsafe {
+            live.raw().cmd_pipeline_barrier(
+                self.commands,
+                self.stages,
+                self.stages | more_stages,
+                vk::DependencyFlags::empty(),
+                &[barrier],
+                &[],
+                &[],
+            );
+        }
+    }
+
+    /// Fills in the stamps of a batch that has run, and lets go of what it kept.
+    pub fn recycle(&mut self, live: &Live, clock: &mut DeviceClock) -> Result<()> {
+        self.count = 0;
+        self.work = 0;
+        self.kept.clear();
+        self.pipelines.clear();
+        if let Some(queries) = self.queries.as_ref().filter(|_| !self.stamps.is_empty()) {
+            let mut ticks = vec![0u64; self.stamps.len()];
+            let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+            // SAFETY: the batch wrote these queries and has finished.
+            let read = unsafe {
+                live.raw()
+                    .get_query_pool_results(queries.raw(), 0, &mut ticks, flags)
+            };
+            live.check("vkGetQueryPoolResults", read)?;
+            // SAFETY: as above.
+            unsafe {
+                live.raw()
+                    .reset_query_pool(queries.raw(), 0, ticks.len() as u32)
+            };
+            clock.place(&mut ticks, self.submitted_at, clock::now());
+            self.stamps
+                .drain(..)
+                .zip(ticks)
+                .for_each(|(stamp, time)| stamp.set(time));
+        }
+        self.descriptors.reset(live)
+    }
+}
+
+/// Records into a batch. Before each copy or dispatch, declare what it touches.
+pub struct Recorder<'a> {
+    pub(super) live: &'a Live,
+    pub(super) batch: &'a mut Batch,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn live(&self) -> &'a Live {
+        self.live
+    }
+
+    pub(super) fn raw(&self) -> vk::CommandBuffer {
+        self.batch.commands
+    }
+
+    /// Orders the next command after the earlier ones that it collides with.
+    pub fn access(&mut self, uses: &[Use]) {
+        self.batch.count += 1;
+        let collides = self.batch.hazards.add(uses);
+        self.barrier_if(collides);
+    }
+
+    /// Orders the next command after all earlier ones and before all later ones.
+    pub fn access_all(&mut self) {
+        self.batch.count += 1;
+        let collides = self.batch.hazards.add_everything();
+        self.barrier_if(collides);
+    }
+
+    fn barrier_if(&mut self, needed: bool) {
+        if needed {
+            self.batch.barrier(
+                self.live,
+                vk::PipelineStageFlags::empty(),
+                vk::AccessFlags::empty(),
+            );
+        }
+    }
+
+    /// Holds `object` until the batch has finished. It is dropped under the stream's lock, so it
+    /// must not own anything of the runtime's.
+    pub fn keep(&mut self, object: impl Send + 'static) {
+        self.batch.kept.push(Box::new(object));
+    }
+
+    /// Counts a copy of `bytes` towards the work that a batch may hold.
+    pub fn add_work(&mut self, bytes: u64) {
+        self.batch.work += bytes / BYTES_PER_WORK_ITEM;
+    }
+
+    /// Has `stamp` set to when everything before it ended. Nothing after it starts earlier.
+    pub(super) fn timestamp(&mut self, stamp: Arc<Stamp>) -> Result<()> {
+        let live = self.live;
+        let queries = match &self.batch.queries {
+            Some(queries) => queries.raw(),
+            None => {
+                let info = vk::QueryPoolCreateInfo::default()
+                    .query_type(vk::QueryType::TIMESTAMP)
+                    .query_count(MAX_STAMPS as u32);
+                // SAFETY: `info` is complete.
+                let pool = live.check("vkCreateQueryPool", unsafe {
+                    live.raw().create_query_pool(&info, None)
+                })?;
+                // SAFETY: the pool is new, and has this many queries.
+                unsafe { live.raw().reset_query_pool(pool, 0, MAX_STAMPS as u32) };
+                self.batch.queries.insert(live.own(pool)).raw()
+            }
+        };
+        let busy = self.batch.hazards.clear();
+        self.barrier_if(busy);
+        let index = self.batch.stamps.len() as u32;
+        // SAFETY: the query is reset and unused; the stream starts a new batch before they run out.
+        unsafe {
+            live.raw().cmd_write_timestamp(
+                self.raw(),
+                vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+                queries,
+                index,
+            );
+        }
+        self.batch.stamps.push(stamp);
+        Ok(())
+    }
+}

@@ -1,0 +1,322 @@
+//! Linear device memory.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use ash::vk;
+use clast_binary::signature::Access;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::AllocationScheme;
+
+use super::allocation::{Claim, Heap};
+use super::{Error, Result, Use, check};
+
+/// What every allocated buffer's address is a multiple of.
+pub const BUFFER_ALIGNMENT: u64 = 256;
+
+/// A kernel that loads a vector of three may touch the fourth lane, beyond its buffer's end.
+pub const BUFFER_PADDING: u64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    /// The device's own memory. It is mapped only on a unified device.
+    Device,
+    /// Mapped, for a few bytes that the host writes and kernels read.
+    Upload,
+    /// Mapped, and as fast for the host as its ordinary memory.
+    Download,
+}
+
+/// A range of a Vulkan buffer, which lives as long as any range of it.
+#[derive(Clone)]
+pub struct Buffer {
+    whole: Arc<Whole>,
+    offset: u64,
+    size: u64,
+}
+
+struct Whole {
+    claim: Claim,
+    handles: Handles,
+}
+
+#[derive(Clone, Copy)]
+struct Handles {
+    raw: vk::Buffer,
+    address: u64,
+    mapped: Option<NonNull<u8>>,
+}
+
+// SAFETY: the pointer is to mapped memory, which belongs to no thread.
+unsafe impl Send for Handles {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Handles {}
+
+/// A released buffer that the heap keeps for reuse.
+#[derive(Clone, Copy)]
+pub(super) struct Spare {
+    pub id: u64,
+    pub capacity: u64,
+    usage: Usage,
+    handles: Handles,
+}
+
+impl Spare {
+    pub fn is_mapped(&self) -> bool {
+        self.handles.mapped.is_some()
+    }
+}
+
+impl Heap {
+    /// A buffer with undefined contents.
+    pub fn buffer(&self, size: u64, usage: Usage) -> Result<Buffer> {
+        let capacity = (size.checked_add(BUFFER_PADDING))
+            .and_then(|size| size.checked_next_multiple_of(BUFFER_ALIGNMENT))
+            .ok_or(Error::OutOfDeviceMemory)?;
+        let fits = |spare: &Spare| {
+            spare.usage == usage
+                && spare.capacity >= capacity
+                && spare.capacity - capacity <= capacity / 8
+        };
+        let spare = {
+            let spares = &mut self.state()?.spares;
+            (spares.iter().rposition(fits)).and_then(|index| spares.remove(index))
+        };
+        if let Some(spare) = spare {
+            let claim = self.claim(spare.id, Some(spare));
+            return Ok(Buffer::new(claim, spare.handles, size));
+        }
+        let (mut claim, handles) = self.allocate_buffer(capacity, usage)?;
+        claim.spare = Some(Spare {
+            id: claim.id,
+            capacity,
+            usage,
+            handles,
+        });
+        Ok(Buffer::new(claim, handles, size))
+    }
+
+    /// A buffer in the device's memory whose address is a multiple of `alignment`, a power of two.
+    pub fn aligned_buffer(&self, size: u64, alignment: u64) -> Result<Buffer> {
+        let slack = alignment.saturating_sub(BUFFER_ALIGNMENT);
+        let buffer = self.buffer(size.saturating_add(slack), Usage::Device)?;
+        let skipped = buffer.address().next_multiple_of(alignment) - buffer.address();
+        Ok(buffer.slice(skipped, size))
+    }
+
+    fn allocate_buffer(&self, size: u64, usage: Usage) -> Result<(Claim, Handles)> {
+        self.create(|device, resource| {
+            let (raw, mut requirements) = self.unbound_buffer(self.buffer_info(size))?;
+            resource.buffer = raw;
+            requirements.alignment = requirements.alignment.max(BUFFER_ALIGNMENT);
+            let unified = requirements.memory_type_bits & self.unified_types;
+            if unified != 0 {
+                requirements.memory_type_bits = unified;
+            }
+            let location = match usage {
+                Usage::Device => MemoryLocation::GpuOnly,
+                Usage::Upload => MemoryLocation::CpuToGpu,
+                Usage::Download => MemoryLocation::GpuToCpu,
+            };
+            let dedicated = AllocationScheme::DedicatedBuffer(raw);
+            resource.allocation = self.allocate(requirements, location, dedicated)?;
+            let allocation = &resource.allocation;
+            let mapped = (allocation.mapped_ptr().map(NonNull::cast))
+                .filter(|_| usage != Usage::Device || unified != 0);
+            // SAFETY: the memory meets the buffer's requirements, and nothing else is bound there.
+            unsafe {
+                bind(
+                    device,
+                    raw,
+                    allocation.memory(),
+                    allocation.offset(),
+                    mapped,
+                )
+            }
+        })
+    }
+
+    /// Lets the device use the host's memory in place, which also pins it. `None` if it cannot.
+    ///
+    /// # Safety
+    ///
+    /// The `size` bytes at `start` stay allocated while `owner` exists or, if there is none, while
+    /// the device or the host uses the buffer.
+    pub unsafe fn import(
+        &self,
+        start: NonNull<u8>,
+        size: u64,
+        owner: Option<Arc<dyn Send + Sync>>,
+    ) -> Option<Buffer> {
+        const KIND: vk::ExternalMemoryHandleTypeFlags =
+            vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+        let (functions, alignment) = self.import.as_ref()?;
+        let skipped = start.addr().get() as u64 % alignment;
+        let first = start.as_ptr().wrapping_sub(skipped as usize);
+        let capacity = (skipped + size).next_multiple_of(*alignment);
+        let imported = self.create(|device, resource| {
+            resource.owner = owner;
+            let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(KIND);
+            let info = self.buffer_info(capacity).push_next(&mut external);
+            let (raw, requirements) = self.unbound_buffer(info)?;
+            resource.buffer = raw;
+            let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
+            let query = functions.fp().get_memory_host_pointer_properties_ext;
+            // SAFETY: the pointer has the alignment that the extension asks for.
+            let result = unsafe { query(device.handle(), KIND, first.cast(), &mut properties) };
+            check("vkGetMemoryHostPointerPropertiesEXT", result.result())?;
+            let types =
+                properties.memory_type_bits & requirements.memory_type_bits & self.cached_types;
+            if types == 0 || requirements.size > capacity {
+                return Err(Error::Unavailable("no memory type suits it"));
+            }
+            let mut import = vk::ImportMemoryHostPointerInfoEXT::default()
+                .handle_type(KIND)
+                .host_pointer(first.cast());
+            let mut flags = vk::MemoryAllocateFlagsInfo::default()
+                .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(capacity)
+                .memory_type_index(types.trailing_zeros())
+                .push_next(&mut import)
+                .push_next(&mut flags);
+            // SAFETY: the caller keeps these pages allocated, and the memory meets the buffer's
+            // requirements.
+            unsafe {
+                resource.imported = check("vkAllocateMemory", device.allocate_memory(&info, None))?;
+                bind(device, raw, resource.imported, 0, NonNull::new(first))
+            }
+        });
+        let (claim, handles) = imported
+            .inspect_err(|error| log::debug!("host memory at {start:p} is not imported: {error}"))
+            .ok()?;
+        Some(Buffer::new(claim, handles, capacity).slice(skipped, size))
+    }
+
+    fn buffer_info(&self, size: u64) -> vk::BufferCreateInfo<'_> {
+        use vk::BufferUsageFlags as U;
+        let texels = U::UNIFORM_TEXEL_BUFFER | U::STORAGE_TEXEL_BUFFER;
+        let kernels = U::STORAGE_BUFFER | U::SHADER_DEVICE_ADDRESS | texels;
+        let info = vk::BufferCreateInfo::default()
+            .size(size)
+            .usage(U::TRANSFER_SRC | U::TRANSFER_DST | kernels);
+        match self.queue_families.len() {
+            0 | 1 => info,
+            _ => info
+                .sharing_mode(vk::SharingMode::CONCURRENT)
+                .queue_family_indices(&self.queue_families),
+        }
+    }
+
+    fn unbound_buffer(
+        &self,
+        info: vk::BufferCreateInfo<'_>,
+    ) -> Result<(vk::Buffer, vk::MemoryRequirements)> {
+        let device = &self.shared.device;
+        // SAFETY: a heap is only reached while its device is live, and `info` is valid.
+        unsafe {
+            let raw = check("vkCreateBuffer", device.create_buffer(&info, None))?;
+            Ok((raw, device.get_buffer_memory_requirements(raw)))
+        }
+    }
+}
+
+/// # Safety
+///
+/// The memory at `offset` meets the requirements of `raw`, which is not bound yet.
+unsafe fn bind(
+    device: &ash::Device,
+    raw: vk::Buffer,
+    memory: vk::DeviceMemory,
+    offset: u64,
+    mapped: Option<NonNull<u8>>,
+) -> Result<Handles> {
+    // SAFETY: the caller's guarantee.
+    let address = unsafe {
+        let bound = device.bind_buffer_memory(raw, memory, offset);
+        check("vkBindBufferMemory", bound)?;
+        device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
+    };
+    Ok(Handles {
+        raw,
+        address,
+        mapped,
+    })
+}
+
+impl Buffer {
+    fn new(claim: Claim, handles: Handles, size: u64) -> Self {
+        Self {
+            whole: Arc::new(Whole { claim, handles }),
+            offset: 0,
+            size,
+        }
+    }
+
+    pub fn slice(&self, offset: u64, size: u64) -> Self {
+        assert!(offset <= self.size && size <= self.size - offset);
+        Self {
+            whole: Arc::clone(&self.whole),
+            offset: self.offset + offset,
+            size,
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The address that kernels use.
+    pub fn address(&self) -> u64 {
+        self.whole.handles.address + self.offset
+    }
+
+    /// The identity of the whole buffer, for hazards.
+    pub fn id(&self) -> u64 {
+        self.whole.claim.id
+    }
+
+    /// What to declare for an access to all of this range.
+    pub fn used(&self, access: Access) -> Use {
+        Use {
+            id: self.id(),
+            range: self.offset..self.offset + self.size,
+            access,
+        }
+    }
+
+    /// Where the host finds the bytes while the device is live, if it can reach them.
+    pub fn mapped(&self) -> Option<*mut u8> {
+        let start = self.whole.handles.mapped?.as_ptr();
+        Some(start.wrapping_add(self.offset as usize))
+    }
+
+    /// Writes to a mapped buffer, of a live device that is not using these bytes.
+    pub fn write(&self, offset: u64, bytes: &[u8]) {
+        let place = self.checked_pointer(offset, bytes.len());
+        // SAFETY: the range is within the mapping, which no slice refers to.
+        unsafe { place.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    }
+
+    /// Reads from a mapped buffer, of a live device that is not writing these bytes.
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) {
+        let place = self.checked_pointer(offset, bytes.len());
+        // SAFETY: the range is within the mapping, which no slice refers to.
+        unsafe { place.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+    }
+
+    fn checked_pointer(&self, offset: u64, size: usize) -> *mut u8 {
+        assert!(offset <= self.size && size as u64 <= self.size - offset);
+        let start = self.mapped().expect("the buffer is mapped");
+        start.wrapping_add(offset as usize)
+    }
+
+    pub(super) fn raw(&self) -> vk::Buffer {
+        self.whole.handles.raw
+    }
+
+    /// Where this range starts in [`Self::raw`].
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+}

@@ -1,0 +1,248 @@
+//! Records copies and fills, at any alignment.
+
+use ash::vk;
+use clast_binary::signature::Access;
+use smallvec::SmallVec;
+
+use super::{
+    Buffer, Extent, Image, Lane, Layout, Live, Origin, Recorder, Result, Ticket, Usage, Use,
+    staging,
+};
+
+/// The most rows in one Vulkan command.
+const ROWS_AT_ONCE: usize = 512;
+
+/// The size of a buffer that bytes pass through, or that is repeated. It fits in a GPU's cache.
+const PIECE: u64 = 4 << 20;
+
+/// How much of a fill the host writes out.
+const SEED: u64 = 16 << 10;
+
+const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
+
+/// Where a box of bytes starts on a device.
+#[derive(Clone)]
+pub enum Place {
+    Linear(Buffer, Layout),
+    Texels(Image, Origin),
+}
+
+impl Place {
+    /// The place of a box that starts at `origin` of this one.
+    pub fn at(&self, origin: Origin) -> Self {
+        match self {
+            Self::Linear(buffer, layout) => Self::Linear(buffer.clone(), layout.at(origin)),
+            Self::Texels(image, start) => {
+                Self::Texels(image.clone(), [0, 1, 2].map(|i| start[i] + origin[i]))
+            }
+        }
+    }
+
+    fn used(&self, extent: Extent, access: Access) -> Use {
+        match self {
+            Self::Linear(buffer, layout) => {
+                let span = layout.span(extent);
+                buffer.slice(span.start, span.end - span.start).used(access)
+            }
+            Self::Texels(image, _) => image.used(access),
+        }
+    }
+}
+
+/// Records a copy between boxes that do not overlap. Two images must have the same shape and texel
+/// size, and any image needs the compute stream.
+pub fn copy(
+    live: &Live,
+    stream: Lane<'_>,
+    from: &Place,
+    to: &Place,
+    extent: Extent,
+) -> Result<Ticket> {
+    if let (Place::Linear(buffer, layout), Place::Texels(image, _))
+    | (Place::Texels(image, _), Place::Linear(buffer, layout)) = (from, to)
+        && !suits_image(buffer, *layout, image, extent)
+    {
+        return copy_through_buffer(live, from, to, extent);
+    }
+    stream.record(|recorder| {
+        recorder.keep((from.clone(), to.clone()));
+        recorder.access(&[
+            from.used(extent, Access::Read),
+            to.used(extent, Access::Write),
+        ]);
+        // SAFETY: the batch keeps both ends, whose bounds `used` or the API has checked.
+        unsafe { record_copy(live, recorder, from, to, extent) };
+        recorder.add_work(extent.bytes());
+        Ok(())
+    })
+}
+
+/// Whether Vulkan can express the layout, which it counts in texels and rows of 32 bits.
+fn suits_image(buffer: &Buffer, layout: Layout, image: &Image, extent: Extent) -> bool {
+    let texel = image.description().format.texel_bytes();
+    let layout = used_pitches(layout, extent);
+    (buffer.offset() + layout.offset).is_multiple_of(texel)
+        && layout.row_pitch.is_multiple_of(texel)
+        && layout.slice_pitch.is_multiple_of(layout.row_pitch)
+        && layout.slice_pitch <= i32::MAX as u64
+}
+
+/// Replaces the pitches that the box does not use with the tightest ones.
+fn used_pitches(mut layout: Layout, extent: Extent) -> Layout {
+    if extent.rows == 1 {
+        layout.row_pitch = extent.width;
+    }
+    if extent.slices == 1 {
+        layout.slice_pitch = layout.row_pitch * extent.rows;
+    }
+    layout
+}
+
+fn copy_through_buffer(live: &Live, from: &Place, to: &Place, extent: Extent) -> Result<Ticket> {
+    let size = extent.bytes().min(PIECE);
+    let buffer = live.heap().buffer(size, Usage::Device)?;
+    let mut last = None;
+    for (origin, piece) in extent.pieces(PIECE) {
+        let between = Place::Linear(buffer.clone(), piece.packed());
+        copy(live, live.compute(), &from.at(origin), &between, piece)?;
+        last = Some(copy(live, live.compute(), &between, &to.at(origin), piece)?);
+    }
+    Ok(last.expect("a box has a piece"))
+}
+
+/// # Safety
+///
+/// The boxes are in bounds and do not overlap, and the batch keeps their buffers and images.
+unsafe fn record_copy(
+    live: &Live,
+    recorder: &mut Recorder<'_>,
+    from: &Place,
+    to: &Place,
+    extent: Extent,
+) {
+    let (device, commands) = (live.raw(), recorder.raw());
+    let mixed = |buffer: &Buffer, layout: &Layout, image: &Image, origin: &Origin| {
+        let (layout, texels) = (used_pitches(*layout, extent), image.texels(*origin, extent));
+        [vk::BufferImageCopy {
+            buffer_offset: buffer.offset() + layout.offset,
+            buffer_row_length: (layout.row_pitch / image.description().format.texel_bytes()) as u32,
+            buffer_image_height: (layout.slice_pitch / layout.row_pitch) as u32,
+            image_subresource: texels.layers,
+            image_offset: texels.offset,
+            image_extent: texels.extent,
+        }]
+    };
+    match (from, to) {
+        (Place::Linear(source, from), Place::Linear(target, to)) => {
+            let runs = extent.runs(from.shifted(source.offset()), to.shifted(target.offset()));
+            let mut runs = runs.map(|(src_offset, dst_offset, size)| vk::BufferCopy {
+                src_offset,
+                dst_offset,
+                size,
+            });
+            loop {
+                let rows: SmallVec<[_; 4]> = runs.by_ref().take(ROWS_AT_ONCE).collect();
+                if rows.is_empty() {
+                    break;
+                }
+                // SAFETY: the caller's guarantee.
+                unsafe { device.cmd_copy_buffer(commands, source.raw(), target.raw(), &rows) };
+            }
+        }
+        (Place::Linear(buffer, layout), Place::Texels(image, origin)) => {
+            let region = mixed(buffer, layout, image, origin);
+            let (buffer, image) = (buffer.raw(), image.raw());
+            // SAFETY: the caller's guarantee.
+            unsafe { device.cmd_copy_buffer_to_image(commands, buffer, image, GENERAL, &region) };
+        }
+        (Place::Texels(image, origin), Place::Linear(buffer, layout)) => {
+            let region = mixed(buffer, layout, image, origin);
+            let (buffer, image) = (buffer.raw(), image.raw());
+            // SAFETY: the caller's guarantee.
+            unsafe { device.cmd_copy_image_to_buffer(commands, image, GENERAL, buffer, &region) };
+        }
+        (Place::Texels(source, from), Place::Texels(target, to)) => {
+            let (from, to) = (source.texels(*from, extent), target.texels(*to, extent));
+            let region = [vk::ImageCopy {
+                src_subresource: from.layers,
+                src_offset: from.offset,
+                dst_subresource: to.layers,
+                dst_offset: to.offset,
+                extent: from.extent,
+            }];
+            let (source, target) = (source.raw(), target.raw());
+            // SAFETY: the caller's guarantee.
+            unsafe { device.cmd_copy_image(commands, source, GENERAL, target, GENERAL, &region) };
+        }
+    }
+}
+
+/// Records the filling of a box whose width is a multiple of the pattern, whose size is a power of
+/// two.
+pub fn fill_box(live: &Live, place: &Place, extent: Extent, pattern: &[u8]) -> Result<()> {
+    if let Place::Linear(buffer, layout) = place
+        && layout.is_contiguous(extent)
+    {
+        return fill(live, &buffer.slice(layout.offset, extent.bytes()), pattern);
+    }
+    let size = extent.bytes().min(PIECE);
+    let filled = live.heap().buffer(size, Usage::Device)?;
+    fill(live, &filled, pattern)?;
+    for (origin, piece) in extent.pieces(PIECE) {
+        let from = Place::Linear(filled.clone(), piece.packed());
+        copy(live, live.compute(), &from, &place.at(origin), piece)?;
+    }
+    Ok(())
+}
+
+pub(super) fn fill(live: &Live, buffer: &Buffer, mut pattern: &[u8]) -> Result<()> {
+    while let (low, high) = pattern.split_at(pattern.len() / 2)
+        && low == high
+    {
+        pattern = low;
+    }
+    let bytes = |start: u64, count: u64| -> Vec<u8> {
+        let mut bytes = pattern.repeat((count as usize).div_ceil(pattern.len()));
+        bytes.rotate_left(start as usize % pattern.len());
+        bytes.truncate(count as usize);
+        bytes
+    };
+    let write = |start: u64, count: u64| match count {
+        0 => Ok(()),
+        _ => staging::write(live, buffer.slice(start, count), &bytes(start, count)),
+    };
+    let size = buffer.size();
+    // Vulkan fills with aligned words.
+    let head = buffer.offset().next_multiple_of(4) - buffer.offset();
+    if pattern.len() <= 4 && size >= head + 4 {
+        let words = buffer.slice(head, (size - head) / 4 * 4);
+        let word = [0, 1, 2, 3].map(|byte| pattern[(head as usize + byte) % pattern.len()]);
+        write(0, head)?;
+        write(head + words.size(), (size - head) % 4)?;
+        return fill_words(live, &words, u32::from_ne_bytes(word));
+    }
+
+    // Any other pattern is doubled until it makes a piece, and that is repeated.
+    let mut done = size.min(SEED);
+    write(0, done)?;
+    while done < size {
+        let extent = Extent::linear(done.min(PIECE).min(size - done));
+        let from = Place::Linear(buffer.clone(), extent.packed());
+        copy(live, live.compute(), &from, &from.at([done, 0, 0]), extent)?;
+        done += extent.width;
+    }
+    Ok(())
+}
+
+fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<()> {
+    let recorded = live.compute().record(|recorder| {
+        recorder.keep(words.clone());
+        recorder.access(&[words.used(Access::Write)]);
+        let (raw, offset, size) = (words.raw(), words.offset(), words.size());
+        // SAFETY: the batch keeps the buffer, and the range is of whole words within it.
+        unsafe { (live.raw()).cmd_fill_buffer(recorder.raw(), raw, offset, size, word) };
+        recorder.add_work(size);
+        Ok(())
+    });
+    recorded.map(drop)
+}

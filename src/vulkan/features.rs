@@ -1,0 +1,312 @@
+//! What a physical device offers, and the part of it that clast enables.
+
+use std::ffi::CStr;
+
+use ash::{amd, ext, khr, nv, vk};
+use clast_binary::target::{FloatSupport, Target};
+
+use super::{Error, Result};
+
+/// Defines [`Features`] from its optional members, each with the extension that brings it.
+macro_rules! features {
+    ($($member:ident: $structure:ident, $extension:expr;)*) => {
+        /// Feature structures, unchained.
+        #[derive(Clone, Default)]
+        pub(super) struct Features {
+            pub core: vk::PhysicalDeviceFeatures,
+            pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
+            pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
+            $(pub $member: vk::$structure<'static>,)*
+            pub extensions: Vec<&'static CStr>,
+        }
+
+        const FEATURE_EXTENSIONS: &[&CStr] = &[$($extension),*];
+
+        impl Features {
+            /// Calls `call` with the structures of `self.extensions` chained.
+            pub fn chained<T>(&mut self, call: impl FnOnce(&mut vk::PhysicalDeviceFeatures2) -> T) -> T {
+                let mut chain = vk::PhysicalDeviceFeatures2::default()
+                    .features(self.core)
+                    .push_next(&mut self.v11)
+                    .push_next(&mut self.v12);
+                $(if self.extensions.contains(&$extension) {
+                    chain = chain.push_next(&mut self.$member);
+                })*
+                let result = call(&mut chain);
+                self.core = chain.features;
+                self.v11.p_next = std::ptr::null_mut();
+                self.v12.p_next = std::ptr::null_mut();
+                $(self.$member.p_next = std::ptr::null_mut();)*
+                result
+            }
+        }
+    };
+}
+
+features! {
+    float_controls2: PhysicalDeviceShaderFloatControls2FeaturesKHR, khr::shader_float_controls2::NAME;
+    local_layout: PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR, khr::workgroup_memory_explicit_layout::NAME;
+    reconvergence: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, khr::shader_maximal_reconvergence::NAME;
+    float_atomics: PhysicalDeviceShaderAtomicFloatFeaturesEXT, ext::shader_atomic_float::NAME;
+    dot_product: PhysicalDeviceShaderIntegerDotProductFeatures, khr::shader_integer_dot_product::NAME;
+    clock: PhysicalDeviceShaderClockFeaturesKHR, khr::shader_clock::NAME;
+    size_control: PhysicalDeviceSubgroupSizeControlFeatures, ext::subgroup_size_control::NAME;
+    maintenance4: PhysicalDeviceMaintenance4Features, khr::maintenance4::NAME;
+}
+
+/// Extensions to enable that have no feature structure.
+const PLAIN_EXTENSIONS: &[&CStr] = &[khr::push_descriptor::NAME, ext::external_memory_host::NAME];
+
+/// A physical device's answers. It must have Vulkan 1.2.
+#[derive(Default)]
+pub(super) struct Offer {
+    pub features: Features,
+    pub v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    pub v12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    pub size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    pub push: vk::PhysicalDevicePushDescriptorPropertiesKHR<'static>,
+    pub host_import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
+    pub maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    pub pci: Option<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>>,
+    pub compute_units: Option<u32>,
+}
+
+impl Offer {
+    /// With `small`, the answers of a device that has nothing optional.
+    pub fn query(
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+        small: bool,
+    ) -> Result<Self> {
+        // SAFETY: `physical` belongs to `instance`.
+        let listed = unsafe { instance.enumerate_device_extension_properties(physical) }
+            .map_err(|result| Error::new("vkEnumerateDeviceExtensionProperties", result))?;
+        let has = |name: &CStr| {
+            listed
+                .iter()
+                .any(|e| e.extension_name_as_c_str() == Ok(name))
+        };
+
+        let mut offer = Self::default();
+        if !small {
+            let known = FEATURE_EXTENSIONS.iter().chain(PLAIN_EXTENSIONS);
+            offer.features.extensions = known.copied().filter(|name| has(name)).collect();
+        }
+        // SAFETY: the chain holds only structures of Vulkan 1.2 and of extensions that are listed.
+        offer
+            .features
+            .chained(|chain| unsafe { instance.get_physical_device_features2(physical, chain) });
+
+        /// Fills one structure that extends `VkPhysicalDeviceProperties2`.
+        fn read<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(
+            instance: &ash::Instance,
+            physical: vk::PhysicalDevice,
+        ) -> T {
+            let mut structure = T::default();
+            let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut structure);
+            // SAFETY: callers ask only for structures of Vulkan 1.2 and of listed extensions.
+            unsafe { instance.get_physical_device_properties2(physical, &mut chain) };
+            structure
+        }
+        let enabled = |name: &CStr| !small && has(name);
+        offer.v11 = read(instance, physical);
+        offer.v12 = read(instance, physical);
+        if enabled(ext::subgroup_size_control::NAME) {
+            offer.size_control = read(instance, physical);
+        }
+        if enabled(khr::push_descriptor::NAME) {
+            offer.push = read(instance, physical);
+        }
+        if enabled(ext::external_memory_host::NAME) {
+            offer.host_import = read(instance, physical);
+        }
+        if enabled(khr::maintenance4::NAME) {
+            offer.maintenance4 = read(instance, physical);
+        }
+        offer.pci = has(ext::pci_bus_info::NAME).then(|| read(instance, physical));
+        offer.compute_units = if has(nv::shader_sm_builtins::NAME) {
+            let cores: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV = read(instance, physical);
+            Some(cores.shader_sm_count)
+        } else if has(amd::shader_core_properties2::NAME) {
+            let cores: vk::PhysicalDeviceShaderCoreProperties2AMD = read(instance, physical);
+            Some(cores.active_compute_unit_count)
+        } else if has(ash::arm::shader_core_builtins::NAME) {
+            let cores: vk::PhysicalDeviceShaderCoreBuiltinsPropertiesARM = read(instance, physical);
+            Some(cores.shader_core_count)
+        } else {
+            None
+        };
+        Ok(offer)
+    }
+
+    /// The features that clast cannot do without and the device lacks.
+    pub fn missing(&self) -> Vec<&'static str> {
+        let Features { core, v11, v12, .. } = &self.features;
+        [
+            ("bufferDeviceAddress", v12.buffer_device_address),
+            ("timelineSemaphore", v12.timeline_semaphore),
+            ("hostQueryReset", v12.host_query_reset),
+            ("scalarBlockLayout", v12.scalar_block_layout),
+            ("shaderInt8", v12.shader_int8),
+            ("shaderInt16", core.shader_int16),
+            ("shaderInt64", core.shader_int64),
+            ("storageBuffer8BitAccess", v12.storage_buffer8_bit_access),
+            ("storageBuffer16BitAccess", v11.storage_buffer16_bit_access),
+        ]
+        .into_iter()
+        .filter_map(|(name, offered)| (offered == vk::FALSE).then_some(name))
+        .collect()
+    }
+
+    /// The major version of Mesa, if the driver is lavapipe.
+    pub fn lavapipe_version(&self) -> Option<u32> {
+        if self.v12.driver_id != vk::DriverId::MESA_LLVMPIPE {
+            return None;
+        }
+        let info = self.v12.driver_info_as_c_str().ok()?.to_str().ok()?;
+        info.strip_prefix("Mesa ")?.split('.').next()?.parse().ok()
+    }
+
+    /// Whether the driver picks among several sub-group sizes unless a pipeline requires one.
+    pub fn sub_group_size_varies(&self) -> bool {
+        self.size_control.min_subgroup_size != self.size_control.max_subgroup_size
+    }
+
+    fn sub_group_size(&self, max_work_group_size: u32) -> Option<u32> {
+        use vk::SubgroupFeatureFlags as Op;
+        let operations = Op::BASIC
+            | Op::VOTE
+            | Op::ARITHMETIC
+            | Op::BALLOT
+            | Op::SHUFFLE
+            | Op::SHUFFLE_RELATIVE
+            | Op::CLUSTERED;
+        let compute = vk::ShaderStageFlags::COMPUTE;
+        let size = self.v11.subgroup_size;
+        let control = &self.size_control;
+        let can_fix = self.features.size_control.subgroup_size_control == vk::TRUE
+            && control.required_subgroup_size_stages.contains(compute)
+            && control.max_compute_workgroup_subgroups.saturating_mul(size) >= max_work_group_size;
+        (self.v11.subgroup_supported_operations.contains(operations)
+            && self.v11.subgroup_supported_stages.contains(compute)
+            && self.features.v12.shader_subgroup_extended_types == vk::TRUE
+            && (can_fix || !self.sub_group_size_varies()))
+        .then_some(size)
+    }
+
+    /// `images` says whether the device's formats and limits are enough for OpenCL's images.
+    pub fn target(&self, limits: &vk::PhysicalDeviceLimits, images: bool) -> Target {
+        let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag == vk::TRUE);
+        let (has, v12) = (&self.features, &self.v12);
+        // Vulkan does not say whether `Fma` is fused. These are the drivers where it was seen to be.
+        let fused_fma = v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY
+            || self.lavapipe_version().is_some_and(|major| major >= 26);
+        let separable = |independence, bits: u32| match independence {
+            vk::ShaderFloatControlsIndependence::ALL => true,
+            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => bits == 32,
+            _ => false,
+        };
+        let all_round_to_even = all(&[
+            v12.shader_rounding_mode_rte_float16,
+            v12.shader_rounding_mode_rte_float32,
+            v12.shader_rounding_mode_rte_float64,
+        ]);
+        let float = |bits, denormals, special_values, round_to_even| FloatSupport {
+            fused_fma,
+            denorm_preserve: all(&[denormals]) && separable(v12.denorm_behavior_independence, bits),
+            special_value_preserve: all(&[special_values]),
+            round_to_even: all_round_to_even
+                || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits),
+        };
+        Target {
+            max_push_constant_bytes: limits.max_push_constants_size.min(256),
+            half: all(&[has.v12.shader_float16]).then(|| {
+                float(
+                    16,
+                    v12.shader_denorm_preserve_float16,
+                    v12.shader_signed_zero_inf_nan_preserve_float16,
+                    v12.shader_rounding_mode_rte_float16,
+                )
+            }),
+            single: float(
+                32,
+                v12.shader_denorm_preserve_float32,
+                v12.shader_signed_zero_inf_nan_preserve_float32,
+                v12.shader_rounding_mode_rte_float32,
+            ),
+            double: all(&[has.core.shader_float64]).then(|| {
+                float(
+                    64,
+                    v12.shader_denorm_preserve_float64,
+                    v12.shader_signed_zero_inf_nan_preserve_float64,
+                    v12.shader_rounding_mode_rte_float64,
+                )
+            }),
+            float_controls2: all(&[has.float_controls2.shader_float_controls2]),
+            memory_model: all(&[
+                has.v12.vulkan_memory_model,
+                has.v12.vulkan_memory_model_device_scope,
+            ]),
+            explicit_local_layout: all(&[
+                has.local_layout.workgroup_memory_explicit_layout,
+                has.local_layout
+                    .workgroup_memory_explicit_layout_scalar_block_layout,
+                has.local_layout
+                    .workgroup_memory_explicit_layout8_bit_access,
+                has.local_layout
+                    .workgroup_memory_explicit_layout16_bit_access,
+            ]),
+            maximal_reconvergence: all(&[has.reconvergence.shader_maximal_reconvergence]),
+            images: images
+                && all(&[
+                    has.core.shader_storage_image_read_without_format,
+                    has.core.shader_storage_image_write_without_format,
+                ]),
+            int64_atomics: all(&[
+                has.v12.shader_buffer_int64_atomics,
+                has.v12.shader_shared_int64_atomics,
+            ]),
+            float_atomic_add: all(&[
+                has.float_atomics.shader_buffer_float32_atomic_add,
+                has.float_atomics.shader_shared_float32_atomic_add,
+            ]),
+            integer_dot_product: all(&[has.dot_product.shader_integer_dot_product]),
+            sub_group_clock: all(&[has.clock.shader_subgroup_clock]),
+            device_clock: all(&[has.clock.shader_device_clock]),
+            sub_group_size: self.sub_group_size(limits.max_compute_work_group_invocations),
+        }
+    }
+
+    /// What to enable so that shaders for `target` are valid. The extensions' structures stay as
+    /// offered; of the core's, only what is used is on, since robust access, for one, costs speed.
+    pub fn enabled(&self, target: &Target) -> Features {
+        let offered = &self.features;
+        Features {
+            core: vk::PhysicalDeviceFeatures::default()
+                .shader_int16(true)
+                .shader_int64(true)
+                .shader_float64(target.double.is_some())
+                .shader_storage_image_read_without_format(target.images)
+                .shader_storage_image_write_without_format(target.images),
+            v11: vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true),
+            v12: vk::PhysicalDeviceVulkan12Features::default()
+                .buffer_device_address(true)
+                .timeline_semaphore(true)
+                .host_query_reset(true)
+                .scalar_block_layout(true)
+                .shader_int8(true)
+                .storage_buffer8_bit_access(true)
+                .shader_float16(target.half.is_some())
+                .vulkan_memory_model(target.memory_model)
+                .vulkan_memory_model_device_scope(target.memory_model)
+                .shader_buffer_int64_atomics(target.int64_atomics)
+                .shader_shared_int64_atomics(target.int64_atomics)
+                .shader_subgroup_extended_types(target.sub_group_size.is_some())
+                .subgroup_broadcast_dynamic_id(
+                    target.sub_group_size.is_some()
+                        && offered.v12.subgroup_broadcast_dynamic_id == vk::TRUE,
+                ),
+            ..offered.clone()
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Images, and buffers that kernels see as images.
+
+use std::sync::Arc;
+
+use ash::vk;
+use clast_binary::signature::{Access, ImageShape};
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::AllocationScheme;
+
+use super::allocation::{Claim, Heap};
+use super::{Buffer, Error, Extent, Format, Live, Origin, Result, Use, check};
+
+/// An image's type and size. Whatever its shape, it is a box of bytes whose slices are its layers
+/// or its depth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageDescription {
+    pub shape: ImageShape,
+    pub format: Format,
+    /// Texels in a row, rows, and slices.
+    pub size: [u64; 3],
+}
+
+impl ImageDescription {
+    pub fn extent(&self) -> Extent {
+        let [width, rows, slices] = self.size;
+        Extent::from([width * self.format.texel_bytes(), rows, slices])
+    }
+}
+
+/// An image in the `GENERAL` layout.
+#[derive(Clone)]
+pub struct Image(Arc<Inner>);
+
+struct Inner {
+    claim: Claim,
+    description: ImageDescription,
+    raw: vk::Image,
+    /// The sampled and the storage view; null where the format has none.
+    views: [vk::ImageView; 2],
+}
+
+/// A box of an image in Vulkan's terms.
+pub(super) struct Texels {
+    pub layers: vk::ImageSubresourceLayers,
+    pub offset: vk::Offset3D,
+    pub extent: vk::Extent3D,
+}
+
+const ALL_LAYERS: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: 1,
+    base_array_layer: 0,
+    layer_count: vk::REMAINING_ARRAY_LAYERS,
+};
+
+impl Image {
+    /// An image with undefined contents. Call [`Self::prepare`] once before any use.
+    pub fn new(live: &Live, description: ImageDescription) -> Result<Self> {
+        use {vk::ImageType as T, vk::ImageUsageFlags as U, vk::ImageViewType as V};
+        let ImageDescription { shape, format, .. } = description;
+        let (kind, view_kind) = match shape {
+            ImageShape::D1 | ImageShape::D1Buffer => (T::TYPE_1D, V::TYPE_1D),
+            ImageShape::D1Array => (T::TYPE_1D, V::TYPE_1D_ARRAY),
+            ImageShape::D2 => (T::TYPE_2D, V::TYPE_2D),
+            ImageShape::D2Array => (T::TYPE_2D, V::TYPE_2D_ARRAY),
+            ImageShape::D3 => (T::TYPE_3D, V::TYPE_3D),
+        };
+        let views = [
+            (Access::Read, U::SAMPLED, format.order.swizzle()),
+            (Access::Write, U::STORAGE, vk::ComponentMapping::default()),
+        ]
+        .map(|(access, usage, swizzle)| {
+            let supported = live.adapter().formats.supports(format, shape, access);
+            supported.then_some((usage, swizzle))
+        });
+        let usage = (views.iter().flatten()).fold(U::empty(), |all, view| all | view.0);
+        if usage.is_empty() {
+            return Err(Error::Unavailable("the device lacks the image's format"));
+        }
+        let whole = texels(&description, [0; 3], description.extent());
+        let info = vk::ImageCreateInfo::default()
+            .image_type(kind)
+            .format(format.raw())
+            .extent(whole.extent)
+            .array_layers(whole.layers.layer_count)
+            .mip_levels(1)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(usage | U::TRANSFER_SRC | U::TRANSFER_DST);
+        let heap = live.heap();
+        // SAFETY: the device is live and has the format; the API has checked the size against its
+        // limits; the memory is allocated to the image's requirements.
+        let (claim, (raw, views)) = heap.create(|device, resource| unsafe {
+            let raw = check("vkCreateImage", device.create_image(&info, None))?;
+            resource.image = raw;
+            resource.allocation = heap.allocate(
+                device.get_image_memory_requirements(raw),
+                MemoryLocation::GpuOnly,
+                AllocationScheme::DedicatedImage(raw),
+            )?;
+            let memory = &resource.allocation;
+            let bound = device.bind_image_memory(raw, memory.memory(), memory.offset());
+            check("vkBindImageMemory", bound)?;
+            for (view, wanted) in resource.image_views.iter_mut().zip(views) {
+                let Some((_, swizzle)) = wanted else { continue };
+                let info = vk::ImageViewCreateInfo::default()
+                    .image(raw)
+                    .view_type(view_kind)
+                    .format(format.raw())
+                    .components(swizzle)
+                    .subresource_range(ALL_LAYERS);
+                *view = check("vkCreateImageView", device.create_image_view(&info, None))?;
+            }
+            Ok((raw, resource.image_views))
+        })?;
+        Ok(Self(Arc::new(Inner {
+            claim,
+            description,
+            raw,
+            views,
+        })))
+    }
+
+    /// Records the change to the `GENERAL` layout. It is apart from creation so that an image that
+    /// is never used is not held by a batch.
+    pub fn prepare(&self, live: &Live) -> Result<()> {
+        let barrier = vk::ImageMemoryBarrier::default()
+            .image(self.0.raw)
+            .subresource_range(ALL_LAYERS)
+            .new_layout(vk::ImageLayout::GENERAL)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
+        let recorded = live.compute().record(|recorder| {
+            recorder.keep(self.clone());
+            // SAFETY: the command buffer is recording, and the batch keeps the image.
+            unsafe {
+                live.raw().cmd_pipeline_barrier(
+                    recorder.raw(),
+                    vk::PipelineStageFlags::TOP_OF_PIPE,
+                    vk::PipelineStageFlags::ALL_COMMANDS,
+                    vk::DependencyFlags::empty(),
+                    &[],
+                    &[],
+                    &[barrier],
+                );
+            }
+            Ok(())
+        });
+        recorded.map(drop)
+    }
+
+    pub fn description(&self) -> &ImageDescription {
+        &self.0.description
+    }
+
+    /// What to declare for an access to any of the image.
+    pub fn used(&self, access: Access) -> Use {
+        Use {
+            id: self.0.claim.id,
+            range: 0..u64::MAX,
+            access,
+        }
+    }
+
+    pub fn sampled_view(&self) -> vk::ImageView {
+        self.0.views[0]
+    }
+
+    pub fn storage_view(&self) -> vk::ImageView {
+        self.0.views[1]
+    }
+
+    pub(super) fn raw(&self) -> vk::Image {
+        self.0.raw
+    }
+
+    pub(super) fn texels(&self, origin: Origin, extent: Extent) -> Texels {
+        texels(&self.0.description, origin, extent)
+    }
+}
+
+fn texels(description: &ImageDescription, [x, y, z]: Origin, extent: Extent) -> Texels {
+    let texel = description.format.texel_bytes();
+    let (depth, layers) = match description.shape {
+        ImageShape::D3 => ((z, extent.slices), (0, 1)),
+        _ => ((0, 1), (z, extent.slices)),
+    };
+    Texels {
+        layers: vk::ImageSubresourceLayers {
+            aspect_mask: vk::ImageAspectFlags::COLOR,
+            mip_level: 0,
+            base_array_layer: layers.0 as u32,
+            layer_count: layers.1 as u32,
+        },
+        offset: vk::Offset3D {
+            x: (x / texel) as i32,
+            y: y as i32,
+            z: depth.0 as i32,
+        },
+        extent: vk::Extent3D {
+            width: (extent.width / texel) as u32,
+            height: extent.rows as u32,
+            depth: depth.1 as u32,
+        },
+    }
+}
+
+/// A buffer as a row of texels.
+#[derive(Clone)]
+pub struct TexelView {
+    /// It comes first so that the view is destroyed before its buffer.
+    _claim: Arc<Claim>,
+    raw: vk::BufferView,
+    buffer: Buffer,
+}
+
+impl Heap {
+    /// The device must support `format` in buffers, for reading and for writing.
+    pub fn texel_view(&self, buffer: Buffer, format: Format) -> Result<TexelView> {
+        if !buffer.offset().is_multiple_of(self.texel_alignment) {
+            return Err(Error::Unavailable(
+                "the image's buffer does not start where the device can read texels",
+            ));
+        }
+        let info = vk::BufferViewCreateInfo::default()
+            .buffer(buffer.raw())
+            .format(format.raw())
+            .offset(buffer.offset())
+            .range(buffer.size());
+        let (claim, raw) = self.create(|device, resource| {
+            // SAFETY: the device is live, and the range is aligned and within the buffer.
+            let created = unsafe { device.create_buffer_view(&info, None) };
+            resource.buffer_view = check("vkCreateBufferView", created)?;
+            Ok(resource.buffer_view)
+        })?;
+        Ok(TexelView {
+            _claim: Arc::new(claim),
+            raw,
+            buffer,
+        })
+    }
+}
+
+impl TexelView {
+    pub fn raw(&self) -> vk::BufferView {
+        self.raw
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        &self.buffer
+    }
+}

@@ -1,0 +1,48 @@
+//! The only part of the driver that names Vulkan.
+//!
+//! It keeps Vulkan's rules on ownership, synchronization and exit. It leaves to its callers that
+//! sizes and counts are within the [`Limits`], and that what a batch uses is kept until it is over.
+
+mod adapter;
+mod allocation;
+mod batch;
+mod buffer;
+pub mod clock;
+mod copy;
+mod descriptor;
+mod device;
+mod error;
+mod exit;
+mod features;
+mod format;
+pub mod gate;
+mod hazards;
+mod image;
+mod instance;
+mod owned;
+mod pipeline;
+mod region;
+mod sampler;
+mod staging;
+mod stream;
+
+pub use adapter::{Adapter, AdapterKind, Limits, PciAddress, adapters};
+pub use allocation::{Heap, HeapOptions};
+pub use batch::Recorder;
+pub use buffer::{Buffer, Usage};
+use copy::fill;
+pub use copy::{Place, copy, fill_box};
+pub use descriptor::Descriptor;
+pub use device::{Device, Live};
+use error::check;
+pub use error::{Error, Result};
+pub use exit::on_suspend;
+pub use format::{ChannelOrder, ChannelType, Format, FormatTable};
+pub use hazards::Use;
+pub use image::{Image, ImageDescription, TexelView};
+pub use owned::PerDevice;
+pub use pipeline::{Dispatch, Pipeline, Pipelines, SavePipelines};
+pub use region::{Extent, Layout, Origin};
+pub use sampler::sampler_bits;
+pub use staging::upload_data;
+pub use stream::{Lane, Ticket};

@@ -1,0 +1,134 @@
+//! Vulkan objects that go when their owner drops them or when their device is destroyed, whichever
+//! comes first, and state that is made again on each new device.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::{Device, Live};
+
+/// A kind of handle that [`Owned`] can hold.
+pub(super) trait Object: Handle + Copy {
+    /// # Safety
+    /// The object belongs to `device`, is not in use, and is not used again.
+    unsafe fn destroy(device: &ash::Device, raw: u64);
+}
+
+macro_rules! objects {
+    ($($kind:ident: $destroy:ident,)*) => {$(
+        impl Object for vk::$kind {
+            unsafe fn destroy(device: &ash::Device, raw: u64) {
+                // SAFETY: the caller's promise is the call's requirement.
+                unsafe { device.$destroy(Self::from_raw(raw), None) }
+            }
+        }
+    )*};
+}
+
+objects! {
+    CommandPool: destroy_command_pool,
+    DescriptorPool: destroy_descriptor_pool,
+    DescriptorSetLayout: destroy_descriptor_set_layout,
+    Pipeline: destroy_pipeline,
+    PipelineCache: destroy_pipeline_cache,
+    PipelineLayout: destroy_pipeline_layout,
+    QueryPool: destroy_query_pool,
+    ShaderModule: destroy_shader_module,
+}
+
+type Destroy = unsafe fn(&ash::Device, u64);
+
+/// A device's live [`Owned`] objects, by order of creation.
+#[derive(Default)]
+pub(super) struct Objects {
+    live: HashMap<u64, (Destroy, u64)>,
+    created: u64,
+}
+
+impl Objects {
+    /// Destroys them all, the newest first.
+    ///
+    /// # Safety
+    /// They belong to `device`, which is idle.
+    pub unsafe fn destroy_all(&mut self, device: &ash::Device) {
+        let mut objects: Vec<_> = self.live.drain().collect();
+        objects.sort_unstable_by_key(|&(key, _)| std::cmp::Reverse(key));
+        for (_, (destroy, raw)) in objects {
+            // SAFETY: as promised; each has left the table, so its owner will not destroy it again.
+            unsafe { destroy(device, raw) };
+        }
+    }
+}
+
+/// Whoever records the object into a batch must keep this until the batch has finished.
+pub(super) struct Owned<H: Object> {
+    raw: H,
+    key: u64,
+    device: Arc<Device>,
+}
+
+impl<H: Object> Owned<H> {
+    pub fn raw(&self) -> H {
+        self.raw
+    }
+}
+
+impl Live {
+    pub(super) fn own<H: Object>(&self, raw: H) -> Owned<H> {
+        let mut objects = self.device().objects.lock();
+        objects.created += 1;
+        let key = objects.created;
+        objects.live.insert(key, (H::destroy, raw.as_raw()));
+        Owned {
+            raw,
+            key,
+            device: self.device().clone(),
+        }
+    }
+}
+
+impl<H: Object> Drop for Owned<H> {
+    fn drop(&mut self) {
+        let Some(live) = self.device.try_enter() else {
+            return;
+        };
+        // The lock is held throughout, so that the device cannot be destroyed in between.
+        let mut objects = self.device.objects.lock();
+        if let Some((destroy, raw)) = objects.live.remove(&self.key) {
+            // SAFETY: it was still in its device's table, and no unfinished batch holds it.
+            unsafe { destroy(live.raw(), raw) };
+        }
+    }
+}
+
+/// One `T` for each device, made at first use and forgotten once that device is gone.
+pub struct PerDevice<T>(Mutex<SmallVec<[(Arc<Device>, T); 1]>>);
+
+impl<T> Default for PerDevice<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Clone> PerDevice<T> {
+    pub fn get_or_try_init<E>(
+        &self,
+        live: &Live,
+        make: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut values = self.0.lock();
+        if let Some((_, value)) = values
+            .iter()
+            .find(|(device, _)| Arc::ptr_eq(device, live.device()))
+        {
+            return Ok(value.clone());
+        }
+        values.retain(|(device, _)| !device.is_destroyed());
+        let value = make()?;
+        values.push((live.device().clone(), value.clone()));
+        Ok(value)
+    }
+}

@@ -1,0 +1,272 @@
+//! A shader's pipelines, one for each set of specialization values, and dispatching them.
+
+use std::sync::Arc;
+
+use ash::vk;
+use clast_binary::shader::{ENTRY_POINT, Shader};
+use parking_lot::Mutex;
+
+use super::batch::Recorder;
+use super::descriptor::{Descriptor, descriptor_type};
+use super::exit::{self, Milestone};
+use super::owned::Owned;
+use super::{Live, PerDevice, Result};
+
+/// How many specializations of one shader are kept; the least recently used goes first.
+const MAX_VARIANTS: usize = 256;
+
+/// Stores a pipeline cache's bytes for later processes.
+pub type SavePipelines = Box<dyn Fn(Vec<u8>) + Send + Sync>;
+
+pub struct Pipelines {
+    shader: Arc<Shader>,
+    saved: Vec<u8>,
+    save: Option<SavePipelines>,
+    modules: PerDevice<Arc<Mutex<Module>>>,
+}
+
+/// A shader on one device.
+struct Module {
+    layout: Arc<Layout>,
+    raw: Owned<vk::ShaderModule>,
+    cache: Owned<vk::PipelineCache>,
+    /// The size of the cache's data when it was loaded or last saved.
+    cache_bytes: usize,
+    /// The most recently used is last.
+    variants: Vec<Arc<Pipeline>>,
+}
+
+pub(super) struct Layout {
+    pub raw: Owned<vk::PipelineLayout>,
+    pub set: Owned<vk::DescriptorSetLayout>,
+    pub types: Vec<vk::DescriptorType>,
+    /// The set is made of push descriptors.
+    pub pushed: bool,
+}
+
+pub struct Pipeline {
+    raw: Owned<vk::Pipeline>,
+    layout: Arc<Layout>,
+    values: Vec<u32>,
+}
+
+impl Pipelines {
+    /// `saved` is what `save` was given in an earlier process, or empty.
+    pub fn new(shader: Arc<Shader>, saved: Vec<u8>, save: Option<SavePipelines>) -> Self {
+        Self {
+            shader,
+            saved,
+            save,
+            modules: PerDevice::default(),
+        }
+    }
+
+    pub fn shader(&self) -> &Arc<Shader> {
+        &self.shader
+    }
+
+    /// The pipeline with one value for each of the shader's specializations.
+    pub fn get(&self, live: &Live, values: &[u32]) -> Result<Arc<Pipeline>> {
+        let module = self.modules.get_or_try_init(live, || {
+            Module::new(live, &self.shader, &self.saved).map(|module| Arc::new(Mutex::new(module)))
+        })?;
+        let mut module = module.lock();
+        let pipeline = match module
+            .variants
+            .iter()
+            .rposition(|variant| variant.values == values)
+        {
+            Some(index) => module.variants.remove(index),
+            None => {
+                let pipeline = module.specialize(live, &self.shader, values)?;
+                if let Some(save) = &self.save
+                    && let Some(data) = module.new_cache_data(live)
+                {
+                    save(data);
+                }
+                if module.variants.len() == MAX_VARIANTS {
+                    module.variants.remove(0);
+                }
+                Arc::new(pipeline)
+            }
+        };
+        module.variants.push(pipeline.clone());
+        Ok(pipeline)
+    }
+}
+
+impl Module {
+    fn new(live: &Live, shader: &Shader, saved: &[u8]) -> Result<Self> {
+        live.device().working()?;
+        let info = vk::ShaderModuleCreateInfo::default().code(&shader.spirv);
+        // SAFETY: the compiler emits valid SPIR-V for the adapter's target.
+        let raw = unsafe { live.raw().create_shader_module(&info, None) };
+        let raw = live.own(live.check("vkCreateShaderModule", raw)?);
+        let info = vk::PipelineCacheCreateInfo::default().initial_data(saved);
+        // SAFETY: the data came from a pipeline cache; a driver ignores what another one wrote.
+        let cache = unsafe { live.raw().create_pipeline_cache(&info, None) };
+        let cache = live.own(live.check("vkCreatePipelineCache", cache)?);
+        Ok(Self {
+            layout: Arc::new(Layout::new(live, shader)?),
+            raw,
+            cache,
+            cache_bytes: saved
+                .len()
+                .max(size_of::<vk::PipelineCacheHeaderVersionOne>()),
+            variants: Vec::new(),
+        })
+    }
+
+    fn specialize(&self, live: &Live, shader: &Shader, values: &[u32]) -> Result<Pipeline> {
+        let entries: Vec<_> = (0..values.len() as u32)
+            .map(|id| vk::SpecializationMapEntry {
+                constant_id: id,
+                offset: 4 * id,
+                size: 4,
+            })
+            .collect();
+        let data: Vec<u8> = values
+            .iter()
+            .flat_map(|value| value.to_ne_bytes())
+            .collect();
+        let specialization = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(&data);
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(self.raw.raw())
+            .name(ENTRY_POINT)
+            .specialization_info(&specialization);
+        let adapter = live.adapter();
+        let mut sub_group_size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+            .required_subgroup_size(adapter.limits.simd_width);
+        if shader.uses_sub_groups && adapter.requires_sub_group_size {
+            stage = stage.push_next(&mut sub_group_size);
+        }
+        let info = vk::ComputePipelineCreateInfo::default()
+            .stage(stage)
+            .layout(self.layout.raw.raw());
+        // SAFETY: the layout was made from the shader, and the launch has checked the values
+        // against the device's limits.
+        let created = unsafe {
+            live.raw()
+                .create_compute_pipelines(self.cache.raw(), &[info], None)
+        };
+        exit::passed(Milestone::Pipeline);
+        let created = live.check(
+            "vkCreateComputePipelines",
+            created.map_err(|(_, result)| result),
+        )?;
+        Ok(Pipeline {
+            raw: live.own(created[0]),
+            layout: self.layout.clone(),
+            values: values.to_vec(),
+        })
+    }
+
+    /// The cache's data, if it has changed. Failing to get it only costs a later process time.
+    fn new_cache_data(&mut self, live: &Live) -> Option<Vec<u8>> {
+        // SAFETY: the cache belongs to the device.
+        let data = unsafe { live.raw().get_pipeline_cache_data(self.cache.raw()) };
+        let data = live.check("vkGetPipelineCacheData", data).ok()?;
+        (std::mem::replace(&mut self.cache_bytes, data.len()) != data.len()).then_some(data)
+    }
+}
+
+impl Layout {
+    fn new(live: &Live, shader: &Shader) -> Result<Self> {
+        let types: Vec<_> = shader.bindings.iter().map(descriptor_type).collect();
+        let pushed =
+            (1..=live.adapter().limits.max_push_descriptors as usize).contains(&types.len());
+        let binding = |(index, &ty): (u32, &vk::DescriptorType)| {
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(index)
+                .descriptor_type(ty)
+                .descriptor_count(1)
+                .stage_flags(vk::ShaderStageFlags::COMPUTE)
+        };
+        let bindings: Vec<_> = (0..).zip(&types).map(binding).collect();
+        let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        if pushed {
+            info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+        }
+        // SAFETY: `info` is complete.
+        let set = unsafe { live.raw().create_descriptor_set_layout(&info, None) };
+        let set = live.own(live.check("vkCreateDescriptorSetLayout", set)?);
+
+        let sets = (!types.is_empty()).then_some(set.raw());
+        let range = (shader.block.push_size > 0).then_some(vk::PushConstantRange {
+            stage_flags: vk::ShaderStageFlags::COMPUTE,
+            offset: 0,
+            size: shader.block.push_size,
+        });
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(sets.as_slice())
+            .push_constant_ranges(range.as_slice());
+        // SAFETY: the compiler keeps the push constants within the target's limit.
+        let raw = unsafe { live.raw().create_pipeline_layout(&info, None) };
+        Ok(Self {
+            raw: live.own(live.check("vkCreatePipelineLayout", raw)?),
+            set,
+            types,
+            pushed,
+        })
+    }
+}
+
+/// One `vkCmdDispatch`, within the device's limits.
+pub struct Dispatch<'a> {
+    pub pipeline: &'a Arc<Pipeline>,
+    /// One for each of the shader's bindings.
+    pub descriptors: &'a [Descriptor],
+    /// The shader's `push_size` bytes.
+    pub push_constants: &'a [u8],
+    pub groups: [u32; 3],
+    pub work_items: u64,
+}
+
+impl Recorder<'_> {
+    pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        let &Dispatch {
+            pipeline,
+            descriptors,
+            push_constants,
+            groups: [x, y, z],
+            work_items,
+        } = dispatch;
+        let (device, commands) = (self.live.raw(), self.raw());
+        if !self
+            .batch
+            .pipelines
+            .last()
+            .is_some_and(|bound| Arc::ptr_eq(bound, pipeline))
+        {
+            // SAFETY: the command buffer is recording, and its batch keeps the pipeline.
+            unsafe {
+                device.cmd_bind_pipeline(
+                    commands,
+                    vk::PipelineBindPoint::COMPUTE,
+                    pipeline.raw.raw(),
+                )
+            };
+            self.batch.pipelines.push(pipeline.clone());
+        }
+        self.bind_descriptors(&pipeline.layout, descriptors)?;
+        // SAFETY: everything that the shader reads is bound, and the counts are within the limits.
+        unsafe {
+            if !push_constants.is_empty() {
+                let layout = pipeline.layout.raw.raw();
+                device.cmd_push_constants(
+                    commands,
+                    layout,
+                    vk::ShaderStageFlags::COMPUTE,
+                    0,
+                    push_constants,
+                );
+            }
+            device.cmd_dispatch(commands, x, y, z);
+        }
+        self.batch.work += work_items;
+        Ok(())
+    }
+}
