@@ -211,7 +211,7 @@ impl Cl {
 
     #[track_caller]
     pub fn set_arguments(&self, kernel: cl_kernel, arguments: &[&dyn Argument]) {
-        for (index, argument) in (0..).zip(arguments) {
+        for (index, &argument) in (0..).zip(arguments) {
             let (size, value) = argument.raw();
             // SAFETY: `value` is null or has `size` bytes.
             let code = unsafe { clSetKernelArg(kernel, index, size, value) };
