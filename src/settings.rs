@@ -25,6 +25,8 @@ pub enum DeviceChoice {
     /// The GPUs, or the CPU devices where there is no GPU.
     Automatic,
     All,
+    Cpu,
+    Gpu,
     /// By position among Vulkan's devices.
     Index(usize),
     /// By a part of the name, in lower case.
@@ -41,11 +43,15 @@ const VARIABLES: [(&str, Setter); 6] = [
         Ok(())
     }),
     ("CLAST_DEVICE", |settings, value| {
-        settings.devices = match word(value) {
-            word if word == "all" => DeviceChoice::All,
-            word => word
-                .parse()
-                .map_or(DeviceChoice::Name(word), DeviceChoice::Index),
+        settings.devices = match word(value).as_str() {
+            "all" => DeviceChoice::All,
+            "cpu" => DeviceChoice::Cpu,
+            "gpu" => DeviceChoice::Gpu,
+            // A longer number is a model's, as in "4090".
+            word => match word.parse() {
+                Ok(index @ ..100) => DeviceChoice::Index(index),
+                _ => DeviceChoice::Name(word.to_owned()),
+            },
         };
         Ok(())
     }),

@@ -9,6 +9,8 @@ use proc_macro::{Delimiter, TokenStream, TokenTree};
 /// - With any other `T`, it returns the value and gains a last parameter, `errcode_ret`.
 /// - With `no_code` among the names, it returns the value, or null, and no code.
 /// - A parameter of type `Reply` stands for the three that end every info query.
+/// - A last parameter of type `&mut T` is what the C function returns even on failure, beside a
+///   code in `errcode_ret`.
 #[proc_macro_attribute]
 pub fn entry_point(attribute: TokenStream, item: TokenStream) -> TokenStream {
     let (no_code, names): (Vec<String>, Vec<String>) = split_at_commas(attribute)
@@ -20,7 +22,10 @@ pub fn entry_point(attribute: TokenStream, item: TokenStream) -> TokenStream {
         .iter()
         .map(|name| function.shim(name, no_code.is_empty()))
         .map(|shim| shim.parse().expect("a shim is valid Rust"));
-    std::iter::once(item).chain(shims).collect()
+    // The specification, not the function, decides how many parameters there are.
+    let allow = "#[allow(clippy::too_many_arguments)]".parse();
+    let item = [allow.expect("it is an attribute"), item];
+    item.into_iter().chain(shims).collect()
 }
 
 struct Function {
@@ -71,24 +76,30 @@ impl Function {
 
     fn shim(&self, c_name: &str, has_code: bool) -> String {
         let (mut parameters, mut arguments) = (String::new(), String::new());
+        let mut output = None;
         for (name, kind) in &self.parameters {
             if kind.starts_with("Reply") {
                 parameters += "reply_size: usize, reply_value: *mut ::std::ffi::c_void, \
                                reply_size_ret: *mut usize,";
                 arguments += "Reply::new(reply_size, reply_value, reply_size_ret),";
+            } else if let Some(kind) = kind.strip_prefix('&') {
+                output = kind.trim_start().strip_prefix("mut");
+                arguments += "&mut output,";
             } else {
                 parameters += &format!("{name}: {kind},");
                 arguments += &format!("{name},");
             }
         }
-        let (returns, finish) = match (has_code, self.value.as_str()) {
-            (false, value) => (value, "result.unwrap_or_default()"),
-            (true, "()") => ("i32", "entry::code(&result)"),
-            (true, value) => {
-                parameters += "errcode_ret: *mut i32";
-                (value, "unsafe { entry::value(result, errcode_ret) }")
-            }
+        let (returns, finish) = match (has_code, output, self.value.as_str()) {
+            (false, _, value) => (value, "result.unwrap_or_default()"),
+            (true, None, "()") => ("i32", "entry::code(&result)"),
+            (true, None, value) => (value, "unsafe { entry::value(result, errcode_ret) }"),
+            (true, Some(value), _) => (value, "unsafe { entry::value(result, errcode_ret) }; output"),
         };
+        if finish.contains("errcode_ret") {
+            parameters += "errcode_ret: *mut i32";
+        }
+        let start = output.map_or("", |_| "let mut output = Default::default();");
         let name = &self.name;
         format!(
             r#"const _: () = {{
@@ -97,6 +108,7 @@ impl Function {
                 #[unsafe(no_mangle)]
                 #[allow(unused_unsafe, clippy::used_underscore_binding)]
                 unsafe extern "C" fn {c_name}({parameters}) -> {returns} {{
+                    {start}
                     let result = entry::call("{c_name}", || unsafe {{ self::{name}({arguments}) }});
                     {finish}
                 }}

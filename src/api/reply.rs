@@ -1,10 +1,12 @@
 //! The answer to an info query.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::args::store;
 use crate::cl::*;
 use crate::error::{Error, Result, ensure};
+use crate::registry::Object;
 
 /// Where the application wants the answer, and its size.
 pub struct Reply<'a> {
@@ -27,12 +29,22 @@ impl Reply<'_> {
         }
     }
 
+    /// The size of the room for the answer, if the application gave any.
+    pub fn capacity(&self) -> Option<usize> {
+        (!self.value.is_null()).then_some(self.capacity)
+    }
+
     pub fn put<T: Copy>(self, value: T) -> Result<()> {
         self.put_slice(&[value])
     }
 
     pub fn put_bool(self, value: bool) -> Result<()> {
         self.put::<cl_bool>(value.into())
+    }
+
+    pub fn put_handles(self, objects: &[Arc<impl Object>]) -> Result<()> {
+        let handles: Vec<*mut c_void> = objects.iter().map(|object| object.handle()).collect();
+        self.put_slice(&handles)
     }
 
     /// Answers with the text and a NUL.
@@ -63,6 +75,52 @@ impl Reply<'_> {
     }
 }
 
+/// The bitfield that has each flag whose condition holds.
+pub fn flags(table: &[(cl_bitfield, bool)]) -> cl_bitfield {
+    let present = table.iter().filter(|(_, is_present)| *is_present);
+    present.fold(0, |all, (flag, _)| all | flag)
+}
+
 pub fn unknown_query(name: cl_uint) -> Error {
     Error::new(CL_INVALID_VALUE, format!("unknown param_name {name:#x}"))
+}
+
+/// Where the application wants a list of handles, and its length.
+pub struct HandleList {
+    capacity: usize,
+    handles: *mut *mut c_void,
+    count_ret: *mut cl_uint,
+}
+
+impl HandleList {
+    /// # Safety
+    ///
+    /// Each pointer is null or valid for writing, `handles` for `capacity` values.
+    pub unsafe fn new(
+        capacity: cl_uint,
+        handles: *mut *mut c_void,
+        count_ret: *mut cl_uint,
+    ) -> Result<Self> {
+        if handles.is_null() {
+            ensure!(!count_ret.is_null(), CL_INVALID_VALUE, "both outputs are null");
+        } else {
+            ensure!(capacity > 0, CL_INVALID_VALUE, "num_entries is 0");
+        }
+        Ok(Self {
+            capacity: if handles.is_null() { 0 } else { capacity as usize },
+            handles,
+            count_ret,
+        })
+    }
+
+    /// Answers with the length, and as many handles as fit.
+    pub fn put(self, handles: &[*mut c_void]) {
+        // SAFETY: guaranteed to `new`.
+        unsafe {
+            store(self.count_ret, handles.len() as cl_uint);
+            for (index, handle) in handles.iter().take(self.capacity).enumerate() {
+                store(self.handles.add(index), *handle);
+            }
+        }
+    }
 }

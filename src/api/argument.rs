@@ -1,0 +1,134 @@
+//! Setting a kernel's arguments.
+
+use std::sync::Arc;
+
+use clast_binary::language::OPENCL_VERSION;
+use clast_binary::signature::{Access, ArgumentKind};
+use smallvec::SmallVec;
+
+use super::prelude::*;
+use crate::runtime::context::Context;
+use crate::runtime::kernel::{Kernel, Value};
+use crate::runtime::memory::Memory;
+use crate::runtime::sampler::Sampler;
+
+#[entry_point(clSetKernelArg)]
+unsafe fn set_argument(
+    kernel: cl_kernel,
+    index: cl_uint,
+    size: usize,
+    value: *const c_void,
+) -> Result<()> {
+    set(kernel, index, |context, kind| {
+        // SAFETY: the application passes `size` bytes, or null.
+        unsafe { read_value(context, kind, size, value) }
+    })
+}
+
+/// Sets an argument to what `make` gives for its kind, and names the argument in any error.
+fn set(
+    kernel: cl_kernel,
+    index: cl_uint,
+    make: impl FnOnce(&Arc<Context>, ArgumentKind) -> Result<Value>,
+) -> Result<()> {
+    let kernel = Kernel::from_handle(kernel)?;
+    let value = make(kernel.context(), kernel.parameter(index)?.kind).map_err(|error| {
+        let argument = kernel.describe(index as usize);
+        Error::new(error.code(), format!("{argument}: {}", error.cause()))
+    })?;
+    kernel.set_argument(index, &value);
+    Ok(())
+}
+
+/// # Safety
+///
+/// `value` is null, or points to `size` bytes.
+unsafe fn read_value(
+    context: &Arc<Context>,
+    kind: ArgumentKind,
+    size: usize,
+    value: *const c_void,
+) -> Result<Value> {
+    let bytes = |expected: usize| {
+        ensure!(size == expected, CL_INVALID_ARG_SIZE, "it takes {expected} bytes, not {size}");
+        ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
+        // SAFETY: the caller's guarantee.
+        Ok(unsafe { array(value.cast::<u8>(), size) })
+    };
+    let handle = || {
+        let start = bytes(size_of::<cl_mem>())?.as_ptr();
+        // SAFETY: these bytes have a handle's size.
+        Ok::<_, Error>(unsafe { start.cast::<*mut c_void>().read_unaligned() })
+    };
+    Ok(match kind {
+        ArgumentKind::Value { size } => Value::Bytes(SmallVec::from_slice(bytes(size as usize)?)),
+        ArgumentKind::Local => {
+            ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "arg_value must be null");
+            ensure!(
+                size > 0 || OPENCL_VERSION >= (3, 1, 0),
+                CL_INVALID_ARG_SIZE,
+                "the size is 0"
+            );
+            Value::Local(size as u64)
+        }
+        ArgumentKind::Global | ArgumentKind::Constant => {
+            if (value.is_null() && size == size_of::<cl_mem>()) || handle()?.is_null() {
+                return Ok(Value::Null);
+            }
+            let buffer = memory_in(context, handle()?)?;
+            ensure!(buffer.is_buffer(), CL_INVALID_MEM_OBJECT, "an image is no buffer");
+            Value::Memory(buffer)
+        }
+        ArgumentKind::Image { shape, access } => {
+            let image = memory_in(context, handle()?)?;
+            let (given, allowed) = (image.image_shape(), image.kernel_access());
+            ensure!(
+                given == Some(shape),
+                CL_INVALID_MEM_OBJECT,
+                "the memory object is of another type"
+            );
+            ensure!(
+                allowed == access || allowed == Access::ReadWrite,
+                CL_INVALID_ARG_VALUE,
+                "the kernel wants {access:?} access, but the image's flags allow only {allowed:?}"
+            );
+            Value::Memory(image)
+        }
+        ArgumentKind::Sampler => {
+            let sampler = Sampler::from_handle(handle()?)?;
+            ensure!(
+                Arc::ptr_eq(sampler.context(), context),
+                CL_INVALID_SAMPLER,
+                "the sampler belongs to another context"
+            );
+            Value::Sampler(sampler.bits())
+        }
+    })
+}
+
+fn memory_in(context: &Arc<Context>, handle: cl_mem) -> Result<Arc<Memory>> {
+    let memory = Memory::from_handle(handle)?;
+    ensure!(
+        Arc::ptr_eq(memory.context(), context),
+        CL_INVALID_MEM_OBJECT,
+        "the memory object belongs to another context"
+    );
+    Ok(memory)
+}
+
+#[entry_point(clSetKernelArgSVMPointer)]
+fn set_svm_argument(kernel: cl_kernel, _index: cl_uint, _pointer: *const c_void) -> Result<()> {
+    Kernel::from_handle(kernel)?;
+    bail!(CL_INVALID_OPERATION, "no device has shared virtual memory")
+}
+
+#[entry_point(clSetKernelExecInfo)]
+fn set_exec_info(
+    kernel: cl_kernel,
+    _name: cl_kernel_exec_info,
+    _size: usize,
+    _value: *const c_void,
+) -> Result<()> {
+    Kernel::from_handle(kernel)?;
+    bail!(CL_INVALID_OPERATION, "no device has shared virtual memory")
+}

@@ -1,0 +1,114 @@
+//! Contexts.
+
+use std::sync::Arc;
+
+use super::device::{devices_of_type, unique_devices};
+use super::platform::platform_or_default;
+use super::prelude::*;
+use crate::callback::{ObjectCallback, UserData};
+use crate::runtime::context::{Context, ErrorCallback};
+use crate::runtime::device::Device;
+use crate::runtime::platform::Platform;
+
+#[entry_point(clCreateContext)]
+unsafe fn create_context(
+    properties: *const cl_context_properties,
+    num_devices: cl_uint,
+    devices: *const cl_device_id,
+    on_error: Option<ErrorCallback>,
+    user_data: *mut c_void,
+) -> Result<cl_context> {
+    // SAFETY: the application passes a list that ends, and `num_devices` handles.
+    let (properties, devices) = unsafe { (read_properties(properties)?, array(devices, num_devices)) };
+    ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
+    check_callback(on_error.is_some(), user_data)?;
+    create(unique_devices(devices)?, properties, on_error, user_data)
+}
+
+#[entry_point(clCreateContextFromType)]
+unsafe fn create_context_from_type(
+    properties: *const cl_context_properties,
+    device_type: cl_device_type,
+    on_error: Option<ErrorCallback>,
+    user_data: *mut c_void,
+) -> Result<cl_context> {
+    // SAFETY: the application passes a list that ends.
+    let properties = unsafe { read_properties(properties) }?;
+    check_callback(on_error.is_some(), user_data)?;
+    let devices = devices_of_type(platform_or_default(std::ptr::null_mut())?, device_type)?;
+    create(devices, properties, on_error, user_data)
+}
+
+fn create(
+    devices: Vec<Arc<Device>>,
+    properties: Vec<cl_context_properties>,
+    on_error: Option<ErrorCallback>,
+    user_data: *mut c_void,
+) -> Result<cl_context> {
+    let on_error = on_error.map(|function| (function, UserData(user_data)));
+    Context::new(devices, properties, on_error)?.publish()
+}
+
+/// # Safety
+///
+/// `list` is null, or points to a list that ends.
+unsafe fn read_properties(list: *const cl_context_properties) -> Result<Vec<cl_context_properties>> {
+    // SAFETY: the caller's guarantee.
+    let properties = unsafe { Properties::read(list, CL_INVALID_PROPERTY) }?;
+    for (name, value) in properties.pairs() {
+        match name as cl_context_properties {
+            CL_CONTEXT_PLATFORM => _ = Platform::from_handle(value as cl_platform_id)?,
+            CL_CONTEXT_INTEROP_USER_SYNC => ensure!(
+                matches!(value, 0 | 1),
+                CL_INVALID_PROPERTY,
+                "CL_CONTEXT_INTEROP_USER_SYNC is {value}, not a cl_bool"
+            ),
+            _ => bail!(CL_INVALID_PROPERTY, "unsupported property {name:#x}"),
+        }
+    }
+    Ok(properties.into_list())
+}
+
+/// Refuses `user_data` that comes without a callback.
+pub fn check_callback(is_given: bool, user_data: *mut c_void) -> Result<()> {
+    ensure!(
+        is_given || user_data.is_null(),
+        CL_INVALID_VALUE,
+        "user_data is given without a callback"
+    );
+    Ok(())
+}
+
+#[entry_point(clRetainContext)]
+fn retain_context(context: cl_context) -> Result<()> {
+    Context::retain(context)
+}
+
+#[entry_point(clReleaseContext)]
+fn release_context(context: cl_context) -> Result<()> {
+    Context::release(context)
+}
+
+#[entry_point(clGetContextInfo)]
+fn context_info(context: cl_context, name: cl_context_info, reply: Reply<'_>) -> Result<()> {
+    let context = Context::from_handle(context)?;
+    match name {
+        CL_CONTEXT_REFERENCE_COUNT => reply.put::<cl_uint>(context.reference_count()),
+        CL_CONTEXT_NUM_DEVICES => reply.put::<cl_uint>(context.devices().len() as cl_uint),
+        CL_CONTEXT_DEVICES => reply.put_handles(context.devices()),
+        CL_CONTEXT_PROPERTIES => reply.put_slice::<cl_context_properties>(context.properties()),
+        _ => Err(unknown_query(name)),
+    }
+}
+
+#[entry_point(clSetContextDestructorCallback)]
+fn set_context_destructor(
+    context: cl_context,
+    function: Option<ObjectCallback>,
+    user_data: *mut c_void,
+) -> Result<()> {
+    let context = Context::from_handle(context)?;
+    let function = function.ok_or_else(|| Error::new(CL_INVALID_VALUE, "the callback is null"))?;
+    context.destructors().push(function, user_data);
+    Ok(())
+}

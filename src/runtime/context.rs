@@ -1,0 +1,98 @@
+//! Contexts. A context keeps its devices running.
+
+use std::ffi::CString;
+use std::sync::Arc;
+
+use super::device::Device;
+use super::engine::Engine;
+use crate::callback::{Destructors, UserData};
+use crate::cl::*;
+use crate::error::{Error, Result};
+use crate::registry::{Handle, Kind, Object};
+
+/// Takes a message, private data with its size, and the `user_data`.
+pub type ErrorCallback = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
+
+pub struct Context {
+    handle: Handle,
+    devices: Vec<Arc<Device>>,
+    /// One for each device.
+    engines: Vec<Arc<Engine>>,
+    properties: Vec<cl_context_properties>,
+    on_error: Option<(ErrorCallback, UserData)>,
+    destructors: Destructors,
+}
+
+impl Object for Context {
+    const KIND: Kind = Kind::Context;
+
+    fn header(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Context {
+    pub fn new(
+        devices: Vec<Arc<Device>>,
+        properties: Vec<cl_context_properties>,
+        on_error: Option<(ErrorCallback, UserData)>,
+    ) -> Result<Arc<Self>> {
+        let engines = devices.iter().map(|device| Engine::acquire(device.adapter()));
+        let engines = engines.collect::<Result<_>>().map_err(|error| match error.code() {
+            CL_OUT_OF_HOST_MEMORY => error,
+            _ => Error::new(CL_OUT_OF_RESOURCES, error.cause().to_owned()),
+        })?;
+        Ok(Arc::new(Self {
+            handle: Handle::default(),
+            devices,
+            engines,
+            properties,
+            on_error,
+            destructors: Destructors::default(),
+        }))
+    }
+
+    pub fn devices(&self) -> &[Arc<Device>] {
+        &self.devices
+    }
+
+    pub fn position(&self, device: &Device) -> Result<usize> {
+        let position = device.position_in(&self.devices);
+        position.ok_or_else(|| Error::new(CL_INVALID_DEVICE, "the device is not in the context"))
+    }
+
+    /// In the order of the devices.
+    pub fn engines(&self) -> &[Arc<Engine>] {
+        &self.engines
+    }
+
+    /// The engine of one of the context's devices.
+    pub fn engine(&self, device: &Device) -> &Arc<Engine> {
+        &self.engines[self.position(device).expect("callers check the device")]
+    }
+
+    pub fn properties(&self) -> &[cl_context_properties] {
+        &self.properties
+    }
+
+    pub fn destructors(&self) -> &Destructors {
+        &self.destructors
+    }
+
+    /// Tells the application of an error that no call can return. Hold no lock.
+    pub fn notify(&self, message: &str) {
+        if let Some((function, user_data)) = self.on_error {
+            let message = CString::new(message.replace('\0', "")).unwrap_or_default();
+            // SAFETY: the application registered the function to be called like this.
+            unsafe { function(message.as_ptr(), std::ptr::null(), 0, user_data.0) };
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        let handle = self.handle();
+        self.engines.clear();
+        self.destructors.run(handle);
+    }
+}

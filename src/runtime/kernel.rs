@@ -1,0 +1,219 @@
+//! Kernel objects: a kernel of a program, and the arguments that are set on it.
+
+use std::sync::{Arc, Weak};
+
+use clast_binary::signature::{Argument, KernelSignature};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::context::Context;
+use super::device::Device;
+use super::memory::Memory;
+pub use super::program::Code;
+use super::program::{Attachment, Executable, Program};
+use crate::cl::*;
+use crate::error::{Error, Result, bail, ensure};
+use crate::registry::{Handle, Kind, Object};
+
+pub struct Kernel {
+    handle: Handle,
+    attachment: Attachment,
+    /// The kernel's index in each of the attachment's executables.
+    indices: SmallVec<[usize; 2]>,
+    state: Mutex<State>,
+}
+
+#[derive(Clone)]
+struct State {
+    arguments: Vec<Option<Value<Weak<Memory>>>>,
+    indirect_memory: Vec<Weak<Memory>>,
+}
+
+/// An argument's value. A kernel holds memory objects weakly, as OpenCL demands; a launch holds
+/// them strongly.
+#[derive(Clone)]
+pub enum Value<M = Arc<Memory>> {
+    Bytes(SmallVec<[u8; 16]>),
+    Null,
+    Memory(M),
+    /// An offset into a memory object.
+    Pointer(M, u64),
+    /// A size in bytes.
+    Local(u64),
+    /// OpenCL C's `CLK_*` bits.
+    Sampler(u32),
+}
+
+impl<M> Value<M> {
+    fn try_map<N>(&self, convert: impl FnOnce(&M) -> Option<N>) -> Option<Value<N>> {
+        Some(match self {
+            Self::Bytes(bytes) => Value::Bytes(SmallVec::from_slice(bytes)),
+            Self::Null => Value::Null,
+            Self::Memory(memory) => Value::Memory(convert(memory)?),
+            Self::Pointer(memory, offset) => Value::Pointer(convert(memory)?, *offset),
+            Self::Local(size) => Value::Local(*size),
+            Self::Sampler(bits) => Value::Sampler(*bits),
+        })
+    }
+}
+
+impl Object for Kernel {
+    const KIND: Kind = Kind::Kernel;
+
+    fn header(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Kernel {
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let attachment = program.attach()?;
+        let executables = attachment.executables();
+        let indices: SmallVec<_> = executables.iter().flat_map(|one| one.find(name)).collect();
+        ensure!(
+            !indices.is_empty(),
+            CL_INVALID_KERNEL_NAME,
+            "the program has no kernel {name:?}"
+        );
+        let arguments = |at: usize| &executables[at].binary().kernels[indices[at]].arguments;
+        let kinds = |at: usize| arguments(at).iter().map(|argument| argument.kind);
+        ensure!(
+            indices.len() == executables.len() && (1..indices.len()).all(|at| kinds(at).eq(kinds(0))),
+            CL_INVALID_KERNEL_DEFINITION,
+            "kernel {name} differs between the program's devices"
+        );
+        let state = State {
+            arguments: vec![None; arguments(0).len()],
+            indirect_memory: Vec::new(),
+        };
+        Ok(Arc::new(Self {
+            handle: Handle::default(),
+            attachment,
+            indices,
+            state: Mutex::new(state),
+        }))
+    }
+
+    /// A new kernel object with the same arguments.
+    pub fn duplicate(&self) -> Result<Arc<Self>> {
+        let copy = Self::new(self.program(), &self.signature().name)?;
+        *copy.state.lock() = self.state.lock().clone();
+        Ok(copy)
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        self.attachment.program()
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        self.program().context()
+    }
+
+    pub fn signature(&self) -> &KernelSignature {
+        &self.attachment.executables()[0].binary().kernels[self.indices[0]]
+    }
+
+    /// Whether the program was built with `-cl-kernel-arg-info`.
+    pub fn has_argument_info(&self) -> bool {
+        self.attachment.executables()[0].binary().argument_info
+    }
+
+    pub fn parameter(&self, index: cl_uint) -> Result<&Argument> {
+        let KernelSignature {
+            name, arguments, ..
+        } = self.signature();
+        match arguments.get(index as usize) {
+            Some(argument) => Ok(argument),
+            None => bail!(
+                CL_INVALID_ARG_INDEX,
+                "kernel {name} has {} arguments, so none has index {index}",
+                arguments.len()
+            ),
+        }
+    }
+
+    /// Sets an argument to a value that suits its [`parameter`](Self::parameter).
+    pub fn set_argument(&self, index: cl_uint, value: &Value) {
+        let value = value.try_map(|memory| Some(Arc::downgrade(memory)));
+        self.state.lock().arguments[index as usize] = value;
+    }
+
+    /// The present value of every argument.
+    pub fn arguments(&self) -> Result<Vec<Value>> {
+        let state = self.state.lock();
+        let mut values = Vec::with_capacity(state.arguments.len());
+        for (index, value) in state.arguments.iter().enumerate() {
+            let fault = match value.as_ref().map(|value| value.try_map(Weak::upgrade)) {
+                Some(Some(value)) => {
+                    values.push(value);
+                    continue;
+                }
+                Some(None) => "is a memory object that was released",
+                None => "is not set",
+            };
+            // Dropping `values` may run a memory object's destructor callbacks.
+            drop(state);
+            bail!(CL_INVALID_KERNEL_ARGS, "{} {fault}", self.describe(index));
+        }
+        Ok(values)
+    }
+
+    /// Names an argument for a message.
+    pub fn describe(&self, index: usize) -> String {
+        let kernel = self.signature();
+        let Argument {
+            name, type_name, ..
+        } = &kernel.arguments[index];
+        format!("argument {index} ({type_name} {name}) of kernel {}", kernel.name)
+    }
+
+    /// Declares the memory that the kernel reaches other than through its arguments.
+    pub fn set_indirect_memory(&self, memory: &[Arc<Memory>]) {
+        self.state.lock().indirect_memory = memory.iter().map(Arc::downgrade).collect();
+    }
+
+    pub fn indirect_memory(&self) -> Vec<Arc<Memory>> {
+        let state = self.state.lock();
+        let memory = state.indirect_memory.iter();
+        memory.filter_map(Weak::upgrade).collect()
+    }
+
+    /// The devices on which the kernel can run.
+    pub fn devices(&self) -> impl Iterator<Item = &Arc<Device>> {
+        self.attachment.executables().iter().map(|one| one.device())
+    }
+
+    fn executable(&self, device: &Device) -> Result<(&Executable, usize)> {
+        let position = device.position_in(self.devices()).ok_or_else(|| {
+            let cause = format!("the program is not built for {}", device.adapter().name);
+            Error::new(CL_INVALID_PROGRAM_EXECUTABLE, cause)
+        })?;
+        Ok((&self.attachment.executables()[position], self.indices[position]))
+    }
+
+    /// The kernel's code for `device`. The first call compiles it.
+    pub fn code(&self, device: &Device) -> Result<Arc<Code>> {
+        let (executable, index) = self.executable(device)?;
+        executable.code(index).inspect_err(|error| {
+            log::error!("{}", error.cause());
+            self.context().notify(error.cause());
+        })
+    }
+
+    pub fn max_work_group_size(&self, device: &Device) -> Result<usize> {
+        let (executable, index) = self.executable(device)?;
+        Ok(executable.max_work_group_size(index))
+    }
+
+    /// The local memory that a work-group takes with the arguments that are set so far.
+    pub fn local_memory_bytes(&self, device: &Device) -> Result<u64> {
+        let code = self.code(device)?;
+        let state = self.state.lock();
+        let values = state.arguments.iter().flatten();
+        let local = values.filter_map(|value| match value {
+            Value::Local(size) => Some(Value::Local(*size)),
+            _ => None,
+        });
+        Ok(code.local_memory_bytes(&local.collect::<SmallVec<[Value; 4]>>()))
+    }
+}

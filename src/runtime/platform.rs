@@ -1,0 +1,110 @@
+//! The one platform, and its choice of devices. Both live as long as the process.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::compiler;
+use super::device::Device;
+use crate::cl::*;
+use crate::error::Result;
+use crate::registry::{Handle, Kind, Object};
+use crate::settings::{self, DeviceChoice};
+use crate::{process, vulkan};
+
+pub const NAME: &str = "clast";
+pub const PROFILE: &str = "FULL_PROFILE";
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Default)]
+pub struct Platform {
+    handle: Handle,
+    survey: OnceLock<Survey>,
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub devices: Vec<Arc<Device>>,
+    /// The name of each Vulkan device that is not among them, and why.
+    pub unlisted: Vec<(String, String)>,
+}
+
+impl Object for Platform {
+    const KIND: Kind = Kind::Platform;
+
+    fn header(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Platform {
+    pub fn get() -> Result<&'static Arc<Self>> {
+        static PLATFORM: OnceLock<Arc<Platform>> = OnceLock::new();
+        get_or_try_init(&PLATFORM, || {
+            // The application may yet change its directory, or call from inside `dlclose`.
+            compiler::path();
+            let platform = Arc::new(Self::default());
+            platform.clone().publish()?;
+            Ok(platform)
+        })
+    }
+
+    /// The devices. The first call starts Vulkan.
+    pub fn survey(&self) -> Result<&Survey> {
+        get_or_try_init(&self.survey, || {
+            process::watch_forks();
+            Survey::new(vulkan::adapters()?, &settings::get().devices)
+        })
+    }
+}
+
+/// A failure is not kept, as the next attempt may find the memory that this one lacked.
+fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    static MAKING: Mutex<()> = Mutex::new(());
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let _making = MAKING.lock();
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+impl Survey {
+    fn new(adapters: &'static [vulkan::Adapter], choice: &DeviceChoice) -> Result<Self> {
+        let is_sound = |adapter: &vulkan::Adapter| {
+            adapter.unusable.is_none() && adapter.unreliable.is_none()
+        };
+        let has_gpu = (adapters.iter())
+            .any(|adapter| is_sound(adapter) && Device::type_of(adapter) != CL_DEVICE_TYPE_CPU);
+        let mut survey = Self::default();
+        for (index, adapter) in adapters.iter().enumerate() {
+            let is_cpu = Device::type_of(adapter) == CL_DEVICE_TYPE_CPU;
+            let unless = |chosen: bool| (!chosen).then_some("CLAST_DEVICE does not select it");
+            let objection = adapter.unusable.as_deref().or(match choice {
+                DeviceChoice::Automatic => (adapter.unreliable.as_deref())
+                    .or((is_cpu && has_gpu).then_some("it is a CPU device, and there is a GPU")),
+                DeviceChoice::All => None,
+                DeviceChoice::Cpu => unless(is_cpu).or(adapter.unreliable.as_deref()),
+                DeviceChoice::Gpu => unless(!is_cpu).or(adapter.unreliable.as_deref()),
+                DeviceChoice::Index(wanted) => unless(index == *wanted),
+                DeviceChoice::Name(part) => unless(adapter.name.to_lowercase().contains(part)),
+            });
+            if let Some(objection) = objection {
+                log::info!("not listing {}: {objection}", adapter.name);
+                let entry = (adapter.name.clone(), objection.to_owned());
+                survey.unlisted.push(entry);
+            } else {
+                let device = Arc::new(Device::new(adapter, survey.devices.len()));
+                device.clone().publish()?;
+                survey.devices.push(device);
+            }
+        }
+        if survey.devices.is_empty() && *choice != DeviceChoice::Automatic {
+            let names: Vec<&str> = adapters.iter().map(|adapter| &*adapter.name).collect();
+            log::error!("CLAST_DEVICE selects no usable device among {names:?}");
+        }
+        Ok(survey)
+    }
+}

@@ -1,0 +1,164 @@
+//! A built program on one device, and its kernels' code, which is made on first use.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clast_binary::program::Program as Binary;
+use clast_binary::protocol::{Job, Outcome};
+use clast_binary::shader::{LOCAL_ARGUMENT_GRANULE, Shader};
+use clast_binary::signature::KernelSignature;
+use parking_lot::Mutex;
+
+use crate::cl::*;
+use crate::error::{Error, Result, ensure};
+use crate::runtime::cache::Entry;
+use crate::runtime::compiler;
+use crate::runtime::device::Device;
+use crate::runtime::kernel::Value;
+use crate::vulkan::{self, Adapter, Buffer, Live, PerDevice, Pipelines};
+
+pub struct Executable {
+    device: Arc<Device>,
+    variables: Arc<Variables>,
+    /// In the order of the binary's kernels. A lock is held while its kernel compiles, so that
+    /// threads do not repeat the work.
+    code: Vec<Mutex<Option<Result<Arc<Code>>>>>,
+}
+
+/// The program's `global` and `constant` variables, which all of its kernels share.
+struct Variables {
+    binary: Arc<Binary>,
+    buffer: PerDevice<Buffer>,
+    was_uploaded: AtomicBool,
+}
+
+/// One kernel, compiled for one device.
+pub struct Code {
+    index: usize,
+    max_work_group_size: usize,
+    variables: Arc<Variables>,
+    pipelines: Arc<Pipelines>,
+    constants: PerDevice<Buffer>,
+}
+
+impl Executable {
+    pub fn new(device: Arc<Device>, binary: Arc<Binary>) -> Self {
+        let code = binary.kernels.iter().map(|_| Mutex::default()).collect();
+        let variables = Arc::new(Variables {
+            binary,
+            buffer: PerDevice::default(),
+            was_uploaded: AtomicBool::new(false),
+        });
+        Self {
+            device,
+            variables,
+            code,
+        }
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    pub fn binary(&self) -> &Arc<Binary> {
+        &self.variables.binary
+    }
+
+    /// The index of the kernel with this name.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let kernels = &self.binary().kernels;
+        kernels.iter().position(|kernel| kernel.name == name)
+    }
+
+    pub fn max_work_group_size(&self, index: usize) -> usize {
+        let required = self.binary().kernels[index].required_work_group_size;
+        let product = |size: [u32; 3]| size.iter().fold(1, |all, &n| (n as usize).saturating_mul(all));
+        (required.map_or(usize::MAX, product)).min(self.device.limits().max_work_group_size)
+    }
+
+    /// The code of the kernel at `index`.
+    pub fn code(&self, index: usize) -> Result<Arc<Code>> {
+        let mut known = self.code[index].lock();
+        if let Some(code) = &*known {
+            return code.clone();
+        }
+        let program = self.binary().clone();
+        let name = &self.binary().kernels[index].name;
+        let kernel = name.clone();
+        let response = compiler::run(self.device.target(), Job::Lower { program, kernel });
+        let failure = || {
+            let cause = format!("kernel {name} cannot be compiled:\n{}", response.log);
+            Error::new(CL_OUT_OF_RESOURCES, cause)
+        };
+        let code = match response.outcome {
+            Outcome::Shader(shader) => Ok(Arc::new(Code {
+                index,
+                max_work_group_size: self.max_work_group_size(index),
+                variables: self.variables.clone(),
+                pipelines: Arc::new(cached_pipelines(self.device.adapter(), shader)),
+                constants: PerDevice::default(),
+            })),
+            // Another compiler may fare better.
+            Outcome::Aborted => return Err(failure()),
+            _ => Err(failure()),
+        };
+        known.insert(code).clone()
+    }
+}
+
+fn cached_pipelines(adapter: &Adapter, shader: Shader) -> Pipelines {
+    let spirv: Vec<u8> = (shader.spirv.iter().flat_map(|word| word.to_ne_bytes())).collect();
+    let driver = adapter.driver_info.as_bytes();
+    let entry = Entry::new(&[b"pipelines", &adapter.uuid, &adapter.driver_uuid, driver, &spirv]);
+    let saved = entry.as_ref().and_then(Entry::load).unwrap_or_default();
+    let save = entry.map(|entry| Box::new(move |bytes: Vec<u8>| entry.store(&bytes)) as _);
+    Pipelines::new(Arc::new(shader), saved, save)
+}
+
+impl Code {
+    pub fn signature(&self) -> &KernelSignature {
+        &self.variables.binary.kernels[self.index]
+    }
+
+    pub fn shader(&self) -> &Shader {
+        self.pipelines.shader()
+    }
+
+    pub fn pipelines(&self) -> &Arc<Pipelines> {
+        &self.pipelines
+    }
+
+    pub fn max_work_group_size(&self) -> usize {
+        self.max_work_group_size
+    }
+
+    /// The local memory that a work-group takes with these arguments.
+    pub fn local_memory_bytes(&self, arguments: &[Value]) -> u64 {
+        let sizes = arguments.iter().map(|value| match value {
+            Value::Local(size) => (size.checked_next_multiple_of(LOCAL_ARGUMENT_GRANULE.into()))
+                .unwrap_or(u64::MAX),
+            _ => 0,
+        });
+        sizes.fold(self.shader().local_bytes, u64::saturating_add)
+    }
+
+    pub fn program_data(&self, live: &Live) -> Result<Buffer> {
+        let variables = &*self.variables;
+        variables.buffer.get_or_try_init(live, || {
+            let is_constant = variables.binary.global_variable_bytes == 0;
+            ensure!(
+                is_constant || !variables.was_uploaded.load(Ordering::Relaxed),
+                CL_OUT_OF_RESOURCES,
+                "the program's variables were lost when the device was shut down at exit"
+            );
+            let buffer = vulkan::upload_data(live, &variables.binary.data)?;
+            variables.was_uploaded.store(true, Ordering::Relaxed);
+            Ok(buffer)
+        })
+    }
+
+    pub fn constants(&self, live: &Live) -> Result<Buffer> {
+        let upload = || Ok(vulkan::upload_data(live, &self.shader().constants)?);
+        self.constants.get_or_try_init(live, upload)
+    }
+}

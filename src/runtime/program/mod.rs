@@ -1,0 +1,253 @@
+//! Programs: what they were made from, and the state of their build on each device.
+
+mod build;
+mod executable;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use clast_binary::program::{Program as Binary, ProgramKind};
+use clast_binary::protocol::{Input, Job, Outcome};
+use clast_binary::signature::KernelSignature;
+use parking_lot::Mutex;
+
+use super::compiler;
+use super::context::Context;
+use super::device::Device;
+use crate::cl::*;
+use crate::error::{Error, Result, bail, ensure};
+use crate::registry::{Handle, Kind, Object};
+pub use executable::{Code, Executable};
+
+pub struct Program {
+    handle: Handle,
+    context: Arc<Context>,
+    devices: Vec<Arc<Device>>,
+    origin: Origin,
+    state: Mutex<State>,
+}
+
+enum Origin {
+    Source(Vec<u8>),
+    Spirv {
+        module: Vec<u8>,
+        /// The size of each specialization constant, by its ID.
+        constants: BTreeMap<u32, u32>,
+    },
+    /// One for each device.
+    Binaries(Vec<Arc<Binary>>),
+    Link,
+}
+
+struct State {
+    /// One for each device.
+    builds: Vec<Build>,
+    specializations: BTreeMap<u32, Vec<u8>>,
+    /// The kernel objects that exist. They forbid another build.
+    kernels: usize,
+}
+
+/// The last build, compile or link on one device.
+#[derive(Clone, Default)]
+pub struct Build {
+    pub status: Status,
+    pub options: Vec<u8>,
+    pub log: String,
+    pub binary: Option<Arc<Binary>>,
+    executable: Option<Arc<Executable>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Status {
+    #[default]
+    None,
+    InProgress,
+    Failed,
+    Succeeded,
+}
+
+impl Object for Program {
+    const KIND: Kind = Kind::Program;
+
+    fn header(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Program {
+    fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Self> {
+        let mut builds = vec![Build::default(); devices.len()];
+        if let Origin::Binaries(binaries) = &origin {
+            for (build, binary) in builds.iter_mut().zip(binaries) {
+                build.binary = Some(binary.clone());
+            }
+        }
+        let state = State {
+            builds,
+            specializations: BTreeMap::new(),
+            kernels: 0,
+        };
+        Arc::new(Self {
+            handle: Handle::default(),
+            context,
+            devices,
+            origin,
+            state: Mutex::new(state),
+        })
+    }
+
+    pub fn from_source(context: Arc<Context>, source: Vec<u8>) -> Arc<Self> {
+        let devices = context.devices().to_vec();
+        Self::new(context, devices, Origin::Source(source))
+    }
+
+    pub fn from_binaries(
+        context: Arc<Context>,
+        devices: Vec<Arc<Device>>,
+        binaries: Vec<Arc<Binary>>,
+    ) -> Arc<Self> {
+        Self::new(context, devices, Origin::Binaries(binaries))
+    }
+
+    pub fn from_spirv(context: Arc<Context>, module: Vec<u8>) -> Result<Arc<Self>> {
+        let devices = context.devices().to_vec();
+        let spirv = module.clone();
+        let response = compiler::run(devices[0].target(), Job::Inspect { spirv });
+        let constants = match response.outcome {
+            Outcome::Specializations(constants) => constants.into_iter().collect(),
+            Outcome::Failed => return Err(Error::new(CL_INVALID_VALUE, response.log)),
+            _ => return Err(Error::new(CL_OUT_OF_RESOURCES, response.log)),
+        };
+        let origin = Origin::Spirv { module, constants };
+        Ok(Self::new(context, devices, origin))
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub fn devices(&self) -> &[Arc<Device>] {
+        &self.devices
+    }
+
+    pub fn position(&self, device: &Device) -> Result<usize> {
+        let position = device.position_in(&self.devices);
+        position.ok_or_else(|| Error::new(CL_INVALID_DEVICE, "the program is not for this device"))
+    }
+
+    pub fn source(&self) -> Option<&[u8]> {
+        match &self.origin {
+            Origin::Source(source) => Some(source),
+            _ => None,
+        }
+    }
+
+    pub fn spirv(&self) -> Option<&[u8]> {
+        match &self.origin {
+            Origin::Spirv { module, .. } => Some(module),
+            _ => None,
+        }
+    }
+
+    pub fn last_build(&self, device: &Device) -> Result<Build> {
+        Ok(self.state.lock().builds[self.position(device)?].clone())
+    }
+
+    /// Each device's binary, if it has one.
+    pub fn binaries(&self) -> Vec<Option<Arc<Binary>>> {
+        let state = self.state.lock();
+        let builds = state.builds.iter();
+        builds.map(|build| build.binary.clone()).collect()
+    }
+
+    /// The size of a SPIR-V specialization constant.
+    pub fn specialization_size(&self, id: u32) -> Result<usize> {
+        let Origin::Spirv { constants, .. } = &self.origin else {
+            bail!(CL_INVALID_PROGRAM, "the program was not made from SPIR-V");
+        };
+        match constants.get(&id) {
+            Some(size) => Ok(*size as usize),
+            None => bail!(CL_INVALID_SPEC_ID, "the module has no constant {id}"),
+        }
+    }
+
+    pub fn specialize(&self, id: u32, value: &[u8]) {
+        self.state.lock().specializations.insert(id, value.to_vec());
+    }
+
+    /// What the compiler starts from, if the program has source or SPIR-V.
+    fn input(&self, headers: &[clast_binary::protocol::Header]) -> Option<Input> {
+        match &self.origin {
+            Origin::Source(text) => {
+                let directory = std::env::current_dir().unwrap_or_default();
+                Some(Input::Source {
+                    text: text.clone(),
+                    headers: headers.to_vec(),
+                    working_directory: directory.into_os_string().into_encoded_bytes(),
+                })
+            }
+            Origin::Spirv { module, .. } => {
+                let specializations = self.state.lock().specializations.clone();
+                Some(Input::Spirv {
+                    module: module.clone(),
+                    specializations: specializations.into_iter().collect(),
+                })
+            }
+            Origin::Binaries(_) | Origin::Link => None,
+        }
+    }
+
+    /// Holds the present executables for a kernel.
+    pub fn attach(self: &Arc<Self>) -> Result<Attachment> {
+        let mut state = self.state.lock();
+        let builds = state.builds.iter();
+        let executables: Vec<_> = builds.flat_map(|build| build.executable.clone()).collect();
+        ensure!(
+            !executables.is_empty(),
+            CL_INVALID_PROGRAM_EXECUTABLE,
+            "the program has not been built into an executable"
+        );
+        state.kernels += 1;
+        let program = self.clone();
+        Ok(Attachment {
+            program,
+            executables,
+        })
+    }
+}
+
+impl Build {
+    pub fn kind(&self) -> Option<ProgramKind> {
+        self.binary.as_ref().map(|binary| binary.kind)
+    }
+}
+
+/// A program's executables, of which there is at least one. While this exists, the program cannot
+/// be built again.
+pub struct Attachment {
+    program: Arc<Program>,
+    executables: Vec<Arc<Executable>>,
+}
+
+impl Attachment {
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    pub fn executables(&self) -> &[Arc<Executable>] {
+        &self.executables
+    }
+
+    /// The kernels that every executable has, in the order of the source.
+    pub fn signatures(&self) -> impl Iterator<Item = &KernelSignature> {
+        let (first, others) = (&self.executables[0], &self.executables[1..]);
+        let kernels = first.binary().kernels.iter();
+        kernels.filter(|kernel| others.iter().all(|other| other.find(&kernel.name).is_some()))
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.program.state.lock().kernels -= 1;
+    }
+}
