@@ -156,7 +156,7 @@ fn work_group_info(
             reply.put::<[usize; 3]>(required.unwrap_or_default().map(|size| size as usize))
         }
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-            reply.put::<usize>(device.limits().work_group_multiple)
+            reply.put::<usize>(device.limits().simd_width as usize)
         }
         CL_KERNEL_LOCAL_MEM_SIZE => reply.put::<cl_ulong>(kernel.local_memory_bytes(&device)?),
         CL_KERNEL_PRIVATE_MEM_SIZE => {
@@ -206,7 +206,7 @@ unsafe fn sub_group_info(
             let items = size.iter().fold(1, |all, size| size.saturating_mul(all));
             let is_possible = (1..=max_items).contains(&items)
                 && items.div_ceil(width) == count
-                && size[0] <= device.limits().max_work_item_sizes[0]
+                && size[0] <= device.limits().max_work_item_sizes[0] as usize
                 && size[dimensions..].iter().all(|&size| size == 1);
             reply.put_slice::<usize>(&if is_possible { size } else { [0; 3] }[..dimensions])
         }

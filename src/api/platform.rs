@@ -11,12 +11,6 @@ use crate::runtime::compiler;
 use crate::runtime::device::PLATFORM_EXTENSIONS;
 use crate::runtime::platform::{self, Platform};
 
-/// For `clast doctor`: a line for each Vulkan device that is not listed, with its name, a tab and
-/// the reason.
-const CL_PLATFORM_UNLISTED_DEVICES_CLAST: cl_platform_info = 0x7C00;
-/// For `clast doctor`: the path of the compiler.
-const CL_PLATFORM_COMPILER_CLAST: cl_platform_info = 0x7C01;
-
 /// The platform behind a handle, where null stands for the only one.
 pub fn platform_or_default(handle: cl_platform_id) -> Result<&'static Platform> {
     if !handle.is_null() {
@@ -40,7 +34,7 @@ unsafe fn platform_ids(
 
 #[entry_point(clGetPlatformInfo)]
 fn platform_info(platform: cl_platform_id, name: cl_platform_info, reply: Reply<'_>) -> Result<()> {
-    let platform = platform_or_default(platform)?;
+    platform_or_default(platform)?;
     match name {
         CL_PLATFORM_PROFILE => reply.put_str(platform::PROFILE),
         CL_PLATFORM_VERSION => reply.put_str(version_text("OpenCL", OPENCL_VERSION)),
@@ -50,12 +44,6 @@ fn platform_info(platform: cl_platform_id, name: cl_platform_info, reply: Reply<
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.put_slice(&name_versions(PLATFORM_EXTENSIONS)),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => reply.put::<cl_ulong>(1),
         CL_PLATFORM_ICD_SUFFIX_KHR => reply.put_str("CLAST"),
-        CL_PLATFORM_UNLISTED_DEVICES_CLAST => {
-            let unlisted = platform.survey()?.unlisted.iter();
-            let lines = unlisted.map(|(name, reason)| format!("{name}\t{reason}\n"));
-            reply.put_str(lines.collect::<String>())
-        }
-        CL_PLATFORM_COMPILER_CLAST => reply.put_str(compiler::path().as_os_str().as_encoded_bytes()),
         _ => Err(unknown_query(name)),
     }
 }

@@ -73,7 +73,7 @@ impl Executable {
     pub fn max_work_group_size(&self, index: usize) -> usize {
         let required = self.binary().kernels[index].required_work_group_size;
         let product = |size: [u32; 3]| size.iter().fold(1, |all, &n| (n as usize).saturating_mul(all));
-        (required.map_or(usize::MAX, product)).min(self.device.limits().max_work_group_size)
+        (required.map_or(usize::MAX, product)).min(self.device.limits().max_work_group_size as usize)
     }
 
     /// The code of the kernel at `index`.
@@ -108,8 +108,7 @@ impl Executable {
 
 fn cached_pipelines(adapter: &Adapter, shader: Shader) -> Pipelines {
     let spirv: Vec<u8> = (shader.spirv.iter().flat_map(|word| word.to_ne_bytes())).collect();
-    let driver = adapter.driver_info.as_bytes();
-    let entry = Entry::new(&[b"pipelines", &adapter.uuid, &adapter.driver_uuid, driver, &spirv]);
+    let entry = Entry::new(&[b"pipelines", &adapter.uuid, &adapter.pipeline_cache_uuid, &spirv]);
     let saved = entry.as_ref().and_then(Entry::load).unwrap_or_default();
     let save = entry.map(|entry| Box::new(move |bytes: Vec<u8>| entry.store(&bytes)) as _);
     Pipelines::new(Arc::new(shader), saved, save)

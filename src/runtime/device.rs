@@ -1,0 +1,95 @@
+//! Devices. They live as long as the process, and hold no Vulkan object.
+
+use std::sync::Arc;
+
+use clast_binary::language::{self, Named, Version};
+use clast_binary::target::Target;
+
+use crate::cl::*;
+use crate::registry::{Handle, Kind, Object};
+use crate::vulkan::{Adapter, AdapterKind, Limits};
+
+const fn named(name: &'static str, version: Version) -> Named {
+    Named { name, version }
+}
+
+/// The extensions of the API that every device has.
+pub const PLATFORM_EXTENSIONS: &[Named] = &[
+    named("cl_khr_icd", (2, 0, 0)),
+    named("cl_khr_create_command_queue", (1, 0, 0)),
+    named("cl_khr_device_uuid", (1, 0, 0)),
+    named("cl_khr_extended_versioning", (1, 0, 0)),
+    named("cl_khr_suggested_local_work_size", (1, 0, 0)),
+    named("cl_ext_immutable_memory_objects", (1, 0, 0)),
+];
+
+pub struct Device {
+    handle: Handle,
+    adapter: &'static Adapter,
+    index: usize,
+}
+
+impl Object for Device {
+    const KIND: Kind = Kind::Device;
+
+    fn header(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Device {
+    pub fn new(adapter: &'static Adapter, index: usize) -> Self {
+        Self {
+            handle: Handle::default(),
+            adapter,
+            index,
+        }
+    }
+
+    pub fn type_of(adapter: &Adapter) -> cl_device_type {
+        match adapter.kind {
+            AdapterKind::DiscreteGpu | AdapterKind::OtherGpu => CL_DEVICE_TYPE_GPU,
+            AdapterKind::Cpu => CL_DEVICE_TYPE_CPU,
+        }
+    }
+
+    pub fn adapter(&self) -> &'static Adapter {
+        self.adapter
+    }
+
+    /// Its position among the platform's devices.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    pub fn position_in<'a>(&self, list: impl IntoIterator<Item = &'a Arc<Self>>) -> Option<usize> {
+        list.into_iter().position(|other| other.index == self.index)
+    }
+
+    pub fn target(&self) -> &'static Target {
+        &self.adapter.target
+    }
+
+    pub fn limits(&self) -> &'static Limits {
+        &self.adapter.limits
+    }
+
+    /// Whether the kernel language has this extension or feature.
+    pub fn offers(&self, name: &str) -> bool {
+        language::offers(self.target(), name)
+    }
+
+    /// Those of the API and those of the kernel language.
+    pub fn extensions(&self) -> Vec<Named> {
+        let optional = [
+            ("cl_khr_image2d_from_buffer", self.target().images),
+            ("cl_khr_il_program", !language::SPIRV_VERSIONS.is_empty()),
+            ("cl_khr_pci_bus_info", self.adapter.pci.is_some()),
+        ];
+        let present = optional.into_iter().filter(|(_, is_present)| *is_present);
+        (language::extensions(self.target()).into_iter())
+            .chain(PLATFORM_EXTENSIONS.iter().copied())
+            .chain(present.map(|(name, _)| named(name, (1, 0, 0))))
+            .collect()
+    }
+}
