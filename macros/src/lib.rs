@@ -94,7 +94,10 @@ impl Function {
             (false, _, value) => (value, "result.unwrap_or_default()"),
             (true, None, "()") => ("i32", "entry::code(&result)"),
             (true, None, value) => (value, "unsafe { entry::value(result, errcode_ret) }"),
-            (true, Some(value), _) => (value, "unsafe { entry::value(result, errcode_ret) }; output"),
+            (true, Some(value), _) => (
+                value,
+                "unsafe { entry::value(result, errcode_ret) }; output",
+            ),
         };
         if finish.contains("errcode_ret") {
             parameters += "errcode_ret: *mut i32";

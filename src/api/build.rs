@@ -38,9 +38,15 @@ impl Call<'_> {
         check_callback(callback.is_some(), user_data)?;
         // SAFETY: the caller's guarantee.
         let mut devices = unique_devices(unsafe { array(devices, count) })?;
-        if let Some(stranger) = devices.iter().find(|one| one.position_in(available).is_none()) {
+        if let Some(stranger) = devices
+            .iter()
+            .find(|one| one.position_in(available).is_none())
+        {
             let name = &stranger.adapter().name;
-            bail!(CL_INVALID_DEVICE, "{name} is not among the program's devices");
+            bail!(
+                CL_INVALID_DEVICE,
+                "{name} is not among the program's devices"
+            );
         }
         if devices.is_empty() {
             devices = available.to_vec();
@@ -112,7 +118,12 @@ unsafe fn compile_program(
     check_list("input_headers", num_headers, headers)?;
     check_list("header_include_names", num_headers, header_names)?;
     // SAFETY: the application passes `num_headers` of each.
-    let (handles, names) = unsafe { (array(headers, num_headers), array(header_names, num_headers)) };
+    let (handles, names) = unsafe {
+        (
+            array(headers, num_headers),
+            array(header_names, num_headers),
+        )
+    };
     let mut headers = Vec::new();
     for (&handle, &name) in handles.iter().zip(names) {
         let header = Program::from_handle(handle)?;

@@ -19,7 +19,8 @@ unsafe fn create_context(
     user_data: *mut c_void,
 ) -> Result<cl_context> {
     // SAFETY: the application passes a list that ends, and `num_devices` handles.
-    let (properties, devices) = unsafe { (read_properties(properties)?, array(devices, num_devices)) };
+    let (properties, devices) =
+        unsafe { (read_properties(properties)?, array(devices, num_devices)) };
     ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
     check_callback(on_error.is_some(), user_data)?;
     create(unique_devices(devices)?, properties, on_error, user_data)
@@ -52,7 +53,9 @@ fn create(
 /// # Safety
 ///
 /// `list` is null, or points to a list that ends.
-unsafe fn read_properties(list: *const cl_context_properties) -> Result<Vec<cl_context_properties>> {
+unsafe fn read_properties(
+    list: *const cl_context_properties,
+) -> Result<Vec<cl_context_properties>> {
     // SAFETY: the caller's guarantee.
     let properties = unsafe { Properties::read(list, CL_INVALID_PROPERTY) }?;
     for (name, value) in properties.pairs() {

@@ -4,15 +4,21 @@
 //! An `unsafe` entry point trusts what the specification requires of the application's pointers.
 
 mod args;
+mod build;
+mod context;
+mod device;
 mod dispatch;
 mod entry;
+mod platform;
+mod program;
 mod reply;
+mod unsupported;
 
 mod prelude {
     pub(super) use clast_macros::entry_point;
 
     pub(super) use super::args::{Properties, array, store};
-    pub(super) use super::reply::{Reply, unknown_query};
+    pub(super) use super::reply::{HandleList, Reply, flags, unknown_query};
     pub(super) use crate::cl::*;
     pub(super) use crate::error::{Error, Result, bail, ensure};
     pub(super) use crate::registry::Object;

@@ -26,7 +26,11 @@ unsafe fn create_with_source(
     ensure!(!strings.is_empty(), CL_INVALID_VALUE, "no string is given");
     let mut source = Vec::new();
     for (index, &string) in strings.iter().enumerate() {
-        ensure!(!string.is_null(), CL_INVALID_VALUE, "string {index} is null");
+        ensure!(
+            !string.is_null(),
+            CL_INVALID_VALUE,
+            "string {index} is null"
+        );
         let mut bytes = match lengths.get(index) {
             // SAFETY: a string without a length ends with a NUL.
             None | Some(0) => unsafe { CStr::from_ptr(string) }.to_bytes(),
@@ -88,7 +92,11 @@ unsafe fn create_with_binary(
 }
 
 fn load_binary(bytes: &[u8]) -> Result<Arc<Binary>> {
-    ensure!(!bytes.is_empty(), CL_INVALID_VALUE, "a binary is null or empty");
+    ensure!(
+        !bytes.is_empty(),
+        CL_INVALID_VALUE,
+        "a binary is null or empty"
+    );
     match Binary::from_bytes(bytes) {
         Ok(binary) => Ok(Arc::new(binary)),
         Err(error) => bail!(CL_INVALID_BINARY, "{error}"),
@@ -106,7 +114,11 @@ pub fn context_devices(context: &Context, handles: &[cl_device_id]) -> Result<Ve
 }
 
 #[entry_point(clCreateProgramWithIL, clCreateProgramWithILKHR)]
-unsafe fn create_with_il(context: cl_context, il: *const c_void, length: usize) -> Result<cl_program> {
+unsafe fn create_with_il(
+    context: cl_context,
+    il: *const c_void,
+    length: usize,
+) -> Result<cl_program> {
     let context = Context::from_handle(context)?;
     ensure!(
         !SPIRV_VERSIONS.is_empty(),
@@ -120,7 +132,11 @@ unsafe fn create_with_il(context: cl_context, il: *const c_void, length: usize) 
     );
     // SAFETY: the application vouches for the length.
     let bytes = unsafe { array(il.cast::<u8>(), length) };
-    ensure!(!bytes.is_empty(), CL_INVALID_VALUE, "the module is null or empty");
+    ensure!(
+        !bytes.is_empty(),
+        CL_INVALID_VALUE,
+        "the module is null or empty"
+    );
     let mut module = Vec::new();
     module.try_reserve_exact(length)?;
     module.extend_from_slice(bytes);
@@ -135,7 +151,9 @@ unsafe fn create_with_built_in_kernels(
     _names: *const c_char,
 ) -> Result<cl_program> {
     // SAFETY: the application passes `count` handles.
-    context_devices(&*Context::from_handle(context)?, unsafe { array(devices, count) })?;
+    context_devices(&*Context::from_handle(context)?, unsafe {
+        array(devices, count)
+    })?;
     bail!(CL_INVALID_VALUE, "the devices have no built-in kernels")
 }
 
@@ -156,7 +174,10 @@ fn set_release_callback(
     _user_data: *mut c_void,
 ) -> Result<()> {
     Program::from_handle(program)?;
-    bail!(CL_INVALID_OPERATION, "program-scope variables have no destructors")
+    bail!(
+        CL_INVALID_OPERATION,
+        "program-scope variables have no destructors"
+    )
 }
 
 #[entry_point(clSetProgramSpecializationConstant)]
@@ -217,7 +238,10 @@ unsafe fn program_info(program: cl_program, name: cl_program_info, reply: Reply<
         CL_PROGRAM_NUM_KERNELS => reply.put::<usize>(program.attach()?.signatures().count()),
         CL_PROGRAM_KERNEL_NAMES => {
             let attachment = program.attach()?;
-            let names: Vec<&str> = attachment.signatures().map(|kernel| &*kernel.name).collect();
+            let names: Vec<&str> = attachment
+                .signatures()
+                .map(|kernel| &*kernel.name)
+                .collect();
             reply.put_str(names.join(";"))
         }
         CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
@@ -251,7 +275,9 @@ fn build_info(
             Some(ProgramKind::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
         }),
         CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
-            let bytes = build.binary.map_or(0, |binary| binary.global_variable_bytes);
+            let bytes = build
+                .binary
+                .map_or(0, |binary| binary.global_variable_bytes);
             reply.put::<usize>(bytes as usize)
         }
         _ => Err(unknown_query(name)),

@@ -102,12 +102,20 @@ impl HandleList {
         count_ret: *mut cl_uint,
     ) -> Result<Self> {
         if handles.is_null() {
-            ensure!(!count_ret.is_null(), CL_INVALID_VALUE, "both outputs are null");
+            ensure!(
+                !count_ret.is_null(),
+                CL_INVALID_VALUE,
+                "both outputs are null"
+            );
         } else {
             ensure!(capacity > 0, CL_INVALID_VALUE, "num_entries is 0");
         }
         Ok(Self {
-            capacity: if handles.is_null() { 0 } else { capacity as usize },
+            capacity: if handles.is_null() {
+                0
+            } else {
+                capacity as usize
+            },
             handles,
             count_ret,
         })

@@ -52,7 +52,11 @@ fn create_from_gl_buffer(_context: cl_context, _flags: cl_mem_flags, _name: u32)
     no_sharing(CL_INVALID_CONTEXT)
 }
 
-#[entry_point(clCreateFromGLTexture, clCreateFromGLTexture2D, clCreateFromGLTexture3D)]
+#[entry_point(
+    clCreateFromGLTexture,
+    clCreateFromGLTexture2D,
+    clCreateFromGLTexture3D
+)]
 fn create_from_gl_texture(
     _context: cl_context,
     _flags: cl_mem_flags,

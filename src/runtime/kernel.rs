@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
+use clast_binary::shader::LOCAL_ARGUMENT_GRANULE;
 use clast_binary::signature::{Argument, KernelSignature};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -215,5 +216,17 @@ impl Kernel {
             _ => None,
         });
         Ok(code.local_memory_bytes(&local.collect::<SmallVec<[Value; 4]>>()))
+    }
+}
+
+impl Code {
+    /// The local memory that a work-group takes with these arguments.
+    pub fn local_memory_bytes(&self, arguments: &[Value]) -> u64 {
+        let sizes = arguments.iter().map(|value| match value {
+            Value::Local(size) => (size.checked_next_multiple_of(LOCAL_ARGUMENT_GRANULE.into()))
+                .unwrap_or(u64::MAX),
+            _ => 0,
+        });
+        sizes.fold(self.shader().local_bytes, u64::saturating_add)
     }
 }

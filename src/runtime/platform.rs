@@ -73,9 +73,8 @@ fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> R
 
 impl Survey {
     fn new(adapters: &'static [vulkan::Adapter], choice: &DeviceChoice) -> Result<Self> {
-        let is_sound = |adapter: &vulkan::Adapter| {
-            adapter.unusable.is_none() && adapter.unreliable.is_none()
-        };
+        let is_sound =
+            |adapter: &vulkan::Adapter| adapter.unusable.is_none() && adapter.unreliable.is_none();
         let has_gpu = (adapters.iter())
             .any(|adapter| is_sound(adapter) && Device::type_of(adapter) != CL_DEVICE_TYPE_CPU);
         let mut survey = Self::default();

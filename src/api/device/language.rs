@@ -20,7 +20,13 @@ pub fn language(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
         }
         CL_DEVICE_IL_VERSION => {
             let name = |(major, minor, _): &Version| format!("SPIR-V_{major}.{minor}");
-            reply.put_str(SPIRV_VERSIONS.iter().map(name).collect::<Vec<_>>().join(" "))
+            reply.put_str(
+                SPIRV_VERSIONS
+                    .iter()
+                    .map(name)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            )
         }
         CL_DEVICE_ILS_WITH_VERSION => reply.put_slice(&versions("SPIR-V", SPIRV_VERSIONS)),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
@@ -58,7 +64,11 @@ fn arithmetic(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result
         }
         // OpenCL allows no less, so a device that flushes denormals is named in the docs instead.
         CL_DEVICE_DOUBLE_FP_CONFIG => reply.put(target.double.map_or(0, |double| {
-            float_config(double) | CL_FP_DENORM | CL_FP_FMA | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF
+            float_config(double)
+                | CL_FP_DENORM
+                | CL_FP_FMA
+                | CL_FP_ROUND_TO_ZERO
+                | CL_FP_ROUND_TO_INF
         })),
         // Vulkan drivers run one work-item in each lane, so scalar code is as fast as any.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR
@@ -89,7 +99,10 @@ fn arithmetic(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES if has_dot_product => {
             let inputs = [
                 (CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR, "4x8bit"),
-                (CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR, "4x8bit_packed"),
+                (
+                    CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
+                    "4x8bit_packed",
+                ),
             ];
             reply.put(feature_flags(device, "integer_dot_product_input", &inputs))
         }
@@ -115,7 +128,10 @@ fn float_config(float: FloatSupport) -> cl_device_fp_config {
 /// The bitfield that has each flag for which the device has the feature `__opencl_c_FAMILY_MEMBER`.
 fn feature_flags(device: &Device, family: &str, members: &[(cl_bitfield, &str)]) -> cl_bitfield {
     let check = |&(flag, member): &(cl_bitfield, &str)| {
-        (flag, device.offers(&format!("__opencl_c_{family}_{member}")))
+        (
+            flag,
+            device.offers(&format!("__opencl_c_{family}_{member}")),
+        )
     };
     flags(&members.iter().map(check).collect::<Vec<_>>())
 }
@@ -133,12 +149,24 @@ fn atomic_capabilities(device: &Device) -> cl_device_atomic_capabilities {
 
 fn float_atomics(device: &Device, family: &str) -> cl_device_fp_atomic_capabilities_ext {
     let operations = [
-        (CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT, "global_atomic_load_store"),
+        (
+            CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT,
+            "global_atomic_load_store",
+        ),
         (CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT, "global_atomic_add"),
-        (CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT, "global_atomic_min_max"),
-        (CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT, "local_atomic_load_store"),
+        (
+            CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT,
+            "global_atomic_min_max",
+        ),
+        (
+            CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT,
+            "local_atomic_load_store",
+        ),
         (CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT, "local_atomic_add"),
-        (CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT, "local_atomic_min_max"),
+        (
+            CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT,
+            "local_atomic_min_max",
+        ),
     ];
     feature_flags(device, family, &operations)
 }

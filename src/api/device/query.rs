@@ -8,7 +8,6 @@ use crate::api::platform::{joined_names, name_versions, pack_version, version_te
 use crate::api::prelude::*;
 use crate::runtime::device::Device;
 use crate::runtime::platform::{self, Platform};
-use crate::runtime::printf;
 use crate::vulkan::AdapterKind;
 
 /// The size of `long16`, the largest built-in type.
@@ -70,18 +69,21 @@ fn execution(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => reply.put_bool(true),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
             let width = device.target().sub_group_size;
-            reply.put::<cl_uint>(width.map_or(0, |width| limits.max_work_group_size.div_ceil(width)))
+            reply
+                .put::<cl_uint>(width.map_or(0, |width| limits.max_work_group_size.div_ceil(width)))
         }
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => reply.put_bool(false),
         CL_DEVICE_MAX_PARAMETER_SIZE => reply.put::<usize>(MAX_PARAMETER_BYTES),
-        CL_DEVICE_EXECUTION_CAPABILITIES => reply.put::<cl_device_exec_capabilities>(CL_EXEC_KERNEL),
+        CL_DEVICE_EXECUTION_CAPABILITIES => {
+            reply.put::<cl_device_exec_capabilities>(CL_EXEC_KERNEL)
+        }
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.put::<cl_command_queue_properties>(
             CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
         ),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => {
             reply.put::<usize>((limits.nanoseconds_per_tick.ceil() as usize).max(1))
         }
-        CL_DEVICE_PRINTF_BUFFER_SIZE => reply.put::<usize>(printf::CAPACITY as usize),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => reply.put::<usize>(4 << 20),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.put_bool(true),
         _ => memory(device, name, reply),
     }
@@ -138,11 +140,13 @@ fn images(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
             reply.put::<usize>(size(limits.max_image_2d.min(limits.max_image_1d)))
         }
-        CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
-            reply.put::<usize>(size(limits.max_image_3d))
-        }
+        CL_DEVICE_IMAGE3D_MAX_WIDTH
+        | CL_DEVICE_IMAGE3D_MAX_HEIGHT
+        | CL_DEVICE_IMAGE3D_MAX_DEPTH => reply.put::<usize>(size(limits.max_image_3d)),
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => reply.put::<usize>(size(limits.max_image_layers)),
-        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => reply.put::<usize>(size(limits.max_texel_buffer_elements)),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
+            reply.put::<usize>(size(limits.max_texel_buffer_elements))
+        }
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
             reply.put::<cl_uint>(count(1))
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clast_binary::program::Program as Binary;
 use clast_binary::protocol::{Job, Outcome};
-use clast_binary::shader::{LOCAL_ARGUMENT_GRANULE, Shader};
+use clast_binary::shader::Shader;
 use clast_binary::signature::KernelSignature;
 use parking_lot::Mutex;
 
@@ -14,7 +14,6 @@ use crate::error::{Error, Result, ensure};
 use crate::runtime::cache::Entry;
 use crate::runtime::compiler;
 use crate::runtime::device::Device;
-use crate::runtime::kernel::Value;
 use crate::vulkan::{self, Adapter, Buffer, Live, PerDevice, Pipelines};
 
 pub struct Executable {
@@ -72,8 +71,12 @@ impl Executable {
 
     pub fn max_work_group_size(&self, index: usize) -> usize {
         let required = self.binary().kernels[index].required_work_group_size;
-        let product = |size: [u32; 3]| size.iter().fold(1, |all, &n| (n as usize).saturating_mul(all));
-        (required.map_or(usize::MAX, product)).min(self.device.limits().max_work_group_size as usize)
+        let product = |size: [u32; 3]| {
+            size.iter()
+                .fold(1, |all, &n| (n as usize).saturating_mul(all))
+        };
+        (required.map_or(usize::MAX, product))
+            .min(self.device.limits().max_work_group_size as usize)
     }
 
     /// The code of the kernel at `index`.
@@ -108,7 +111,12 @@ impl Executable {
 
 fn cached_pipelines(adapter: &Adapter, shader: Shader) -> Pipelines {
     let spirv: Vec<u8> = (shader.spirv.iter().flat_map(|word| word.to_ne_bytes())).collect();
-    let entry = Entry::new(&[b"pipelines", &adapter.uuid, &adapter.pipeline_cache_uuid, &spirv]);
+    let entry = Entry::new(&[
+        b"pipelines",
+        &adapter.uuid,
+        &adapter.pipeline_cache_uuid,
+        &spirv,
+    ]);
     let saved = entry.as_ref().and_then(Entry::load).unwrap_or_default();
     let save = entry.map(|entry| Box::new(move |bytes: Vec<u8>| entry.store(&bytes)) as _);
     Pipelines::new(Arc::new(shader), saved, save)
@@ -129,16 +137,6 @@ impl Code {
 
     pub fn max_work_group_size(&self) -> usize {
         self.max_work_group_size
-    }
-
-    /// The local memory that a work-group takes with these arguments.
-    pub fn local_memory_bytes(&self, arguments: &[Value]) -> u64 {
-        let sizes = arguments.iter().map(|value| match value {
-            Value::Local(size) => (size.checked_next_multiple_of(LOCAL_ARGUMENT_GRANULE.into()))
-                .unwrap_or(u64::MAX),
-            _ => 0,
-        });
-        sizes.fold(self.shader().local_bytes, u64::saturating_add)
     }
 
     pub fn program_data(&self, live: &Live) -> Result<Buffer> {

@@ -242,7 +242,11 @@ impl Attachment {
     pub fn signatures(&self) -> impl Iterator<Item = &KernelSignature> {
         let (first, others) = (&self.executables[0], &self.executables[1..]);
         let kernels = first.binary().kernels.iter();
-        kernels.filter(|kernel| others.iter().all(|other| other.find(&kernel.name).is_some()))
+        kernels.filter(|kernel| {
+            others
+                .iter()
+                .all(|other| other.find(&kernel.name).is_some())
+        })
     }
 }
 
