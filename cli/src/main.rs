@@ -1,5 +1,6 @@
 //! Runs, installs and inspects clast.
 
+mod cache;
 mod doctor;
 mod files;
 mod install;
@@ -32,6 +33,11 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Show or clear the cache of compiled programs and pipelines
+    Cache {
+        #[arg(value_enum, default_value_t)]
+        action: cache::Action,
+    },
     /// Copy clast to /usr/local and register it in /etc/OpenCL/vendors. DESTDIR is honoured
     Install(install::Place),
     /// Remove what `install` made. DESTDIR is honoured
@@ -55,6 +61,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Run(launch) => return Err(launch.exec()),
         Command::Trace { output, launch } => return trace::record(&output, &launch),
         Command::Doctor { json } => return doctor::examine(json),
+        Command::Cache { action } => cache::act(action)?,
         Command::Install(place) => install::install(&place)?,
         Command::Uninstall(place) => install::uninstall(&place)?,
         Command::Probe { device } => doctor::probe::answer(device)?,

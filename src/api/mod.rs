@@ -12,6 +12,7 @@ mod entry;
 mod platform;
 mod program;
 mod reply;
+mod survey;
 mod unsupported;
 
 mod prelude {

@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use clast_binary::language::{Named, OPENCL_VERSION, Version};
 
 use super::prelude::*;
+use super::survey::{self, CL_PLATFORM_SURVEY_CLAST};
 use super::{dispatch, entry};
 use crate::registry;
 use crate::runtime::compiler;
@@ -34,7 +35,7 @@ unsafe fn platform_ids(
 
 #[entry_point(clGetPlatformInfo)]
 fn platform_info(platform: cl_platform_id, name: cl_platform_info, reply: Reply<'_>) -> Result<()> {
-    platform_or_default(platform)?;
+    let platform = platform_or_default(platform)?;
     match name {
         CL_PLATFORM_PROFILE => reply.put_str(platform::PROFILE),
         CL_PLATFORM_VERSION => reply.put_str(version_text("OpenCL", OPENCL_VERSION)),
@@ -44,6 +45,7 @@ fn platform_info(platform: cl_platform_id, name: cl_platform_info, reply: Reply<
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.put_slice(&name_versions(PLATFORM_EXTENSIONS)),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => reply.put::<cl_ulong>(1),
         CL_PLATFORM_ICD_SUFFIX_KHR => reply.put_str("CLAST"),
+        CL_PLATFORM_SURVEY_CLAST => reply.put_str(survey::describe(platform)?),
         _ => Err(unknown_query(name)),
     }
 }

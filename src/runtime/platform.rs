@@ -25,8 +25,6 @@ pub struct Platform {
 #[derive(Default)]
 pub struct Survey {
     pub devices: Vec<Arc<Device>>,
-    /// The name of each Vulkan device that is not among them, and why.
-    pub unlisted: Vec<(String, String)>,
 }
 
 impl Object for Platform {
@@ -92,8 +90,6 @@ impl Survey {
             });
             if let Some(objection) = objection {
                 log::info!("not listing {}: {objection}", adapter.name);
-                let entry = (adapter.name.clone(), objection.to_owned());
-                survey.unlisted.push(entry);
             } else {
                 let device = Arc::new(Device::new(adapter, survey.devices.len()));
                 device.clone().publish()?;

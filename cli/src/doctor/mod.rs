@@ -201,42 +201,38 @@ fn group_name(id: u32) -> Option<String> {
 
 /// Returns whether a kernel ran right.
 fn check_devices(report: &mut Report, prober: &Prober, has_compiler: bool) -> bool {
-    let survey = match prober.survey() {
-        Ok(survey) => survey,
+    let devices = match prober.survey() {
+        Ok(devices) => devices,
         Err(error) => {
             let fix = "if `clast run -- clast doctor` works, another driver's .icd file is at fault; if not, ";
             report.broken("platform", error, format!("{fix}{REBUILD}"));
             return false;
         }
     };
-    if survey.devices.is_empty() {
+    if devices.is_empty() {
         let chosen = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
             .into_iter()
             .find(|name| files::variable(name).is_some());
         let fix = chosen.map_or(GET_A_DRIVER.into(), |name| {
             format!("check the path in {name}, or unset {name}")
         });
-        let why = survey
-            .error
-            .map(|error| format!(": {error}"))
-            .unwrap_or_default();
         report.broken(
             "Vulkan driver",
-            format!("no Vulkan driver with a device was found{why}"),
+            "no Vulkan driver with a device was found",
             fix,
         );
         return false;
     }
 
     // Where some device is listed, the others' troubles keep nobody from working.
-    let any_listed = survey.devices.iter().any(|device| device.listed.is_some());
+    let any_listed = devices.iter().any(|device| device.listed.is_some());
     let severity = if any_listed {
         Status::Warning
     } else {
         Status::Broken
     };
     let mut ran = false;
-    for (number, device) in survey.devices.iter().enumerate() {
+    for (number, device) in devices.iter().enumerate() {
         let name = format!("device {number}");
         let title = format!("{}, {}", device.name, device.driver);
         match device.listed {

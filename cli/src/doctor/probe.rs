@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use crate::run;
 
-/// clast's private platform query, whose answer is a [`Survey`] in JSON.
+/// clast's private platform query, whose answer is a list of [`VulkanDevice`] in JSON.
 const CL_PLATFORM_SURVEY_CLAST: cl::cl_platform_info = 0x7C1A_5700;
 
 const TIME_LIMIT_SECONDS: u32 = 120;
@@ -29,14 +29,6 @@ kernel void reverse_squares(global uint *data) {
     barrier(CLK_LOCAL_MEM_FENCE);
     data[get_global_id(0)] = squares[63 - i];
 }";
-
-/// What the driver makes of Vulkan.
-#[derive(Deserialize)]
-pub struct Survey {
-    /// Why there is no list of devices.
-    pub error: Option<String>,
-    pub devices: Vec<VulkanDevice>,
-}
 
 #[derive(Deserialize)]
 pub struct VulkanDevice {
@@ -55,7 +47,7 @@ pub struct VulkanDevice {
 pub struct Prober<'a>(pub Option<&'a Path>);
 
 impl Prober<'_> {
-    pub fn survey(&self) -> Result<Survey> {
+    pub fn survey(&self) -> Result<Vec<VulkanDevice>> {
         self.ask(&[])
     }
 

@@ -1,0 +1,25 @@
+//! The private platform query through which `clast doctor` sees the devices that are not listed.
+
+use serde_json::{Value, json};
+
+use super::prelude::*;
+use crate::runtime::platform::Platform;
+use crate::vulkan;
+
+pub const CL_PLATFORM_SURVEY_CLAST: cl_platform_info = 0x7C1A_5700;
+
+/// Every Vulkan device, in Vulkan's order, as a JSON array.
+pub fn describe(platform: &Platform) -> Result<String> {
+    let listed = &platform.survey()?.devices;
+    let describe = |adapter: &vulkan::Adapter| {
+        json!({
+            "name": adapter.name,
+            "driver": format!("{} {}", adapter.driver_name, adapter.driver_info),
+            "listed": listed.iter().position(|device| std::ptr::eq(device.adapter(), adapter)),
+            "unusable": adapter.unusable,
+            "unreliable": adapter.unreliable,
+            "flushes_double_denormals": adapter.flushes_double_denormals,
+        })
+    };
+    Ok(Value::from_iter(vulkan::adapters()?.iter().map(describe)).to_string())
+}
