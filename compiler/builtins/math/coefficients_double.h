@@ -49,7 +49,8 @@ static constant word TWO_OVER_PI_WORDS[] = {
     6197850593633725355UL,
 };
 
-// e^x = 1 + x + x^2 P(x) for |x| <= ln(2) / 2, with a relative error below 2^-55.
+// e^x = 1 + x + x^2 P(x) for |x| <= ln(2) / 2.
+// The relative error is below 2^-55.
 HELPER real exp_polynomial(real x) {
     real p = 0x1.ae7ffb1dc91f1p-26;
     p = muladd(p, x, 0x1.28a3d6aff4e4p-22);
@@ -64,7 +65,8 @@ HELPER real exp_polynomial(real x) {
     return p;
 }
 
-// 2^x = 1 + x P(x) for |x| <= 1/2, with a relative error below 2^-57.
+// 2^x = 1 + x P(x) for |x| <= 1/2.
+// The relative error is below 2^-57.
 HELPER real exp2_polynomial(real x) {
     real p = 0x1.e982cd7c9b363p-32;
     p = muladd(p, x, 0x1.e61d7e683877cp-28);
@@ -80,7 +82,8 @@ HELPER real exp2_polynomial(real x) {
     return p;
 }
 
-// 10^x = 1 + x P(x) for |x| <= log10(2) / 2, with a relative error below 2^-57.
+// 10^x = 1 + x P(x) for |x| <= log10(2) / 2.
+// The relative error is below 2^-57.
 HELPER real exp10_polynomial(real x) {
     real p = 0x1.f776cc634edfbp-13;
     p = muladd(p, x, 0x1.2f75028c6ccdap-10);
@@ -96,7 +99,8 @@ HELPER real exp10_polynomial(real x) {
     return p;
 }
 
-// sinh x = x + x^3 P(x^2) for |x| <= ln(2) / 2, with a relative error below 2^-61.
+// sinh x = x + x^3 P(x^2) for |x| <= ln(2) / 2.
+// The relative error is below 2^-61.
 HELPER real sinh_polynomial(real x) {
     real p = 0x1.af6065bd2534dp-26;
     p = muladd(p, x, 0x1.71ddf77b6f806p-19);
@@ -106,7 +110,8 @@ HELPER real sinh_polynomial(real x) {
     return p;
 }
 
-// cosh x = 1 + x^2 P(x^2) for |x| <= ln(2) / 2, with a relative error below 2^-57.
+// cosh x = 1 + x^2 P(x^2) for |x| <= ln(2) / 2.
+// The relative error is below 2^-57.
 HELPER real cosh_polynomial(real x) {
     real p = 0x1.28b1c9a382ac5p-22;
     p = muladd(p, x, 0x1.a01994f98cd7ap-16);
@@ -116,7 +121,8 @@ HELPER real cosh_polynomial(real x) {
     return p;
 }
 
-// 2 atanh x = 2 x + x^3 P(x^2) for |x| <= 3 - sqrt(8), with a relative error below 2^-59.
+// 2 atanh x = 2 x + x^3 P(x^2) for |x| <= 3 - sqrt(8).
+// The relative error is below 2^-59.
 HELPER real log_polynomial(real x) {
     real p = 0x1.2f041b9b27db2p-3;
     p = muladd(p, x, 0x1.39a1e2d9e1db5p-3);
@@ -128,7 +134,8 @@ HELPER real log_polynomial(real x) {
     return p;
 }
 
-// 2 atanh x = 2 x + 2/3 x^3 + x^5 P(x^2) for |x| <= 3 - sqrt(8), with a relative error below 2^-66.
+// 2 atanh x = 2 x + 2/3 x^3 + x^5 P(x^2) for |x| <= 3 - sqrt(8).
+// The relative error is below 2^-66.
 HELPER real precise_log_polynomial(real x) {
     real p = 0x1.0e431a3cc5b25p-3;
     p = muladd(p, x, 0x1.0f7fe089129b4p-3);
@@ -140,7 +147,8 @@ HELPER real precise_log_polynomial(real x) {
     return p;
 }
 
-// sin x = x + x^3 P(x^2) for |x| <= 0.8, with a relative error below 2^-57.
+// sin x = x + x^3 P(x^2) for |x| <= 0.8.
+// The relative error is below 2^-57.
 HELPER real sin_polynomial(real x) {
     real p = 0x1.5d6cf65ff9cfdp-33;
     p = muladd(p, x, -0x1.ae5de34ff438bp-26);
@@ -151,7 +159,8 @@ HELPER real sin_polynomial(real x) {
     return p;
 }
 
-// cos x = 1 + x^2 P(x^2) for |x| <= 0.8, with a relative error below 2^-63.
+// cos x = 1 + x^2 P(x^2) for |x| <= 0.8.
+// The relative error is below 2^-63.
 HELPER real cos_polynomial(real x) {
     real p = -0x1.8f782e92ca03bp-37;
     p = muladd(p, x, 0x1.1ee9809f81c76p-29);
@@ -163,7 +172,8 @@ HELPER real cos_polynomial(real x) {
     return p;
 }
 
-// asin x = x + x^3 P(x^2) for |x| <= 1/2, with a relative error below 2^-55.
+// asin x = x + x^3 P(x^2) for |x| <= 1/2.
+// The relative error is below 2^-55.
 HELPER real asin_polynomial(real x) {
     real p = 0x1.056d6c813a1d3p-5;
     p = muladd(p, x, -0x1.09d32833a132cp-6);
@@ -180,7 +190,8 @@ HELPER real asin_polynomial(real x) {
     return p;
 }
 
-// atan x = x + x^3 P(x^2) for |x| <= 1, with a relative error below 2^-57.
+// atan x = x + x^3 P(x^2) for |x| <= 1.
+// The relative error is below 2^-57.
 HELPER real atan_polynomial(real x) {
     real p = 0x1.bbed95992aba7p-17;
     p = muladd(p, x, -0x1.3f3647754a54bp-13);
@@ -205,7 +216,8 @@ HELPER real atan_polynomial(real x) {
     return p;
 }
 
-// erf x = x P(x^2) for |x| <= 1, with a relative error below 2^-56.
+// erf x = x P(x^2) for |x| <= 1.
+// The relative error is below 2^-56.
 HELPER real erf_polynomial(real x) {
     real p = -0x1.ab15c51d2ebebp-31;
     p = muladd(p, x, 0x1.d6e3ddfeb1f49p-27);
@@ -222,7 +234,8 @@ HELPER real erf_polynomial(real x) {
     return p;
 }
 
-// erfc a = e^(-a^2) u P(u - 1/2), where u = 4 / (a + 4), from a = 1/2 to underflow, with a relative error below 2^-54.
+// erfc a = e^(-a^2) u P(u - 1/2) for u = 4 / (a + 4) and a >= 1/2.
+// The relative error is below 2^-54.
 HELPER real erfc_polynomial(real x) {
     real p = -0x1.bb57e1c988997p-9;
     p = muladd(p, x, -0x1.6e0f1861fd5p-13);
@@ -248,7 +261,8 @@ HELPER real erfc_polynomial(real x) {
     return p;
 }
 
-// 1 / Gamma(1 + x) = 1 + x P(x) for |x| <= 1/2, with a relative error below 2^-56.
+// 1 / Gamma(1 + x) = 1 + x P(x) for |x| <= 1/2.
+// The relative error is below 2^-56.
 HELPER real factorial_polynomial(real x) {
     real p = -0x1.aeda9a895487ap-23;
     p = muladd(p, x, 0x1.3183b334de6p-20);
@@ -267,7 +281,8 @@ HELPER real factorial_polynomial(real x) {
     return p;
 }
 
-// Stirling's series in x = 1 / a is x P(x^2) for a >= 12, with a relative error below 2^-54.
+// Stirling's series in x = 1 / a is x P(x^2) for a >= 12.
+// The relative error is below 2^-54.
 HELPER real stirling_polynomial(real x) {
     real p = -0x1.cf27cb628dee3p-10;
     p = muladd(p, x, 0x1.b890d894197aap-11);

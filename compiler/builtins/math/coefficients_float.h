@@ -37,7 +37,8 @@ static constant word TWO_OVER_PI_WORDS[] = {
     4266746795U,
 };
 
-// e^x = 1 + x + x^2 P(x) for |x| <= ln(2) / 2, with a relative error below 2^-26.
+// e^x = 1 + x + x^2 P(x) for |x| <= ln(2) / 2.
+// The relative error is below 2^-26.
 HELPER real exp_polynomial(real x) {
     real p = 0x1.6b7f3cp-10f;
     p = muladd(p, x, 0x1.122984p-7f);
@@ -47,7 +48,8 @@ HELPER real exp_polynomial(real x) {
     return p;
 }
 
-// 2^x = 1 + x P(x) for |x| <= 1/2, with a relative error below 2^-28.
+// 2^x = 1 + x P(x) for |x| <= 1/2.
+// The relative error is below 2^-28.
 HELPER real exp2_polynomial(real x) {
     real p = 0x1.3fb368p-13f;
     p = muladd(p, x, 0x1.5f0cbcp-10f);
@@ -58,7 +60,8 @@ HELPER real exp2_polynomial(real x) {
     return p;
 }
 
-// 10^x = 1 + x P(x) for |x| <= log10(2) / 2, with a relative error below 2^-28.
+// 10^x = 1 + x P(x) for |x| <= log10(2) / 2.
+// The relative error is below 2^-28.
 HELPER real exp10_polynomial(real x) {
     real p = 0x1.a4affp-3f;
     p = muladd(p, x, 0x1.156daap-1f);
@@ -69,7 +72,8 @@ HELPER real exp10_polynomial(real x) {
     return p;
 }
 
-// sinh x = x + x^3 P(x^2) for |x| <= ln(2) / 2, with a relative error below 2^-34.
+// sinh x = x + x^3 P(x^2) for |x| <= ln(2) / 2.
+// The relative error is below 2^-34.
 HELPER real sinh_polynomial(real x) {
     real p = 0x1.a28eaep-13f;
     p = muladd(p, x, 0x1.110fe2p-7f);
@@ -77,7 +81,8 @@ HELPER real sinh_polynomial(real x) {
     return p;
 }
 
-// cosh x = 1 + x^2 P(x^2) for |x| <= ln(2) / 2, with a relative error below 2^-33.
+// cosh x = 1 + x^2 P(x^2) for |x| <= ln(2) / 2.
+// The relative error is below 2^-33.
 HELPER real cosh_polynomial(real x) {
     real p = 0x1.6d5402p-10f;
     p = muladd(p, x, 0x1.5554e2p-5f);
@@ -85,7 +90,8 @@ HELPER real cosh_polynomial(real x) {
     return p;
 }
 
-// ln(1 + x) = x + x^2 P(x) for 1 + x between sqrt(1/2) and sqrt(2), with a relative error below 2^-27.
+// ln(1 + x) = x + x^2 P(x) for 1 + x between sqrt(1/2) and sqrt(2).
+// The relative error is below 2^-27.
 HELPER real log_polynomial(real x) {
     real p = -0x1.384e4cp-4f;
     p = muladd(p, x, 0x1.086468p-3f);
@@ -99,7 +105,8 @@ HELPER real log_polynomial(real x) {
     return p;
 }
 
-// 2 atanh x = 2 x + 2/3 x^3 + x^5 P(x^2) for |x| <= 3 - sqrt(8), with a relative error below 2^-36.
+// 2 atanh x = 2 x + 2/3 x^3 + x^5 P(x^2) for |x| <= 3 - sqrt(8).
+// The relative error is below 2^-36.
 HELPER real precise_log_polynomial(real x) {
     real p = 0x1.dfa11ep-3f;
     p = muladd(p, x, 0x1.24528p-2f);
@@ -107,7 +114,8 @@ HELPER real precise_log_polynomial(real x) {
     return p;
 }
 
-// sin x = x + x^3 P(x^2) for |x| <= 0.8, with a relative error below 2^-27.
+// sin x = x + x^3 P(x^2) for |x| <= 0.8.
+// The relative error is below 2^-27.
 HELPER real sin_polynomial(real x) {
     real p = -0x1.990f92p-13f;
     p = muladd(p, x, 0x1.1106aep-7f);
@@ -115,7 +123,8 @@ HELPER real sin_polynomial(real x) {
     return p;
 }
 
-// cos x = 1 + x^2 P(x^2) for |x| <= 0.8, with a relative error below 2^-32.
+// cos x = 1 + x^2 P(x^2) for |x| <= 0.8.
+// The relative error is below 2^-32.
 HELPER real cos_polynomial(real x) {
     real p = 0x1.999998p-16f;
     p = muladd(p, x, -0x1.6c0b06p-10f);
@@ -124,7 +133,8 @@ HELPER real cos_polynomial(real x) {
     return p;
 }
 
-// asin x = x + x^3 P(x^2) for |x| <= 1/2, with a relative error below 2^-27.
+// asin x = x + x^3 P(x^2) for |x| <= 1/2.
+// The relative error is below 2^-27.
 HELPER real asin_polynomial(real x) {
     real p = 0x1.5959aap-5f;
     p = muladd(p, x, 0x1.8c415ap-6f);
@@ -134,7 +144,8 @@ HELPER real asin_polynomial(real x) {
     return p;
 }
 
-// atan x = x + x^3 P(x^2) for |x| <= 1, with a relative error below 2^-25.
+// atan x = x + x^3 P(x^2) for |x| <= 1.
+// The relative error is below 2^-25.
 HELPER real atan_polynomial(real x) {
     real p = 0x1.7ec1c4p-9f;
     p = muladd(p, x, -0x1.0c23fep-6f);
@@ -147,7 +158,8 @@ HELPER real atan_polynomial(real x) {
     return p;
 }
 
-// erf x = x P(x^2) for |x| <= 1, with a relative error below 2^-24.
+// erf x = x P(x^2) for |x| <= 1.
+// The relative error is below 2^-24.
 HELPER real erf_polynomial(real x) {
     real p = 0x1.03a052p-14f;
     p = muladd(p, x, -0x1.874dbp-11f);
@@ -159,7 +171,8 @@ HELPER real erf_polynomial(real x) {
     return p;
 }
 
-// erfc a = e^(-a^2) u P(u - 1/2), where u = 4 / (a + 4), from a = 1/2 to underflow, with a relative error below 2^-24.
+// erfc a = e^(-a^2) u P(u - 1/2) for u = 4 / (a + 4) and a >= 1/2.
+// The relative error is below 2^-24.
 HELPER real erfc_polynomial(real x) {
     real p = 0x1.568772p-2f;
     p = muladd(p, x, 0x1.b8546ap-1f);
@@ -173,7 +186,8 @@ HELPER real erfc_polynomial(real x) {
     return p;
 }
 
-// 1 / Gamma(1 + x) = 1 + x P(x) for |x| <= 1/2, with a relative error below 2^-27.
+// 1 / Gamma(1 + x) = 1 + x P(x) for |x| <= 1/2.
+// The relative error is below 2^-27.
 HELPER real factorial_polynomial(real x) {
     real p = -0x1.120b8ap-10f;
     p = muladd(p, x, 0x1.d165aep-8f);
@@ -186,7 +200,8 @@ HELPER real factorial_polynomial(real x) {
     return p;
 }
 
-// Stirling's series in x = 1 / a is x P(x^2) for a >= 12, with a relative error below 2^-24.
+// Stirling's series in x = 1 / a is x P(x^2) for a >= 12.
+// The relative error is below 2^-24.
 HELPER real stirling_polynomial(real x) {
     real p = -0x1.6b5d5cp-9f;
     p = muladd(p, x, 0x1.555554p-4f);

@@ -22,15 +22,15 @@ FOR_FLOATS(AT_WIDTHS, INSTRUCTIONS)
 FOR_FLOATS(AT_VECTORS, WITH_SCALAR)
 
 // Magnitudes are compared as integers, which tells denormals apart on every device.
-#define NEXTAFTER(T, S, U, unused)                                            \
-    SMALL_BUILTIN T nextafter(T x, T y) {                                     \
-        const U sign = (U)1 << (BITS(T) - 1), infinity = AS(U, (T)INFINITY);  \
-        U from = AS(U, x), to = AS(U, y);                                     \
-        U from_size = from & ~sign, to_size = to & ~sign;                     \
-        bool outward = (from & sign) == (to & sign) && to_size > from_size;   \
+#define NEXTAFTER(T, S, U, unused)                                                 \
+    SMALL_BUILTIN T nextafter(T x, T y) {                                          \
+        const U sign = (U)1 << (BITS(T) - 1), infinity = AS(U, (T)INFINITY);       \
+        U from = AS(U, x), to = AS(U, y);                                          \
+        U from_size = from & ~sign, to_size = to & ~sign;                          \
+        bool outward = (from & sign) == (to & sign) && to_size > from_size;        \
         U next = from_size == 0 ? (to & sign) | 1 : outward ? from + 1 : from - 1; \
-        if (from == to || (from_size | to_size) == 0)                         \
-            next = to;                                                        \
-        return from_size > infinity || to_size > infinity ? (T)NAN : AS(T, next); \
+        if (from == to || (from_size | to_size) == 0)                              \
+            next = to;                                                             \
+        return from_size > infinity || to_size > infinity ? (T)NAN : AS(T, next);  \
     }
 FOR_FLOATS(NEXTAFTER, )

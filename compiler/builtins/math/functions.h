@@ -20,9 +20,9 @@
     M(tanh, __VA_ARGS__) M(tanpi, __VA_ARGS__) M(tgamma, __VA_ARGS__)
 
 // T name(T, T), without nextafter, which alone cannot take halves through floats.
-#define FOR_BINARY(M, ...)                                                                    \
-    M(atan2, __VA_ARGS__) M(atan2pi, __VA_ARGS__) M(fdim, __VA_ARGS__) M(fmod, __VA_ARGS__)   \
-    M(hypot, __VA_ARGS__) M(maxmag, __VA_ARGS__) M(minmag, __VA_ARGS__) M(pow, __VA_ARGS__)   \
+#define FOR_BINARY(M, ...)                                                                  \
+    M(atan2, __VA_ARGS__) M(atan2pi, __VA_ARGS__) M(fdim, __VA_ARGS__) M(fmod, __VA_ARGS__) \
+    M(hypot, __VA_ARGS__) M(maxmag, __VA_ARGS__) M(minmag, __VA_ARGS__) M(pow, __VA_ARGS__) \
     M(powr, __VA_ARGS__) M(remainder, __VA_ARGS__) M(__clast_divide, __VA_ARGS__)
 
 // T name(T, int)

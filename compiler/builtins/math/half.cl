@@ -5,34 +5,34 @@
 
 PURE half __clast_cast_half(float);
 
-#define UNARY(name, unused)    \
-    DECLARE(float, name, float) \
+#define UNARY(name, unused)                                                       \
+    DECLARE(float, name, float)                                                   \
     SMALL_BUILTIN half name(half x) { return __clast_cast_half(name((float)x)); }
 FOR_UNARY(UNARY, )
 
-#define BINARY(name, SECOND, WIDENED)             \
-    DECLARE(float, name, float, WIDENED)           \
-    SMALL_BUILTIN half name(half x, SECOND y) {    \
+#define BINARY(name, SECOND, WIDENED)                         \
+    DECLARE(float, name, float, WIDENED)                      \
+    SMALL_BUILTIN half name(half x, SECOND y) {               \
         return __clast_cast_half(name((float)x, (WIDENED)y)); \
     }
 FOR_BINARY(BINARY, half, float)
 FOR_WITH_INT(BINARY, int, int)
 
-#define WITH_INT_RESULT(name)                                  \
-    DECLARE(float, name, float, private int *)                 \
-    SMALL_BUILTIN half name(half x, private int *second) {     \
-        return __clast_cast_half(name((float)x, second));      \
+#define WITH_INT_RESULT(name)                              \
+    DECLARE(float, name, float, private int *)             \
+    SMALL_BUILTIN half name(half x, private int *second) { \
+        return __clast_cast_half(name((float)x, second));  \
     }
 WITH_INT_RESULT(frexp)
 WITH_INT_RESULT(lgamma_r)
 
 // The first result is capped at `limit`.
-#define WITH_HALF_RESULT(name, limit)                             \
-    DECLARE(float, name, float, private float *)                  \
-    SMALL_BUILTIN half name(half x, private half *second) {       \
-        float wide_second, first = name((float)x, &wide_second);  \
-        *second = __clast_cast_half(wide_second);                 \
-        return __clast_cast_half(first > limit ? limit : first);  \
+#define WITH_HALF_RESULT(name, limit)                            \
+    DECLARE(float, name, float, private float *)                 \
+    SMALL_BUILTIN half name(half x, private half *second) {      \
+        float wide_second, first = name((float)x, &wide_second); \
+        *second = __clast_cast_half(wide_second);                \
+        return __clast_cast_half(first > limit ? limit : first); \
     }
 WITH_HALF_RESULT(fract, 0x1.ffcp-1f)
 WITH_HALF_RESULT(modf, INFINITY)

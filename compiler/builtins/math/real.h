@@ -81,7 +81,9 @@ HELPER int greater(int a, int b) { return a > b ? a : b; }
 HELPER int leading_zeros(word x) { return PICK(__builtin_clz(x), __builtin_clzl(x)); }
 
 // The exponent field without its bias, and 2^n for the exponents of normal numbers.
-HELPER int exponent_of(real x) { return (int)((bits_of(x) & EXPONENT_BITS) >> (DIGITS - 1)) - BIAS; }
+HELPER int exponent_of(real x) {
+    return (int)((bits_of(x) & EXPONENT_BITS) >> (DIGITS - 1)) - BIAS;
+}
 HELPER real power_of_two(int n) { return from_bits((word)(uint)(n + BIAS) << (DIGITS - 1)); }
 
 // x 2^n for x near 1 and n up to twice the exponent range, rounded once.
