@@ -48,7 +48,8 @@ HELPER arc direction(real y, real x) {
     real a = magnitude(y), b = magnitude(x);
     bool steep = a > b;
     real large = steep ? a : b, small = steep ? b : a;
-    real factor = power_of_two(-unit_exponent(large));
+    // This puts the divisor in range, and keeps the residual of a tiny quotient normal.
+    real factor = power_of_two(lesser(32 - exponent_of(large), BIAS));
     real t = quotient(small * factor, large * factor);
     if (large == INF || large == 0)
         t = small == INF ? 1 : 0 * small;

@@ -65,7 +65,7 @@ BUILTIN real cbrt(real x) {
 
 BUILTIN real hypot(real x, real y) {
     real a = magnitude(x), b = magnitude(y);
-    int exponent = unit_exponent(a > b ? a : b);
+    int exponent = lesser(greater(exponent_of(a > b ? a : b), 1 - BIAS), BIAS - 1);
     real c = a * power_of_two(-exponent), d = b * power_of_two(-exponent);
     real result = root(muladd(c, c, d * d)) * power_of_two(exponent);
     return a == INF || b == INF ? INF : result;

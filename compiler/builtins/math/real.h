@@ -89,9 +89,6 @@ HELPER real power_of_two(int n) { return from_bits((word)(uint)(n + BIAS) << (DI
 // x 2^n for x near 1 and n up to twice the exponent range, rounded once.
 HELPER real scale(real x, int n) { return x * power_of_two(n >> 1) * power_of_two(n - (n >> 1)); }
 
-// A power of two that brings a positive x below 4, and to at least 1 unless it is denormal.
-HELPER int unit_exponent(real x) { return lesser(greater(exponent_of(x), 1 - BIAS), BIAS - 1); }
-
 // a b + c, rounded once or twice.
 HELPER real muladd(real a, real b, real c) { return __builtin_elementwise_fma(a, b, c); }
 
