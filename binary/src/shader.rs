@@ -31,9 +31,13 @@ pub struct Shader {
     pub printf_calls: Vec<PrintfCall>,
     /// Bytes of `local` variables, without the `local` arguments.
     pub local_bytes: u64,
+    /// Further local memory, for each work-item of a group.
+    pub local_bytes_per_work_item: u32,
     pub private_bytes: u64,
     /// The kernel has barriers or local memory, so it depends on the work-group's shape.
     pub cooperates: bool,
+    /// The kernel can tell how its range is cut into work-groups; it does if it `cooperates`.
+    pub observes_groups: bool,
     /// The kernel has sub-group operations.
     pub uses_sub_groups: bool,
 }

@@ -1,0 +1,175 @@
+//! Imports a function's blocks, phis and terminators.
+
+use llvm_sys::LLVMOpcode::{LLVMBr, LLVMPHI, LLVMRet, LLVMSwitch, LLVMUnreachable};
+use rustc_hash::FxHashMap;
+
+use super::llvm::Node;
+use super::{Importer, types};
+use crate::backend::Error;
+use crate::ir::{BlockId, Cfg, Choice, Jump, Spv, Type, Unroll, Value};
+
+#[derive(Default)]
+struct Blocks<'m> {
+    ids: FxHashMap<Node<'m>, BlockId>,
+    /// The phis' operands for each edge.
+    edges: FxHashMap<(Node<'m>, Node<'m>), Vec<Node<'m>>>,
+}
+
+fn phis<'m>(block: Node<'m>) -> impl Iterator<Item = Node<'m>> {
+    block.instructions().take_while(|node| node.is(LLVMPHI))
+}
+
+/// Gives an error the source position of `node`.
+fn located<T>(result: Result<T, Error>, node: Node<'_>) -> Result<T, Error> {
+    result.map_err(|mut error| {
+        if let Error::Unsupported { location, .. } = &mut error {
+            *location = node.location();
+        }
+        error
+    })
+}
+
+fn reachable_in_order(function: Node<'_>) -> Vec<Node<'_>> {
+    let blocks = function.blocks();
+    let index: FxHashMap<Node<'_>, usize> = blocks.iter().copied().zip(0..).collect();
+    let order = Cfg::reverse_postorder(blocks.len(), |block| {
+        let successors = blocks[block].terminator().successors();
+        successors.iter().map(|next| index[next]).collect()
+    });
+    order.into_iter().map(|block| blocks[block]).collect()
+}
+
+impl<'m> Importer<'_, 'm> {
+    pub(super) fn body(&mut self, function: Node<'m>) -> Result<(), Error> {
+        let is_kernel = self.shared.module.functions.is_empty();
+        let order = reachable_in_order(function);
+        let params = |block: Node<'m>| match block == order[0] {
+            true if is_kernel => Vec::new(),
+            true => function.params(),
+            false => phis(block).collect(),
+        };
+        let mut blocks = Blocks::default();
+        for &block in &order {
+            let mut scalars = Vec::new();
+            for param in params(block) {
+                scalars.extend(types::scalars(param.ty())?);
+            }
+            let id = self.b.block(scalars.into_iter().map(Type::from));
+            blocks.ids.insert(block, id);
+            for phi in phis(block) {
+                // A switch lists an edge once for each of its cases.
+                let incoming: FxHashMap<Node<'m>, Node<'m>> = phi.incoming().into_iter().collect();
+                for (from, value) in incoming {
+                    blocks.edges.entry((from, block)).or_default().push(value);
+                }
+            }
+        }
+        for &block in &order {
+            let mut values = self.b.enter(blocks.ids[&block]).into_iter();
+            for param in params(block) {
+                let count = types::scalars(param.ty())?.len();
+                self.values
+                    .insert(param, values.by_ref().take(count).collect());
+            }
+            if is_kernel && block == order[0] {
+                self.kernel_arguments(function)?;
+            }
+            let end = block.terminator();
+            for node in block
+                .instructions()
+                .filter(|&node| node != end && !node.is(LLVMPHI))
+            {
+                let values = located(self.instruction(node), node)?;
+                self.values.insert(node, values);
+            }
+            located(self.terminator(end, &blocks), end)?;
+        }
+        Ok(())
+    }
+
+    fn terminator(&mut self, end: Node<'m>, blocks: &Blocks<'m>) -> Result<(), Error> {
+        let successors = end.successors();
+        match (end.opcode(), &successors[..]) {
+            (LLVMRet, _) => {
+                let results = end.operands().next().map(|result| self.value(result));
+                let results = results.transpose()?.unwrap_or_default();
+                self.b.terminate(Choice::Return, &results, Vec::new());
+            }
+            // The block keeps its return: that is safer than what a driver makes of `OpUnreachable`.
+            (LLVMUnreachable, _) => {}
+            (LLVMBr, &[then, otherwise]) if then != otherwise => {
+                let condition = self.scalar(end.operand(0))?;
+                let then = self.jump(end, then, blocks)?;
+                let otherwise = self.jump(end, otherwise, blocks)?;
+                self.b.branch(condition, then, otherwise);
+            }
+            (LLVMBr, &[target, ..]) => {
+                let jump = self.jump(end, target, blocks)?;
+                self.b.terminate(Choice::Jump, &[], vec![jump]);
+            }
+            (LLVMSwitch, _) => self.switch(end, &successors, blocks)?,
+            _ => return Err(Error::unsupported("a computed `goto`")),
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, end: Node<'m>, to: Node<'m>, blocks: &Blocks<'m>) -> Result<Jump, Error> {
+        let target = blocks.ids[&to];
+        if target <= blocks.ids[&end.block()] {
+            for property in end.loop_properties() {
+                match property.strip_prefix("llvm.loop.unroll.") {
+                    Some("disable") => self.b.set_unroll(target, Unroll::Never),
+                    Some("enable" | "full") => self.b.set_unroll(target, Unroll::Always),
+                    _ => {}
+                }
+            }
+        }
+        let mut args = Vec::new();
+        for &value in blocks.edges.get(&(end.block(), to)).into_iter().flatten() {
+            args.extend(self.value(value)?);
+        }
+        Ok(Jump { target, args })
+    }
+
+    fn switch(
+        &mut self,
+        end: Node<'m>,
+        successors: &[Node<'m>],
+        blocks: &Blocks<'m>,
+    ) -> Result<(), Error> {
+        let operand = self.ints(end.operand(0))?.remove(0);
+        let narrow = operand.bits <= 32;
+        // A wider operand is replaced by the number of its case.
+        let mut selector = match narrow {
+            true => operand.resize(&mut self.b, 32).limbs[0],
+            false => Value::u32(0),
+        };
+        let mut cases: Vec<Vec<u32>> = Vec::new();
+        let mut jumps = Vec::new();
+        let mut positions = FxHashMap::default();
+        for (number, &target) in (0..)
+            .zip(successors)
+            .filter(|&(_, &to)| to != successors[0])
+        {
+            let case = end.case_value(number);
+            let literal = match case.integer() {
+                Some(value) if narrow => value as u32,
+                _ => {
+                    let case = self.integer_constant(case);
+                    let hit = operand.compare(&mut self.b, Spv::IEqual, &case);
+                    selector = self.b.select(hit, Value::u32(number), selector);
+                    number
+                }
+            };
+            let position = *positions.entry(target).or_insert(cases.len());
+            if position == cases.len() {
+                cases.push(Vec::new());
+                jumps.push(self.jump(end, target, blocks)?);
+            }
+            cases[position].push(literal);
+        }
+        jumps.push(self.jump(end, successors[0], blocks)?);
+        self.b.terminate(Choice::Switch(cases), &[selector], jumps);
+        Ok(())
+    }
+}

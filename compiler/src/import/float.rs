@@ -1,0 +1,191 @@
+//! Imports float arithmetic, comparisons and conversions.
+//!
+//! Multiplications are fused with additions here, where the source allows it. All else is marked
+//! exact, since a Vulkan driver that may contract may also reassociate.
+
+use llvm_sys::LLVMOpcode::*;
+use llvm_sys::LLVMRealPredicate::*;
+use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReassoc};
+
+use super::integer::Int;
+use super::llvm::Node;
+use super::{Importer, types};
+use crate::backend::Error;
+use crate::ir::{Builder, Op, Scalar, Spv, Value, Values, mask};
+
+fn is_contractible_sum(node: Node<'_>) -> bool {
+    (node.is(LLVMFAdd) || node.is(LLVMFSub)) && node.has_fast_math_flag(LLVMFastMathAllowContract)
+}
+
+/// Whether `product` is a multiplication that fusing with `sum` and its like makes needless.
+fn fuses_into(product: Node<'_>, sum: Node<'_>) -> bool {
+    product.is(LLVMFMul)
+        && product.has_fast_math_flag(LLVMFastMathAllowContract)
+        && product.block() == sum.block()
+        && product.users().into_iter().all(is_contractible_sum)
+}
+
+impl<'m> Importer<'_, 'm> {
+    /// Applies `lane` to the matching lanes of the operands.
+    pub(super) fn lanewise(
+        &mut self,
+        operands: &[Node<'m>],
+        mut lane: impl FnMut(&mut Builder, &[Value]) -> Value,
+    ) -> Result<Values, Error> {
+        let operands = operands.iter().map(|&operand| self.value(operand));
+        let operands: Vec<Values> = operands.collect::<Result<_, _>>()?;
+        let apply = |index: usize| {
+            let args: Values = operands.iter().map(|lanes| lanes[index]).collect();
+            lane(&mut self.b, &args)
+        };
+        Ok((0..operands[0].len()).map(apply).collect())
+    }
+
+    pub(super) fn float_arithmetic(&mut self, node: Node<'m>) -> Result<Values, Error> {
+        let operands: Vec<Node<'m>> = node.operands().collect();
+        if is_contractible_sum(node)
+            && let Some(side) = operands
+                .iter()
+                .position(|&operand| fuses_into(operand, node))
+        {
+            let product = operands[side];
+            let operands = [product.operand(0), product.operand(1), operands[1 - side]];
+            return self.lanewise(&operands, |b, args| {
+                let mut args = [args[0], args[1], args[2]];
+                if node.is(LLVMFSub) {
+                    let negated = if side == 0 { 2 } else { 0 };
+                    args[negated] = b.unary(Spv::FNegate, args[negated]);
+                }
+                b.op(Op::MulAdd, &args, args[0].ty())
+            });
+        }
+        let op = match node.opcode() {
+            LLVMFNeg => Spv::FNegate,
+            LLVMFAdd => Spv::FAdd,
+            LLVMFSub => Spv::FSub,
+            LLVMFMul => Spv::FMul,
+            _ => Spv::FDiv,
+        };
+        let op = match node.has_fast_math_flag(LLVMFastMathAllowReassoc) {
+            true => Op::Relaxed(op),
+            false => Op::Core(op),
+        };
+        self.lanewise(&operands, |b, args| b.op(op, args, args[0].ty()))
+    }
+
+    pub(super) fn float_comparison(&mut self, node: Node<'m>) -> Result<Values, Error> {
+        let predicate = node.real_predicate();
+        self.lanewise(&[node.operand(0), node.operand(1)], |b, args| {
+            let op = match predicate {
+                LLVMRealPredicateFalse => return Value::int(Scalar::Bool, 0),
+                LLVMRealPredicateTrue => return Value::int(Scalar::Bool, 1),
+                LLVMRealORD | LLVMRealUNO => {
+                    let [x, y] =
+                        [args[0], args[1]].map(|x| b.op(Op::Core(Spv::IsNan), &[x], Scalar::Bool));
+                    let unordered = b.binary(Spv::LogicalOr, x, y);
+                    return match predicate {
+                        LLVMRealUNO => unordered,
+                        _ => b.unary(Spv::LogicalNot, unordered),
+                    };
+                }
+                LLVMRealOEQ => Spv::FOrdEqual,
+                LLVMRealOGT => Spv::FOrdGreaterThan,
+                LLVMRealOGE => Spv::FOrdGreaterThanEqual,
+                LLVMRealOLT => Spv::FOrdLessThan,
+                LLVMRealOLE => Spv::FOrdLessThanEqual,
+                LLVMRealONE => Spv::FOrdNotEqual,
+                LLVMRealUEQ => Spv::FUnordEqual,
+                LLVMRealUGT => Spv::FUnordGreaterThan,
+                LLVMRealUGE => Spv::FUnordGreaterThanEqual,
+                LLVMRealULT => Spv::FUnordLessThan,
+                LLVMRealULE => Spv::FUnordLessThanEqual,
+                LLVMRealUNE => Spv::FUnordNotEqual,
+            };
+            b.compare(op, args[0], args[1])
+        })
+    }
+
+    pub(super) fn float_conversion(&mut self, node: Node<'m>) -> Result<Values, Error> {
+        let (source, opcode) = (node.operand(0), node.opcode());
+        let to = types::scalar(node.ty())?;
+        types::scalar(source.ty())?;
+        match opcode {
+            LLVMFPToUI | LLVMFPToSI => {
+                let bits = node.ty().lane().bits();
+                let op = if opcode == LLVMFPToUI {
+                    Spv::ConvertFToU
+                } else {
+                    Spv::ConvertFToS
+                };
+                self.lanewise(&[source], |b, args| {
+                    let wide = b.op(Op::Core(op), args, Scalar::integer(bits.max(32)));
+                    Int::of(wide).resize(b, bits).limbs[0]
+                })
+            }
+            LLVMUIToFP | LLVMSIToFP => self.map_ints(source, |b, x| {
+                let bits = x.bits.next_multiple_of(32);
+                let (op, wide) = match opcode {
+                    LLVMUIToFP => (Spv::ConvertUToF, x.resize(b, bits)),
+                    _ => (Spv::ConvertSToF, x.resize_signed(b, bits)),
+                };
+                [b.op(Op::Core(op), &wide.limbs, to)]
+            }),
+            _ => self.lanewise(&[source], |b, args| b.op(Op::Core(Spv::FConvert), args, to)),
+        }
+    }
+}
+
+pub fn copy_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {
+    let low = mask(magnitude.scalar().bits() - 1);
+    let [x, y] = [magnitude, sign].map(|value| b.bits_of(value));
+    let x = b.immediate(Spv::BitwiseAnd, x, low);
+    let y = b.immediate(Spv::BitwiseAnd, y, !low);
+    let bits = b.binary(Spv::BitwiseOr, x, y);
+    b.bitcast(bits, magnitude.scalar())
+}
+
+/// `llvm.is.fpclass`, whose classes are: signaling and quiet NaN, then infinite, normal, subnormal
+/// and zero for negative numbers, then the same in reverse for positive ones.
+pub fn is_in_classes(b: &mut Builder, value: Value, classes: u64) -> Value {
+    let width = value.scalar().bits();
+    let normal: u64 = match width {
+        16 => 1 << 10,
+        32 => 1 << 23,
+        _ => 1 << 52,
+    };
+    let sign = 1 << (width - 1);
+    let infinity = sign - normal;
+    let quiet = infinity + normal / 2;
+    // Each class's first magnitude, and its bits in `classes` for positive and negative numbers.
+    let starts = [
+        (0, 6, 5),
+        (1, 7, 4),
+        (normal, 8, 3),
+        (infinity, 9, 2),
+        (infinity + 1, 0, 0),
+        (quiet, 1, 1),
+    ];
+    let bits = b.bits_of(value);
+    let magnitude = b.immediate(Spv::BitwiseAnd, bits, sign - 1);
+    let mut ranges: Vec<(Value, u64, u64)> = Vec::new();
+    for (index, &(start, positive, negative)) in starts.iter().enumerate() {
+        let count = starts.get(index + 1).map_or(sign, |next| next.0) - start;
+        let (operand, start) = match (classes >> positive & 1, classes >> negative & 1) {
+            (0, 0) => continue,
+            (1, 1) => (magnitude, start),
+            (1, _) => (bits, start),
+            _ => (bits, sign + start),
+        };
+        match ranges.last_mut() {
+            Some(last) if last.0 == operand && last.1 + last.2 == start => last.2 += count,
+            _ => ranges.push((operand, start, count)),
+        }
+    }
+    let mut result = Value::int(Scalar::Bool, 0);
+    for (operand, start, count) in ranges {
+        let distance = b.immediate(Spv::ISub, operand, start);
+        let inside = b.compare(Spv::ULessThan, distance, distance.like(count));
+        result = b.binary(Spv::LogicalOr, result, inside);
+    }
+    result
+}

@@ -1,0 +1,213 @@
+//! Imports a kernel from LLVM IR. Vectors and aggregates become scalars, integers get the widths
+//! that Vulkan has, and intrinsics and block copies are expanded.
+
+mod arguments;
+mod control;
+mod float;
+mod instruction;
+mod integer;
+mod intrinsic;
+mod llvm;
+mod memory;
+mod primitive;
+mod types;
+
+use clast_binary::signature::KernelSignature;
+use llvm_sys::LLVMTypeKind;
+use llvm_sys::LLVMValueKind::*;
+use llvm_sys::prelude::LLVMValueRef;
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use self::integer::Int;
+use self::llvm::{DataLayout, Node};
+use crate::backend::Error;
+use crate::ir::{
+    Builder, FunctionId, Module, Op, Scalar, Size, Space, Spv, Value, Values, Variable,
+};
+
+/// Imports `kernel` and all that it calls.
+///
+/// # Safety
+/// `kernel` is a function of a valid module, which nothing else uses during the call.
+pub unsafe fn import(kernel: LLVMValueRef, signature: &KernelSignature) -> Result<Module, Error> {
+    // SAFETY: the caller's promise.
+    let kernel = unsafe { Node::new(kernel) };
+    let mut shared = Shared {
+        module: Module {
+            arguments: signature.arguments.clone(),
+            ..Module::default()
+        },
+        layout: kernel.data_layout(),
+        functions: vec![kernel],
+        function_ids: FxHashMap::default(),
+        globals: FxHashMap::default(),
+        scratch: None,
+    };
+    while let Some(&function) = shared.functions.get(shared.module.functions.len()) {
+        let results = types::scalars(function.value_type().result())?;
+        let mut importer = Importer {
+            b: Builder::new(
+                function.name(),
+                results.into_iter().map(Into::into).collect(),
+            ),
+            shared: &mut shared,
+            values: FxHashMap::default(),
+        };
+        importer.body(function)?;
+        let function = importer.b.finish();
+        shared.module.functions.push(function);
+    }
+    Ok(shared.module)
+}
+
+/// What the functions of a module share.
+struct Shared<'m> {
+    module: Module,
+    layout: DataLayout<'m>,
+    /// By [`FunctionId`], including those that wait to be imported.
+    functions: Vec<Node<'m>>,
+    function_ids: FxHashMap<Node<'m>, FunctionId>,
+    globals: FxHashMap<Node<'m>, usize>,
+    /// The variable behind `__clast_work_group_scratch`.
+    scratch: Option<usize>,
+}
+
+impl<'m> Shared<'m> {
+    fn function_id(&mut self, function: Node<'m>) -> FunctionId {
+        *self.function_ids.entry(function).or_insert_with(|| {
+            self.functions.push(function);
+            self.functions.len() - 1
+        })
+    }
+
+    fn add_variable(&mut self, space: Space, size: Size, align: u32) -> usize {
+        self.module.variables.push(Variable { space, size, align });
+        self.module.variables.len() - 1
+    }
+}
+
+/// Imports one function.
+struct Importer<'a, 'm> {
+    shared: &'a mut Shared<'m>,
+    b: Builder,
+    values: FxHashMap<Node<'m>, Values>,
+}
+
+impl<'m> Importer<'_, 'm> {
+    /// The scalars of an operand.
+    fn value(&mut self, node: Node<'m>) -> Result<Values, Error> {
+        if let Some(values) = self.values.get(&node) {
+            return Ok(values.clone());
+        }
+        let ty = node.ty();
+        Ok(match node.kind() {
+            LLVMUndefValueValueKind
+            | LLVMPoisonValueKind
+            | LLVMConstantAggregateZeroValueKind
+            | LLVMConstantPointerNullValueKind
+            | LLVMConstantTargetNoneValueKind => {
+                let scalars = types::scalars(ty)?.into_iter();
+                scalars.map(|scalar| Value::Const(scalar, 0)).collect()
+            }
+            LLVMConstantExprValueKind => self.instruction(node)?,
+            LLVMGlobalVariableValueKind => smallvec![self.global(node)?],
+            LLVMConstantIntValueKind if ty.kind() == LLVMTypeKind::LLVMIntegerTypeKind => {
+                self.integer_constant(node).limbs
+            }
+            LLVMConstantFPValueKind if ty.kind() != LLVMTypeKind::LLVMVectorTypeKind => {
+                let scalar = types::scalar(ty)?;
+                smallvec![Value::Const(scalar, node.float_bits(scalar.bits()))]
+            }
+            LLVMFunctionValueKind | LLVMBlockAddressValueKind => {
+                return Err(Error::unsupported("the address of a function or label"));
+            }
+            LLVMConstantIntValueKind
+            | LLVMConstantFPValueKind
+            | LLVMConstantArrayValueKind
+            | LLVMConstantStructValueKind
+            | LLVMConstantVectorValueKind
+            | LLVMConstantDataArrayValueKind
+            | LLVMConstantDataVectorValueKind => {
+                let mut values = Values::new();
+                for member in (0..ty.count()).map_while(|index| node.element(index)) {
+                    values.extend(self.value(member)?);
+                }
+                values
+            }
+            _ => return Err(Error::unsupported(format!("the value `{}`", node.print()))),
+        })
+    }
+
+    fn scalar(&mut self, node: Node<'m>) -> Result<Value, Error> {
+        match self.value(node)?[..] {
+            [value] => Ok(value),
+            _ => Err(Error::unsupported(format!(
+                "this use of `{}`",
+                node.ty().print()
+            ))),
+        }
+    }
+
+    /// The lanes of an integer or a vector of integers.
+    fn ints(&mut self, node: Node<'m>) -> Result<Vec<Int>, Error> {
+        let bits = node.ty().lane().bits();
+        let values = self.value(node)?;
+        let lanes = values.chunks(bits.div_ceil(64) as usize);
+        Ok(lanes.map(|limbs| Int::new(bits, limbs)).collect())
+    }
+
+    fn integer_constant(&mut self, node: Node<'m>) -> Int {
+        let bits = node.ty().bits();
+        if let Some(value) = node.integer() {
+            return Int::constant(bits, value);
+        }
+        // LLVM's C interface gives wider constants only as text.
+        let text = node.print();
+        let number = text.rsplit(' ').next().unwrap_or_default();
+        let mut limbs = vec![0u64; bits.div_ceil(64) as usize];
+        for digit in number.chars().filter_map(|digit| digit.to_digit(10)) {
+            let mut carry = u128::from(digit);
+            for limb in &mut limbs {
+                carry += u128::from(*limb) * 10;
+                *limb = carry as u64;
+                carry >>= 64;
+            }
+        }
+        let limbs: Values = limbs.into_iter().map(Value::u64).collect();
+        let magnitude = Int::new(bits.next_multiple_of(64), &limbs).resize(&mut self.b, bits);
+        if number.starts_with('-') {
+            Int::constant(bits, 0).arithmetic(&mut self.b, Spv::ISub, &magnitude)
+        } else {
+            magnitude
+        }
+    }
+
+    fn global(&mut self, global: Node<'m>) -> Result<Value, Error> {
+        if types::space(global.ty())? != Space::Local {
+            return Err(Error::unsupported(format!(
+                "the variable `{}`",
+                global.name()
+            )));
+        }
+        let shared = &mut *self.shared;
+        let variable = match shared.globals.get(&global) {
+            Some(&variable) => variable,
+            None => {
+                let ty = global.value_type();
+                let size = Size::Fixed(shared.layout.size(ty));
+                let align = global.alignment().max(shared.layout.align(ty));
+                let variable = shared.add_variable(Space::Local, size, align);
+                shared.globals.insert(global, variable);
+                variable
+            }
+        };
+        Ok(self.b.op(Op::Variable(variable), &[], Scalar::Pointer))
+    }
+
+    /// A pointer to a new variable.
+    fn variable(&mut self, space: Space, size: Size, align: u32) -> Value {
+        let variable = self.shared.add_variable(space, size, align);
+        self.b.op(Op::Variable(variable), &[], Scalar::Pointer)
+    }
+}

@@ -1,0 +1,463 @@
+//! The back end's SSA form.
+//!
+//! Invariants, which [`verify`] checks:
+//!
+//! - Every temporary is defined once, by an instruction or as a block's parameter, and its
+//!   definition dominates its uses.
+//! - A jump's arguments have the types of its target's parameters, and a terminator names a block
+//!   at most once. Nothing jumps to the entry block, whose parameters are the function's.
+//! - Arithmetic is scalar and of a width that Vulkan has. Vectors exist only as the operands and
+//!   results of memory accesses, image accesses and primitives.
+//! - Once memory is lowered, no value is a pointer and no access is through [`Place::Pointer`].
+
+mod bits;
+mod builder;
+mod cfg;
+mod text;
+mod verify;
+
+use clast_binary::shader::{Input, SamplerSource, Specialization};
+use clast_binary::signature::Argument;
+use rspirv::spirv::BuiltIn;
+pub use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+use smallvec::SmallVec;
+
+pub use bits::Field;
+pub use builder::Builder;
+pub use cfg::Cfg;
+pub use verify::verify;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    F16,
+    F32,
+    F64,
+    Pointer,
+}
+
+impl Scalar {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Bool => 1,
+            Self::I8 => 8,
+            Self::I16 | Self::F16 => 16,
+            Self::I32 | Self::F32 => 32,
+            Self::I64 | Self::F64 | Self::Pointer => 64,
+        }
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.bits().div_ceil(8)
+    }
+
+    /// The type that holds an integer of up to 64 bits. Odd widths are zero-extended.
+    pub fn integer(bits: u32) -> Self {
+        match bits {
+            1 => Self::Bool,
+            8 => Self::I8,
+            16 => Self::I16,
+            ..=32 => Self::I32,
+            _ => Self::I64,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    pub fn vector(self, lanes: usize) -> Type {
+        Type {
+            scalar: self,
+            lanes: lanes as u8,
+        }
+    }
+}
+
+/// The low `bits` bits set.
+pub fn mask(bits: u32) -> u64 {
+    u64::MAX >> (64 - bits)
+}
+
+/// A scalar, or a vector of two to four lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Type {
+    pub scalar: Scalar,
+    pub lanes: u8,
+}
+
+impl Type {
+    pub fn bytes(self) -> u32 {
+        self.scalar.bytes() * u32::from(self.lanes)
+    }
+}
+
+impl From<Scalar> for Type {
+    fn from(scalar: Scalar) -> Self {
+        scalar.vector(1)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Temp {
+    pub id: u32,
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    /// A scalar's bits, zero-extended. The only constant pointer is null.
+    Const(Scalar, u64),
+    Temp(Temp),
+}
+
+impl Value {
+    pub fn int(scalar: Scalar, bits: u64) -> Self {
+        Self::Const(scalar, bits & mask(scalar.bits()))
+    }
+
+    pub fn u32(value: u32) -> Self {
+        Self::Const(Scalar::I32, value.into())
+    }
+
+    pub fn u64(value: u64) -> Self {
+        Self::Const(Scalar::I64, value)
+    }
+
+    pub fn ty(self) -> Type {
+        match self {
+            Self::Const(scalar, _) => scalar.into(),
+            Self::Temp(temp) => temp.ty,
+        }
+    }
+
+    pub fn scalar(self) -> Scalar {
+        self.ty().scalar
+    }
+
+    /// A constant of this value's type.
+    pub fn like(self, bits: u64) -> Self {
+        Self::int(self.scalar(), bits)
+    }
+
+    pub fn constant(self) -> Option<u64> {
+        match self {
+            Self::Const(_, bits) => Some(bits),
+            Self::Temp(_) => None,
+        }
+    }
+
+    pub fn signed_constant(self) -> Option<i64> {
+        let unused = 64 - self.scalar().bits();
+        self.constant()
+            .map(|bits| (bits << unused) as i64 >> unused)
+    }
+
+    pub fn temp(self) -> Option<Temp> {
+        match self {
+            Self::Const(..) => None,
+            Self::Temp(temp) => Some(temp),
+        }
+    }
+}
+
+impl From<Temp> for Value {
+    fn from(temp: Temp) -> Self {
+        Self::Temp(temp)
+    }
+}
+
+pub type Values = SmallVec<[Value; 4]>;
+pub type BlockId = usize;
+pub type FunctionId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Private,
+    Global,
+    Constant,
+    Local,
+    Generic,
+}
+
+/// What an access's first operand is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Pointer(Space),
+    /// A 64-bit device address. Nothing writes `read_only` memory while the kernel runs.
+    Physical {
+        read_only: bool,
+    },
+    /// A 32-bit index into one of [`Module::arrays`].
+    Element(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub place: Place,
+    pub align: u32,
+    pub volatile: bool,
+    /// Part of a block copy or fill, whose type says nothing about the data.
+    pub untyped: bool,
+}
+
+impl Access {
+    /// The same access, `offset` bytes further on.
+    pub fn at(self, offset: u64) -> Self {
+        let align = 1 << (offset | u64::from(self.align)).trailing_zeros();
+        Self { align, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageOp {
+    /// Takes the coordinates.
+    Read,
+    /// Takes the coordinates and the texel.
+    Write,
+    /// Takes the coordinates.
+    Sample {
+        source: SamplerSource,
+        force_normalized: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A pure SPIR-V instruction. Float arithmetic is done exactly as written. Integer comparisons
+    /// and `Select` take pointers too.
+    Core(Spv),
+    /// Float arithmetic that the driver may rearrange.
+    Relaxed(Spv),
+    /// A SPIR-V instruction that has effects or depends on other work-items.
+    Effect(Spv),
+    Glsl(Glsl),
+    /// `a * b + c`, fused if that is quick.
+    MulAdd,
+    MulHigh {
+        signed: bool,
+    },
+    Construct,
+    Extract(u8),
+    /// A 32-bit word of a slot in the argument block.
+    Input(Input, u32),
+    /// A lane of a Vulkan built-in variable.
+    BuiltIn(BuiltIn, Option<u8>),
+    Specialization(Specialization),
+    /// Where one of a layout's flexible parts starts, in bytes.
+    FlexibleOffset {
+        layout: usize,
+        part: usize,
+    },
+    /// A pointer to one of [`Module::variables`].
+    Variable(usize),
+    /// A pointer to the buffer whose address, the operand, is this input.
+    Buffer(Input),
+    /// A pointer plus a 64-bit index times this many bytes.
+    Offset(u64),
+    /// A pointer's 64-bit address, from which a pointer may be made again.
+    Expose,
+    FromAddress(Space),
+    /// Whether a generic pointer is into this space.
+    IsIn(Space),
+    Load(Access),
+    Store(Access),
+    /// An atomic SPIR-V instruction, with its operands.
+    Atomic(Spv, Access),
+    /// An operation on the image that is this argument of the kernel. `signed` tells the two kinds
+    /// of integer texel apart.
+    Image {
+        argument: u32,
+        signed: bool,
+        op: ImageOp,
+    },
+    Call(FunctionId),
+}
+
+impl Op {
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Load(access) => access.volatile,
+            Self::Effect(_)
+            | Self::Store(_)
+            | Self::Atomic(..)
+            | Self::Image {
+                op: ImageOp::Write, ..
+            }
+            | Self::Call(_) => true,
+            _ => false,
+        }
+    }
+
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Self::Load(access) | Self::Store(access) | Self::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn with_access(self, access: Access) -> Self {
+        match self {
+            Self::Load(_) => Self::Load(access),
+            Self::Store(_) => Self::Store(access),
+            Self::Atomic(op, _) => Self::Atomic(op, access),
+            other => other,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub op: Op,
+    pub args: Values,
+    pub results: SmallVec<[Temp; 1]>,
+}
+
+impl Instruction {
+    /// The type that a memory access reads or writes.
+    pub fn accessed_type(&self) -> Type {
+        match (self.results.first(), self.args.last()) {
+            (Some(result), _) => result.ty,
+            (None, Some(stored)) => stored.ty(),
+            (None, None) => unreachable!("an access has operands"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Jump {
+    pub target: BlockId,
+    pub args: Vec<Value>,
+}
+
+impl Jump {
+    pub fn new(target: BlockId, args: &[Value]) -> Self {
+        Self {
+            target,
+            args: args.to_vec(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Choice {
+    /// No operands and one jump.
+    Jump,
+    /// The operand is a `Bool`; the jumps are for true and for false.
+    Branch,
+    /// The operand is an `I32`. These are the values for each jump but the last, the default.
+    Switch(Vec<Vec<u32>>),
+    /// The operands are the function's results.
+    Return,
+}
+
+#[derive(Clone, Debug)]
+pub struct Terminator {
+    pub choice: Choice,
+    pub args: Values,
+    pub jumps: Vec<Jump>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unroll {
+    #[default]
+    Open,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub params: Vec<Temp>,
+    pub instructions: Vec<Instruction>,
+    pub terminator: Terminator,
+    /// For the header of a loop.
+    pub unroll: Unroll,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    pub results: Vec<Type>,
+    /// The first is the entry.
+    pub blocks: Vec<Block>,
+    pub temp_count: u32,
+}
+
+impl Function {
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+}
+
+/// A size that is known only when the pipeline is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flexible {
+    /// That of a `local` argument.
+    Argument(u32),
+    /// So many bytes for each work-item of the group.
+    PerWorkItem(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    Fixed(u64),
+    Flexible(Flexible),
+}
+
+/// A private or local variable.
+#[derive(Clone, Copy, Debug)]
+pub struct Variable {
+    pub space: Space,
+    pub size: Size,
+    pub align: u32,
+}
+
+/// A stretch of private or local memory: fixed-size variables, then flexible parts with their
+/// alignments.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    pub fixed_bytes: u32,
+    pub flexible: Vec<(Flexible, u32)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// Private memory that one function alone uses.
+    Function(FunctionId),
+    Private,
+    Local,
+    /// One of several views of all local memory.
+    LocalView,
+}
+
+/// A layout seen as an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Array {
+    pub home: Home,
+    pub layout: usize,
+    pub element: Type,
+}
+
+/// A kernel and the functions that it calls.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub arguments: Vec<Argument>,
+    /// The first is the kernel, which has no parameters. None is recursive.
+    pub functions: Vec<Function>,
+    /// Before memory is lowered.
+    pub variables: Vec<Variable>,
+    /// After memory is lowered.
+    pub layouts: Vec<Layout>,
+    pub arrays: Vec<Array>,
+}
+
+impl Module {
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.functions.iter().flat_map(Function::instructions)
+    }
+}

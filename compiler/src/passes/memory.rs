@@ -1,0 +1,316 @@
+//! Rewrites each instance of a function with its pointers in the form that the plan gives them.
+//!
+//! The address of a private or local variable has a tag for its space in the top byte, which no
+//! device address has, then its storage's number, and the offset in the low half.
+
+use clast_binary::shader::Shader;
+use clast_binary::target::Target;
+
+use super::access::Memory;
+use super::provenance::{ClassId, InstanceId, Provenance};
+use super::storage::{self, ClassPlan, Form, Plan, Position, StorageId};
+use crate::backend::Error;
+use crate::ir::{
+    Array, Builder, Cfg, Function, Instruction, Jump, Module, Op, Scalar, Space, Spv, Temp, Type,
+    Value, Values,
+};
+
+/// Null, for a pointer that is an offset.
+const NULL_OFFSET: u32 = 1 << 31;
+
+fn tag(space: Space) -> u64 {
+    match space {
+        Space::Local => 0x4c,
+        _ => 0x50,
+    }
+}
+
+/// Whether an address lies in private or in local memory.
+pub fn is_in(b: &mut Builder, address: Value, space: Space) -> Value {
+    let top = b.immediate(Spv::ShiftRightLogical, address, 56);
+    let top = b.resize(top, Scalar::I32);
+    b.compare(Spv::IEqual, top, top.like(tag(space)))
+}
+
+/// Multiplies by a constant, with a shift where that will do.
+pub fn scale(b: &mut Builder, value: Value, factor: u64) -> Value {
+    match factor.is_power_of_two() && factor.ilog2() < value.scalar().bits() {
+        true => b.immediate(Spv::ShiftLeftLogical, value, factor.ilog2().into()),
+        false => b.immediate(Spv::IMul, value, factor),
+    }
+}
+
+pub fn lower_memory(module: &Module, target: &Target) -> Result<(Module, Shader), Error> {
+    let provenance = Provenance::new(module);
+    let (plan, shader) = storage::plan(module, &provenance, target)?;
+    let mut arrays = Vec::new();
+    let mut functions = Vec::new();
+    for (instance, found) in provenance.instances.iter().enumerate() {
+        let function = &module.functions[found.function];
+        let results = function.results.iter().zip(&found.results);
+        let results = results.map(|(&ty, &class)| lowered_type(ty, plan.classes[class].form));
+        let lowerer = Lowerer {
+            module,
+            provenance: &provenance,
+            plan: &plan,
+            instance,
+            b: Builder::new(function.name.clone(), results.collect()),
+            values: vec![Value::u32(0); function.temp_count as usize],
+            arrays: &mut arrays,
+        };
+        functions.push(lowerer.function(function)?);
+    }
+    let lowered = Module {
+        arguments: module.arguments.clone(),
+        functions,
+        variables: Vec::new(),
+        layouts: plan.layouts,
+        arrays,
+    };
+    Ok((lowered, shader))
+}
+
+fn lowered_type(ty: Type, form: Form) -> Type {
+    match (ty.scalar, form) {
+        (Scalar::Pointer, Form::Offset { .. }) => Scalar::I32.into(),
+        (Scalar::Pointer, Form::Address) => Scalar::I64.into(),
+        _ => ty,
+    }
+}
+
+fn signed_comparison(op: Spv) -> Spv {
+    match op {
+        Spv::UGreaterThan => Spv::SGreaterThan,
+        Spv::UGreaterThanEqual => Spv::SGreaterThanEqual,
+        Spv::ULessThan => Spv::SLessThan,
+        Spv::ULessThanEqual => Spv::SLessThanEqual,
+        other => other,
+    }
+}
+
+struct Lowerer<'a> {
+    module: &'a Module,
+    provenance: &'a Provenance,
+    plan: &'a Plan,
+    instance: InstanceId,
+    b: Builder,
+    /// What each of the old function's temporaries has become.
+    values: Vec<Value>,
+    arrays: &'a mut Vec<Array>,
+}
+
+impl Lowerer<'_> {
+    fn class(&self, value: impl Into<Value>) -> Option<ClassId> {
+        self.provenance.class(self.instance, value.into())
+    }
+
+    fn plan_of(&self, class: Option<ClassId>) -> ClassPlan {
+        class.map_or(ClassPlan::NULL, |class| self.plan.classes[class])
+    }
+
+    fn form(&self, value: impl Into<Value>) -> Form {
+        self.plan_of(self.class(value)).form
+    }
+
+    fn ty(&self, temp: Temp) -> Type {
+        lowered_type(temp.ty, self.form(temp))
+    }
+
+    /// The new value; `form` is the form that null takes.
+    fn value_as(&self, value: Value, form: Form) -> Value {
+        match (value, form) {
+            (Value::Temp(temp), _) => self.values[temp.id as usize],
+            (Value::Const(Scalar::Pointer, _), Form::Offset { .. }) => Value::u32(NULL_OFFSET),
+            (Value::Const(Scalar::Pointer, _), Form::Address) => Value::u64(0),
+            (constant, _) => constant,
+        }
+    }
+
+    fn value(&self, value: Value) -> Value {
+        self.value_as(value, Form::Address)
+    }
+
+    /// The values that go to `params` of `instance`.
+    fn passed(&self, values: &[Value], instance: InstanceId, params: &[Temp]) -> Vec<Value> {
+        let pass = |(&value, &param): (&Value, &Temp)| {
+            self.value_as(
+                value,
+                self.plan_of(self.provenance.class(instance, param.into()))
+                    .form,
+            )
+        };
+        values.iter().zip(params).map(pass).collect()
+    }
+
+    fn define(&mut self, temps: &[Temp], values: &[Value]) {
+        for (temp, &value) in temps.iter().zip(values) {
+            self.values[temp.id as usize] = value;
+        }
+    }
+
+    fn function(mut self, function: &Function) -> Result<Function, Error> {
+        let found = &self.provenance.instances[self.instance];
+        for block in &function.blocks {
+            let params: Vec<Type> = block.params.iter().map(|&param| self.ty(param)).collect();
+            let id = self.b.block(params);
+            self.b.set_unroll(id, block.unroll);
+        }
+        for id in Cfg::new(function).order {
+            let block = &function.blocks[id];
+            let params = self.b.enter(id);
+            self.define(&block.params, &params);
+            for (position, instruction) in block.instructions.iter().enumerate() {
+                let results = match instruction.op {
+                    Op::Call(_) => self.call(instruction, found.callees[&(id, position)]),
+                    _ => self.instruction(instruction)?,
+                };
+                self.define(&instruction.results, &results);
+            }
+            let end = &block.terminator;
+            let args = end.args.iter().enumerate().map(|(index, &arg)| {
+                self.value_as(arg, self.plan_of(found.results.get(index).copied()).form)
+            });
+            let args: Values = args.collect();
+            let jumps = end.jumps.iter().map(|jump| Jump {
+                target: jump.target,
+                args: self.passed(
+                    &jump.args,
+                    self.instance,
+                    &function.blocks[jump.target].params,
+                ),
+            });
+            let jumps = jumps.collect();
+            self.b.terminate(end.choice.clone(), &args, jumps);
+        }
+        Ok(self.b.finish())
+    }
+
+    fn call(&mut self, call: &Instruction, callee: InstanceId) -> Values {
+        let function = &self.module.functions[self.provenance.instances[callee].function];
+        let args = self.passed(&call.args, callee, &function.blocks[0].params);
+        let results: Vec<Type> = call.results.iter().map(|&result| self.ty(result)).collect();
+        self.b.push(Op::Call(callee), &args, &results)
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) -> Result<Values, Error> {
+        let result = instruction.results.first().copied();
+        let form = result.map_or(Form::Address, |result| self.form(result));
+        let old = &instruction.args;
+        let args: Values = old.iter().map(|&arg| self.value_as(arg, form)).collect();
+        if instruction.op.access().is_some() {
+            let class = self.plan_of(self.class(old[0]));
+            let mut memory = Memory {
+                b: &mut self.b,
+                plan: self.plan,
+                arrays: self.arrays,
+            };
+            return memory.access(
+                instruction.op,
+                class,
+                &args,
+                instruction.accessed_type(),
+                result.is_some(),
+            );
+        }
+        let Some(result) = result else {
+            return Ok(self.b.push(instruction.op, &args, &[]));
+        };
+        let value = match instruction.op {
+            Op::Variable(variable) => self.variable(variable, form),
+            Op::Buffer(_) | Op::FromAddress(_) => args[0],
+            Op::Offset(bytes) => self.offset(args[0], args[1], bytes, form),
+            Op::Expose => self.address(old[0]),
+            Op::IsIn(space) => {
+                let class = self.plan_of(self.class(old[0]));
+                let possible = if space == Space::Local {
+                    class.local
+                } else {
+                    class.private
+                };
+                match (possible, class.form) {
+                    (Some(_), Form::Address) => is_in(&mut self.b, args[0], space),
+                    _ => Value::int(Scalar::Bool, possible.is_some().into()),
+                }
+            }
+            Op::Core(op) if op != Spv::Select && old[0].scalar() == Scalar::Pointer => {
+                self.compare(op, old[0], old[1])
+            }
+            op => self.b.op(op, &args, self.ty(result)),
+        };
+        Ok(smallvec::smallvec![value])
+    }
+
+    fn variable(&mut self, variable: usize, form: Form) -> Value {
+        let (storage, position) =
+            self.plan.roots[self.provenance.root(self.module, self.instance, variable)];
+        let bytes = match position {
+            Position::Fixed(start) => Value::u32(start),
+            Position::Flexible(part) => self.b.op(
+                Op::FlexibleOffset {
+                    layout: storage,
+                    part,
+                },
+                &[],
+                Scalar::I32,
+            ),
+        };
+        match form {
+            Form::Offset { unit, .. } => {
+                self.b.immediate(Spv::ShiftRightLogical, bytes, unit.into())
+            }
+            Form::Address => self.address_in(storage, bytes),
+        }
+    }
+
+    fn offset(&mut self, pointer: Value, index: Value, bytes: u64, form: Form) -> Value {
+        let step = match (form, index.constant()) {
+            (Form::Address, _) => scale(&mut self.b, index, bytes),
+            (Form::Offset { unit, .. }, Some(index)) => {
+                Value::int(Scalar::I32, index.wrapping_mul(bytes) >> unit)
+            }
+            (Form::Offset { unit, .. }, None) => {
+                let index = self.b.narrow(index);
+                scale(&mut self.b, index, bytes >> unit)
+            }
+        };
+        self.b.binary(Spv::IAdd, pointer, step)
+    }
+
+    fn address_in(&mut self, storage: StorageId, bytes: Value) -> Value {
+        // Numbers start at 1, so that a pointer just before a variable keeps its tag.
+        let base = tag(self.plan.storages[storage].space) << 56 | (storage as u64 + 1) << 32;
+        let bytes = self.b.resize_signed(bytes, Scalar::I64);
+        self.b.immediate(Spv::IAdd, bytes, base)
+    }
+
+    fn address(&mut self, pointer: Value) -> Value {
+        let value = self.value(pointer);
+        let (Some(class), Form::Offset { storage, unit }) =
+            (self.class(pointer), self.form(pointer))
+        else {
+            return value;
+        };
+        let bytes = scale(&mut self.b, value, 1 << unit);
+        let address = self.address_in(storage, bytes);
+        if !self.provenance.classes[class].nullable {
+            return address;
+        }
+        let is_null = self.b.compare(Spv::IEqual, value, Value::u32(NULL_OFFSET));
+        self.b.select(is_null, Value::u64(0), address)
+    }
+
+    fn compare(&mut self, op: Spv, x: Value, y: Value) -> Value {
+        let mut forms = [x, y]
+            .into_iter()
+            .filter(|side| side.temp().is_some())
+            .map(|side| self.form(side));
+        if let Some(form @ Form::Offset { .. }) = forms.next()
+            && forms.all(|other| other == form)
+        {
+            let (x, y) = (self.value_as(x, form), self.value_as(y, form));
+            return self.b.compare(signed_comparison(op), x, y);
+        }
+        let (x, y) = (self.address(x), self.address(y));
+        self.b.compare(op, x, y)
+    }
+}

@@ -1,0 +1,390 @@
+//! Decides where private and local variables live and how pointers to them are held.
+//!
+//! The variables of one class share a *storage*, which becomes an array; pointers of that class are
+//! 32-bit offsets into it. The other pointers are 64-bit addresses. The private and the local
+//! variables that such an address may reach are in one storage each, the space's *arena*.
+
+use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, Shader};
+use clast_binary::signature::Access as Permission;
+use clast_binary::target::Target;
+
+use super::provenance::{Class, InstanceId, Provenance, RootId, Use, overlaps};
+use crate::backend::Error;
+use crate::ir::{Flexible, Home, ImageOp, Layout, Module, Op, Scalar, Size, Space, Type};
+
+/// GPUs give a work-item no more than this, and some drivers crash when asked for more.
+const MAX_PRIVATE_BYTES: u64 = 512 << 10;
+const MAX_LOCAL_BYTES: u64 = 1 << 30;
+
+/// Also the index of its layout.
+pub type StorageId = usize;
+
+pub struct Storage {
+    pub space: Space,
+    pub home: Home,
+    /// Not for local memory with views, where each access brings its own.
+    pub element: Scalar,
+}
+
+#[derive(Clone, Copy)]
+pub enum Position {
+    Fixed(u32),
+    /// One of the layout's flexible parts.
+    Flexible(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// A 32-bit offset, counted in 2 to the power of `unit` bytes.
+    Offset {
+        storage: StorageId,
+        unit: u32,
+    },
+    Address,
+}
+
+#[derive(Clone, Copy)]
+pub struct ClassPlan {
+    pub form: Form,
+    pub global: bool,
+    pub local: Option<StorageId>,
+    pub private: Option<StorageId>,
+    /// Nothing writes the class's buffers while the kernel runs.
+    pub read_only: bool,
+}
+
+impl ClassPlan {
+    pub const NULL: Self = Self {
+        form: Form::Address,
+        global: false,
+        local: None,
+        private: None,
+        read_only: false,
+    };
+}
+
+pub struct Plan {
+    pub storages: Vec<Storage>,
+    pub layouts: Vec<Layout>,
+    pub roots: Vec<(StorageId, Position)>,
+    pub classes: Vec<ClassPlan>,
+}
+
+/// A storage in the making.
+struct Group {
+    space: Space,
+    roots: Vec<RootId>,
+    uses: Vec<Use>,
+    is_arena: bool,
+}
+
+impl Group {
+    fn new(space: Space, is_arena: bool) -> Self {
+        Self {
+            space,
+            roots: Vec::new(),
+            uses: Vec::new(),
+            is_arena,
+        }
+    }
+}
+
+/// The most bytes that an access can be cut into evenly, each piece aligned.
+pub fn granule(ty: Type, align: u32) -> u32 {
+    1 << (ty.bytes() | align).trailing_zeros()
+}
+
+/// The one element type that suits all accesses, if there is one.
+fn agreed_element(uses: &[Use]) -> Option<Scalar> {
+    let accesses = || {
+        uses.iter()
+            .filter_map(|used| Some((used, used.op.access()?)))
+    };
+    let mut typed = accesses()
+        .filter(|(_, access)| !access.untyped)
+        .map(|(used, _)| used.ty.scalar);
+    let first = typed.next().unwrap_or(Scalar::I32);
+    let element = typed.try_fold(first, |a, b| match a == b {
+        true => Some(a),
+        false => (a.bits() == b.bits()).then(|| Scalar::integer(a.bits())),
+    })?;
+    accesses()
+        .all(|(used, access)| granule(used.ty, access.align) >= element.bytes())
+        .then_some(element)
+}
+
+fn element(group: &Group) -> Result<Scalar, Error> {
+    let atomics = group
+        .uses
+        .iter()
+        .filter(|used| matches!(used.op, Op::Atomic(..)));
+    let mut widths = atomics.map(|used| used.ty.scalar.bits());
+    match widths.next().filter(|_| group.space == Space::Local) {
+        None => Ok(agreed_element(&group.uses).unwrap_or(Scalar::I32)),
+        Some(bits) if widths.all(|other| other == bits) => Ok(Scalar::integer(bits)),
+        Some(_) => Err(Error::unsupported(
+            "on this device, one `local` variable with both 32-bit and 64-bit atomics",
+        )),
+    }
+}
+
+/// Whether local memory is better seen through several views than as one array for each class.
+fn wants_views(group: &Group) -> bool {
+    let is_special = |used: &Use| {
+        used.ty.lanes > 1 || matches!(used.op, Op::Atomic(..)) && used.ty.scalar.is_float()
+    };
+    group.space == Space::Local
+        && (agreed_element(&group.uses).is_none() || group.uses.iter().any(is_special))
+}
+
+fn writes(class: &Class) -> bool {
+    class
+        .uses
+        .iter()
+        .any(|used| !matches!(used.op, Op::Load(_)))
+}
+
+struct Planner<'a> {
+    module: &'a Module,
+    provenance: &'a Provenance,
+}
+
+pub fn plan(
+    module: &Module,
+    provenance: &Provenance,
+    target: &Target,
+) -> Result<(Plan, Shader), Error> {
+    let planner = Planner { module, provenance };
+    let mut groups = planner.groups(false);
+    let views = target.explicit_local_layout && groups.iter().any(wants_views);
+    if views {
+        groups = planner.groups(true);
+    }
+    let mut plan = Plan {
+        storages: Vec::new(),
+        layouts: Vec::new(),
+        roots: vec![(0, Position::Fixed(0)); provenance.roots.len()],
+        classes: Vec::new(),
+    };
+    let mut shader = planner.buffer_use();
+    for group in &groups {
+        let (home, element) = match group.space {
+            Space::Local if views => (Home::LocalView, Scalar::I32),
+            Space::Local => (Home::Local, element(group)?),
+            _ => (
+                planner
+                    .sole_user(group)
+                    .map_or(Home::Private, Home::Function),
+                element(group)?,
+            ),
+        };
+        planner.lay_out(group, &mut plan, &mut shader)?;
+        plan.storages.push(Storage {
+            space: group.space,
+            home,
+            element,
+        });
+    }
+    let arena = |space| {
+        groups
+            .iter()
+            .position(|group| group.is_arena && group.space == space)
+    };
+    let arenas = (arena(Space::Local), arena(Space::Private));
+    let written = shader.argument_access.clone();
+    plan.classes = (provenance.classes.iter())
+        .map(|class| planner.class_plan(class, &plan, arenas, &written))
+        .collect();
+    Ok((plan, shader))
+}
+
+impl Planner<'_> {
+    fn space(&self, root: RootId) -> Space {
+        self.module.variables[self.provenance.roots[root].variable].space
+    }
+
+    fn reaches(&self, class: &Class, space: Space) -> bool {
+        class.has_unknown(space) || class.roots.iter().any(|&root| self.space(root) == space)
+    }
+
+    /// The space of a class that holds only variables, all of one space.
+    fn sole_space(&self, class: &Class) -> Option<Space> {
+        let space = self.space(*class.roots.first()?);
+        let pure = class.buffers.is_empty() && class.unknown.is_empty();
+        (pure && class.roots.iter().all(|&root| self.space(root) == space)).then_some(space)
+    }
+
+    fn groups(&self, one_local_group: bool) -> Vec<Group> {
+        let classes = &self.provenance.classes;
+        let mut groups = Vec::new();
+        for space in [Space::Local, Space::Private] {
+            let addresses_return = classes.iter().any(|class| class.has_unknown(space));
+            let mut arena = Group::new(space, true);
+            for class in classes.iter().filter(|class| self.reaches(class, space)) {
+                let apart = self.sole_space(class).is_some()
+                    && !(class.exposed && addresses_return)
+                    && !(one_local_group && space == Space::Local);
+                let group = match apart {
+                    true => groups.push_mut(Group::new(space, false)),
+                    false => &mut arena,
+                };
+                group.roots.extend(
+                    class
+                        .roots
+                        .iter()
+                        .filter(|&&root| self.space(root) == space),
+                );
+                group
+                    .uses
+                    .extend(class.uses.iter().filter(|used| overlaps(used.space, space)));
+            }
+            if !arena.roots.is_empty() {
+                groups.push(arena);
+            }
+        }
+        groups
+    }
+
+    /// The one instance that owns and uses all of a group.
+    fn sole_user(&self, group: &Group) -> Option<InstanceId> {
+        let owner = |&root: &RootId| self.provenance.roots[root].owner;
+        let first = owner(&group.roots[0]);
+        let alone = group.roots.iter().all(|root| owner(root) == first)
+            && group.uses.iter().all(|used| Some(used.instance) == first);
+        first.filter(|_| alone)
+    }
+
+    fn lay_out(&self, group: &Group, plan: &mut Plan, shader: &mut Shader) -> Result<(), Error> {
+        let variable = |root: RootId| self.module.variables[self.provenance.roots[root].variable];
+        let mut roots = group.roots.clone();
+        roots.sort_by_key(|&root| std::cmp::Reverse(variable(root).align));
+        let mut layout = Layout::default();
+        let mut end = 0u64;
+        for root in roots {
+            let align = variable(root).align;
+            let position = match variable(root).size {
+                Size::Fixed(bytes) => {
+                    let start = end.next_multiple_of(align.into());
+                    end = start + bytes.min(MAX_LOCAL_BYTES + 1);
+                    Position::Fixed(start as u32)
+                }
+                Size::Flexible(part) => {
+                    if let Flexible::PerWorkItem(bytes) = part {
+                        shader.local_bytes_per_work_item += bytes;
+                    }
+                    layout.flexible.push((part, align));
+                    Position::Flexible(layout.flexible.len() - 1)
+                }
+            };
+            plan.roots[root] = (plan.layouts.len(), position);
+        }
+        if let Some(&(_, align)) = layout.flexible.first() {
+            end = end.next_multiple_of(align.into());
+        }
+        let (total, limit, name) = match group.space {
+            Space::Local => (&mut shader.local_bytes, MAX_LOCAL_BYTES, "local"),
+            _ => (&mut shader.private_bytes, MAX_PRIVATE_BYTES, "private"),
+        };
+        *total += end;
+        if *total > limit {
+            return Err(Error::unsupported(format!(
+                "more than {limit} bytes of {name} variables"
+            )));
+        }
+        layout.fixed_bytes = end as u32;
+        plan.layouts.push(layout);
+        Ok(())
+    }
+
+    fn class_plan(
+        &self,
+        class: &Class,
+        plan: &Plan,
+        (local, private): (Option<StorageId>, Option<StorageId>),
+        argument_access: &[Option<Permission>],
+    ) -> ClassPlan {
+        if let Some(space) = self.sole_space(class) {
+            let storage = plan.roots[class.roots[0]].0;
+            let starts = class.roots.iter().map(|&root| match plan.roots[root].1 {
+                Position::Fixed(start) => start,
+                Position::Flexible(_) => LOCAL_ARGUMENT_GRANULE,
+            });
+            let unit = starts.map(u32::trailing_zeros).fold(class.unit, u32::min);
+            return ClassPlan {
+                form: Form::Offset { storage, unit },
+                local: (space == Space::Local).then_some(storage),
+                private: (space == Space::Private).then_some(storage),
+                ..ClassPlan::NULL
+            };
+        }
+        let is_unwritten = |buffer: &Input| match *buffer {
+            Input::Argument(index) => {
+                self.module.arguments[index as usize].is_restrict
+                    && argument_access[index as usize] == Some(Permission::Read)
+            }
+            other => other == Input::Constants,
+        };
+        ClassPlan {
+            form: Form::Address,
+            global: !class.buffers.is_empty() || class.has_unknown(Space::Global),
+            local: local.filter(|_| self.reaches(class, Space::Local)),
+            private: private.filter(|_| self.reaches(class, Space::Private)),
+            read_only: class.unknown.is_empty() && class.buffers.iter().all(is_unwritten),
+        }
+    }
+
+    /// What the kernel does to its buffers and images.
+    fn buffer_use(&self) -> Shader {
+        let classes = &self.provenance.classes;
+        let follows_addresses = (classes.iter())
+            .any(|class| class.has_unknown(Space::Global) && !class.uses.is_empty());
+        let mut shader = Shader {
+            argument_access: vec![None; self.module.arguments.len()],
+            indirect_access: follows_addresses,
+            ..Shader::default()
+        };
+        let mut allow = |index: u32, permission: Permission| {
+            let held = &mut shader.argument_access[index as usize];
+            let differs = held.is_some_and(|held| held != permission);
+            *held = Some(if differs {
+                Permission::ReadWrite
+            } else {
+                permission
+            });
+        };
+        let mut writes_program_data = false;
+        for class in classes {
+            let reads = class
+                .uses
+                .iter()
+                .any(|used| !matches!(used.op, Op::Store(_)));
+            let permission = match (reads, writes(class)) {
+                _ if class.exposed && follows_addresses => Permission::ReadWrite,
+                (true, true) => Permission::ReadWrite,
+                (true, false) => Permission::Read,
+                (false, true) => Permission::Write,
+                (false, false) => continue,
+            };
+            for &buffer in &class.buffers {
+                match buffer {
+                    Input::Argument(index) => allow(index, permission),
+                    Input::ProgramData => writes_program_data |= writes(class),
+                    _ => {}
+                }
+            }
+        }
+        for instruction in self.module.instructions() {
+            match instruction.op {
+                Op::Image {
+                    argument,
+                    op: ImageOp::Write,
+                    ..
+                } => allow(argument, Permission::Write),
+                Op::Image { argument, .. } => allow(argument, Permission::Read),
+                _ => {}
+            }
+        }
+        shader.indirect_access |= writes_program_data;
+        shader
+    }
+}

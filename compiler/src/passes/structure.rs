@@ -1,0 +1,427 @@
+//! Turns a reducible control-flow graph into nested constructs, along its dominator tree.
+//!
+//! A block with one way in stands where the jump to it is. A block where ways meet follows a scope
+//! around the rest of its dominator's code, and the ways to it break out of that scope; a block
+//! that a loop leaves to follows the loop likewise. So work-items reconverge as early as they can.
+//! No code is copied, and a scope that is only left by falling out of it is dropped.
+
+use crate::backend::Error;
+use crate::ir::{BlockId, Cfg, Choice, Function, Op, Temp, Value};
+
+/// Past this depth, `if (a) { if (b) { … } }` becomes a row of breaks: SPIR-V limits nesting.
+const DEEP: usize = 100;
+
+/// Names a scope, a loop or a switch.
+pub type ConstructId = usize;
+
+#[derive(Debug)]
+pub enum Node {
+    /// A block's instructions.
+    Code(BlockId),
+    /// Gives a block's parameters the arguments of this jump of this block.
+    Pass(BlockId, usize),
+    /// On the condition of this block's terminator.
+    If(BlockId, [Vec<Node>; 2]),
+    /// One body for each jump of this block's terminator.
+    Switch(ConstructId, BlockId, Vec<Vec<Node>>),
+    Scope(ConstructId, Vec<Node>),
+    /// With this header. Falling out of the body repeats it.
+    Loop(ConstructId, BlockId, Vec<Node>),
+    Break(ConstructId),
+    Continue(ConstructId),
+    /// This block's terminator.
+    Return(BlockId),
+}
+
+pub struct Structured {
+    pub body: Vec<Node>,
+    /// The temporaries that are used outside the construct that defines them. Their definitions
+    /// need not dominate those uses any longer, so they must pass through variables.
+    pub escapes: Vec<bool>,
+}
+
+pub fn structure(function: &Function) -> Result<Structured, Error> {
+    let cfg = Cfg::new(function);
+    let placement = Placement::new(function, &cfg)?;
+    let mut builder = TreeBuilder {
+        function,
+        cfg: &cfg,
+        placement: &placement,
+        open: Vec::new(),
+        constructs: 0,
+        depth: 0,
+    };
+    let body = builder.sequence(Some(0), None);
+    let mut finder = EscapeFinder {
+        function,
+        visible: vec![false; function.temp_count as usize],
+        escapes: vec![false; function.temp_count as usize],
+    };
+    finder.sequence(&body);
+    Ok(Structured {
+        body,
+        escapes: finder.escapes,
+    })
+}
+
+/// Where each block goes. The lists are in reverse postorder.
+struct Placement {
+    is_header: Vec<bool>,
+    is_inline: Vec<bool>,
+    /// The blocks that follow a block's own code.
+    after_block: Vec<Vec<BlockId>>,
+    /// The blocks that follow the loop that a block heads.
+    after_loop: Vec<Vec<BlockId>>,
+}
+
+/// The natural loops, named by their headers.
+struct Loops {
+    /// The innermost loop that holds each block.
+    innermost: Vec<Option<BlockId>>,
+    /// The loop around each loop.
+    parent: Vec<Option<BlockId>>,
+}
+
+impl Loops {
+    fn new(cfg: &Cfg) -> Result<Self, Error> {
+        let count = cfg.rank.len();
+        let mut loops = Self {
+            innermost: vec![None; count],
+            parent: vec![None; count],
+        };
+        for &header in cfg.order.iter().rev() {
+            let predecessors = cfg.predecessors[header].iter().copied();
+            let mut pending: Vec<BlockId> = predecessors
+                .filter(|&from| cfg.is_back_edge(from, header))
+                .collect();
+            if pending.iter().any(|&latch| !cfg.dominates(header, latch)) {
+                return Err(Error::Internal(
+                    "irreducible control flow reached the back end".into(),
+                ));
+            }
+            if !pending.is_empty() {
+                loops.innermost[header] = Some(header);
+            }
+            while let Some(block) = pending.pop() {
+                match loops.around(block).last() {
+                    None => {
+                        loops.innermost[block] = Some(header);
+                        pending.extend(&cfg.predecessors[block]);
+                    }
+                    Some(inner) if inner != header => {
+                        loops.parent[inner] = Some(header);
+                        pending.extend(&cfg.predecessors[inner]);
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        Ok(loops)
+    }
+
+    /// The loops that hold `block`, innermost first.
+    fn around(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(self.innermost[block], |&header| self.parent[header])
+    }
+}
+
+impl Placement {
+    fn new(function: &Function, cfg: &Cfg) -> Result<Self, Error> {
+        let count = function.blocks.len();
+        let loops = Loops::new(cfg)?;
+        let mut placement = Self {
+            is_header: (0..count)
+                .map(|block| loops.innermost[block] == Some(block))
+                .collect(),
+            is_inline: vec![false; count],
+            after_block: vec![Vec::new(); count],
+            after_loop: vec![Vec::new(); count],
+        };
+        for &block in &cfg.order[1..] {
+            let dominator = cfg.dominator[block];
+            let ways_in = cfg.predecessors[block]
+                .iter()
+                .filter(|&&from| !cfg.is_back_edge(from, block));
+            let has_one_way_in = ways_in.count() == 1;
+            let left = loops
+                .around(dominator)
+                .take_while(|&header| loops.around(block).all(|own| own != header));
+            match left.last() {
+                Some(header)
+                    if !(has_one_way_in && belongs_to_break(function, cfg, block, header)) =>
+                {
+                    placement.after_loop[header].push(block);
+                }
+                _ if has_one_way_in => placement.is_inline[block] = true,
+                _ => placement.after_block[dominator].push(block),
+            }
+        }
+        Ok(placement)
+    }
+}
+
+/// Whether `block`, outside a loop, looks like the `…` of `if (c) { …; break; }` within it: it is
+/// not where the loop's own test leads, and all that it does next is to join other ways out.
+fn belongs_to_break(function: &Function, cfg: &Cfg, block: BlockId, header: BlockId) -> bool {
+    let jumps = |block: BlockId| &function.blocks[block].terminator.jumps;
+    let from = cfg.dominator[block];
+    let may_synchronize = |op: Op| matches!(op, Op::Effect(_) | Op::Call(_));
+    from != header
+        && jumps(from).iter().all(|jump| jump.target != header)
+        && matches!(&jumps(block)[..], [next] if !cfg.dominates(block, next.target))
+        && !function.blocks[block]
+            .instructions
+            .iter()
+            .any(|instruction| may_synchronize(instruction.op))
+}
+
+/// Where a jump that is not inline leads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Label {
+    Forward(BlockId),
+    Repeat(BlockId),
+}
+
+struct Open {
+    id: ConstructId,
+    /// Where breaking out of it leads.
+    after: Option<Label>,
+    header: Option<BlockId>,
+    is_left_by_break: bool,
+}
+
+/// In its methods, `tail` is where falling out of the sequence at hand leads. One that gives a
+/// block has left it to the caller to go on with that block in the same sequence.
+struct TreeBuilder<'a> {
+    function: &'a Function,
+    cfg: &'a Cfg,
+    placement: &'a Placement,
+    open: Vec<Open>,
+    constructs: usize,
+    depth: usize,
+}
+
+impl TreeBuilder<'_> {
+    fn open(&mut self, after: Option<Label>, header: Option<BlockId>) -> ConstructId {
+        self.constructs += 1;
+        self.open.push(Open {
+            id: self.constructs,
+            after,
+            header,
+            is_left_by_break: false,
+        });
+        self.constructs
+    }
+
+    fn sequence(&mut self, first: Option<BlockId>, tail: Option<Label>) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        self.go_on(first, tail, &mut nodes);
+        nodes
+    }
+
+    fn go_on(&mut self, mut next: Option<BlockId>, tail: Option<Label>, out: &mut Vec<Node>) {
+        let placement = self.placement;
+        while let Some(block) = next {
+            next = match placement.is_header[block] {
+                true => self.scoped(
+                    &placement.after_loop[block],
+                    block,
+                    Self::whole_loop,
+                    tail,
+                    out,
+                ),
+                false => self.block(block, tail, out),
+            };
+        }
+    }
+
+    fn whole_loop(
+        &mut self,
+        header: BlockId,
+        tail: Option<Label>,
+        out: &mut Vec<Node>,
+    ) -> Option<BlockId> {
+        let id = self.open(tail, Some(header));
+        let repeat = Some(Label::Repeat(header));
+        let mut body = Vec::new();
+        let next = self.block(header, repeat, &mut body);
+        self.go_on(next, repeat, &mut body);
+        self.open.pop();
+        out.push(Node::Loop(id, header, body));
+        None
+    }
+
+    fn block(
+        &mut self,
+        block: BlockId,
+        tail: Option<Label>,
+        out: &mut Vec<Node>,
+    ) -> Option<BlockId> {
+        out.push(Node::Code(block));
+        self.scoped(
+            &self.placement.after_block[block],
+            block,
+            Self::terminator,
+            tail,
+            out,
+        )
+    }
+
+    /// Puts what `inner` makes of `block` in one scope for each of `followers`.
+    fn scoped(
+        &mut self,
+        followers: &[BlockId],
+        block: BlockId,
+        inner: fn(&mut Self, BlockId, Option<Label>, &mut Vec<Node>) -> Option<BlockId>,
+        tail: Option<Label>,
+        out: &mut Vec<Node>,
+    ) -> Option<BlockId> {
+        let Some(&first) = followers.first() else {
+            return inner(self, block, tail, out);
+        };
+        for &follower in followers.iter().rev() {
+            self.open(Some(Label::Forward(follower)), None);
+        }
+        let start = out.len();
+        let mut next = inner(self, block, Some(Label::Forward(first)), out);
+        for &follower in followers {
+            self.go_on(next, Some(Label::Forward(follower)), out);
+            if let Some(scope) = self.open.pop().filter(|scope| scope.is_left_by_break) {
+                let body = out.split_off(start);
+                out.push(Node::Scope(scope.id, body));
+            }
+            next = Some(follower);
+        }
+        next
+    }
+
+    fn terminator(
+        &mut self,
+        block: BlockId,
+        tail: Option<Label>,
+        out: &mut Vec<Node>,
+    ) -> Option<BlockId> {
+        let end = &self.function.blocks[block].terminator;
+        match end.choice {
+            Choice::Return => out.push(Node::Return(block)),
+            Choice::Jump => return self.edge(block, 0, tail, out),
+            Choice::Branch => {
+                let leaves = |side: &usize| {
+                    self.label(block, *side)
+                        .is_some_and(|to| Some(to) != tail || self.depth > DEEP)
+                };
+                let mut arms = [Vec::new(), Vec::new()];
+                if let Some(side) = (0..2).find(leaves) {
+                    arms[side] = self.arm(block, side, None);
+                    out.push(Node::If(block, arms));
+                    return self.edge(block, 1 - side, tail, out);
+                }
+                arms = [0, 1].map(|side| self.arm(block, side, tail));
+                out.push(Node::If(block, arms));
+            }
+            Choice::Switch(_) => {
+                let id = self.open(tail, None);
+                let arms = (0..end.jumps.len())
+                    .map(|jump| self.arm(block, jump, tail))
+                    .collect();
+                self.open.pop();
+                out.push(Node::Switch(id, block, arms));
+            }
+        }
+        None
+    }
+
+    fn arm(&mut self, block: BlockId, jump: usize, tail: Option<Label>) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        self.depth += 1;
+        let next = self.edge(block, jump, tail, &mut nodes);
+        self.go_on(next, tail, &mut nodes);
+        self.depth -= 1;
+        nodes
+    }
+
+    fn label(&self, block: BlockId, jump: usize) -> Option<Label> {
+        let target = self.function.blocks[block].terminator.jumps[jump].target;
+        match self.cfg.is_back_edge(block, target) {
+            true => Some(Label::Repeat(target)),
+            false => (!self.placement.is_inline[target]).then_some(Label::Forward(target)),
+        }
+    }
+
+    fn edge(
+        &mut self,
+        block: BlockId,
+        index: usize,
+        tail: Option<Label>,
+        out: &mut Vec<Node>,
+    ) -> Option<BlockId> {
+        let jump = &self.function.blocks[block].terminator.jumps[index];
+        if !jump.args.is_empty() {
+            out.push(Node::Pass(block, index));
+        }
+        let Some(label) = self.label(block, index) else {
+            return Some(jump.target);
+        };
+        if Some(label) != tail {
+            let exit = self.open.iter_mut().rev().find_map(|open| {
+                if open.header.map(Label::Repeat) == Some(label) {
+                    return Some(Node::Continue(open.id));
+                }
+                open.is_left_by_break |= open.after == Some(label);
+                (open.after == Some(label)).then_some(Node::Break(open.id))
+            });
+            out.push(exit.expect("a label's construct is open wherever a jump to it is"));
+        }
+        None
+    }
+}
+
+struct EscapeFinder<'a> {
+    function: &'a Function,
+    /// Defined in the sequence at hand or in one around it.
+    visible: Vec<bool>,
+    escapes: Vec<bool>,
+}
+
+impl EscapeFinder<'_> {
+    fn set_visible(&mut self, temps: &[Temp], visible: bool) {
+        for temp in temps {
+            self.visible[temp.id as usize] = visible;
+        }
+    }
+
+    fn uses(&mut self, values: &[Value]) {
+        for temp in values.iter().filter_map(|value| value.temp()) {
+            self.escapes[temp.id as usize] |= !self.visible[temp.id as usize];
+        }
+    }
+
+    fn sequence(&mut self, nodes: &[Node]) {
+        let blocks = &self.function.blocks;
+        for node in nodes {
+            match node {
+                &Node::Code(block) => {
+                    self.set_visible(&blocks[block].params, true);
+                    for instruction in &blocks[block].instructions {
+                        self.uses(&instruction.args);
+                        self.set_visible(&instruction.results, true);
+                    }
+                    self.uses(&blocks[block].terminator.args);
+                }
+                &Node::Pass(block, jump) => self.uses(&blocks[block].terminator.jumps[jump].args),
+                Node::If(_, arms) => arms.iter().for_each(|arm| self.sequence(arm)),
+                Node::Switch(_, _, arms) => arms.iter().for_each(|arm| self.sequence(arm)),
+                Node::Scope(_, body) | Node::Loop(_, _, body) => self.sequence(body),
+                Node::Break(_) | Node::Continue(_) | Node::Return(_) => {}
+            }
+        }
+        for node in nodes {
+            if let &Node::Code(block) = node {
+                self.set_visible(&blocks[block].params, false);
+                for instruction in &blocks[block].instructions {
+                    self.set_visible(&instruction.results, false);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Emits one instruction.
+
+use rspirv::dr::Operand;
+use rspirv::grammar::OperandKind;
+use rspirv::spirv::{Capability, Decoration, GroupOperation, Word};
+
+use super::function::FunctionEmitter;
+use super::writer::{ids, literal};
+use crate::backend::Error;
+use crate::ir::{Glsl, Instruction, Op, Scalar, Spv, Type, Value};
+
+impl FunctionEmitter<'_, '_> {
+    pub fn instruction(&mut self, instruction: &Instruction) -> Result<(), Error> {
+        let args = &instruction.args[..];
+        let result = instruction.results.first().copied();
+        let ty = result.map(|result| result.ty);
+        let id = match (instruction.op, ty) {
+            (Op::Call(callee), _) => {
+                self.call(callee, instruction);
+                return Ok(());
+            }
+            (Op::Effect(op @ (Spv::ControlBarrier | Spv::MemoryBarrier)), _) => {
+                self.barrier(op, args);
+                None
+            }
+            (Op::Store(access), _) => {
+                self.store(access, args[0], args[1]);
+                None
+            }
+            (Op::Atomic(op, access), _) => self.atomic(op, access, instruction),
+            (
+                Op::Image {
+                    argument,
+                    signed,
+                    op,
+                },
+                _,
+            ) => self.image(argument, signed, op, instruction)?,
+            (op, Some(ty)) => Some(self.expression_for(op, args, ty)?),
+            (op, None) => return Err(Error::Internal(format!("{op:?} has no result"))),
+        };
+        if let (Some(result), Some(id)) = (result, id) {
+            self.define(result, id);
+        }
+        Ok(())
+    }
+
+    fn expression_for(&mut self, op: Op, args: &[Value], ty: Type) -> Result<Word, Error> {
+        Ok(match op {
+            Op::Core(op @ (Spv::FAdd | Spv::FSub | Spv::FMul | Spv::FDiv)) => {
+                let operands = self.values(args);
+                self.exact(op, ty, &operands)
+            }
+            Op::Core(op) | Op::Relaxed(op) | Op::Effect(op) => self.by_grammar(op, args, ty)?,
+            Op::Glsl(op) => self.glsl(op, args, ty),
+            Op::MulAdd if self.fuses(ty.scalar) => self.glsl(Glsl::Fma, args, ty),
+            Op::MulAdd => {
+                let operands = self.values(args);
+                let product = self.exact(Spv::FMul, ty, &operands[..2]);
+                self.exact(Spv::FAdd, ty, &[product, operands[2]])
+            }
+            Op::MulHigh { signed } => {
+                let op = if signed {
+                    Spv::SMulExtended
+                } else {
+                    Spv::UMulExtended
+                };
+                let (halves, operands) = (self.e.w.structure(&[ty, ty]), self.values(args));
+                let product = self.expression(op, halves, ids(&operands));
+                self.extract(product, 1, ty)
+            }
+            Op::Construct => {
+                let lanes = self.values(args);
+                self.compute(Spv::CompositeConstruct, ty, &lanes)
+            }
+            Op::Extract(lane) => {
+                let vector = self.value(args[0]);
+                self.extract(vector, lane.into(), ty)
+            }
+            Op::Input(input, word) => self.input(input, word),
+            Op::BuiltIn(built_in, lane) => self.built_in(built_in, lane),
+            Op::Specialization(specialization) => self.e.specialization(specialization),
+            Op::FlexibleOffset { layout, part } => self.e.flexible_offset(layout, part),
+            Op::Load(access) => {
+                let place = self.value(args[0]);
+                self.load(access, place, ty)
+            }
+            other => return Err(Error::Internal(format!("{other:?} was not lowered"))),
+        })
+    }
+
+    fn fuses(&self, scalar: Scalar) -> bool {
+        let target = self.e.target;
+        let support = match scalar {
+            Scalar::F16 => target.half,
+            Scalar::F32 => Some(target.single),
+            _ => target.double,
+        };
+        support.is_some_and(|support| support.fused_fma)
+    }
+
+    /// Float arithmetic that the driver must neither fuse nor rearrange.
+    fn exact(&mut self, op: Spv, ty: Type, operands: &[Word]) -> Word {
+        let id = self.compute(op, ty, operands);
+        self.e.w.decorate(id, Decoration::NoContraction, None);
+        id
+    }
+
+    fn glsl(&mut self, op: Glsl, args: &[Value], ty: Type) -> Word {
+        let head = vec![
+            Operand::IdRef(self.e.w.glsl()),
+            Operand::LiteralExtInstInteger(op as u32),
+        ];
+        let operands = [head, ids(&self.values(args))].concat();
+        let ty = self.e.w.ty(ty);
+        let id = self.expression(Spv::ExtInst, ty, operands);
+        if op == Glsl::Fma {
+            self.e.w.decorate(id, Decoration::NoContraction, None);
+        }
+        id
+    }
+
+    /// Any instruction, with the kinds of operand and the capability that SPIR-V's grammar gives.
+    fn by_grammar(&mut self, op: Spv, args: &[Value], ty: Type) -> Result<Word, Error> {
+        let grammar = self.e.w.grammar(op);
+        let mut capability = grammar.capabilities.first().copied();
+        let mut operands = Vec::new();
+        // The first two are the result's type and ID.
+        for (&arg, operand) in args.iter().zip(&grammar.operands[2..]) {
+            operands.push(match (operand.kind, arg.constant()) {
+                (OperandKind::IdRef | OperandKind::IdScope, _) => Operand::IdRef(self.value(arg)),
+                (kind, Some(value)) => {
+                    if kind == OperandKind::GroupOperation
+                        && value == GroupOperation::ClusteredReduce as u64
+                    {
+                        capability = Some(Capability::GroupNonUniformClustered);
+                    }
+                    literal(value as u32)
+                }
+                _ => {
+                    return Err(Error::Internal(format!(
+                        "an operand of {op:?} must be a constant"
+                    )));
+                }
+            });
+        }
+        if let Some(capability) = capability {
+            self.e.w.require(capability);
+        }
+        if grammar.opname.starts_with("GroupNonUniform") {
+            self.e.w.require(Capability::GroupNonUniform);
+        }
+        if capability == Some(Capability::DotProduct) {
+            self.e.w.require(match args[0].ty().lanes {
+                1 => Capability::DotProductInput4x8BitPacked,
+                _ => Capability::DotProductInput4x8Bit,
+            });
+        }
+        let ty = self.e.w.ty(ty);
+        Ok(self.expression(op, ty, operands))
+    }
+}

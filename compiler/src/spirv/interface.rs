@@ -1,0 +1,197 @@
+//! What a shader gets from outside: the argument block, specialization constants and built-in
+//! variables.
+
+use clast_binary::shader::{ArgumentBlock, Input, LOCAL_ARGUMENT_GRANULE, Slot, Specialization};
+use clast_binary::signature::ArgumentKind;
+use clast_binary::target::Target;
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Capability, Decoration, StorageClass, Word};
+
+use super::Emitter;
+use super::function::FunctionEmitter;
+use super::writer::{ids, literal};
+use crate::ir::{Access, Flexible, Module, Op, Place, Scalar, Spv};
+
+fn input_bytes(module: &Module, input: Input) -> u32 {
+    match input {
+        Input::Argument(index) => match module.arguments[index as usize].kind {
+            ArgumentKind::Value { size } => size.next_multiple_of(4),
+            _ => 8,
+        },
+        Input::Image(..) | Input::WorkDim | Input::EnqueuedLocalSize(_) => 4,
+        _ => 8,
+    }
+}
+
+/// Gives a slot to each input that the kernel reads. The large ones are the first to spill.
+pub fn lay_out_block(module: &Module, target: &Target) -> ArgumentBlock {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let read = module
+        .instructions()
+        .filter_map(|instruction| match instruction.op {
+            Op::Input(input, _) => seen.insert(input).then_some(input),
+            _ => None,
+        });
+    let mut inputs: Vec<Input> = read.collect();
+    let bytes = |&input: &Input| input_bytes(module, input);
+    // Addresses come first, so that they are aligned.
+    inputs.sort_by_key(|input| (bytes(input) != 8, bytes(input)));
+    if inputs.iter().map(bytes).sum::<u32>() > target.max_push_constant_bytes {
+        inputs.insert(0, Input::Spill);
+    }
+    let mut block = ArgumentBlock::default();
+    for input in inputs {
+        block.slots.push(Slot {
+            input,
+            offset: block.size,
+        });
+        block.size += bytes(&input);
+    }
+    block.push_size = block.size.min(target.max_push_constant_bytes / 4 * 4);
+    block
+}
+
+impl Emitter<'_> {
+    pub fn specialization(&mut self, wanted: Specialization) -> Word {
+        if let Some(index) = self
+            .shader
+            .specializations
+            .iter()
+            .position(|&known| known == wanted)
+        {
+            return self.specializations[index];
+        }
+        let default = match wanted {
+            Specialization::LocalArgumentBytes(_) => LOCAL_ARGUMENT_GRANULE,
+            _ => 1,
+        };
+        let ty = self.w.ty(Scalar::I32);
+        let id = self
+            .w
+            .declare(Spv::SpecConstant, Some(ty), vec![literal(default)]);
+        self.w.decorate(
+            id,
+            Decoration::SpecId,
+            Some(self.specializations.len() as u32),
+        );
+        self.shader.specializations.push(wanted);
+        self.specializations.push(id);
+        id
+    }
+
+    pub fn declare_work_group_size(&mut self) {
+        let sizes = [0, 1, 2].map(|dim| self.specialization(Specialization::LocalSize(dim)));
+        let ty = self.w.ty(Scalar::I32.vector(3));
+        let size = self
+            .w
+            .declare(Spv::SpecConstantComposite, Some(ty), ids(&sizes));
+        self.w.decorate(
+            size,
+            Decoration::BuiltIn,
+            Some(BuiltIn::WorkgroupSize as u32),
+        );
+    }
+
+    /// Arithmetic that is done when the pipeline is made.
+    pub fn specialized(&mut self, op: Spv, a: Word, b: Word) -> Word {
+        let ty = self.w.ty(Scalar::I32);
+        let operands = vec![
+            Operand::LiteralSpecConstantOpInteger(op),
+            Operand::IdRef(a),
+            Operand::IdRef(b),
+        ];
+        self.w.intern(Spv::SpecConstantOp, Some(ty), operands)
+    }
+
+    /// Where a layout's flexible part starts; one past the last part is the layout's size.
+    pub fn flexible_offset(&mut self, layout: usize, part: usize) -> Word {
+        let layout = &self.module.layouts[layout];
+        let mut offset = self.w.u32(layout.fixed_bytes);
+        for (index, &(size, _)) in layout.flexible[..part].iter().enumerate() {
+            let bytes = match size {
+                Flexible::Argument(argument) => {
+                    self.specialization(Specialization::LocalArgumentBytes(argument))
+                }
+                Flexible::PerWorkItem(bytes) => (0..3).fold(self.w.u32(bytes), |product, dim| {
+                    let factor = self.specialization(Specialization::LocalSize(dim));
+                    self.specialized(Spv::IMul, product, factor)
+                }),
+            };
+            offset = self.specialized(Spv::IAdd, offset, bytes);
+            if let Some(&(_, align)) = layout
+                .flexible
+                .get(index + 1)
+                .filter(|next| next.1 > LOCAL_ARGUMENT_GRANULE)
+            {
+                let (slack, kept) = (self.w.u32(align - 1), self.w.u32(!(align - 1)));
+                offset = self.specialized(Spv::IAdd, offset, slack);
+                offset = self.specialized(Spv::BitwiseAnd, offset, kept);
+            }
+        }
+        offset
+    }
+
+    fn push_constants(&mut self) -> Word {
+        if let Some(variable) = self.push_constants {
+            return variable;
+        }
+        let length = self.w.u32(self.shader.block.push_size / 4);
+        let words = self.w.array(Scalar::I32.into(), length, true);
+        let block = self.w.block(words, None);
+        *self
+            .push_constants
+            .insert(self.w.variable(StorageClass::PushConstant, block))
+    }
+}
+
+impl FunctionEmitter<'_, '_> {
+    pub fn input(&mut self, input: Input, word: u32) -> Word {
+        let block = &self.e.shader.block;
+        let slot = block.slots.iter().find(|slot| slot.input == input);
+        let offset = slot.expect("every input that is read has a slot").offset + 4 * word;
+        let Some(spilled) = offset.checked_sub(block.push_size) else {
+            let path = [
+                self.e.push_constants(),
+                self.e.w.u32(0),
+                self.e.w.u32(offset / 4),
+            ];
+            let pointer = self.access_chain(StorageClass::PushConstant, Scalar::I32.into(), &path);
+            return self.compute(Spv::Load, Scalar::I32, &[pointer]);
+        };
+        let halves = [0, 1].map(|word| self.input(Input::Spill, word));
+        let pair = self.compute(Spv::CompositeConstruct, Scalar::I32.vector(2), &halves);
+        let base = self.compute(Spv::Bitcast, Scalar::I64, &[pair]);
+        let distance = self.e.w.constant(Scalar::I64, spilled.into());
+        let address = self.compute(Spv::IAdd, Scalar::I64, &[base, distance]);
+        let access = Access {
+            place: Place::Physical { read_only: true },
+            align: 4,
+            volatile: false,
+            untyped: false,
+        };
+        self.load(access, address, Scalar::I32.into())
+    }
+
+    pub fn built_in(&mut self, built_in: BuiltIn, lane: Option<u8>) -> Word {
+        let w = &mut self.e.w;
+        let variable = *self.e.built_ins.entry(built_in).or_insert_with(|| {
+            if matches!(
+                built_in,
+                BuiltIn::SubgroupId | BuiltIn::SubgroupLocalInvocationId | BuiltIn::NumSubgroups
+            ) {
+                w.require(Capability::GroupNonUniform);
+            }
+            let ty = w.ty(Scalar::I32.vector(if lane.is_some() { 3 } else { 1 }));
+            let variable = w.variable(StorageClass::Input, ty);
+            w.decorate(variable, Decoration::BuiltIn, Some(built_in as u32));
+            variable
+        });
+        let pointer = match lane.map(|lane| self.e.w.u32(lane.into())) {
+            Some(lane) => {
+                self.access_chain(StorageClass::Input, Scalar::I32.into(), &[variable, lane])
+            }
+            None => variable,
+        };
+        self.compute(Spv::Load, Scalar::I32, &[pointer])
+    }
+}

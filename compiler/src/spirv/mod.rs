@@ -1,0 +1,212 @@
+//! Emits a lowered module as a Vulkan compute shader.
+
+mod control;
+mod function;
+mod image;
+mod instruction;
+mod interface;
+mod memory;
+mod writer;
+
+use clast_binary::shader::{Binding, ENTRY_POINT, Input, Shader, Specialization};
+use clast_binary::target::Target;
+use rspirv::dr::Operand;
+use rspirv::spirv::{
+    AddressingModel, BuiltIn, Capability, ExecutionMode, ExecutionModel, MemoryModel, Word,
+};
+use rustc_hash::FxHashMap;
+
+use self::function::FunctionEmitter;
+use self::writer::{Writer, ids, literal};
+use crate::backend::Error;
+use crate::ir::{Home, Module, Op, Scalar, Spv};
+
+/// What the functions of a shader share.
+struct Emitter<'a> {
+    w: Writer,
+    module: &'a Module,
+    target: &'a Target,
+    shader: Shader,
+    functions: Vec<Word>,
+    /// The kernel has barriers, fences or atomics, which must order its other accesses.
+    synchronizes: bool,
+    specializations: Vec<Word>,
+    push_constants: Option<Word>,
+    built_ins: FxHashMap<BuiltIn, Word>,
+    arrays: FxHashMap<usize, Word>,
+    /// The variable for each binding and its type; an image has one for each type of texel.
+    descriptors: FxHashMap<(Binding, Word), Word>,
+}
+
+fn describes_group(op: Op) -> bool {
+    match op {
+        Op::BuiltIn(built_in, _) => built_in != BuiltIn::GlobalInvocationId,
+        Op::Specialization(Specialization::LocalSize(_))
+        | Op::Input(Input::GroupBase(_) | Input::GroupCount(_) | Input::EnqueuedLocalSize(_), _) => {
+            true
+        }
+        _ => false,
+    }
+}
+
+/// Fills in the code of `shader` and how to call it.
+pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, Error> {
+    let mut w = Writer::default();
+    w.require(Capability::Shader);
+    w.require(Capability::PhysicalStorageBufferAddresses);
+    let has = |wanted: fn(Op) -> bool| {
+        module
+            .instructions()
+            .any(|instruction| wanted(instruction.op))
+    };
+    let mut emitter = Emitter {
+        functions: module.functions.iter().map(|_| w.id()).collect(),
+        w,
+        module,
+        target,
+        shader: Shader {
+            block: interface::lay_out_block(module, target),
+            cooperates: has(|op| op == Op::Effect(Spv::ControlBarrier))
+                || module
+                    .arrays
+                    .iter()
+                    .any(|array| matches!(array.home, Home::Local | Home::LocalView)),
+            ..shader
+        },
+        synchronizes: has(|op| {
+            matches!(
+                op,
+                Op::Atomic(..) | Op::Effect(Spv::ControlBarrier | Spv::MemoryBarrier)
+            )
+        }),
+        specializations: Vec::new(),
+        push_constants: None,
+        built_ins: FxHashMap::default(),
+        arrays: FxHashMap::default(),
+        descriptors: FxHashMap::default(),
+    };
+    emitter.declare_work_group_size();
+    for function in 0..module.functions.len() {
+        FunctionEmitter::emit(&mut emitter, function)?;
+    }
+    emitter.shader.uses_sub_groups = emitter.w.has(Capability::GroupNonUniform);
+    emitter.shader.observes_groups =
+        emitter.shader.cooperates || emitter.shader.uses_sub_groups || has(describes_group);
+    emitter.check_support()?;
+    emitter.declare_entry_point();
+    Ok(Shader {
+        spirv: emitter.w.finish(),
+        ..emitter.shader
+    })
+}
+
+impl Emitter<'_> {
+    fn check_support(&self) -> Result<(), Error> {
+        let target = self.target;
+        let features = [
+            (
+                Capability::Float16,
+                target.half.is_some(),
+                "`half` arithmetic",
+            ),
+            (Capability::Float64, target.double.is_some(), "`double`"),
+            (
+                Capability::Int64Atomics,
+                target.int64_atomics,
+                "a 64-bit atomic",
+            ),
+            (
+                Capability::AtomicFloat32AddEXT,
+                target.float_atomic_add,
+                "an atomic `float` addition",
+            ),
+            (
+                Capability::GroupNonUniform,
+                target.sub_group_size.is_some(),
+                "a sub-group function",
+            ),
+            (
+                Capability::DotProduct,
+                target.integer_dot_product,
+                "an integer dot product",
+            ),
+        ];
+        match features
+            .iter()
+            .find(|&&(capability, present, _)| self.w.has(capability) && !present)
+        {
+            Some((_, _, name)) => Err(Error::unsupported(format!("on this device, {name}"))),
+            None => Ok(()),
+        }
+    }
+
+    fn execution_mode(&mut self, mode: ExecutionMode, value: Option<u32>) {
+        let mut operands = vec![Operand::IdRef(self.functions[0]), mode.into()];
+        operands.extend(value.map(literal));
+        let declaration = self.w.statement(Spv::ExecutionMode, operands);
+        self.w.module.execution_modes.push(declaration);
+    }
+
+    fn declare_entry_point(&mut self) {
+        let target = self.target;
+        let model = match target.memory_model {
+            true => {
+                self.w.require(Capability::VulkanMemoryModel);
+                MemoryModel::Vulkan
+            }
+            false => MemoryModel::GLSL450,
+        };
+        let operands = vec![
+            AddressingModel::PhysicalStorageBuffer64.into(),
+            model.into(),
+        ];
+        self.w.module.memory_model = Some(self.w.statement(Spv::MemoryModel, operands));
+
+        let name = ENTRY_POINT.to_string_lossy().into_owned();
+        let operands = vec![
+            ExecutionModel::GLCompute.into(),
+            Operand::IdRef(self.functions[0]),
+            name.into(),
+        ];
+        let entry = self
+            .w
+            .statement(Spv::EntryPoint, [operands, ids(&self.w.interface)].concat());
+        self.w.module.entry_points.push(entry);
+
+        for (scalar, support) in [
+            (Scalar::F16, target.half),
+            (Scalar::F32, Some(target.single)),
+            (Scalar::F64, target.double),
+        ] {
+            let Some(support) = support.filter(|_| self.w.uses(scalar)) else {
+                continue;
+            };
+            for (offered, capability, mode) in [
+                (
+                    support.denorm_preserve,
+                    Capability::DenormPreserve,
+                    ExecutionMode::DenormPreserve,
+                ),
+                (
+                    support.round_to_even,
+                    Capability::RoundingModeRTE,
+                    ExecutionMode::RoundingModeRTE,
+                ),
+                (
+                    support.special_value_preserve,
+                    Capability::SignedZeroInfNanPreserve,
+                    ExecutionMode::SignedZeroInfNanPreserve,
+                ),
+            ] {
+                if offered {
+                    self.w.require(capability);
+                    self.execution_mode(mode, Some(scalar.bits()));
+                }
+            }
+        }
+        if target.maximal_reconvergence && self.shader.uses_sub_groups {
+            self.w.require_extension("SPV_KHR_maximal_reconvergence");
+            self.execution_mode(ExecutionMode::MaximallyReconvergesKHR, None);
+        }
+    }
+}
