@@ -1,3 +1,42 @@
 //! The compiler from OpenCL C to Vulkan SPIR-V.
 
-fn main() {}
+mod command;
+mod frontend;
+mod job;
+mod server;
+
+use std::process::ExitCode;
+use std::thread;
+
+use clap::Parser;
+
+/// Clang and LLVM recurse as deeply as the source nests.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Compiles OpenCL C to Vulkan SPIR-V, and shows the stages on the way.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(flatten)]
+    command: command::Command,
+    #[command(flatten)]
+    server: server::Settings,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, server } = Arguments::parse();
+    let worker = thread::Builder::new().stack_size(STACK_BYTES);
+    if server.serve {
+        return server::run(worker, &server);
+    }
+    match worker
+        .spawn(move || command.run())
+        .map(thread::JoinHandle::join)
+    {
+        Ok(Ok(Ok(()))) => return ExitCode::SUCCESS,
+        Ok(Ok(Err(error))) => eprint!("{}", job::as_lines(&error)),
+        Ok(Err(_panic)) => {}
+        Err(error) => eprintln!("error: cannot start a thread: {error}"),
+    }
+    ExitCode::FAILURE
+}

@@ -1,0 +1,143 @@
+//! What a build checks, so that a kernel that is lowered later does not fail for a plain mistake.
+
+use clast_binary::target::Target;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::kernel::{PRINTF, SAMPLER_LITERAL};
+use super::llvm::{Module, Opcode, Value};
+use super::mangle::plain_name;
+use super::{Error, Fault, Result, library};
+
+/// How many faults are reported.
+const MAX_FAULTS: usize = 20;
+
+/// Checks a module from which all that no kernel reaches has been dropped.
+pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
+    let mut faults = Vec::new();
+    let mut report = |at: Option<Value>, message: String| {
+        let location = at.and_then(Value::location);
+        faults.push(Fault { location, message });
+    };
+    for symbol in module.functions().into_iter().chain(module.variables()) {
+        let name = symbol.name();
+        let name = plain_name(&name);
+        if symbol.is_declaration() && !is_provided(symbol) {
+            report(a_use(symbol), format!("'{name}' is used but never defined"));
+        } else if symbol.is_function() && symbol.calls().len() != symbol.users().len() {
+            report(
+                a_use(symbol),
+                format!("pointers to functions ('{name}') are not supported"),
+            );
+        }
+    }
+    for function in module.definitions() {
+        for instruction in function.instructions() {
+            if let Some(message) = unsupported(instruction) {
+                report(Some(instruction), message);
+            }
+        }
+        let required = function.metadata("intel_reqd_sub_group_size");
+        if let Some(size) = required.and_then(|items| items.first()?.as_integer())
+            && function.is_kernel()
+            && target.sub_group_size.map(u64::from) != Some(size)
+        {
+            report(
+                Some(function),
+                format!("the device has no sub-groups of size {size}"),
+            );
+        }
+    }
+    if let Err(call) = callees_first(module) {
+        let name = call.callee().map(Value::name).unwrap_or_default();
+        let name = plain_name(&name);
+        report(
+            Some(call),
+            format!("recursion is not allowed, and '{name}' is recursive"),
+        );
+    }
+    faults.truncate(MAX_FAULTS);
+    if faults.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Faults(faults))
+    }
+}
+
+/// The defined functions, each after those that it calls; or else a call that closes a cycle.
+pub fn callees_first(module: &Module<'_>) -> std::result::Result<Vec<Value>, Value> {
+    let mut order = Vec::new();
+    let mut is_finished = FxHashMap::default();
+    for root in module.definitions() {
+        if is_finished.contains_key(&root) {
+            continue;
+        }
+        is_finished.insert(root, false);
+        let mut path = vec![(root, root.instructions())];
+        while let Some((function, instructions)) = path.last_mut() {
+            let Some(instruction) = instructions.pop() else {
+                is_finished.insert(*function, true);
+                order.push(*function);
+                path.pop();
+                continue;
+            };
+            let callee = instruction.callee();
+            if let Some(callee) = callee.filter(|each| each.is_function() && !each.is_declaration())
+            {
+                match is_finished.get(&callee) {
+                    Some(true) => {}
+                    Some(false) => return Err(instruction),
+                    None => {
+                        is_finished.insert(callee, false);
+                        path.push((callee, callee.instructions()));
+                    }
+                }
+            }
+        }
+    }
+    Ok(order)
+}
+
+fn is_provided(symbol: Value) -> bool {
+    let name = symbol.name();
+    symbol.is_function()
+        && (symbol.is_intrinsic()
+            || [PRINTF, SAMPLER_LITERAL].contains(&name.as_str())
+            || library::defines(&name))
+}
+
+fn unsupported(instruction: Value) -> Option<String> {
+    let construct = match (instruction.opcode()?, instruction.callee()) {
+        (_, Some(callee)) if callee.is_assembly() => "inline assembly",
+        (_, Some(callee)) if !callee.is_function() => "a call through a pointer",
+        (_, Some(callee)) if callee.content_type() != instruction.called_type() => {
+            let name = callee.name();
+            let name = plain_name(&name);
+            return Some(format!(
+                "this call does not match the definition of '{name}'"
+            ));
+        }
+        (Opcode::LLVMAlloca, _) if !instruction.operand(0).is_constant() => {
+            "an array of variable length"
+        }
+        (Opcode::LLVMIndirectBr, _) => "a computed goto",
+        (Opcode::LLVMCallBr, _) => "inline assembly",
+        (Opcode::LLVMVAArg, _) => "a variable argument list",
+        _ => return None,
+    };
+    Some(format!("{construct} is not supported"))
+}
+
+/// An instruction that uses `symbol`, perhaps through constants.
+fn a_use(symbol: Value) -> Option<Value> {
+    let mut seen = FxHashSet::default();
+    let mut waiting = symbol.users();
+    while let Some(user) = waiting.pop() {
+        if user.is_instruction() {
+            return Some(user);
+        }
+        if seen.insert(user) {
+            waiting.extend(user.users());
+        }
+    }
+    None
+}

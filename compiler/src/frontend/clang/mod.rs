@@ -1,0 +1,173 @@
+//! From OpenCL C to an LLVM module, through Clang.
+
+mod arguments;
+mod files;
+
+use std::ffi::{CString, c_char, c_int};
+use std::{ptr, slice};
+
+use clast_binary::limits::MAX_SOURCE_BYTES;
+use clast_binary::options::{Macro, Options};
+use clast_binary::protocol::Header;
+use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
+
+use super::llvm::{Context, Linkage, Module, Place};
+use super::{Error, Result, Session, library};
+use files::Files;
+
+/// Added to a built-in's name where the program means something else by it.
+pub const SHADOWING_SUFFIX: &str = "$own";
+
+pub struct Source<'a> {
+    pub name: &'a str,
+    pub text: &'a [u8],
+    pub headers: &'a [Header],
+    pub working_directory: &'a [u8],
+}
+
+#[repr(C)]
+struct FileContents {
+    bytes: *const u8,
+    length: usize,
+    identity: u64,
+}
+
+#[repr(C)]
+struct Host<'a, 'b> {
+    state: *mut State<'a, 'b>,
+    read: extern "C" fn(&mut State<'a, 'b>, *const u8, usize, &mut FileContents) -> c_int,
+    log: extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
+}
+
+struct State<'a, 'b> {
+    session: &'a mut Session<'b>,
+    files: Files,
+}
+
+unsafe extern "C" {
+    #[expect(improper_ctypes, reason = "the shim only passes `State` back")]
+    fn clast_run_clang(
+        context: LLVMContextRef,
+        arguments: *const *const c_char,
+        count: usize,
+        host: &Host<'_, '_>,
+    ) -> LLVMModuleRef;
+}
+
+pub fn compile<'c>(
+    session: &mut Session<'_>,
+    context: &'c Context,
+    source: &Source<'_>,
+    options: &Options,
+) -> Result<Module<'c>> {
+    let headers: usize = source.headers.iter().map(|header| header.text.len()).sum();
+    if source.text.len() + headers > MAX_SOURCE_BYTES {
+        return Err(Error::SourceTooLarge(source.text.len() + headers));
+    }
+    let start = session.log.len();
+    let module = run(session, context, source, options).or_else(|| {
+        // Other vendors let a program declare a built-in's name as something else.
+        let renames = shadowed_builtins(&String::from_utf8_lossy(&session.log[start..]));
+        if renames.is_empty() {
+            return None;
+        }
+        let first_messages = session.log.split_off(start);
+        let mut options = options.clone();
+        options.macros.extend(renames);
+        run(session, context, source, &options).or_else(|| {
+            session.log.truncate(start);
+            session.log.extend(first_messages);
+            None
+        })
+    });
+    let module = module.ok_or(Error::Reported)?;
+    share_inline_functions(&module);
+    Ok(module)
+}
+
+fn run<'c>(
+    session: &mut Session<'_>,
+    context: &'c Context,
+    source: &Source<'_>,
+    options: &Options,
+) -> Option<Module<'c>> {
+    let arguments: Vec<CString> = arguments::for_source(source, options, session.target);
+    let pointers: Vec<_> = arguments.iter().map(|word| word.as_ptr()).collect();
+    let files = Files::new(source, options);
+    let mut state = State { session, files };
+    let host = Host {
+        state: ptr::from_mut(&mut state),
+        read: read_file,
+        log: write_log,
+    };
+    // SAFETY: the arguments and the state outlive the call, and only the callbacks touch the state.
+    let raw = unsafe { clast_run_clang(context.raw(), pointers.as_ptr(), pointers.len(), &host) };
+    state.session.dependencies = state.files.into_dependencies();
+    // SAFETY: Clang made the module in this context and gave it up.
+    (!raw.is_null()).then(|| unsafe { context.adopt(raw) })
+}
+
+extern "C" fn read_file(
+    state: &mut State<'_, '_>,
+    path: *const u8,
+    length: usize,
+    contents: &mut FileContents,
+) -> c_int {
+    // SAFETY: the shim passes a string's data and size.
+    match state
+        .files
+        .read(unsafe { slice::from_raw_parts(path, length) })
+    {
+        Ok(file) => {
+            *contents = FileContents {
+                bytes: file.terminated.as_ptr(),
+                length: file.terminated.len() - 1,
+                identity: file.identity,
+            };
+            0
+        }
+        Err(number) => number,
+    }
+}
+
+extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usize) {
+    if length != 0 {
+        // SAFETY: the shim passes what its stream was given to write.
+        state
+            .session
+            .write_log(unsafe { slice::from_raw_parts(text, length) });
+    }
+}
+
+/// Macros that rename each built-in whose name `log` shows the program to declare differently.
+fn shadowed_builtins(log: &str) -> Vec<Macro> {
+    const CONFLICTS: [&str; 2] = ["error: conflicting types for '", "error: redefinition of '"];
+    let mut names: Vec<&str> = (CONFLICTS.iter())
+        .flat_map(|conflict| log.split(conflict).skip(1))
+        .filter_map(|rest| rest.split('\'').next())
+        .filter(|name| library::overloads(name))
+        .collect();
+    names.sort_unstable();
+    names.dedup();
+    (names.into_iter())
+        .map(|name| Macro::Define(format!("{name}={name}{SHADOWING_SUFFIX}").into()))
+        .collect()
+}
+
+/// In C, an `inline` function needs exactly one external definition, somewhere. Programs are written
+/// for compilers that inline everything, so here any number of modules may define it.
+fn share_inline_functions(module: &Module<'_>) {
+    for function in module.definitions() {
+        let is_inline = match function.linkage() {
+            Linkage::LLVMAvailableExternallyLinkage => true,
+            Linkage::LLVMExternalLinkage => {
+                let has = |name| function.has_attribute(Place::Function, name);
+                has("inlinehint") || has("alwaysinline")
+            }
+            _ => false,
+        };
+        if is_inline && !function.is_kernel() {
+            function.set_linkage(Linkage::LLVMWeakAnyLinkage);
+        }
+    }
+}

@@ -1,0 +1,15 @@
+// Read before every program.
+
+#pragma clang system_header
+
+#include "opencl-c-base.h"
+
+// Clang's own NAN cannot initialize a program-scope variable.
+#undef NAN
+#define NAN (__builtin_nanf("0x3fffff"))
+
+// Vendors accept `static`, `extern` and printf in OpenCL C 1.1.
+#if defined(__OPENCL_C_VERSION__) && __OPENCL_C_VERSION__ < 120
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
+int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 2)));
+#endif

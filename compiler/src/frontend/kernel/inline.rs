@@ -1,0 +1,104 @@
+//! Inlines everything while the kernel stays small, and otherwise only the smaller functions.
+
+use rustc_hash::FxHashMap;
+
+use crate::frontend::check::callees_first;
+use crate::frontend::llvm::{Module, Place, Type, TypeKind, Value};
+use crate::frontend::{Error, Result};
+
+/// The instructions that inlining may add.
+const BUDGET: u64 = 20_000;
+
+/// The sizes up to which functions are inlined. The first that fits the budget is taken.
+const THRESHOLDS: [u64; 6] = [u64::MAX, 4096, 1024, 256, 64, 16];
+
+struct Function {
+    value: Value,
+    instructions: u64,
+    /// The defined functions that it calls, once for each call, by their index.
+    callees: Vec<usize>,
+    /// `None` if its size decides.
+    is_inlined: Option<bool>,
+}
+
+pub fn run(module: &Module<'_>, kernel: Value) -> Result<()> {
+    let functions = survey(module, kernel)?;
+    let before: u64 = functions.iter().map(|function| function.instructions).sum();
+    let mut inlined = Vec::new();
+    for threshold in THRESHOLDS {
+        let after;
+        (inlined, after) = plan(&functions, threshold);
+        if after <= before + BUDGET {
+            break;
+        }
+    }
+    for function in inlined {
+        function.remove_attribute(Place::Function, "optnone");
+        function.remove_attribute(Place::Function, "noinline");
+        function.add_attribute(Place::Function, "alwaysinline");
+        for call in function.calls() {
+            call.remove_call_attribute(Place::Function, "noinline");
+        }
+    }
+    // Each function is simplified before it is copied into its callers.
+    module.run("cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce")
+}
+
+/// The functions, each after those that it calls.
+fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
+    let order = callees_first(module)
+        .map_err(|call| Error::fault(call.location(), "recursion is not allowed".into()))?;
+    let indices: FxHashMap<Value, usize> = order.iter().copied().zip(0..).collect();
+    let describe = |value: Value| {
+        let instructions = value.instructions();
+        let callees = instructions
+            .iter()
+            .filter_map(|each| indices.get(&each.callee()?));
+        let has = |attribute| value.has_attribute(Place::Function, attribute);
+        let is_inlined = if value == kernel {
+            Some(false)
+        } else if passes_handles(value) || has("alwaysinline") {
+            Some(true)
+        } else if has("noinline") {
+            Some(false)
+        } else {
+            (value.users().len() == 1).then_some(true)
+        };
+        Function {
+            value,
+            instructions: instructions.len() as u64,
+            callees: callees.copied().collect(),
+            is_inlined,
+        }
+    };
+    Ok(order.into_iter().map(describe).collect())
+}
+
+/// The functions to inline, and the size of what is then left.
+fn plan(functions: &[Function], threshold: u64) -> (Vec<Value>, u64) {
+    // What each call of a function turns into.
+    let mut call_sizes: Vec<u64> = Vec::new();
+    let (mut inlined, mut total) = (Vec::new(), 0_u64);
+    for function in functions {
+        let callees = function.callees.iter().map(|index| call_sizes[*index]);
+        let size = callees.fold(function.instructions, u64::saturating_add);
+        if function.is_inlined.unwrap_or(size <= threshold) {
+            inlined.push(function.value);
+            // The call and the return go.
+            call_sizes.push(size.saturating_sub(2));
+        } else {
+            call_sizes.push(0);
+            total = total.saturating_add(size);
+        }
+    }
+    (inlined, total)
+}
+
+/// Whether it takes or gives an image or a sampler, which the back end must trace to its origin.
+fn passes_handles(function: Value) -> bool {
+    let is_handle = |ty: Type| matches!(ty.kind(), TypeKind::Opaque { .. });
+    let parameters = function.parameters().into_iter().map(Value::ty);
+    parameters
+        .chain([function.content_type().result()])
+        .any(is_handle)
+}

@@ -1,0 +1,175 @@
+//! From an executable to the optimized module of one kernel, as the back end takes it.
+//!
+//! The module holds only the kernel and what it reaches. Its control flow is reducible, its only
+//! variables are `local`, and its only declarations are LLVM's intrinsics and the primitives.
+//!
+//! The passes are chosen one by one. LLVM's own pipelines merge loops and thread jumps, after which
+//! work-items no longer reconverge where the source has them.
+
+mod inline;
+mod operators;
+mod printf;
+mod queries;
+
+use clast_binary::program::Program;
+use clast_binary::shader::{DataImage, PrintfCall};
+use clast_binary::signature::KernelSignature;
+use clast_binary::target::Target;
+
+use super::llvm::{Context, Module, Opcode, Place, Space, Value};
+use super::mangle::plain_name;
+use super::{Error, Result, data, library, link, semantics};
+
+pub const PRINTF: &str = "printf";
+
+/// Clang calls this on the bits of a sampler that is written in the source.
+pub const SAMPLER_LITERAL: &str = "__translate_sampler_initializer";
+
+/// Clang moves a kernel's body to a function with this prefix, which other kernels can call.
+const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+
+const COMBINE: &str = "instcombine<no-verify-fixpoint>";
+
+pub struct Kernel<'a> {
+    pub module: Module<'a>,
+    pub function: Value,
+    pub signature: &'a KernelSignature,
+    /// The device, less what the program's options waive.
+    pub target: Target,
+    pub constants: DataImage,
+    pub printf_calls: Vec<PrintfCall>,
+}
+
+pub fn prepare<'a>(
+    context: &'a Context,
+    program: &'a Program,
+    name: &str,
+    target: &Target,
+) -> Result<Kernel<'a>> {
+    let missing = || Error::NoSuchKernel(name.to_owned());
+    let signature = program.kernel(name).ok_or_else(missing)?;
+    let source = context.load_lazily(&program.bitcode)?;
+    let module = context.empty_module();
+    module.declare(
+        name,
+        source.function(name).ok_or_else(missing)?.content_type(),
+    );
+    module.link_needed(source)?;
+    let function = module.function(name).ok_or_else(missing)?;
+    link::internalize(&module, |each| each == function);
+
+    let semantics = semantics::of(&module);
+    let mut target = target.clone();
+    target.single.denorm_preserve &= !semantics.denormals_are_zero;
+
+    share_copied_arguments(&module, name);
+    module.run("function(lower-expect,sroa,early-cse,simplifycfg)")?;
+    let printf_calls = printf::lower(&module)?;
+    operators::replace(&module)?;
+
+    library::link(&module)?;
+    link::internalize(&module, |each| each == function);
+    queries::answer(&module, &target, &semantics, signature)?;
+    correct_attributes(&module);
+    inline::run(&module, function)?;
+    queries::answer_sampler_bits(&module);
+    optimize(&module)?;
+
+    let constants = data::replace_variables(&module)?;
+    for function in module.definitions() {
+        if function.is_irreducible() {
+            module.run_on(function, "lower-switch,fix-irreducible")?;
+        }
+    }
+    if cfg!(debug_assertions) {
+        module.verify()?;
+    }
+    Ok(Kernel {
+        module,
+        function,
+        signature,
+        target,
+        constants,
+        printf_calls,
+    })
+}
+
+/// Lets a kernel's body use the kernel's own copy of each struct argument.
+fn share_copied_arguments(module: &Module<'_>, kernel: &str) {
+    if let Some(body) = module.function(&format!("{BODY_PREFIX}{kernel}"))
+        && let [call] = body.calls()[..]
+    {
+        for place in (0..body.parameters().len()).map(Place::Parameter) {
+            body.remove_attribute(place, "byval");
+            call.remove_call_attribute(place, "byval");
+        }
+    }
+}
+
+fn correct_attributes(module: &Module<'_>) {
+    let mut synchronizes = false;
+    for function in module.functions() {
+        if !function.is_declaration() || function.is_intrinsic() {
+            continue;
+        }
+        // Clang takes every function to be convergent, which would pin calls to their blocks.
+        if function.is_pure() {
+            function.remove_attribute(Place::Function, "convergent");
+            for call in function.calls() {
+                call.remove_call_attribute(Place::Function, "convergent");
+            }
+        }
+        let name = function.name();
+        synchronizes |= plain_name(&name).ends_with("Barrier") || name.contains("__spirv_Atomic");
+    }
+    // LLVM would carry what a `restrict` pointer holds across a barrier, though other work-items
+    // write through the same pointer.
+    if synchronizes {
+        for function in module.definitions() {
+            for index in 0..function.parameters().len() {
+                function.remove_attribute(Place::Parameter(index), "noalias");
+            }
+        }
+    }
+}
+
+/// Null is zero in every address space, which LLVM does not assume.
+fn fold_null_casts(module: &Module<'_>) {
+    let generic = module.context().pointer(Space::Generic);
+    for space in [Space::Private, Space::Global, Space::Constant, Space::Local] {
+        let named = module.context().pointer(space);
+        for (from, to) in [(generic, named), (named, generic)] {
+            from.zero().space_cast(to).replace_uses(to.zero());
+        }
+    }
+}
+
+fn optimize(module: &Module<'_>) -> Result<()> {
+    infer_address_spaces(module)?;
+    module.run(&format!(
+        "function(lower-constant-intrinsics,sroa,{COMBINE},simplifycfg,\
+         loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
+         loop(loop-deletion,loop-unroll-full),\
+         loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa)"
+    ))?;
+    infer_address_spaces(module)?;
+    module.run(&format!(
+        "function(gvn,{COMBINE},simplifycfg,adce),globaldce"
+    ))
+}
+
+fn infer_address_spaces(module: &Module<'_>) -> Result<()> {
+    fold_null_casts(module);
+    let is_generic = |value: Value| value.ty().space() == Some(Space::Generic);
+    let has_work = (module.definitions().into_iter())
+        .flat_map(Value::instructions)
+        .any(|each| match each.opcode() {
+            Some(Opcode::LLVMAddrSpaceCast) => true,
+            _ => each.operands().into_iter().any(is_generic),
+        });
+    if has_work {
+        module.infer_address_spaces()?;
+        fold_null_casts(module);
+    }
+    Ok(())
+}

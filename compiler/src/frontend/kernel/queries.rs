@@ -1,0 +1,105 @@
+//! Answers the primitives that ask about the device, the options or the kernel, so that the
+//! built-ins' untaken paths are gone before anything is inlined.
+
+use clast_binary::signature::KernelSignature;
+use clast_binary::target::{FloatSupport, Target};
+
+use super::SAMPLER_LITERAL;
+use crate::frontend::Result;
+use crate::frontend::llvm::{Builder, Module, Value};
+use crate::frontend::mangle::plain_name;
+use crate::frontend::semantics::Semantics;
+
+enum Answer {
+    Always(u64),
+    /// For each value of the argument.
+    Cases([(u64, u64); 3]),
+}
+
+pub fn answer(
+    module: &Module<'_>,
+    target: &Target,
+    semantics: &Semantics,
+    signature: &KernelSignature,
+) -> Result<()> {
+    let mut changed = false;
+    for function in module
+        .functions()
+        .into_iter()
+        .filter(|each| each.is_declaration())
+    {
+        let name = function.name();
+        let Some(answer) = answer_to(plain_name(&name), target, semantics, signature) else {
+            continue;
+        };
+        for call in function.calls() {
+            changed = true;
+            call.replace(match answer {
+                Answer::Always(number) => call.ty().constant(number),
+                Answer::Cases(cases) => {
+                    let key = call.operand(0);
+                    let cases = cases.map(|(case, result)| {
+                        (key.ty().constant(case), call.ty().constant(result))
+                    });
+                    Builder::before(call).choose(key, cases, call.ty().zero())
+                }
+            });
+        }
+    }
+    if !changed {
+        return Ok(());
+    }
+    module.run("function(instsimplify,simplifycfg),globaldce")
+}
+
+/// Leaves only one of the ways to sample where the sampler is written in the source.
+pub fn answer_sampler_bits(module: &Module<'_>) {
+    let literals = module.function(SAMPLER_LITERAL).map(Value::calls);
+    for literal in literals.unwrap_or_default() {
+        for user in literal.users() {
+            if user
+                .callee()
+                .is_some_and(|each| plain_name(&each.name()) == "__clast_sampler_bits")
+            {
+                user.replace(literal.operand(0));
+            }
+        }
+    }
+}
+
+fn answer_to(
+    name: &str,
+    target: &Target,
+    semantics: &Semantics,
+    signature: &KernelSignature,
+) -> Option<Answer> {
+    let flag = |flag: bool| Answer::Always(flag.into());
+    let by_width = |has: fn(FloatSupport) -> bool| {
+        let widths = [
+            (16, target.half),
+            (32, Some(target.single)),
+            (64, target.double),
+        ];
+        Answer::Cases(widths.map(|(bits, support)| (bits, support.is_some_and(has).into())))
+    };
+    let required_size = || {
+        let sizes = signature.required_work_group_size?;
+        Some(Answer::Cases(
+            [0, 1, 2].map(|index| (index as u64, sizes[index].into())),
+        ))
+    };
+    Some(match name.strip_prefix("__clast_")? {
+        "has_fused_fma" => by_width(|support| support.fused_fma),
+        "has_denormals" => by_width(|support| support.denorm_preserve),
+        "has_doubles" => flag(target.double.is_some()),
+        "has_halves" => flag(target.half.is_some()),
+        "has_float_atomic_add" => flag(target.float_atomic_add),
+        "has_integer_dot_product" => flag(target.integer_dot_product),
+        "relaxed_math" => flag(semantics.relaxed),
+        "correctly_rounded_divide_sqrt" => flag(semantics.correctly_rounded_divide_sqrt),
+        "sub_group_size" => Answer::Always(target.sub_group_size.unwrap_or(0).into()),
+        "enqueued_local_size" => required_size()?,
+        "local_size" if signature.uniform_work_groups => required_size()?,
+        _ => return None,
+    })
+}

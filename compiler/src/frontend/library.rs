@@ -1,0 +1,91 @@
+//! The built-in functions, compiled by the build script into one module for each source file.
+//!
+//! Only the modules that a kernel needs are opened, and only the bodies that it reaches are read.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use rustc_hash::FxHashSet;
+
+use super::Result;
+use super::llvm::{Module, Place, Value};
+
+static MODULES: &[&[u8]] = &include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+
+/// Sorted lines of a function's name, a space, and the index of its module.
+static SYMBOLS: &str = include_str!(concat!(env!("OUT_DIR"), "/symbols.txt"));
+
+pub fn defines(name: &str) -> bool {
+    module_of(name).is_some()
+}
+
+/// Whether some built-in has this name in OpenCL C.
+pub fn overloads(name: &str) -> bool {
+    let prefix = format!("_Z{}{name}", name.len());
+    lines_from(&prefix).starts_with(&prefix)
+}
+
+/// Defines the built-ins that `module` declares. Its own internal functions keep their meaning.
+pub fn link(module: &Module<'_>) -> Result<()> {
+    let mut opened = BTreeMap::new();
+    let mut needed = FxHashSet::default();
+    let declarations = module
+        .functions()
+        .into_iter()
+        .filter(|each| each.is_declaration());
+    let mut waiting: Vec<String> = declarations.map(Value::name).collect();
+    while let Some(name) = waiting.pop() {
+        let Some(index) = module_of(&name) else {
+            continue;
+        };
+        let source = match opened.entry(index) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(module.context().load_lazily(MODULES[index])?),
+        };
+        let function = source
+            .function(&name)
+            .expect("the index is of these modules");
+        module.declare(&name, function.content_type());
+        let mut reached = vec![function];
+        while let Some(function) = reached.pop() {
+            if !needed.insert(function) {
+                continue;
+            }
+            if function.is_declaration() {
+                waiting.push(function.name());
+                continue;
+            }
+            source.load_body(function)?;
+            // A helper may hand a parameter to a primitive that takes only constants.
+            if function.is_internal() && !function.has_attribute(Place::Function, "noinline") {
+                function.add_attribute(Place::Function, "alwaysinline");
+            }
+            reached.extend(function.callees());
+        }
+    }
+    opened
+        .into_values()
+        .try_for_each(|source| module.link_needed(source))
+}
+
+fn module_of(name: &str) -> Option<usize> {
+    let rest = lines_from(name).strip_prefix(name)?.strip_prefix(' ')?;
+    rest.lines().next()?.parse().ok()
+}
+
+/// The lines of [`SYMBOLS`] from the first that does not sort before `key`.
+fn lines_from(key: &str) -> &'static str {
+    let (mut low, mut high) = (0, SYMBOLS.len());
+    while low < high {
+        let start = SYMBOLS[..low.midpoint(high)]
+            .rfind('\n')
+            .map_or(0, |end| end + 1);
+        let line = SYMBOLS[start..].lines().next().unwrap_or_default();
+        if line < key {
+            low = start + line.len() + 1;
+        } else {
+            high = start;
+        }
+    }
+    &SYMBOLS[low..]
+}

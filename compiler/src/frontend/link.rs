@@ -1,0 +1,116 @@
+//! From modules to programs.
+
+use clast_binary::options::Options;
+use clast_binary::program::{Program, ProgramKind};
+use clast_binary::shader::DataImage;
+use clast_binary::target::Target;
+
+use super::llvm::{Context, Module, Value};
+use super::{Error, Result, check, data, signature};
+
+/// C++ runs these before a kernel uses the program's variables.
+const CONSTRUCTORS: &str = "llvm.global_ctors";
+
+/// An object or a library.
+pub fn unfinished(module: &Module<'_>, kind: ProgramKind, options: &Options) -> Program {
+    Program {
+        kind,
+        options: options.text.clone(),
+        argument_info: options.argument_info,
+        kernels: Vec::new(),
+        data: DataImage::default(),
+        global_variable_bytes: 0,
+        bitcode: module.to_bitcode(),
+    }
+}
+
+pub fn join<'a>(
+    context: &'a Context,
+    inputs: &[&'a Program],
+    options: &Options,
+) -> Result<Module<'a>> {
+    let module = context.empty_module();
+    for input in inputs {
+        if input.kind == ProgramKind::Executable {
+            return Err(Error::LinkingExecutable);
+        }
+        let source = context.load_lazily(&input.bitcode)?;
+        if inputs.len() == 1 && !options.create_library {
+            // No other input can need the rest, so it is not even read.
+            for kernel in kernels(&source) {
+                module.declare(&kernel.name(), kernel.content_type());
+            }
+            module.link_needed(source)?;
+        } else {
+            module.link(source)?;
+        }
+    }
+    Ok(module)
+}
+
+/// Drops what no kernel reaches, checks the rest, and lays out the variables.
+pub fn executable(module: &Module<'_>, options: &Options, target: &Target) -> Result<Program> {
+    for variable in module.variables() {
+        // Such lists name what to keep, or to destroy at an exit that a device program never has.
+        if variable.name().starts_with("llvm.") && variable.name() != CONSTRUCTORS {
+            variable.delete_variable();
+        }
+    }
+    internalize(module, Value::is_kernel);
+    module.run("globaldce")?;
+    run_constructors(module)?;
+    check::program(module, target)?;
+    let kernels = kernels(module).into_iter();
+    let kernels = kernels
+        .map(|kernel| signature::of(module, kernel))
+        .collect::<Result<_>>()?;
+    let (data, global_variable_bytes) = data::lay_out_program(module)?;
+    Ok(Program {
+        kernels,
+        data,
+        global_variable_bytes,
+        ..unfinished(module, ProgramKind::Executable, options)
+    })
+}
+
+/// Makes every definition internal but for the functions that `is_kept`.
+pub fn internalize(module: &Module<'_>, is_kept: impl Fn(Value) -> bool) {
+    let functions = module
+        .functions()
+        .into_iter()
+        .filter(|each| !is_kept(*each));
+    let variables = module
+        .variables()
+        .into_iter()
+        .filter(|each| each.name() != CONSTRUCTORS);
+    for symbol in functions.chain(variables) {
+        if !symbol.is_declaration() {
+            symbol.make_internal();
+        }
+    }
+}
+
+fn kernels(module: &Module<'_>) -> Vec<Value> {
+    let mut functions = module.definitions();
+    functions.retain(|function| function.is_kernel());
+    functions
+}
+
+/// Turns what the constructors do into the variables' initializers.
+fn run_constructors(module: &Module<'_>) -> Result<()> {
+    if module.variable(CONSTRUCTORS).is_none() {
+        return Ok(());
+    }
+    module.run("cgscc(inline,function(sroa))")?;
+    module.infer_address_spaces()?;
+    module.run("function(instcombine<no-verify-fixpoint>),globalopt")?;
+    let Some(list) = module.variable(CONSTRUCTORS) else {
+        return Ok(());
+    };
+    if list.initializer().is_some_and(|left| !left.is_blank()) {
+        let message = "a program-scope constructor cannot be evaluated while building";
+        return Err(Error::fault(None, message.into()));
+    }
+    list.delete_variable();
+    module.run("globaldce")
+}

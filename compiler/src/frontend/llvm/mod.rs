@@ -1,0 +1,439 @@
+//! The part of LLVM that the front end uses.
+//!
+//! A [`Value`], [`Type`] or [`Block`] is a plain handle. It dies with its context or module, or when
+//! it is erased or a pass runs, and must not be used after that. Lists are snapshots, so code may
+//! change what it walks over. A method that names a kind of value must be given that kind.
+
+/// Calls into LLVM.
+macro_rules! ffi {
+    ($call:expr) => {
+        // SAFETY: each handle is live and of the kind that the function takes, as this module
+        // requires of its callers; each pointer and length describe a slice that outlives the call.
+        unsafe { $call }
+    };
+}
+
+mod builder;
+mod types;
+mod value;
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::marker::PhantomData;
+use std::sync::Once;
+use std::{iter, mem, ptr, slice};
+
+use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
+use llvm_sys::core::*;
+use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
+use llvm_sys::prelude::*;
+use llvm_sys::target::*;
+use llvm_sys::target_machine::*;
+use llvm_sys::transforms::pass_builder::*;
+use llvm_sys::{LLVMDiagnosticSeverity, bit_reader, bit_writer, ir_reader, linker, support};
+
+pub use builder::Builder;
+pub use types::{Space, Type, TypeKind};
+pub use value::{Block, Linkage, Opcode, Place, Value};
+
+use super::{Error, Result};
+
+unsafe extern "C" {
+    fn clast_load_body(function: LLVMValueRef) -> bool;
+    fn clast_link_needed(destination: LLVMModuleRef, source: LLVMModuleRef) -> bool;
+    fn clast_expand_constant_users(variable: LLVMValueRef);
+    fn clast_strip_offsets(
+        module: LLVMModuleRef,
+        pointer: LLVMValueRef,
+        offset: &mut i64,
+    ) -> LLVMValueRef;
+    fn clast_is_irreducible(function: LLVMValueRef) -> bool;
+}
+
+/// LLVM's process-wide settings.
+const SETTINGS: &[&CStr] = &[
+    c"clast-cc",
+    // The upgrade runs the verifier on every module that is read.
+    c"-disable-auto-upgrade-debug-info",
+    // A private array stays out of registers unless the loops over it are unrolled.
+    c"-unroll-threshold=600",
+    c"-pragma-unroll-threshold=65536",
+];
+
+pub struct Context {
+    raw: LLVMContextRef,
+    /// What LLVM has reported since the last failure. Boxed, as LLVM holds its address.
+    errors: Box<RefCell<Vec<String>>>,
+}
+
+pub struct Module<'a> {
+    raw: LLVMModuleRef,
+    context: &'a Context,
+    /// A lazily loaded module goes on reading its bitcode.
+    bitcode: PhantomData<&'a [u8]>,
+}
+
+impl Context {
+    pub fn new() -> Self {
+        static CONFIGURE: Once = Once::new();
+        CONFIGURE.call_once(|| {
+            let words: Vec<_> = SETTINGS.iter().map(|word| word.as_ptr()).collect();
+            let count = words.len() as i32;
+            ffi!(support::LLVMParseCommandLineOptions(
+                count,
+                words.as_ptr(),
+                c"".as_ptr()
+            ));
+        });
+        let context = Self {
+            raw: ffi!(LLVMContextCreate()),
+            errors: Box::default(),
+        };
+        let errors = ptr::from_ref(&*context.errors).cast_mut().cast();
+        ffi!(LLVMContextSetDiagnosticHandler(
+            context.raw,
+            Some(keep_error),
+            errors
+        ));
+        context
+    }
+
+    pub fn raw(&self) -> LLVMContextRef {
+        self.raw
+    }
+
+    pub fn empty_module(&self) -> Module<'_> {
+        ffi!(self.adopt(LLVMModuleCreateWithNameInContext(
+            c"program".as_ptr(),
+            self.raw
+        )))
+    }
+
+    /// # Safety
+    /// `raw` is a module of this context that nothing else owns.
+    pub unsafe fn adopt(&self, raw: LLVMModuleRef) -> Module<'_> {
+        Module {
+            raw,
+            context: self,
+            bitcode: PhantomData,
+        }
+    }
+
+    /// Reads a module but for its functions' bodies, which linking or [`Module::load_body`] reads.
+    pub fn load_lazily<'a>(&'a self, bitcode: &'a [u8]) -> Result<Module<'a>> {
+        let (start, length) = (bitcode.as_ptr().cast(), bitcode.len());
+        let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRange(
+            start,
+            length,
+            c"".as_ptr(),
+            0
+        ));
+        let mut raw = ptr::null_mut();
+        match ffi!(bit_reader::LLVMGetBitcodeModuleInContext2(
+            self.raw, buffer, &mut raw
+        )) {
+            0 => Ok(ffi!(self.adopt(raw))),
+            _ => Err(self.failure()),
+        }
+    }
+
+    /// Parses and verifies LLVM's text form.
+    pub fn parse(&self, text: &str) -> Result<Module<'_>> {
+        let (start, length) = (text.as_ptr().cast(), text.len());
+        let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
+            start,
+            length,
+            c"".as_ptr()
+        ));
+        let (mut raw, mut message) = (ptr::null_mut(), ptr::null_mut());
+        let failed = ffi!(ir_reader::LLVMParseIRInContext2(
+            self.raw,
+            buffer,
+            &mut raw,
+            &mut message
+        ));
+        ffi!(LLVMDisposeMemoryBuffer(buffer));
+        if failed != 0 {
+            return Err(Error::Llvm(take_message(message)));
+        }
+        let module = ffi!(self.adopt(raw));
+        module.verify()?;
+        Ok(module)
+    }
+
+    fn failure(&self) -> Error {
+        Error::Llvm(self.errors.take().join("\n"))
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        ffi!(LLVMContextDispose(self.raw));
+    }
+}
+
+extern "C" fn keep_error(diagnostic: LLVMDiagnosticInfoRef, errors: *mut c_void) {
+    if ffi!(LLVMGetDiagInfoSeverity(diagnostic)) == LLVMDiagnosticSeverity::LLVMDSError {
+        // SAFETY: `Context::new` passed its own box, which outlives LLVM's context.
+        let errors = unsafe { &*errors.cast::<RefCell<Vec<String>>>() };
+        let message = take_message(ffi!(LLVMGetDiagInfoDescription(diagnostic)));
+        errors.borrow_mut().push(message);
+    }
+}
+
+impl<'a> Module<'a> {
+    pub fn context(&self) -> &'a Context {
+        self.context
+    }
+
+    pub fn functions(&self) -> Vec<Value> {
+        chain(ffi!(LLVMGetFirstFunction(self.raw)), LLVMGetNextFunction)
+            .map(Value)
+            .collect()
+    }
+
+    pub fn definitions(&self) -> Vec<Value> {
+        let mut functions = self.functions();
+        functions.retain(|function| !function.is_declaration());
+        functions
+    }
+
+    pub fn variables(&self) -> Vec<Value> {
+        chain(ffi!(LLVMGetFirstGlobal(self.raw)), LLVMGetNextGlobal)
+            .map(Value)
+            .collect()
+    }
+
+    pub fn function(&self, name: &str) -> Option<Value> {
+        let (start, length) = (name.as_ptr().cast(), name.len());
+        Value::new(ffi!(LLVMGetNamedFunctionWithLength(
+            self.raw, start, length
+        )))
+    }
+
+    pub fn variable(&self, name: &str) -> Option<Value> {
+        let (start, length) = (name.as_ptr().cast(), name.len());
+        Value::new(ffi!(LLVMGetNamedGlobalWithLength(self.raw, start, length)))
+    }
+
+    /// Adds a function without a body. If the name is taken, LLVM varies it.
+    pub fn add_function(&self, name: &str, signature: Type) -> Value {
+        let function = Value(ffi!(LLVMAddFunction(self.raw, c"".as_ptr(), signature.0)));
+        function.rename(name);
+        ffi!(LLVMSetFunctionCallConv(function.0, value::SPIR_FUNCTION));
+        function
+    }
+
+    /// The external function `name`. An internal one gives up the name.
+    pub fn declare(&self, name: &str, signature: Type) -> Value {
+        match self.function(name) {
+            Some(function) if !function.is_internal() => return function,
+            Some(function) => function.rename(&format!("{name}.own")),
+            None => {}
+        }
+        self.add_function(name, signature)
+    }
+
+    pub fn load_body(&self, function: Value) -> Result<()> {
+        self.succeeded(ffi!(clast_load_body(function.0)))
+    }
+
+    pub fn link(&self, other: Module<'_>) -> Result<()> {
+        self.succeeded(ffi!(linker::LLVMLinkModules2(self.raw, other.into_raw())) == 0)
+    }
+
+    /// Takes from `other` only what this module declares, and what that reaches.
+    pub fn link_needed(&self, other: Module<'_>) -> Result<()> {
+        self.succeeded(ffi!(clast_link_needed(self.raw, other.into_raw())))
+    }
+
+    /// Runs a pipeline, written as for `opt -passes`.
+    pub fn run(&self, passes: &str) -> Result<()> {
+        run_passes(passes, |passes, options| {
+            ffi!(LLVMRunPasses(self.raw, passes, ptr::null_mut(), options))
+        })
+    }
+
+    pub fn run_on(&self, function: Value, passes: &str) -> Result<()> {
+        run_passes(passes, |passes, options| {
+            ffi!(LLVMRunPassesOnFunction(
+                function.0,
+                passes,
+                ptr::null_mut(),
+                options
+            ))
+        })
+    }
+
+    /// Gives generic pointers a named address space wherever it can be seen.
+    pub fn infer_address_spaces(&self) -> Result<()> {
+        thread_local! {
+            // The pass asks a target which space is the generic one.
+            static MACHINE: LLVMTargetMachineRef = spirv_machine();
+        }
+        let machine = MACHINE.with(|machine| *machine);
+        run_passes("function(infer-address-spaces)", |passes, options| {
+            ffi!(LLVMRunPasses(self.raw, passes, machine, options))
+        })
+    }
+
+    pub fn verify(&self) -> Result<()> {
+        let action = LLVMVerifierFailureAction::LLVMReturnStatusAction;
+        let mut message = ptr::null_mut();
+        let failed = ffi!(LLVMVerifyModule(self.raw, action, &mut message));
+        let message = take_message(message);
+        if failed == 0 {
+            Ok(())
+        } else {
+            Err(Error::Llvm(message))
+        }
+    }
+
+    pub fn to_bitcode(&self) -> Vec<u8> {
+        let buffer = ffi!(bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw));
+        let bytes = ffi!(borrow(
+            LLVMGetBufferStart(buffer),
+            LLVMGetBufferSize(buffer)
+        ))
+        .to_vec();
+        ffi!(LLVMDisposeMemoryBuffer(buffer));
+        bytes
+    }
+
+    /// Appends a number to a named list. Linking joins the lists.
+    pub fn note(&self, list: &CStr, number: u64) {
+        let node = self.context.number_node(number);
+        let node = ffi!(LLVMMetadataAsValue(self.context.raw, node));
+        ffi!(LLVMAddNamedMetadataOperand(self.raw, list.as_ptr(), node));
+    }
+
+    pub fn notes(&self, list: &CStr) -> Vec<u64> {
+        let count = ffi!(LLVMGetNamedMetadataNumOperands(self.raw, list.as_ptr()));
+        let mut nodes = vec![ptr::null_mut(); count as usize];
+        ffi!(LLVMGetNamedMetadataOperands(
+            self.raw,
+            list.as_ptr(),
+            nodes.as_mut_ptr()
+        ));
+        (nodes.into_iter())
+            .filter_map(|node| Value(node).node_items().first()?.as_integer())
+            .collect()
+    }
+
+    /// The bytes from one element to the next in an array of `of`.
+    pub fn size_of(&self, of: Type) -> u64 {
+        ffi!(LLVMABISizeOfType(self.layout(), of.0))
+    }
+
+    pub fn field_offset(&self, structure: Type, field: u32) -> u64 {
+        ffi!(LLVMOffsetOfElement(self.layout(), structure.0, field))
+    }
+
+    pub fn alignment_of(&self, variable: Value) -> u64 {
+        let natural = ffi!(LLVMABIAlignmentOfType(
+            self.layout(),
+            variable.content_type().0
+        ));
+        natural.max(ffi!(LLVMGetAlignment(variable.0))).into()
+    }
+
+    /// The pointer that `pointer` is a constant number of bytes from, and that number.
+    pub fn strip_offsets(&self, pointer: Value) -> (Value, i64) {
+        let mut offset = 0;
+        let base = ffi!(clast_strip_offsets(self.raw, pointer.0, &mut offset));
+        (Value(base), offset)
+    }
+
+    fn layout(&self) -> LLVMTargetDataRef {
+        ffi!(LLVMGetModuleDataLayout(self.raw))
+    }
+
+    fn succeeded(&self, success: bool) -> Result<()> {
+        if success {
+            Ok(())
+        } else {
+            Err(self.context.failure())
+        }
+    }
+
+    fn into_raw(self) -> LLVMModuleRef {
+        mem::ManuallyDrop::new(self).raw
+    }
+}
+
+impl std::fmt::Display for Module<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&take_message(ffi!(LLVMPrintModuleToString(self.raw))))
+    }
+}
+
+impl Drop for Module<'_> {
+    fn drop(&mut self) {
+        ffi!(LLVMDisposeModule(self.raw));
+    }
+}
+
+fn run_passes(
+    passes: &str,
+    run: impl FnOnce(*const c_char, LLVMPassBuilderOptionsRef) -> LLVMErrorRef,
+) -> Result<()> {
+    let passes = CString::new(passes).expect("a pipeline has no NUL");
+    let options = ffi!(LLVMCreatePassBuilderOptions());
+    let error = run(passes.as_ptr(), options);
+    ffi!(LLVMDisposePassBuilderOptions(options));
+    if error.is_null() {
+        return Ok(());
+    }
+    let message = ffi!(LLVMGetErrorMessage(error));
+    let text = ffi!(CStr::from_ptr(message)).to_string_lossy().into_owned();
+    ffi!(LLVMDisposeErrorMessage(message));
+    Err(Error::Llvm(text))
+}
+
+fn spirv_machine() -> LLVMTargetMachineRef {
+    unsafe extern "C" {
+        safe fn LLVMInitializeSPIRVTargetInfo();
+        safe fn LLVMInitializeSPIRVTarget();
+        safe fn LLVMInitializeSPIRVTargetMC();
+    }
+    LLVMInitializeSPIRVTargetInfo();
+    LLVMInitializeSPIRVTarget();
+    LLVMInitializeSPIRVTargetMC();
+    let target = ffi!(LLVMGetTargetFromName(c"spirv64".as_ptr()));
+    assert!(!target.is_null(), "LLVM has its SPIR-V target");
+    ffi!(LLVMCreateTargetMachine(
+        target,
+        c"spirv64-unknown-unknown".as_ptr(),
+        c"".as_ptr(),
+        c"".as_ptr(),
+        LLVMCodeGenOptLevel::LLVMCodeGenLevelNone,
+        LLVMRelocMode::LLVMRelocDefault,
+        LLVMCodeModel::LLVMCodeModelDefault,
+    ))
+}
+
+/// Walks one of LLVM's linked lists.
+fn chain<T>(
+    first: *mut T,
+    next: unsafe extern "C" fn(*mut T) -> *mut T,
+) -> impl Iterator<Item = *mut T> {
+    let present = |item: *mut T| (!item.is_null()).then_some(item);
+    iter::successors(present(first), move |item| present(ffi!(next(*item))))
+}
+
+/// Frees a string that LLVM made for its caller.
+fn take_message(message: *mut c_char) -> String {
+    let text = ffi!(CStr::from_ptr(message)).to_string_lossy().into_owned();
+    ffi!(LLVMDisposeMessage(message));
+    text
+}
+
+/// # Safety
+/// `start` is null, or points to `length` bytes that last for `'a`.
+unsafe fn borrow<'a>(start: *const c_char, length: usize) -> &'a [u8] {
+    if start.is_null() {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts(start.cast(), length) }
+}

@@ -1,0 +1,45 @@
+// The few operations that LLVM's C interface lacks.
+
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/ReplaceConstant.h>
+#include <llvm/Linker/Linker.h>
+
+using namespace llvm;
+
+// Reads a function's body from its lazily loaded module. Returns whether that worked.
+extern "C" bool clast_load_body(LLVMValueRef function) {
+  return !errorToBool(unwrap<Function>(function)->materialize());
+}
+
+// Moves what `destination` declares, and all that this reaches, out of `source`, which it consumes.
+// Returns whether that worked.
+extern "C" bool clast_link_needed(LLVMModuleRef destination, LLVMModuleRef source) {
+  std::unique_ptr<Module> owned(unwrap(source));
+  return !Linker::linkModules(*unwrap(destination), std::move(owned), Linker::LinkOnlyNeeded);
+}
+
+// Turns each constant expression over `variable` that an instruction uses into instructions.
+extern "C" void clast_expand_constant_users(LLVMValueRef variable) {
+  Constant *constant = unwrap<Constant>(variable);
+  convertUsersOfConstantsToInstructions(constant);
+}
+
+// Returns the pointer that `pointer` is a constant number of bytes from, and that number.
+extern "C" LLVMValueRef clast_strip_offsets(LLVMModuleRef module, LLVMValueRef pointer,
+                                            int64_t *offset) {
+  APInt bytes(64, 0);
+  const DataLayout &layout = unwrap(module)->getDataLayout();
+  Value *base = unwrap(pointer)->stripAndAccumulateConstantOffsets(layout, bytes, true);
+  *offset = bytes.getSExtValue();
+  return wrap(base);
+}
+
+// Whether some cycle can be entered at more than one block.
+extern "C" bool clast_is_irreducible(LLVMValueRef function) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> edges;
+  FindFunctionBackedges(*unwrap<Function>(function), edges);
+  DominatorTree tree(*unwrap<Function>(function));
+  return any_of(edges, [&](auto edge) { return !tree.dominates(edge.second, edge.first); });
+}

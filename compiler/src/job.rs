@@ -1,0 +1,76 @@
+//! Carries out one request.
+
+use std::fmt::Display;
+
+use clast_binary::program::Program;
+use clast_binary::protocol::{Job, Outcome, Request, Response};
+use clast_binary::shader::Shader;
+
+use crate::frontend::kernel::{self, Kernel};
+use crate::frontend::llvm::Context;
+use crate::frontend::{self, Session};
+
+/// What messages call a source that the driver sent.
+const SOURCE_NAME: &str = "<source>";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Front(#[from] frontend::Error),
+}
+
+pub fn run(request: &Request) -> Response {
+    let mut session = Session::new(&request.target, SOURCE_NAME);
+    let result = outcome(&mut session, request);
+    let (mut log, dependencies) = session.finish();
+    let outcome = result.unwrap_or_else(|error| {
+        log.push_str(&as_lines(&error).replace('\0', " "));
+        Outcome::Failed
+    });
+    Response {
+        outcome,
+        log,
+        dependencies,
+    }
+}
+
+fn outcome(session: &mut Session<'_>, request: &Request) -> Result<Outcome, Error> {
+    Ok(match &request.job {
+        Job::Compile { input, options } => Outcome::Program(session.compile(input, options)?),
+        Job::Build { input, options } => Outcome::Program(session.build(input, options)?),
+        Job::Link { inputs, options } => {
+            let inputs: Vec<&Program> = inputs.iter().map(|input| &**input).collect();
+            Outcome::Program(session.link(&inputs, options)?)
+        }
+        Job::Inspect { .. } => Outcome::Failed,
+        Job::Lower { program, kernel } => {
+            let context = Context::new();
+            Outcome::Shader(lower(kernel::prepare(
+                &context,
+                program,
+                kernel,
+                &request.target,
+            )?)?)
+        }
+    })
+}
+
+pub fn lower(kernel: Kernel<'_>) -> Result<Shader, Error> {
+    let _ = (
+        kernel.function,
+        kernel.signature,
+        kernel.target,
+        kernel.constants,
+        kernel.printf_calls,
+    );
+    Err(frontend::Error::Llvm("the back end is missing".into()).into())
+}
+
+/// The message and a line end, or nothing for an error that the log already tells of.
+pub fn as_lines(error: &impl Display) -> String {
+    error
+        .to_string()
+        .lines()
+        .flat_map(|line| [line, "\n"])
+        .collect()
+}
