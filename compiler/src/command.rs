@@ -14,7 +14,7 @@ use rspirv::binary::Disassemble;
 
 use crate::frontend::llvm::Context;
 use crate::frontend::{self, Session, kernel};
-use crate::job;
+use crate::{backend, job};
 
 const SPIRV_MAGIC: [u8; 4] = rspirv::spirv::MAGIC_NUMBER.to_le_bytes();
 
@@ -55,6 +55,10 @@ enum Stage {
     Source,
     /// Each kernel's optimized LLVM IR
     Llvm,
+    /// Each kernel in clast's IR, as imported
+    Ir,
+    /// Each kernel in clast's IR, with its memory laid out
+    Legal,
     /// Each kernel's Vulkan SPIR-V
     Spirv,
     /// How each kernel is launched
@@ -86,7 +90,7 @@ pub enum Error {
     #[error(transparent)]
     Front(#[from] frontend::Error),
     #[error(transparent)]
-    Job(#[from] job::Error),
+    Back(#[from] backend::Error),
 }
 
 impl Command {
@@ -176,8 +180,14 @@ impl Command {
     ) -> Result<(), Error> {
         let context = Context::new();
         let kernel = kernel::prepare(&context, program, name, target)?;
-        if self.emit == Stage::Llvm {
-            return Ok(write!(out, "{}", kernel.module)?);
+        match self.emit {
+            Stage::Llvm => return Ok(write!(out, "{}", kernel.module)?),
+            Stage::Ir => return Ok(write!(out, "{}", job::import(&kernel)?)?),
+            Stage::Legal => {
+                let (module, _) = backend::legalize(job::import(&kernel)?, &kernel.target)?;
+                return Ok(write!(out, "{module}")?);
+            }
+            _ => {}
         }
         let mut shader = job::lower(kernel)?;
         let spirv = std::mem::take(&mut shader.spirv);

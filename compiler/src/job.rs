@@ -9,14 +9,17 @@ use clast_binary::shader::Shader;
 use crate::frontend::kernel::{self, Kernel};
 use crate::frontend::llvm::Context;
 use crate::frontend::{self, Session};
+use crate::{backend, ir};
 
 /// What messages call a source that the driver sent.
 const SOURCE_NAME: &str = "<source>";
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+enum Error {
     #[error(transparent)]
     Front(#[from] frontend::Error),
+    #[error(transparent)]
+    Back(#[from] backend::Error),
 }
 
 pub fn run(request: &Request) -> Response {
@@ -55,15 +58,18 @@ fn outcome(session: &mut Session<'_>, request: &Request) -> Result<Outcome, Erro
     })
 }
 
-pub fn lower(kernel: Kernel<'_>) -> Result<Shader, Error> {
-    let _ = (
-        kernel.function,
-        kernel.signature,
-        kernel.target,
-        kernel.constants,
-        kernel.printf_calls,
-    );
-    Err(frontend::Error::Llvm("the back end is missing".into()).into())
+pub fn import(kernel: &Kernel<'_>) -> Result<ir::Module, backend::Error> {
+    // SAFETY: `kernel` owns the module that the function is in.
+    unsafe { backend::import(kernel.function.raw(), kernel.signature) }
+}
+
+pub fn lower(kernel: Kernel<'_>) -> Result<Shader, backend::Error> {
+    let shader = backend::lower(import(&kernel)?, &kernel.target)?;
+    Ok(Shader {
+        constants: kernel.constants,
+        printf_calls: kernel.printf_calls,
+        ..shader
+    })
 }
 
 /// The message and a line end, or nothing for an error that the log already tells of.

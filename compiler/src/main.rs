@@ -1,9 +1,14 @@
 //! The compiler from OpenCL C to Vulkan SPIR-V.
 
+mod backend;
 mod command;
 mod frontend;
+mod import;
+mod ir;
 mod job;
+mod passes;
 mod server;
+mod spirv;
 
 use std::process::ExitCode;
 use std::thread;

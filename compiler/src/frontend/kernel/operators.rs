@@ -43,7 +43,9 @@ fn builtin_for(instruction: Value) -> Option<String> {
             let signed = opcode == Opcode::LLVMSIToFP;
             match instruction.operand(0).ty().lanes().0.kind() {
                 TypeKind::Float { bits } => cast(Parameter::Float { bits }),
-                TypeKind::Integer { bits: 64 } => cast(Parameter::Integer { bits: 64, signed }),
+                TypeKind::Integer {
+                    bits: bits @ (16 | 32 | 64),
+                } => cast(Parameter::Integer { bits, signed }),
                 _ => return None,
             }
         }
