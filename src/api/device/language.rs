@@ -3,9 +3,12 @@
 use clast_binary::language::{self, C_VERSIONS, Named, SPIRV_VERSIONS, Version};
 use clast_binary::target::FloatSupport;
 
-use crate::api::platform::{name_versions, version_text};
+use crate::api::platform::{name_versions, pack_version, version_text};
 use crate::api::prelude::*;
 use crate::runtime::device::Device;
+
+/// The highest version that the device has all of; 3.0 is asked for by its optional features.
+const DEFAULT_C_VERSION: Version = (1, 2, 0);
 
 pub fn language(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
     let versions = |name, versions: &[Version]| {
@@ -13,7 +16,8 @@ pub fn language(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
         name_versions(&named.collect::<Vec<_>>())
     };
     match name {
-        CL_DEVICE_OPENCL_C_VERSION => reply.put_str(version_text("OpenCL C", (1, 2, 0))),
+        CL_DEVICE_OPENCL_C_VERSION => reply.put_str(version_text("OpenCL C", DEFAULT_C_VERSION)),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.put(pack_version(DEFAULT_C_VERSION)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => reply.put_slice(&versions("OpenCL C", C_VERSIONS)),
         CL_DEVICE_OPENCL_C_FEATURES => {
             reply.put_slice(&name_versions(&language::features(device.target())))
@@ -53,6 +57,7 @@ pub fn language(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
     }
 }
 
+#[expect(non_upper_case_globals, reason = "Khronos spells it `4x8BIT`")]
 fn arithmetic(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
     let target = device.target();
     let has_dot_product = device.offers("cl_khr_integer_dot_product");

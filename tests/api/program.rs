@@ -1,0 +1,138 @@
+//! Building, linking and reloading programs.
+
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use clast_harness::*;
+
+const STORE: &str = "kernel void f(global int *p) { *p = VALUE; }";
+
+/// What the program's kernel `f` stores.
+pub fn stored(cl: &Cl, program: cl_program) -> i32 {
+    let (kernel, buffer) = (cl.kernel_of(program, "f"), cl.buffer(&[0]));
+    cl.launch(kernel, &[&buffer], &[1]);
+    ok(unsafe { clReleaseKernel(kernel) });
+    cl.read(buffer)[0]
+}
+
+fn build_info(cl: &Cl, program: cl_program, name: cl_program_build_info) -> Info {
+    info!(clGetProgramBuildInfo(program, cl.device, name))
+}
+
+fn binary_of(program: cl_program) -> Vec<u8> {
+    let mut bytes = vec![0; info!(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES)).get()];
+    let mut places = [bytes.as_mut_ptr()];
+    let to = places.as_mut_ptr().cast();
+    ok(unsafe { clGetProgramInfo(program, CL_PROGRAM_BINARIES, 8, to, null_mut()) });
+    bytes
+}
+
+fn load(cl: &Cl, bytes: &[u8]) -> Result<cl_program, cl_int> {
+    let (start, length, mut status) = (bytes.as_ptr(), bytes.len(), 1);
+    let program = create(|e| unsafe {
+        clCreateProgramWithBinary(cl.context, 1, &cl.device, &length, &start, &mut status, e)
+    });
+    assert_eq!(status, program.err().unwrap_or(CL_SUCCESS));
+    program
+}
+
+fn compile(cl: &Cl, source: &str, header: &str) -> cl_program {
+    let (program, header, name) = (cl.source(source), cl.source(header), c"a/b.h".as_ptr());
+    ok(unsafe { clCompileProgram(program, 0, null(), null(), 1, &header, &name, None, null_mut()) });
+    program
+}
+
+fn link(cl: &Cl, options: &CStr, inputs: &[cl_program]) -> (cl_program, cl_int) {
+    let (options, count, mut code) = (options.as_ptr(), inputs.len() as cl_uint, 1);
+    let (context, inputs) = (cl.context, inputs.as_ptr());
+    let program = unsafe {
+        clLinkProgram(context, 0, null(), options, count, inputs, None, null_mut(), &mut code)
+    };
+    (program, code)
+}
+
+#[test]
+fn a_program_can_be_built_again_once_its_kernels_are_gone() {
+    run(|cl| {
+        let program = cl.source(STORE);
+        let status = || build_info(cl, program, CL_PROGRAM_BUILD_STATUS).get::<cl_int>();
+        let names = || try_info!(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES));
+        assert_eq!(status(), CL_BUILD_NONE);
+        assert_eq!(names(), Err(CL_INVALID_PROGRAM_EXECUTABLE));
+
+        assert_eq!(cl.build(program, "-no-such"), CL_INVALID_BUILD_OPTIONS);
+        assert!(cl.build_log(program).contains("-no-such"));
+        assert_eq!(cl.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
+        assert!(cl.build_log(program).contains("VALUE"));
+        assert_eq!(status(), CL_BUILD_ERROR);
+
+        ok(cl.build(program, "-DVALUE=1"));
+        assert_eq!(build_info(cl, program, CL_PROGRAM_BUILD_OPTIONS).text(), "-DVALUE=1");
+        assert_eq!(names().unwrap().text(), "f");
+        let kernel = cl.kernel_of(program, "f");
+        assert_eq!(cl.build(program, "-DVALUE=2"), CL_INVALID_OPERATION);
+        assert_eq!((status(), stored(cl, program)), (CL_BUILD_SUCCESS, 1));
+
+        // A launch that is still waiting keeps the old code, and does not stand in the way.
+        let (gate, buffer) = (cl.user_event(), cl.buffer(&[0]));
+        ok(unsafe { clEnqueueBarrierWithWaitList(cl.queue, 1, &gate, null_mut()) });
+        cl.launch(kernel, &[&buffer], &[1]);
+        ok(unsafe { clReleaseKernel(kernel) });
+        static SEEN: AtomicI32 = AtomicI32::new(1);
+        unsafe extern "C" fn built(program: cl_program, device: *mut c_void) {
+            let status = info!(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_STATUS));
+            SEEN.store(status.get(), Ordering::Relaxed);
+        }
+        let options = c"-DVALUE=2".as_ptr();
+        ok(unsafe { clBuildProgram(program, 0, null(), options, Some(built), cl.device) });
+        assert_eq!(SEEN.load(Ordering::Relaxed), CL_BUILD_SUCCESS);
+        ok(unsafe { clSetUserEventStatus(gate, CL_COMPLETE) });
+        assert_eq!((cl.read::<i32>(buffer)[0], stored(cl, program)), (1, 2));
+    });
+}
+
+#[test]
+fn strings_join_whether_or_not_their_lengths_count_the_nul() {
+    run(|cl| {
+        let strings = [c"kernel void f(global ", c"int *p) { *p = 7", c"; }cut"].map(CStr::as_ptr);
+        let (strings, lengths) = (strings.as_ptr(), [0, 17, 3]);
+        let program =
+            create(|e| unsafe { clCreateProgramWithSource(cl.context, 3, strings, lengths.as_ptr(), e) });
+        let program = program.unwrap();
+        let source = info!(clGetProgramInfo(program, CL_PROGRAM_SOURCE)).text();
+        assert_eq!(source, STORE.replace("VALUE", "7"));
+    });
+}
+
+#[test]
+fn objects_libraries_and_executables_survive_as_binaries() {
+    run(|cl| {
+        let kind = |program| build_info(cl, program, CL_PROGRAM_BINARY_TYPE).get::<cl_uint>();
+        let reload = |program| load(cl, &binary_of(program)).unwrap();
+        let caller = compile(cl, &format!("#include \"a/b.h\"\n{STORE}"), "int g(void);\n#define VALUE g()");
+        let callee = compile(cl, "#include <a/b.h>", "int g(void) { return 5; }");
+        assert_eq!(kind(reload(caller)), CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT);
+
+        let (failed, code) = link(cl, c"", &[caller]);
+        assert_eq!(code, CL_LINK_PROGRAM_FAILURE);
+        assert!(cl.build_log(failed).contains('g'));
+        assert_eq!(link(cl, c"-DX", &[caller]), (null_mut(), CL_INVALID_LINKER_OPTIONS));
+        let unbuilt = cl.source(STORE);
+        assert_eq!(link(cl, c"", &[caller, unbuilt]), (null_mut(), CL_INVALID_OPERATION));
+
+        let (library, code) = link(cl, c"-create-library", &[reload(callee)]);
+        assert_eq!((code, kind(library)), (CL_SUCCESS, CL_PROGRAM_BINARY_TYPE_LIBRARY));
+        let (executable, code) = link(cl, c"", &[reload(caller), reload(library)]);
+        assert_eq!((code, stored(cl, executable)), (CL_SUCCESS, 5));
+
+        let mut bytes = binary_of(executable);
+        let reloaded = load(cl, &bytes).unwrap();
+        ok(cl.build(reloaded, ""));
+        assert_eq!(stored(cl, reloaded), 5);
+        assert_eq!(binary_of(reloaded), bytes);
+        assert_eq!(load(cl, &bytes[..bytes.len() - 1]), Err(CL_INVALID_BINARY));
+        assert_eq!(load(cl, &[]), Err(CL_INVALID_VALUE));
+        bytes[100] ^= 4;
+        assert_eq!(load(cl, &bytes), Err(CL_INVALID_BINARY));
+    });
+}

@@ -1,0 +1,37 @@
+//! The `CLAST_*` variables.
+
+use clast_harness::*;
+
+#[test]
+fn a_mistyped_value_is_reported_and_ignored() {
+    let output = (Case::default())
+        .env("CLAST_LOG", "loud\x1b[2J")
+        .env("CLAST_CACHE", "of")
+        .run(|cl| cl.finish());
+    let lines: Vec<&str> = output.stderr.lines().collect();
+    assert_eq!(lines.len(), 2, "{lines:?}");
+    assert!(lines[0].contains("CLAST_LOG") && lines[0].contains("warn, info or debug"));
+    assert!(lines[1].contains("CLAST_CACHE=\"of\""));
+    assert!(!output.stderr.contains('\x1b'));
+}
+
+#[test]
+fn a_device_choice_that_matches_nothing_lists_nothing_and_says_so() {
+    let output = Case::default().env("CLAST_DEVICE", "abacus").run_bare(|| {
+        let (mut platform, mut count) = (null_mut(), 9);
+        ok(unsafe { clGetPlatformIDs(1, &mut platform, null_mut()) });
+        let code = unsafe { clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut count) };
+        assert_eq!((code, count), (CL_DEVICE_NOT_FOUND, 0));
+    });
+    assert!(output.stderr.contains("CLAST_DEVICE selects no usable device"));
+}
+
+#[test]
+fn a_missing_compiler_is_named_in_the_build_log() {
+    let case = Case::default().env("CLAST_COMPILER", "/no such/clast-cc");
+    case.run(|cl| {
+        let program = cl.source("kernel void f() {}");
+        assert_eq!(cl.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
+        assert!(cl.build_log(program).contains("/no such/clast-cc, cannot be started"));
+    });
+}
