@@ -73,6 +73,16 @@ impl Call<'_> {
     }
 }
 
+fn program_in(context: &Arc<Context>, handle: cl_program) -> Result<Arc<Program>> {
+    let program = Program::from_handle(handle)?;
+    ensure!(
+        Arc::ptr_eq(program.context(), context),
+        CL_INVALID_CONTEXT,
+        "cl_program {handle:p} belongs to another context"
+    );
+    Ok(program)
+}
+
 fn check_list<T>(name: &str, count: cl_uint, list: *const T) -> Result<()> {
     ensure!(
         list.is_null() == (count == 0),
@@ -126,7 +136,7 @@ unsafe fn compile_program(
     };
     let mut headers = Vec::new();
     for (&handle, &name) in handles.iter().zip(names) {
-        let header = Program::from_handle(handle)?;
+        let header = program_in(program.context(), handle)?;
         ensure!(!name.is_null(), CL_INVALID_VALUE, "a header's name is null");
         // SAFETY: the application passes C strings.
         let name = unsafe { CStr::from_ptr(name) };
@@ -160,7 +170,7 @@ unsafe fn link_program(
     // SAFETY: the application passes `num_inputs` handles.
     let inputs = unsafe { array(inputs, num_inputs) };
     ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "no program is given");
-    let inputs = inputs.iter().map(|&input| Program::from_handle(input));
+    let inputs = inputs.iter().map(|&input| program_in(&context, input));
     let inputs: Vec<_> = inputs.collect::<Result<_>>()?;
     let (program, result) = Program::link(context, call.devices.clone(), call.options, &inputs)?;
     *linked = program.clone().publish()?;

@@ -23,7 +23,7 @@ fn a_refused_argument_is_named_and_leaves_the_old_value() {
             (0, &0_u32, CL_INVALID_ARG_SIZE),
             (0, &cl.queue, CL_INVALID_MEM_OBJECT),
             (0, &0x1234_5640_usize, CL_INVALID_MEM_OBJECT),
-            (0, &foreign, CL_INVALID_MEM_OBJECT),
+            (0, &foreign, CL_INVALID_CONTEXT),
             (2, &out, CL_INVALID_ARG_VALUE),
             (3, &3_i32, CL_INVALID_ARG_SIZE),
             (3, &Local(2), CL_INVALID_ARG_VALUE),
