@@ -150,7 +150,7 @@ fn work_group_info(
     let kernel = Kernel::from_handle(kernel)?;
     let device = kernel_device(&kernel, device)?;
     match name {
-        CL_KERNEL_WORK_GROUP_SIZE => reply.put::<usize>(kernel.max_work_group_size(&device)?),
+        CL_KERNEL_WORK_GROUP_SIZE => reply.put::<usize>(kernel.code(&device)?.max_work_group_size()),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
             let required = kernel.signature().required_work_group_size;
             reply.put::<[usize; 3]>(required.unwrap_or_default().map(|size| size as usize))
@@ -180,7 +180,7 @@ unsafe fn sub_group_info(
     let Some(width) = device.target().sub_group_size.map(|width| width as usize) else {
         bail!(CL_INVALID_OPERATION, "the device has no sub-groups");
     };
-    let max_items = kernel.max_work_group_size(&device)?;
+    let max_items = kernel.code(&device)?.max_work_group_size();
     let input = |max_count: usize| {
         let count = sizes_in(input_size, max_count, "input_value_size")?;
         ensure!(!input.is_null(), CL_INVALID_VALUE, "input_value is null");

@@ -201,12 +201,7 @@ impl Kernel {
         })
     }
 
-    pub fn max_work_group_size(&self, device: &Device) -> Result<usize> {
-        let (executable, index) = self.executable(device)?;
-        Ok(executable.max_work_group_size(index))
-    }
-
-    /// The local memory that a work-group takes with the arguments that are set so far.
+    /// The local memory that the largest work-group takes with the arguments that are set so far.
     pub fn local_memory_bytes(&self, device: &Device) -> Result<u64> {
         let code = self.code(device)?;
         let state = self.state.lock();
@@ -215,12 +210,15 @@ impl Kernel {
             Value::Local(size) => Some(Value::Local(*size)),
             _ => None,
         });
-        Ok(code.local_memory_bytes(&local.collect::<SmallVec<[Value; 4]>>()))
+        let shared = code.local_memory_bytes(&local.collect::<SmallVec<[Value; 4]>>());
+        let each = u64::from(code.shader().local_bytes_per_work_item);
+        Ok(shared.saturating_add(each * code.max_work_group_size() as u64))
     }
 }
 
 impl Code {
-    /// The local memory that a work-group takes with these arguments.
+    /// The local memory that a work-group takes with these arguments, beside what the shader needs
+    /// for each work-item.
     pub fn local_memory_bytes(&self, arguments: &[Value]) -> u64 {
         let sizes = arguments.iter().map(|value| match value {
             Value::Local(size) => (size.checked_next_multiple_of(LOCAL_ARGUMENT_GRANULE.into()))

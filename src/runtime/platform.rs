@@ -19,12 +19,7 @@ pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 #[derive(Default)]
 pub struct Platform {
     handle: Handle,
-    survey: OnceLock<Survey>,
-}
-
-#[derive(Default)]
-pub struct Survey {
-    pub devices: Vec<Arc<Device>>,
+    devices: OnceLock<Vec<Arc<Device>>>,
 }
 
 impl Object for Platform {
@@ -48,10 +43,10 @@ impl Platform {
     }
 
     /// The devices. The first call starts Vulkan.
-    pub fn survey(&self) -> Result<&Survey> {
-        get_or_try_init(&self.survey, || {
+    pub fn devices(&self) -> Result<&Vec<Arc<Device>>> {
+        get_or_try_init(&self.devices, || {
             process::watch_forks();
-            Survey::new(vulkan::adapters()?, &settings::get().devices)
+            choose(vulkan::adapters()?, &settings::get().devices)
         })
     }
 }
@@ -69,13 +64,12 @@ fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> R
     }
 }
 
-impl Survey {
-    fn new(adapters: &'static [vulkan::Adapter], choice: &DeviceChoice) -> Result<Self> {
+fn choose(adapters: &'static [vulkan::Adapter], choice: &DeviceChoice) -> Result<Vec<Arc<Device>>> {
         let is_sound =
             |adapter: &vulkan::Adapter| adapter.unusable.is_none() && adapter.unreliable.is_none();
         let has_gpu = (adapters.iter())
             .any(|adapter| is_sound(adapter) && Device::type_of(adapter) != CL_DEVICE_TYPE_CPU);
-        let mut survey = Self::default();
+        let mut devices = Vec::new();
         for (index, adapter) in adapters.iter().enumerate() {
             let is_cpu = Device::type_of(adapter) == CL_DEVICE_TYPE_CPU;
             let unless = |chosen: bool| (!chosen).then_some("CLAST_DEVICE does not select it");

@@ -69,14 +69,14 @@ impl Executable {
         kernels.iter().position(|kernel| kernel.name == name)
     }
 
-    pub fn max_work_group_size(&self, index: usize) -> usize {
+    fn max_work_group_size(&self, index: usize, shader: &Shader) -> usize {
+        let limits = self.device.limits();
         let required = self.binary().kernels[index].required_work_group_size;
-        let product = |size: [u32; 3]| {
-            size.iter()
-                .fold(1, |all, &n| (n as usize).saturating_mul(all))
-        };
-        (required.map_or(usize::MAX, product))
-            .min(self.device.limits().max_work_group_size as usize)
+        let required = required.map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
+        let spare_bytes = u64::from(limits.local_memory_bytes).saturating_sub(shader.local_bytes);
+        let fitting = (spare_bytes as u32).checked_div(shader.local_bytes_per_work_item);
+        let bounds = [required, fitting].into_iter().flatten();
+        bounds.fold(limits.max_work_group_size, u32::min).max(1) as usize
     }
 
     /// The code of the kernel at `index`.
@@ -96,7 +96,7 @@ impl Executable {
         let code = match response.outcome {
             Outcome::Shader(shader) => Ok(Arc::new(Code {
                 index,
-                max_work_group_size: self.max_work_group_size(index),
+                max_work_group_size: self.max_work_group_size(index, &shader),
                 variables: self.variables.clone(),
                 pipelines: Arc::new(cached_pipelines(self.device.adapter(), shader)),
                 constants: PerDevice::default(),
