@@ -1,7 +1,10 @@
 //! Runs the `clast` command as a user would. `cargo build` must have run.
 
+mod cache;
+mod doctor;
 mod install;
 mod run;
+mod trace;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,29 @@
+use std::fs;
+use std::process::Command;
+
+use crate::{CLAST, assert_contains, expect, scratch};
+
+#[test]
+fn clearing_removes_what_the_driver_stored_and_nothing_else() {
+    let base = scratch();
+    let clast = |arguments: &[&str]| {
+        let mut command = Command::new(CLAST);
+        command
+            .env("XDG_CACHE_HOME", base.path())
+            .env_remove("CLAST_CACHE");
+        expect(0, command.args(arguments))
+    };
+    assert_contains(&clast(&["cache"]), "holds 0 entries");
+    clast(&["run", CLAST, "probe", "0"]);
+    assert!(!clast(&["cache"]).contains("holds 0 entries"));
+
+    let notes = base.path().join("clast/a/notes.txt");
+    fs::create_dir_all(notes.parent().unwrap()).unwrap();
+    fs::write(&notes, "mine").unwrap();
+    clast(&["cache", "clear"]);
+    let left = expect(
+        0,
+        Command::new("find").arg(base.path()).args(["-type", "f"]),
+    );
+    assert_eq!(left.trim_end(), notes.to_str().unwrap());
+}

@@ -1,0 +1,70 @@
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::{CLAST, assert_contains, expect, scratch};
+
+/// Traces a program that exits with `code`; returns what was printed, and the events.
+fn trace(code: i32, program: &[&str]) -> (String, Vec<Value>) {
+    let directory = scratch();
+    let file = directory.path().join("trace.json");
+    fs::write(&file, "an earlier trace").unwrap();
+    let mut command = Command::new(CLAST);
+    command
+        .args(["trace", "-o", "trace.json", "--"])
+        .args(program);
+    let text = expect(
+        code,
+        command.current_dir(&directory).env("CLAST_CACHE", "off"),
+    );
+    (
+        text,
+        serde_json::from_slice(&fs::read(file).unwrap()).unwrap(),
+    )
+}
+
+#[test]
+fn a_kernel_runs_between_its_enqueue_and_the_end_of_the_read() {
+    let (text, events) = trace(0, &[CLAST, "probe", "0"]);
+    assert_contains(&text, "reverse_squares");
+    let span = |key: &str, value: &str| {
+        let event = events
+            .iter()
+            .find(|event| event[key] == value)
+            .expect(value);
+        let start = event["ts"].as_f64().unwrap();
+        (start, start + event["dur"].as_f64().unwrap())
+    };
+    let (enqueue, kernel) = (
+        span("name", "clEnqueueNDRangeKernel"),
+        span("name", "reverse_squares"),
+    );
+    let read = span("name", "clEnqueueReadBuffer");
+    // The device's clock is matched to the host's to well within this many microseconds.
+    const SKEW: f64 = 20_000.0;
+    assert!(
+        enqueue.0 - SKEW < kernel.0 && kernel.1 < read.1 + SKEW,
+        "{enqueue:?} {kernel:?} {read:?}"
+    );
+    assert!(span("cat", "build").1 < read.1);
+    assert!(span("cat", "transfer").1 >= kernel.1);
+}
+
+#[test]
+fn a_program_killed_in_mid_event_leaves_a_valid_trace_and_its_table() {
+    let script = r#"printf '%s\n' '[' "$1" "$2" '{"cat":"ker' >"$CLAST_TRACE"; kill -KILL $$"#;
+    let [short, long] =
+        [500, 1500].map(|time| format!(r#"{{"cat":"kernel","name":"a\nb","dur":{time}}},"#));
+    let (text, events) = trace(128 + 9, &["sh", "-c", script, "sh", &short, &long]);
+    assert_eq!(events.len(), 2);
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_contains(&words, r"2 2.000 1000.0 1500.0 a\nb");
+}
+
+#[test]
+fn a_program_without_opencl_leaves_an_empty_trace() {
+    let (text, events) = trace(0, &["true"]);
+    assert_contains(&text, "no OpenCL call");
+    assert!(events.is_empty());
+}
