@@ -1,0 +1,67 @@
+"""Runs applications under `clast trace`. The trace shows whether they used the device or fell back to the CPU."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+CLAST = Path(os.environ["CLTEST_BUILD"], "clast")
+
+
+@dataclass
+class Run:
+    output: str
+    # How often each kernel ran on the device, and each OpenCL function was called.
+    kernels: Counter
+    calls: Counter
+
+
+class Home:
+    """A working and home directory, with empty caches."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def run(self, *command, on_device=True, **variables):
+        """Requires a clean exit, no error in clast's log, no failed build or launch, and work on the device or none."""
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+        environment = inherited | {"HOME": str(self.path), "CLAST_LOG": "warn"} | variables
+        done = subprocess.run(
+            [CLAST, "trace", "-o", "trace.json", "--", *map(str, command)],
+            cwd=self.path,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            timeout=3600,
+        )
+        print(done.stdout[-20000:])
+        assert done.returncode == 0
+        failures = (
+            "error",
+            "warn: clBuildProgram",
+            "warn: clCompileProgram",
+            "warn: clLinkProgram",
+            "warn: clEnqueueND",
+        )
+        assert not [failure for failure in failures if f"clast: {failure}" in done.stdout]
+        events = json.loads((self.path / "trace.json").read_text())
+        kernels, calls = (Counter(e["name"] for e in events if e.get("cat") == kind) for kind in ("kernel", "api"))
+        assert on_device in (None, bool(kernels))
+        return Run(done.stdout, kernels, calls)
+
+    def python(self, program, *arguments, **variables):
+        """Runs a file of programs/."""
+        return self.run(sys.executable, "-B", Path(__file__).with_name("programs") / program, *arguments, **variables)
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path)

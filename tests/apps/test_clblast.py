@@ -1,0 +1,22 @@
+"""CLBlast's own tests, which compare every precision that the device has with the CPU's BLAS."""
+
+import re
+
+import pytest
+
+LEVELS = """
+amax asum axpy copy dot dotc dotu nrm2 scal swap
+gbmv gemv ger gerc geru hbmv hemv her her2 hpmv hpr hpr2 sbmv spmv spr spr2 symv syr syr2 tbmv tpmv trmv trsv
+gemm hemm her2k herk symm syr2k syrk trmm trsm
+"""
+
+
+@pytest.mark.parametrize("routine", LEVELS.split())
+def test_a_routine(home, routine):
+    output = home.run(f"clblast_test_x{routine}", "-cblas", "1").output
+
+    def total(verdict):
+        return sum(int(count) for count in re.findall(rf"(\d+) test\(s\) (?:\x1b\[\d+m)?{verdict}", output))
+
+    assert total("passed") > 0
+    assert total("failed") == 0
