@@ -6,6 +6,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 private=$target/setup
+# The debug, release and clippy builds then compile the built-ins only once between them.
+export CLAST_BUILD_CACHE=${CLAST_BUILD_CACHE:-$target/build-cache}
 
 say() { printf '==> %s\n' "$*" >&2; }
 
