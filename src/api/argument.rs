@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clast_binary::language::OPENCL_VERSION;
-use clast_binary::signature::{Access, ArgumentKind};
+use clast_binary::signature::{Access, Argument, ArgumentKind};
 use smallvec::SmallVec;
 
 use super::prelude::*;
@@ -19,20 +19,20 @@ unsafe fn set_argument(
     size: usize,
     value: *const c_void,
 ) -> Result<()> {
-    set(kernel, index, |context, kind| {
+    set(kernel, index, |context, parameter| {
         // SAFETY: the application passes `size` bytes, or null.
-        unsafe { read_value(context, kind, size, value) }
+        unsafe { read_value(context, parameter, size, value) }
     })
 }
 
-/// Sets an argument to what `make` gives for its kind, and names the argument in any error.
-fn set(
+/// Sets an argument to what `make` gives for its parameter, and names the argument in any error.
+pub fn set(
     kernel: cl_kernel,
     index: cl_uint,
-    make: impl FnOnce(&Arc<Context>, ArgumentKind) -> Result<Value>,
+    make: impl FnOnce(&Arc<Context>, &Argument) -> Result<Value>,
 ) -> Result<()> {
     let kernel = Kernel::from_handle(kernel)?;
-    let value = make(kernel.context(), kernel.parameter(index)?.kind).map_err(|error| {
+    let value = make(kernel.context(), kernel.parameter(index)?).map_err(|error| {
         let argument = kernel.describe(index as usize);
         Error::new(error.code(), format!("{argument}: {}", error.cause()))
     })?;
@@ -45,23 +45,27 @@ fn set(
 /// `value` is null, or points to `size` bytes.
 unsafe fn read_value(
     context: &Arc<Context>,
-    kind: ArgumentKind,
+    parameter: &Argument,
     size: usize,
     value: *const c_void,
 ) -> Result<Value> {
-    let bytes = |expected: usize| {
+    let check_size = |expected: usize| {
         ensure!(size == expected, CL_INVALID_ARG_SIZE, "it takes {expected} bytes, not {size}");
-        ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
-        // SAFETY: the caller's guarantee.
-        Ok(unsafe { array(value.cast::<u8>(), size) })
+        Ok(())
     };
     let handle = || {
-        let start = bytes(size_of::<cl_mem>())?.as_ptr();
-        // SAFETY: these bytes have a handle's size.
-        Ok::<_, Error>(unsafe { start.cast::<*mut c_void>().read_unaligned() })
+        check_size(size_of::<cl_mem>())?;
+        // SAFETY: the caller's guarantee, and the size is a handle's.
+        let read = || unsafe { value.cast::<*mut c_void>().read_unaligned() };
+        Ok::<_, Error>((!value.is_null()).then(read).unwrap_or_default())
     };
-    Ok(match kind {
-        ArgumentKind::Value { size } => Value::Bytes(SmallVec::from_slice(bytes(size as usize)?)),
+    Ok(match parameter.kind {
+        ArgumentKind::Value { size } => {
+            check_size(size as usize)?;
+            ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
+            // SAFETY: the caller's guarantee.
+            Value::Bytes(SmallVec::from_slice(unsafe { array(value.cast(), size) }))
+        }
         ArgumentKind::Local => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "arg_value must be null");
             ensure!(
@@ -72,11 +76,16 @@ unsafe fn read_value(
             Value::Local(size as u64)
         }
         ArgumentKind::Global | ArgumentKind::Constant => {
-            if (value.is_null() && size == size_of::<cl_mem>()) || handle()?.is_null() {
+            if handle()?.is_null() {
                 return Ok(Value::Null);
             }
             let buffer = memory_in(context, handle()?)?;
             ensure!(buffer.is_buffer(), CL_INVALID_MEM_OBJECT, "an image is no buffer");
+            ensure!(
+                !buffer.flags().is_immutable() || parameter.is_const,
+                CL_INVALID_ARG_VALUE,
+                "the buffer is immutable, but the pointer is not to const"
+            );
             Value::Memory(buffer)
         }
         ArgumentKind::Image { shape, access } => {
@@ -98,7 +107,7 @@ unsafe fn read_value(
             let sampler = Sampler::from_handle(handle()?)?;
             ensure!(
                 Arc::ptr_eq(sampler.context(), context),
-                CL_INVALID_SAMPLER,
+                CL_INVALID_CONTEXT,
                 "the sampler belongs to another context"
             );
             Value::Sampler(sampler.bits())
@@ -110,7 +119,7 @@ fn memory_in(context: &Arc<Context>, handle: cl_mem) -> Result<Arc<Memory>> {
     let memory = Memory::from_handle(handle)?;
     ensure!(
         Arc::ptr_eq(memory.context(), context),
-        CL_INVALID_MEM_OBJECT,
+        CL_INVALID_CONTEXT,
         "the memory object belongs to another context"
     );
     Ok(memory)

@@ -79,7 +79,10 @@ mod tests {
     #[test]
     fn every_slot_with_a_prototype_has_its_own_function() {
         let names: Vec<&str> = SLOTS.split_whitespace().collect();
-        assert_eq!(names.len() * size_of::<usize>(), size_of::<cl_icd::cl_icd_dispatch>());
+        assert_eq!(
+            names.len() * size_of::<usize>(),
+            size_of::<cl_icd::cl_icd_dispatch>()
+        );
         let missing: Vec<&str> = (names.into_iter())
             .filter(|name| !name.contains("D3D") && !name.contains("DX9"))
             .filter(|name| entry::find(name.as_bytes()).is_none())

@@ -10,7 +10,7 @@ pub const CL_PLATFORM_SURVEY_CLAST: cl_platform_info = 0x7C1A_5700;
 
 /// Every Vulkan device, in Vulkan's order, as a JSON array.
 pub fn describe(platform: &Platform) -> Result<String> {
-    let listed = &platform.survey()?.devices;
+    let listed = platform.devices()?;
     let describe = |adapter: &vulkan::Adapter| {
         json!({
             "name": adapter.name,

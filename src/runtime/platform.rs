@@ -65,35 +65,34 @@ fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> R
 }
 
 fn choose(adapters: &'static [vulkan::Adapter], choice: &DeviceChoice) -> Result<Vec<Arc<Device>>> {
-        let is_sound =
-            |adapter: &vulkan::Adapter| adapter.unusable.is_none() && adapter.unreliable.is_none();
-        let has_gpu = (adapters.iter())
-            .any(|adapter| is_sound(adapter) && Device::type_of(adapter) != CL_DEVICE_TYPE_CPU);
-        let mut devices = Vec::new();
-        for (index, adapter) in adapters.iter().enumerate() {
-            let is_cpu = Device::type_of(adapter) == CL_DEVICE_TYPE_CPU;
-            let unless = |chosen: bool| (!chosen).then_some("CLAST_DEVICE does not select it");
-            let objection = adapter.unusable.as_deref().or(match choice {
-                DeviceChoice::Automatic => (adapter.unreliable.as_deref())
-                    .or((is_cpu && has_gpu).then_some("it is a CPU device, and there is a GPU")),
-                DeviceChoice::All => None,
-                DeviceChoice::Cpu => unless(is_cpu).or(adapter.unreliable.as_deref()),
-                DeviceChoice::Gpu => unless(!is_cpu).or(adapter.unreliable.as_deref()),
-                DeviceChoice::Index(wanted) => unless(index == *wanted),
-                DeviceChoice::Name(part) => unless(adapter.name.to_lowercase().contains(part)),
-            });
-            if let Some(objection) = objection {
-                log::info!("not listing {}: {objection}", adapter.name);
-            } else {
-                let device = Arc::new(Device::new(adapter, survey.devices.len()));
-                device.clone().publish()?;
-                survey.devices.push(device);
-            }
+    let is_sound =
+        |adapter: &vulkan::Adapter| adapter.unusable.is_none() && adapter.unreliable.is_none();
+    let has_gpu = (adapters.iter())
+        .any(|adapter| is_sound(adapter) && Device::type_of(adapter) != CL_DEVICE_TYPE_CPU);
+    let mut devices = Vec::new();
+    for (index, adapter) in adapters.iter().enumerate() {
+        let is_cpu = Device::type_of(adapter) == CL_DEVICE_TYPE_CPU;
+        let unless = |chosen: bool| (!chosen).then_some("CLAST_DEVICE does not select it");
+        let objection = adapter.unusable.as_deref().or(match choice {
+            DeviceChoice::Automatic => (adapter.unreliable.as_deref())
+                .or((is_cpu && has_gpu).then_some("it is a CPU device, and there is a GPU")),
+            DeviceChoice::All => None,
+            DeviceChoice::Cpu => unless(is_cpu).or(adapter.unreliable.as_deref()),
+            DeviceChoice::Gpu => unless(!is_cpu).or(adapter.unreliable.as_deref()),
+            DeviceChoice::Index(wanted) => unless(index == *wanted),
+            DeviceChoice::Name(part) => unless(adapter.name.to_lowercase().contains(part)),
+        });
+        if let Some(objection) = objection {
+            log::info!("not listing {}: {objection}", adapter.name);
+        } else {
+            let device = Arc::new(Device::new(adapter, devices.len()));
+            device.clone().publish()?;
+            devices.push(device);
         }
-        if survey.devices.is_empty() && *choice != DeviceChoice::Automatic {
-            let names: Vec<&str> = adapters.iter().map(|adapter| &*adapter.name).collect();
-            log::error!("CLAST_DEVICE selects no usable device among {names:?}");
-        }
-        Ok(survey)
     }
+    if devices.is_empty() && *choice != DeviceChoice::Automatic {
+        let names: Vec<&str> = adapters.iter().map(|adapter| &*adapter.name).collect();
+        log::error!("CLAST_DEVICE selects no usable device among {names:?}");
+    }
+    Ok(devices)
 }

@@ -43,7 +43,7 @@ pub fn devices_of_type(platform: &Platform, types: cl_device_type) -> Result<Vec
         CL_INVALID_DEVICE_TYPE,
         "{types:#x} is no device type"
     );
-    let all = &platform.survey()?.devices;
+    let all = platform.devices()?;
     let is_wanted = |device: &&Arc<Device>| {
         let default = flags(&[(CL_DEVICE_TYPE_DEFAULT, device.index() == 0)]);
         types & (Device::type_of(device.adapter()) | default) != 0
