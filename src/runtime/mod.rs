@@ -1,9 +1,14 @@
 //! The OpenCL objects, and the work behind each call.
 
 mod cache;
+pub mod command;
 pub mod compiler;
 pub mod context;
 pub mod device;
 pub mod engine;
+pub mod memory;
 pub mod platform;
+pub mod printf;
 pub mod program;
+pub mod sampler;
+pub mod thread;

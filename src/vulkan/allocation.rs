@@ -43,8 +43,6 @@ pub struct Heap {
     pub(super) cached_types: u32,
     /// Those of them that are the device's own; none on a discrete GPU.
     pub(super) unified_types: u32,
-    /// What the offset of a buffer's view must be a multiple of.
-    pub(super) texel_alignment: u64,
     pub(super) scratch: Scratch,
 }
 
@@ -115,7 +113,6 @@ impl Heap {
             instance.get_physical_device_memory_properties(physical)
         };
         let discrete = properties.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU;
-        let limits = properties.properties.limits;
         let types_with = |flags| {
             (memory.memory_types_as_slice().iter().enumerate())
                 .filter(|(_, kind)| kind.property_flags.contains(flags))
@@ -143,7 +140,6 @@ impl Heap {
                 true => 0,
                 false => cached_types & types_with(F::DEVICE_LOCAL),
             },
-            texel_alignment: limits.min_texel_buffer_offset_alignment,
             scratch: Scratch::default(),
         })
     }

@@ -7,8 +7,8 @@ use clast_binary::signature::{Access, ImageShape};
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::AllocationScheme;
 
-use super::allocation::{Claim, Heap};
-use super::{Buffer, Error, Extent, Format, Live, Origin, Result, Use, check};
+use super::allocation::Claim;
+use super::{Buffer, Error, Extent, Format, Live, Origin, Result, Ticket, Use, check};
 
 /// An image's type and size. Whatever its shape, it is a box of bytes whose slices are its layers
 /// or its depth.
@@ -46,6 +46,8 @@ pub(super) struct Texels {
     pub extent: vk::Extent3D,
 }
 
+const NO_FORMAT: Error = Error::Unavailable("the device lacks the image's format");
+
 const ALL_LAYERS: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
     base_mip_level: 0,
@@ -76,7 +78,7 @@ impl Image {
         });
         let usage = (views.iter().flatten()).fold(U::empty(), |all, view| all | view.0);
         if usage.is_empty() {
-            return Err(Error::Unavailable("the device lacks the image's format"));
+            return Err(NO_FORMAT);
         }
         let whole = texels(&description, [0; 3], description.extent());
         let info = vk::ImageCreateInfo::default()
@@ -123,7 +125,7 @@ impl Image {
 
     /// Records the change to the `GENERAL` layout. It is apart from creation so that an image that
     /// is never used is not held by a batch.
-    pub fn prepare(&self, live: &Live) -> Result<()> {
+    pub fn prepare(&self, live: &Live) -> Result<Ticket> {
         let barrier = vk::ImageMemoryBarrier::default()
             .image(self.0.raw)
             .subresource_range(ALL_LAYERS)
@@ -131,7 +133,7 @@ impl Image {
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
-        let recorded = live.compute().record(|recorder| {
+        live.compute().record(|recorder| {
             recorder.keep(self.clone());
             // SAFETY: the command buffer is recording, and the batch keeps the image.
             unsafe {
@@ -146,8 +148,7 @@ impl Image {
                 );
             }
             Ok(())
-        });
-        recorded.map(drop)
+        })
     }
 
     pub fn description(&self) -> &ImageDescription {
@@ -215,10 +216,12 @@ pub struct TexelView {
     buffer: Buffer,
 }
 
-impl Heap {
-    /// The device must support `format` in buffers, for reading and for writing.
-    pub fn texel_view(&self, buffer: Buffer, format: Format) -> Result<TexelView> {
-        if !buffer.offset().is_multiple_of(self.texel_alignment) {
+impl TexelView {
+    pub fn new(live: &Live, buffer: Buffer, format: Format) -> Result<Self> {
+        if !(live.adapter().formats).supports(format, ImageShape::D1Buffer, Access::Read) {
+            return Err(NO_FORMAT);
+        }
+        if !(buffer.offset()).is_multiple_of(live.adapter().limits.texel_buffer_alignment) {
             return Err(Error::Unavailable(
                 "the image's buffer does not start where the device can read texels",
             ));
@@ -228,21 +231,19 @@ impl Heap {
             .format(format.raw())
             .offset(buffer.offset())
             .range(buffer.size());
-        let (claim, raw) = self.create(|device, resource| {
+        let (claim, raw) = live.heap().create(|device, resource| {
             // SAFETY: the device is live, and the range is aligned and within the buffer.
             let created = unsafe { device.create_buffer_view(&info, None) };
             resource.buffer_view = check("vkCreateBufferView", created)?;
             Ok(resource.buffer_view)
         })?;
-        Ok(TexelView {
+        Ok(Self {
             _claim: Arc::new(claim),
             raw,
             buffer,
         })
     }
-}
 
-impl TexelView {
     pub fn raw(&self) -> vk::BufferView {
         self.raw
     }

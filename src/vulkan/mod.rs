@@ -29,7 +29,7 @@ mod stream;
 pub use adapter::{Adapter, AdapterKind, Limits, PciAddress, adapters};
 pub use allocation::{Heap, HeapOptions};
 pub use batch::Recorder;
-pub use buffer::{Buffer, Usage};
+pub use buffer::{BUFFER_PADDING, Buffer, Usage};
 use copy::fill;
 pub use copy::{Place, copy, fill_box};
 pub use descriptor::Descriptor;

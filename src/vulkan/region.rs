@@ -121,14 +121,14 @@ impl Layout {
             .checked_add(slice.checked_mul(self.slice_pitch)?)
     }
 
-    /// Whether boxes of `extent` in this layout and in `other` share a byte.
-    pub fn overlaps(self, other: Self, extent: Extent) -> bool {
-        let (a, b) = (self.span(extent), other.span(extent));
+    /// Whether a box in this layout and one in `other` share a byte.
+    pub fn overlaps(self, extent: Extent, other: Self, other_extent: Extent) -> bool {
+        let (a, b) = (self.span(extent), other.span(other_extent));
         if a.end <= b.start || b.end <= a.start {
             return false;
         }
         // Both lists of runs ascend, so they can be merged.
-        let mut theirs = extent.runs(other, other).peekable();
+        let mut theirs = other_extent.runs(other, other).peekable();
         extent.runs(self, self).any(|(start, _, size)| {
             while theirs.next_if(|run| run.0 + run.2 <= start).is_some() {}
             theirs.peek().is_some_and(|run| run.0 < start + size)
@@ -187,7 +187,7 @@ mod tests {
         for _ in 0..2000 {
             let (extent, [a, b]) = random_box(&mut random);
             let [first, second] = [a, b].map(|at| BTreeSet::from_iter(offsets(at, extent)));
-            assert_eq!(a.overlaps(b, extent), !first.is_disjoint(&second));
+            assert_eq!(a.overlaps(extent, b, extent), !first.is_disjoint(&second));
         }
     }
 }

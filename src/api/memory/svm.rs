@@ -1,0 +1,250 @@
+//! Shared virtual memory.
+
+use std::sync::Arc;
+
+use super::*;
+use crate::callback::UserData;
+use crate::runtime::memory::{Fill, HostCopy, svm};
+
+type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
+
+fn check_support(queue: &Queue) -> Result<()> {
+    ensure!(
+        svm::capabilities(queue.device())? != 0,
+        CL_INVALID_OPERATION,
+        "the device has no shared virtual memory"
+    );
+    Ok(())
+}
+
+/// `None` if the bytes are not shared virtual memory, or there are none.
+fn region_at(queue: &Queue, pointer: *const c_void, size: usize) -> Result<Option<Region>> {
+    ensure!(!pointer.is_null(), CL_INVALID_VALUE, "the pointer is null");
+    match svm::containing(queue.context(), pointer.cast(), size as u64)? {
+        Some((memory, offset)) => Region::bytes(memory, offset, size as u64),
+        None => Ok(None),
+    }
+}
+
+fn not_shared(pointer: *const c_void) -> Error {
+    let cause = format!("{pointer:p} is not in shared virtual memory of this context");
+    Error::new(CL_INVALID_VALUE, cause)
+}
+
+#[entry_point(clSVMAlloc, no_code)]
+fn allocate(
+    context: cl_context,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<*mut c_void> {
+    const ACCESS: cl_svm_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+    let context = Context::from_handle(context)?;
+    let needed = match flags & !ACCESS {
+        _ if (flags & ACCESS).count_ones() > 1 => None,
+        0 => Some(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+        CL_MEM_SVM_FINE_GRAIN_BUFFER => Some(CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+        _ => None,
+    };
+    let Some(needed) = needed else {
+        bail!(CL_INVALID_VALUE, "invalid or unsupported flags {flags:#x}");
+    };
+    for device in context.devices() {
+        ensure!(
+            svm::capabilities(device)? & needed != 0,
+            CL_INVALID_OPERATION,
+            "{} lacks this kind of shared virtual memory",
+            device.adapter().name
+        );
+    }
+    let (size, largest) = (size as u64, largest_allocation(&context));
+    ensure!(
+        (1..=largest).contains(&size),
+        CL_INVALID_VALUE,
+        "size {size} is not between 1 and {largest}"
+    );
+    ensure!(
+        alignment == 0 || alignment.is_power_of_two() && alignment <= svm::ALIGNMENT,
+        CL_INVALID_VALUE,
+        "alignment {alignment} is not a power of two up to {}",
+        svm::ALIGNMENT
+    );
+    Ok(svm::allocate(context, size)?.cast())
+}
+
+#[entry_point(clSVMFree, no_code)]
+fn free(context: cl_context, pointer: *mut c_void) -> Result<()> {
+    svm::free(&Context::from_handle(context)?, pointer.cast())
+}
+
+#[entry_point(clEnqueueSVMFree)]
+unsafe fn enqueue_free(
+    queue: cl_command_queue,
+    count: cl_uint,
+    pointers: *mut *mut c_void,
+    function: Option<FreeCallback>,
+    user_data: *mut c_void,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> Result<()> {
+    // SAFETY: the application's pointers are as the specification requires.
+    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    check_support(call.queue())?;
+    ensure!(
+        (count == 0) == pointers.is_null(),
+        CL_INVALID_VALUE,
+        "num_svm_pointers is {count}, and svm_pointers is {pointers:p}"
+    );
+    // SAFETY: as above.
+    let pointers = unsafe { array(pointers, count) }.iter();
+    let pointers: Vec<UserData> = pointers.copied().map(UserData).collect();
+    let (owner, user_data) = (Arc::clone(call.queue()), UserData(user_data));
+    let free = move || match function {
+        Some(function) => {
+            let mut list: Vec<_> = pointers.iter().map(|pointer| pointer.0).collect();
+            // SAFETY: the application registered the function to be called like this.
+            unsafe { function(owner.handle(), count, list.as_mut_ptr(), { user_data }.0) };
+        }
+        None => {
+            for pointer in pointers {
+                if let Err(error) = svm::free(owner.context(), pointer.0.cast()) {
+                    log::warn!("clEnqueueSVMFree: {error}");
+                }
+            }
+        }
+    };
+    call.submit(CL_COMMAND_SVM_FREE, false, svm::Free::new(free))
+}
+
+#[entry_point(clEnqueueSVMMemcpy)]
+unsafe fn copy(
+    queue: cl_command_queue,
+    blocking: cl_bool,
+    target: *mut c_void,
+    source: *const c_void,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> Result<()> {
+    // SAFETY: the application's pointers are as the specification requires.
+    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    check_support(call.queue())?;
+    let from = region_at(call.queue(), source, size)?;
+    let to = region_at(call.queue(), target, size)?;
+    ensure!(
+        source.addr().abs_diff(target.addr()) >= size,
+        CL_MEM_COPY_OVERLAP,
+        "the source and the destination overlap"
+    );
+    let [source, target] = [source, target].map(|at| HostPlace::linear(at.cast(), size as u64));
+    let (kind, wait) = (CL_COMMAND_SVM_MEMCPY, blocking != CL_FALSE);
+    // SAFETY: as above.
+    unsafe {
+        match (from, to) {
+            (Some(from), Some(to)) => call.submit(kind, wait, Copy { from, to }),
+            (Some(from), None) => submit_read(call, kind, blocking, from, target),
+            (None, Some(to)) => submit_write(call, kind, blocking, to, source),
+            (None, None) if size == 0 => call.submit(kind, wait, Nothing),
+            (None, None) => {
+                let copy = HostCopy::new(source, target, Extent::linear(size as u64));
+                call.submit(kind, wait, copy)
+            }
+        }
+    }
+}
+
+#[entry_point(clEnqueueSVMMemFill)]
+unsafe fn fill(
+    queue: cl_command_queue,
+    pointer: *mut c_void,
+    start: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> Result<()> {
+    // SAFETY: the application's pointers are as the specification requires.
+    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    check_support(call.queue())?;
+    // SAFETY: as above.
+    let pattern = unsafe { pattern(start, pattern_size, pointer.addr(), size) }?;
+    match region_at(call.queue(), pointer, size)? {
+        Some(region) => call.submit(
+            CL_COMMAND_SVM_MEMFILL,
+            false,
+            Fill::pattern(region, pattern),
+        ),
+        None if size == 0 => call.submit(CL_COMMAND_SVM_MEMFILL, false, Nothing),
+        None => Err(not_shared(pointer)),
+    }
+}
+
+#[entry_point(clEnqueueSVMMap)]
+unsafe fn map(
+    queue: cl_command_queue,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    pointer: *mut c_void,
+    size: usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> Result<()> {
+    // SAFETY: the application's pointers are as the specification requires.
+    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    check_support(call.queue())?;
+    ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
+    let region = region_at(call.queue(), pointer, size)?.ok_or_else(|| not_shared(pointer))?;
+    submit_map(call, CL_COMMAND_SVM_MAP, blocking, region, flags).map(drop)
+}
+
+#[entry_point(clEnqueueSVMUnmap)]
+unsafe fn unmap(
+    queue: cl_command_queue,
+    pointer: *mut c_void,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> Result<()> {
+    // SAFETY: the application's pointers are as the specification requires.
+    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    check_support(call.queue())?;
+    let region = region_at(call.queue(), pointer, 1)?.ok_or_else(|| not_shared(pointer))?;
+    let mapping = Mapping::close(Arc::clone(region.memory()), pointer.cast())?;
+    submit_unmap(call, CL_COMMAND_SVM_UNMAP, mapping)
+}
+
+#[entry_point(clEnqueueSVMMigrateMem)]
+unsafe fn migrate(
+    queue: cl_command_queue,
+    count: cl_uint,
+    pointers: *const *const c_void,
+    sizes: *const usize,
+    flags: cl_mem_migration_flags,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> Result<()> {
+    // SAFETY: the application's pointers are as the specification requires.
+    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    check_support(call.queue())?;
+    // SAFETY: as above.
+    let (pointers, sizes) = unsafe { (array(pointers, count), array(sizes, count)) };
+    let region = |(index, &pointer): (usize, &*const c_void)| {
+        let size = sizes.get(index).copied().unwrap_or(0);
+        let region = region_at(call.queue(), pointer, size.max(1))?;
+        match region.ok_or_else(|| not_shared(pointer))? {
+            region if size == 0 => Ok(Region::whole(Arc::clone(region.memory()))),
+            region => Ok(region),
+        }
+    };
+    let regions = pointers
+        .iter()
+        .enumerate()
+        .map(region)
+        .collect::<Result<_>>()?;
+    submit_migration(call, CL_COMMAND_SVM_MIGRATE_MEM, regions, flags)
+}

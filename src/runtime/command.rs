@@ -1,0 +1,62 @@
+//! What a queue runs.
+
+use crate::error::Result;
+use crate::vulkan::Live;
+
+/// What must have happened to a command's dependencies before it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Needs {
+    /// It only records, so they need only be recorded on the same device.
+    Order,
+    /// It also reads the application's memory, so those that affect the host must be complete.
+    HostMemory,
+    /// They must be complete.
+    Completion,
+}
+
+/// A command runs on any thread. It is dropped after it has completed, outside every lock, so it
+/// can hold whatever the device uses.
+pub trait Command: Send + 'static {
+    fn needs(&self) -> Needs;
+
+    /// Does the host's work, and records the device's.
+    fn run(&mut self, live: &Live) -> Result<()>;
+
+    /// Tried in place of [`run`](Self::run) while the device is suspended. `None` resumes it.
+    fn run_suspended(&mut self) -> Option<Result<()>> {
+        None
+    }
+
+    /// Whether the application's memory is right only once the command is complete. Asked after
+    /// [`run`](Self::run).
+    fn affects_host(&self) -> bool {
+        false
+    }
+
+    /// Does the host's work that follows the device's.
+    fn finish(&mut self, _live: &Live) -> Result<()> {
+        Ok(())
+    }
+
+    /// The kernel that it launches, for the trace.
+    fn kernel_name(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// The command that only waits for its dependencies.
+pub struct Nothing;
+
+impl Command for Nothing {
+    fn needs(&self) -> Needs {
+        Needs::Order
+    }
+
+    fn run(&mut self, _live: &Live) -> Result<()> {
+        Ok(())
+    }
+
+    fn run_suspended(&mut self) -> Option<Result<()>> {
+        Some(Ok(()))
+    }
+}

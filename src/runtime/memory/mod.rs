@@ -1,0 +1,326 @@
+//! Memory objects: buffers and images, and the commands that move their contents.
+//!
+//! Lock order: enter the device, then take a storage's lock, then a stream's or the heap's.
+
+mod colour;
+mod commands;
+mod copier;
+mod flags;
+mod host;
+mod image;
+mod map;
+mod staging;
+mod storage;
+pub mod svm;
+mod validity;
+
+use std::sync::Arc;
+
+use clast_binary::signature::Access;
+
+pub use self::commands::{Copy, Fill, HostCopy, Migrate, Read, Region, Write};
+pub use self::flags::Flags;
+pub use self::host::HostPlace;
+use self::host::{Pages, Shadow};
+pub use self::image::{ImageInfo, channel_order_code, channel_type_code};
+use self::map::Maps;
+pub use self::map::{MapAccess, Mapping};
+pub use self::storage::BASE_ALIGNMENT;
+use self::storage::{Addressing, Area, Host, Intent, Shape, Storage};
+use crate::callback::Destructors;
+use crate::cl::*;
+use crate::error::{Result, ensure};
+use crate::registry::{self, Handle, Kind, Object};
+use crate::runtime::context::Context;
+use crate::vulkan::{Buffer, Image, Live, Place, TexelView};
+
+/// Below this size, copying for a map costs less than importing the host's memory.
+const IMPORT_THRESHOLD: u64 = 64 << 10;
+
+pub struct Memory {
+    handle: Handle,
+    flags: Flags,
+    properties: Vec<cl_mem_properties>,
+    /// Where the object starts in its storage, and its size there.
+    offset: u64,
+    size: u64,
+    image: Option<ImageInfo>,
+    maps: Maps,
+    destructors: Destructors,
+    backing: Backing,
+    context: Arc<Context>,
+}
+
+#[allow(clippy::large_enum_variant, reason = "the large one is the usual one")]
+enum Backing {
+    Own(Storage),
+    /// The parent of a sub-buffer or an image, or the shared virtual memory under a buffer.
+    Shared(Arc<Memory>),
+}
+
+/// What buffers and images are both created from.
+pub struct Request {
+    pub context: Arc<Context>,
+    pub flags: Flags,
+    pub properties: Vec<cl_mem_properties>,
+    /// The memory that the flags say to use or copy, or null.
+    pub host_pointer: *mut u8,
+    /// The application may ask for the buffer's device addresses.
+    pub exposed: bool,
+}
+
+/// A kernel's argument as a device sees it.
+pub enum Bound {
+    Buffer(Buffer),
+    Image(Image),
+    Texels(TexelView),
+}
+
+impl Object for Memory {
+    const KIND: Kind = Kind::Memory;
+
+    fn header(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Memory {
+    /// # Safety
+    ///
+    /// The request's pointer is valid for `size` bytes, for as long as its flags ask.
+    pub unsafe fn buffer(request: Request, size: u64) -> Result<Arc<Self>> {
+        if request.flags.has(CL_MEM_USE_HOST_PTR)
+            && let Some((allocation, offset)) =
+                svm::containing(&request.context, request.host_pointer, size)?
+        {
+            let backing = Backing::Shared(allocation);
+            return Ok(Arc::new(Self::new(request, backing, offset, size)));
+        }
+        let contents = HostPlace::linear(request.host_pointer, size);
+        // SAFETY: the caller's guarantee.
+        let storage = unsafe { request.storage(Shape::Linear(size), contents) }?;
+        Ok(Arc::new(Self::new(request, Backing::Own(storage), 0, size)))
+    }
+
+    /// The range must lie within this buffer.
+    pub fn sub_buffer(self: Arc<Self>, flags: Flags, offset: u64, size: u64) -> Arc<Self> {
+        let request = Request::plain(Arc::clone(&self.context), flags);
+        let offset = self.offset + offset;
+        Arc::new(Self::new(request, Backing::Shared(self), offset, size))
+    }
+
+    fn new(request: Request, backing: Backing, offset: u64, size: u64) -> Self {
+        Self {
+            handle: Handle::default(),
+            flags: request.flags,
+            properties: request.properties,
+            offset,
+            size,
+            image: None,
+            maps: Maps::default(),
+            destructors: Destructors::default(),
+            backing,
+            context: request.context,
+        }
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub fn flags(&self) -> Flags {
+        self.flags
+    }
+
+    pub fn kernel_access(&self) -> Access {
+        self.flags.kernel_access()
+    }
+
+    pub fn properties(&self) -> &[cl_mem_properties] {
+        &self.properties
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn is_buffer(&self) -> bool {
+        self.image.is_none()
+    }
+
+    pub fn destructors(&self) -> &Destructors {
+        &self.destructors
+    }
+
+    /// The memory object that this one was made from.
+    pub fn parent(&self) -> Option<&Arc<Self>> {
+        match &self.backing {
+            Backing::Shared(parent) if !parent.is_svm_allocation() => Some(parent),
+            _ => None,
+        }
+    }
+
+    /// Where the object starts in its parent.
+    pub fn origin(&self) -> u64 {
+        self.parent()
+            .map_or(0, |parent| self.offset - parent.offset)
+    }
+
+    fn is_svm_allocation(&self) -> bool {
+        matches!(self.backing, Backing::Own(_)) && self.uses_svm()
+    }
+
+    pub fn uses_svm(&self) -> bool {
+        self.storage().addressing() == Addressing::Shared
+    }
+
+    /// The application's memory under the object, or null.
+    pub fn host_pointer(&self) -> Result<*mut u8> {
+        match self.flags.has(CL_MEM_USE_HOST_PTR) {
+            true => Ok(self.storage().mapped(self.area())?.pointer()),
+            false => Ok(std::ptr::null_mut()),
+        }
+    }
+
+    /// Whether the application may ask for the buffer's addresses, and store them.
+    pub fn has_device_address(&self) -> bool {
+        self.is_buffer() && self.storage().addressing() != Addressing::Hidden
+    }
+
+    /// The buffer's address on each of the context's devices.
+    pub fn device_addresses(&self) -> Result<Vec<u64>> {
+        ensure!(
+            self.has_device_address(),
+            CL_INVALID_OPERATION,
+            "the object was not created with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
+        );
+        let address = |live: &Live| Ok(self.linear(live, Intent::Replace)?.address());
+        let engines = self.context.engines().iter();
+        engines.map(|engine| engine.with(address)).collect()
+    }
+
+    fn storage(&self) -> &Storage {
+        let mut memory = self;
+        loop {
+            match &memory.backing {
+                Backing::Own(storage) => return storage,
+                Backing::Shared(parent) => memory = parent,
+            }
+        }
+    }
+
+    /// All of the object in its storage.
+    fn area(&self) -> Area {
+        match &self.image {
+            None => Area::linear(self.offset, self.size),
+            Some(image) => self.image_area(image, [0; 3], image.description.extent()),
+        }
+    }
+
+    /// The object's range of a linear storage on a device.
+    fn linear(&self, live: &Live, intent: Intent) -> Result<Buffer> {
+        let area = self.area();
+        match self.storage().acquire(live, area, intent)? {
+            Place::Linear(buffer, layout) => {
+                let span = layout.span(area.extent);
+                Ok(buffer.slice(span.start, span.end - span.start))
+            }
+            Place::Texels(..) => unreachable!("the storage is linear"),
+        }
+    }
+
+    /// Makes the object ready for a kernel that has `access` to it, which may record copies.
+    pub fn bind(&self, live: &Live, access: Option<Access>) -> Result<Bound> {
+        let intent = access.map_or(Intent::Replace, |_| Intent::Use);
+        let bound = match &self.image {
+            None => Bound::Buffer(self.linear(live, intent)?),
+            Some(image) => self.bind_image(image, live, intent)?,
+        };
+        let writes = access.is_some_and(|access| access != Access::Read);
+        if writes && !self.flags.is_immutable() {
+            self.storage().commit(live, self.area());
+        }
+        Ok(bound)
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // A callback may free the host's memory, which a device must have let go of by then.
+        self.image = None;
+        if let Backing::Own(storage) = &mut self.backing {
+            storage.release();
+        }
+        let handle = self.handle();
+        self.destructors.run(handle);
+    }
+}
+
+impl Request {
+    pub fn plain(context: Arc<Context>, flags: Flags) -> Self {
+        Self {
+            context,
+            flags,
+            properties: Vec::new(),
+            host_pointer: std::ptr::null_mut(),
+            exposed: false,
+        }
+    }
+
+    /// With one device, memory is allocated now, so that a lack of it is reported by the call that
+    /// asked. With several, it waits for each one's first use.
+    ///
+    /// # Safety
+    ///
+    /// `contents`, the request's pointer, is valid for the shape as long as the flags ask.
+    unsafe fn storage(&self, shape: Shape, contents: HostPlace) -> Result<Storage> {
+        let devices = self.context.devices();
+        let host = match shape {
+            _ if self.flags.has(CL_MEM_USE_HOST_PTR) => {
+                Some(Host::Application(self.host_pointer.expose_provenance()))
+            }
+            Shape::Linear(size @ IMPORT_THRESHOLD..)
+                if self.flags.has(CL_MEM_ALLOC_HOST_PTR)
+                    && devices.iter().any(|one| one.adapter().unified_memory) =>
+            {
+                Some(Host::Own(Shadow::new(Pages::new(size)?)))
+            }
+            _ => None,
+        };
+        let addressing = match self.exposed {
+            true => Addressing::Exposed,
+            false => Addressing::Hidden,
+        };
+        let storage = Storage::new(shape, host, addressing);
+        let contents = self.flags.has(CL_MEM_COPY_HOST_PTR).then_some(contents);
+        if devices.len() == 1 || self.exposed {
+            self.context.engine(&devices[0]).with(|live| {
+                // SAFETY: the caller's guarantee.
+                unsafe { storage.establish(live, contents) }?;
+                if self.exposed {
+                    // A kernel may reach it without naming it.
+                    storage.acquire(live, storage.whole(), Intent::Use)?;
+                    storage.commit(live, storage.whole());
+                }
+                Ok(())
+            })?;
+        } else if let Some(contents) = contents {
+            // SAFETY: the caller's guarantee.
+            unsafe { storage.keep(contents) }?;
+        }
+        Ok(storage)
+    }
+}
+
+/// Takes every memory object off a device that the exit guard is about to destroy. Their contents
+/// are saved while `budget` lasts, the smallest objects first.
+pub fn save_all(live: &Live, budget: &mut u64) {
+    let mut objects = registry::live::<Memory>();
+    objects.extend(svm::allocations());
+    objects.sort_by_key(|memory| memory.size);
+    for memory in &objects {
+        if let Backing::Own(storage) = &memory.backing {
+            storage.evict(live, budget);
+        }
+    }
+}

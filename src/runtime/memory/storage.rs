@@ -1,0 +1,592 @@
+//! A memory object's bytes, wherever they are.
+//!
+//! Each device that uses the object has a replica. The host may have two more copies: the memory
+//! behind its maps, and a private one for contents that are between devices or that outlive theirs.
+//! A command first acquires its bytes on its device, which moves those that are stale there.
+//!
+//! The state changes as commands are recorded. That is sound because a command is recorded only
+//! after those that it depends on, and after their completion if they ran on another device.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::host::{HostPlace, Pages, Shadow};
+use super::staging::{Ends, SMALL};
+use super::validity::{Holders, Validity};
+use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
+use crate::error::{Result, bail, ensure};
+use crate::vulkan::{
+    self, Buffer, Device, Extent, Image, ImageDescription, Layout, Live, Origin, Place, Ticket,
+    Usage,
+};
+
+/// The memory behind maps, and any replica that imports it.
+const HOST: Holders = 1 << 0;
+/// The private copy.
+const SAVED: Holders = 1 << 1;
+/// No copy: the bytes were written, and are gone.
+const LOST: Holders = 1 << 2;
+
+/// The alignment of OpenCL C's largest type, which every buffer has on a device.
+pub const BASE_ALIGNMENT: u64 = 128;
+
+/// How long the exit guard waits for a thread that is changing an object's state.
+const SAVE_PATIENCE: Duration = Duration::from_millis(100);
+
+/// A box of a storage's bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Area {
+    pub position: Position,
+    pub extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Position {
+    Linear(Layout),
+    /// In an image that has storage of its own.
+    Texels(Origin),
+}
+
+/// What a command does to an area.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    /// It reads it, and may write some of it.
+    Use,
+    /// It writes all of it and reads none.
+    Replace,
+}
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Linear(u64),
+    /// An image, and its pitches in the memory behind its maps.
+    Image(ImageDescription, Layout),
+}
+
+/// The memory behind maps.
+pub enum Host {
+    /// `CL_MEM_USE_HOST_PTR`'s address.
+    Application(usize),
+    Own(Arc<Shadow>),
+}
+
+/// What the devices' addresses for the storage must be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Addressing {
+    /// Kernels get them as arguments only.
+    Hidden,
+    /// The application knows them, so any kernel may write there.
+    Exposed,
+    /// They are also the host's.
+    Shared,
+}
+
+pub struct Storage {
+    shape: Shape,
+    addressing: Addressing,
+    /// Whether a unified device should use the host's memory in place.
+    in_place: bool,
+    state: Mutex<State>,
+    host: OnceLock<Host>,
+}
+
+struct State {
+    replicas: SmallVec<[Replica; 1]>,
+    validity: Validity,
+    saved: Option<Pages>,
+    /// Counts the writes.
+    version: u64,
+}
+
+struct Replica {
+    content: Content,
+    device: Arc<Device>,
+    holder: Holders,
+    /// The last batch that sets the replica up, outside any queue's order.
+    setup: Option<Ticket>,
+}
+
+enum Content {
+    Buffer(Buffer),
+    Image { image: Image, prepared: bool },
+}
+
+impl Area {
+    pub fn linear(offset: u64, size: u64) -> Self {
+        let extent = Extent::linear(size);
+        let position = Position::Linear(extent.packed().shifted(offset));
+        Self { position, extent }
+    }
+}
+
+impl Storage {
+    /// Storage with undefined contents, or with those of the application's memory.
+    pub fn new(shape: Shape, host: Option<Host>, addressing: Addressing) -> Self {
+        let size = match shape {
+            Shape::Linear(size) => size,
+            Shape::Image(description, _) => description.extent().bytes(),
+        };
+        let holders = match host {
+            Some(Host::Application(_)) => HOST,
+            _ => 0,
+        };
+        Self {
+            shape,
+            addressing,
+            in_place: host.is_some(),
+            state: Mutex::new(State {
+                replicas: SmallVec::new(),
+                validity: Validity::new(size, holders),
+                saved: None,
+                version: 0,
+            }),
+            host: host.map_or_else(OnceLock::new, OnceLock::from),
+        }
+    }
+
+    pub fn addressing(&self) -> Addressing {
+        self.addressing
+    }
+
+    pub fn whole(&self) -> Area {
+        match self.shape {
+            Shape::Linear(size) => Area::linear(0, size),
+            Shape::Image(description, _) => Area {
+                position: Position::Texels([0; 3]),
+                extent: description.extent(),
+            },
+        }
+    }
+
+    /// The bytes that are tracked for an area. An image is tracked as a whole.
+    fn range(&self, area: Area) -> Range<u64> {
+        match area.position {
+            Position::Linear(layout) => layout.span(area.extent),
+            Position::Texels(_) => 0..self.whole().extent.bytes(),
+        }
+    }
+
+    fn area(&self, range: Range<u64>) -> Area {
+        match self.shape {
+            Shape::Linear(_) => Area::linear(range.start, range.end - range.start),
+            Shape::Image(..) => self.whole(),
+        }
+    }
+
+    /// An area in a copy on the host.
+    fn place_in(&self, start: *const u8, area: Area) -> HostPlace {
+        match (area.position, self.shape) {
+            (Position::Linear(layout), _) => HostPlace::new(start, layout),
+            (Position::Texels(origin), Shape::Image(_, pitches)) => {
+                HostPlace::new(start, pitches.at(origin))
+            }
+            (Position::Texels(_), Shape::Linear(_)) => unreachable!("only images have texels"),
+        }
+    }
+
+    fn host_pages(&self) -> Result<Pages> {
+        let whole = self.whole();
+        Pages::new(
+            self.place_in(std::ptr::null(), whole)
+                .0
+                .span(whole.extent)
+                .end,
+        )
+    }
+
+    fn host_start(&self) -> Option<*mut u8> {
+        self.host.get().map(|host| match host {
+            Host::Application(address) => std::ptr::with_exposed_provenance_mut(*address),
+            Host::Own(shadow) => shadow.start(),
+        })
+    }
+
+    /// Where an area is mapped. The memory is allocated at the first call.
+    pub fn mapped(&self, area: Area) -> Result<HostPlace> {
+        loop {
+            if let Some(start) = self.host_start() {
+                return Ok(self.place_in(start, area));
+            }
+            let _ = self.host.set(Host::Own(Shadow::new(self.host_pages()?)));
+        }
+    }
+
+    /// Whether `place` is where the area is mapped, and already holds its contents.
+    pub fn is_current_at(&self, area: Area, place: HostPlace) -> bool {
+        self.host_start().map(|start| self.place_in(start, area)) == Some(place)
+            && self.state.lock().holds(self.range(area), HOST)
+    }
+
+    /// Sets the first contents, in a private copy that devices take when they need it.
+    ///
+    /// # Safety
+    ///
+    /// A box of the storage's size is readable at `from`.
+    pub unsafe fn keep(&self, from: HostPlace) -> Result<()> {
+        let (whole, pages) = (self.whole(), self.host_pages()?);
+        // SAFETY: the caller's guarantee, and the pages are new.
+        unsafe { from.copy_to(self.place_in(pages.start(), whole), whole.extent) };
+        let mut state = self.state.lock();
+        state.saved = Some(pages);
+        state.validity.update(self.range(whole), |_| SAVED);
+        Ok(())
+    }
+
+    /// Allocates a replica now, and gives it the first contents if there are any.
+    ///
+    /// # Safety
+    ///
+    /// A box of the storage's size is readable at `from`.
+    pub unsafe fn establish(&self, live: &Live, from: Option<HostPlace>) -> Result<()> {
+        let state = &mut *self.state.lock();
+        let index = self.replica(state, live)?;
+        if let Some(from) = from {
+            let (replica, whole) = (&mut state.replicas[index], self.whole());
+            // SAFETY: the caller's guarantee, and nothing uses a new replica.
+            unsafe { replica.upload(live, from, whole) }?;
+            (state.validity).update(self.range(whole), |_| replica.holder);
+        }
+        Ok(())
+    }
+
+    /// Takes a buffer that is already allocated as the device's replica.
+    pub fn adopt(&self, live: &Live, buffer: Buffer) -> Result<()> {
+        let state = &mut *self.state.lock();
+        self.add(state, live, Content::Buffer(buffer)).map(drop)
+    }
+
+    /// The area's place on the device, with its contents current if the command needs them.
+    pub fn acquire(&self, live: &Live, area: Area, intent: Intent) -> Result<Place> {
+        let state = &mut *self.state.lock();
+        let index = self.replica(state, live)?;
+        self.check_setup(state, index, live);
+        let range = self.range(area);
+        let replaced = intent == Intent::Replace && range.end - range.start == area.extent.bytes();
+        let holder = state.replicas[index].holder;
+        if !replaced && !state.holds(range.clone(), holder) {
+            let runs: Vec<_> = state.validity.runs(range).collect();
+            for (run, holders) in runs {
+                if holders != 0 && holders & holder == 0 {
+                    self.fetch(state, index, live, run, holders)?;
+                }
+            }
+            self.forget_saved(state);
+        }
+        state.replicas[index].place(live, area)
+    }
+
+    /// Notes that the device has written the area, which makes every other copy stale. Returns the
+    /// new [`Self::version`].
+    pub fn commit(&self, live: &Live, area: Area) -> u64 {
+        let state = &mut *self.state.lock();
+        if let Some(index) = state.position(live) {
+            let holder = state.replicas[index].holder;
+            state.validity.update(self.range(area), |_| holder);
+        }
+        state.version += 1;
+        state.version
+    }
+
+    /// A number that changes whenever a command says that it has written the storage.
+    pub fn version(&self) -> u64 {
+        self.state.lock().version
+    }
+
+    /// Waits for what was recorded to set the device's replica up. A transfer that does not go
+    /// through the compute stream must call this after [`Self::acquire`].
+    pub fn await_setup(&self, live: &Live) -> Result<()> {
+        let state = self.state.lock();
+        let setup = (state.position(live)).and_then(|index| state.replicas[index].setup);
+        drop(state);
+        Ok(setup.map_or(Ok(()), |ticket| live.compute().wait(ticket))?)
+    }
+
+    /// If a replica's setup could not be submitted, what it was to receive has to be sent again.
+    fn check_setup(&self, state: &mut State, index: usize, live: &Live) {
+        let (replica, stream) = (&mut state.replicas[index], live.compute());
+        if let Some(ticket) = replica.setup.take_if(|ticket| stream.is_over(*ticket))
+            && stream.outcome(ticket, ticket).is_err()
+        {
+            if let Content::Image { prepared, .. } = &mut replica.content {
+                *prepared = false;
+            }
+            let holder = replica.holder;
+            state.withdraw(self.range(self.whole()), holder);
+        }
+    }
+
+    fn replica(&self, state: &mut State, live: &Live) -> Result<usize> {
+        if let Some(index) = state.position(live) {
+            return Ok(index);
+        }
+        let content = self.allocate(live).or_else(|error| {
+            // Batches hold memory that the application has released.
+            (live.compute().wait(live.compute().latest())).map_err(|_| error)?;
+            self.allocate(live)
+        })?;
+        self.add(state, live, content)
+    }
+
+    fn allocate(&self, live: &Live) -> vulkan::Result<Content> {
+        let size = match self.shape {
+            Shape::Linear(size) => size,
+            Shape::Image(description, _) => {
+                let image = Image::new(live, description)?;
+                let prepared = false;
+                return Ok(Content::Image { image, prepared });
+            }
+        };
+        let host = self.host.get();
+        let imported = match host.filter(|_| self.in_place && live.heap().is_unified()) {
+            Some(Host::Own(shadow)) => shadow.import(live).map(|all| all.slice(0, size)),
+            Some(Host::Application(_)) => (self.host_start().and_then(NonNull::new))
+                .filter(|start| (start.addr().get() as u64).is_multiple_of(BASE_ALIGNMENT))
+                // SAFETY: the application keeps its memory while the object exists, and commands
+                // hold the object until they are complete.
+                .and_then(|start| unsafe { live.heap().import(start, size, None) }),
+            None => None,
+        };
+        let buffer = imported.map_or_else(|| live.heap().buffer(size, Usage::Device), Ok)?;
+        Ok(Content::Buffer(buffer))
+    }
+
+    fn add(&self, state: &mut State, live: &Live, content: Content) -> Result<usize> {
+        let host = self.host_start();
+        let mut holder = state.unused_holder()?;
+        if let Content::Buffer(buffer) = &content {
+            let address = host.map(|start| start.addr() as u64);
+            ensure!(
+                self.addressing != Addressing::Shared || Some(buffer.address()) == address,
+                CL_OUT_OF_RESOURCES,
+                "{} cannot have shared virtual memory at its address",
+                live.adapter().name
+            );
+            if host.is_some() && buffer.mapped() == host {
+                holder = HOST;
+            }
+        }
+        if self.addressing != Addressing::Hidden {
+            // A kernel that follows a stored address writes without saying so.
+            let unwritten = |holders| if holders == 0 { holder } else { holders };
+            state.validity.update(self.range(self.whole()), unwritten);
+        }
+        state.replicas.push(Replica {
+            content,
+            device: Arc::clone(live.device()),
+            holder,
+            setup: None,
+        });
+        Ok(state.replicas.len() - 1)
+    }
+
+    /// Brings a run of bytes to a replica from one of its `holders`.
+    fn fetch(
+        &self,
+        state: &mut State,
+        index: usize,
+        live: &Live,
+        run: Range<u64>,
+        holders: Holders,
+    ) -> Result<()> {
+        let area = self.area(run.clone());
+        let from = match self.copy_on_host(state, area, holders)? {
+            Some(place) => place,
+            None => {
+                let source = (state.replicas.iter())
+                    .position(|replica| replica.holder & holders != 0)
+                    .expect("a holder is a copy on the host or a replica");
+                let other = state.replicas[source].device.enter()?;
+                self.save_run(state, source, &other, run.clone())?
+            }
+        };
+        let replica = &mut state.replicas[index];
+        // SAFETY: the copy on the host is this storage's, and a stale run is not in use.
+        unsafe { replica.upload(live, from, area) }?;
+        let holder = replica.holder;
+        state.validity.update(run, |holders| match self.addressing {
+            Addressing::Hidden => holders | holder,
+            _ => holder,
+        });
+        Ok(())
+    }
+
+    /// The area in a copy on the host that is one of `holders`.
+    fn copy_on_host(
+        &self,
+        state: &State,
+        area: Area,
+        holders: Holders,
+    ) -> Result<Option<HostPlace>> {
+        let saved = state.saved.as_ref().map(Pages::start);
+        let start = (saved.filter(|_| holders & SAVED != 0))
+            .or_else(|| self.host_start().filter(|_| holders & HOST != 0));
+        ensure!(
+            start.is_some() || holders & LOST == 0,
+            CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            "the memory object's contents are gone: they were not saved when the process began to \
+             exit, or their upload failed"
+        );
+        Ok(start.map(|start| self.place_in(start, area)))
+    }
+
+    /// Copies a run from a replica to the private copy, and returns its place there.
+    fn save_run(
+        &self,
+        state: &mut State,
+        index: usize,
+        live: &Live,
+        run: Range<u64>,
+    ) -> Result<HostPlace> {
+        let saved = match &state.saved {
+            Some(saved) => saved,
+            None => state.saved.insert(self.host_pages()?),
+        };
+        let area = self.area(run.clone());
+        let ends = Ends {
+            host: self.place_in(saved.start(), area),
+            device: state.replicas[index].place(live, area)?,
+            extent: area.extent,
+        };
+        // SAFETY: the private copy is this storage's, and the commands that write the run are
+        // complete.
+        unsafe { ends.read(live, live.compute()) }?;
+        state.validity.update(run, |holders| holders | SAVED);
+        Ok(ends.host)
+    }
+
+    /// Frees the private copy once it holds nothing that no other copy does.
+    fn forget_saved(&self, state: &mut State) {
+        let all = self.range(self.whole());
+        if state.saved.is_some() && state.validity.runs(all.clone()).all(|run| run.1 != SAVED) {
+            state.withdraw(all, SAVED);
+            state.saved = None;
+        }
+    }
+
+    /// Gives up the replica on a device that is idle and about to be destroyed. What only it holds
+    /// is saved while `budget` lasts.
+    pub fn evict(&self, live: &Live, budget: &mut u64) {
+        let Some(mut state) = self.state.try_lock_for(SAVE_PATIENCE) else {
+            return;
+        };
+        let Some(index) = state.position(live) else {
+            return;
+        };
+        self.check_setup(&mut state, index, live);
+        let (holder, all) = (state.replicas[index].holder, self.range(self.whole()));
+        if holder != HOST {
+            let runs: Vec<_> = state.validity.runs(all.clone()).collect();
+            for (run, _) in runs.into_iter().filter(|run| run.1 == holder) {
+                let Some(left) = budget.checked_sub(run.end - run.start) else {
+                    continue;
+                };
+                *budget = left;
+                if let Err(error) = self.save_run(&mut state, index, live, run) {
+                    log::warn!("cannot save a memory object at exit: {error}");
+                }
+            }
+            state.withdraw(all, holder);
+        }
+        state.replicas.remove(index);
+    }
+
+    /// Reads an area without any device; `None` if one is needed. No command may be running.
+    ///
+    /// # Safety
+    ///
+    /// A box of the area's size is writable at `to`.
+    pub unsafe fn read_offline(&self, area: Area, to: HostPlace) -> Option<Result<()>> {
+        let state = self.state.lock();
+        let written = (state.validity.runs(self.range(area)))
+            .map(|run| run.1)
+            .filter(|&holders| holders != 0);
+        let common = written.reduce(|a, b| a & b | (a | b) & LOST);
+        let Some(holders) = common else {
+            return Some(Ok(()));
+        };
+        let from = self.copy_on_host(&state, area, holders).transpose()?;
+        // SAFETY: the caller's guarantee, and the source is this storage's.
+        Some(from.map(|from| unsafe {
+            if from != to {
+                from.copy_to(to, area.extent);
+            }
+        }))
+    }
+
+    /// Frees the replicas, so that no device refers to the application's memory any more.
+    pub fn release(&mut self) {
+        self.state.get_mut().replicas.clear();
+    }
+}
+
+impl State {
+    fn position(&self, live: &Live) -> Option<usize> {
+        (self.replicas.iter()).position(|replica| Arc::ptr_eq(&replica.device, live.device()))
+    }
+
+    /// Whether a copy has every byte of the range that was ever written.
+    fn holds(&self, range: Range<u64>, holder: Holders) -> bool {
+        (self.validity.runs(range)).all(|(_, holders)| holders == 0 || holders & holder != 0)
+    }
+
+    fn withdraw(&mut self, range: Range<u64>, holder: Holders) {
+        self.validity
+            .update(range, |holders| match holders == holder {
+                true => LOST,
+                false => holders & !holder,
+            });
+    }
+
+    fn unused_holder(&self) -> Result<Holders> {
+        let used = (self.replicas.iter()).fold(HOST | SAVED | LOST, |all, one| all | one.holder);
+        match Holders::checked_shl(1, used.trailing_ones()) {
+            Some(holder) => Ok(holder),
+            None => bail!(
+                CL_OUT_OF_RESOURCES,
+                "too many devices use the memory object"
+            ),
+        }
+    }
+}
+
+impl Replica {
+    fn place(&mut self, live: &Live, area: Area) -> Result<Place> {
+        match (&mut self.content, area.position) {
+            (Content::Buffer(buffer), Position::Linear(layout)) => {
+                Ok(Place::Linear(buffer.clone(), layout))
+            }
+            (Content::Image { image, prepared }, Position::Texels(origin)) => {
+                if !*prepared {
+                    self.setup = Some(image.prepare(live)?);
+                    *prepared = true;
+                }
+                Ok(Place::Texels(image.clone(), origin))
+            }
+            _ => unreachable!("an area has its storage's shape"),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// A box of the area's size is readable at `from`, and no unfinished work uses the area.
+    unsafe fn upload(&mut self, live: &Live, from: HostPlace, area: Area) -> Result<()> {
+        let ends = Ends {
+            host: from,
+            device: self.place(live, area)?,
+            extent: area.extent,
+        };
+        if area.extent.bytes() > SMALL || HostPlace::of(&ends.device).is_some() {
+            // SAFETY: the caller's guarantee.
+            return unsafe { ends.write(live, live.compute()) };
+        }
+        // SAFETY: the caller's guarantee.
+        self.setup = Some(unsafe { ends.record_write(live) }?);
+        live.compute().pace();
+        Ok(())
+    }
+}

@@ -1,0 +1,177 @@
+//! Shared virtual memory: allocations with one address on the host and on the devices.
+//!
+//! Where a device's address for imported memory is the host's own, the allocation is the host's
+//! memory, and is coherent. Elsewhere it is the device's, and the host gets pages at the same
+//! address, which maps and unmaps copy to and from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::host::{Pages, Shadow, page_size};
+use super::storage::{Addressing, Host, Shape, Storage};
+use super::{Backing, Flags, Memory, Request};
+use crate::cl::*;
+use crate::error::{Result, bail, ensure};
+use crate::runtime::command::{Command, Needs};
+use crate::runtime::context::Context;
+use crate::runtime::device::Device;
+use crate::runtime::engine::Engine;
+use crate::vulkan::{Buffer, Live};
+
+/// How many of a device's addresses are tried before the host is taken to have none of them free.
+const ATTEMPTS: usize = 4;
+
+/// What every allocation's address is a multiple of.
+pub const ALIGNMENT: u32 = 4096;
+
+/// By address.
+static ALLOCATIONS: RwLock<BTreeMap<usize, Arc<Memory>>> = RwLock::new(BTreeMap::new());
+
+/// Memory at one address on the host and on this device.
+fn place(live: &Live, size: u64) -> Result<(Arc<Shadow>, Buffer)> {
+    if live.heap().is_unified() {
+        let shadow = Shadow::new(Pages::new(size)?);
+        let same = |buffer: &Buffer| buffer.address() == shadow.start().addr() as u64;
+        if let Some(buffer) = shadow.import(live).filter(same) {
+            return Ok((shadow, buffer.slice(0, size)));
+        }
+    }
+    let room = Pages::layout(size)?.size() as u64;
+    let mut taken = Vec::new();
+    while taken.len() < ATTEMPTS {
+        let buffer = live.heap().aligned_buffer(room, page_size() as u64)?;
+        if let Some(pages) = Pages::at(buffer.address(), size) {
+            return Ok((Shadow::new(pages), buffer.slice(0, size)));
+        }
+        taken.push(buffer);
+    }
+    bail!(
+        CL_OUT_OF_RESOURCES,
+        "the host cannot map memory at the device's addresses"
+    )
+}
+
+/// `CL_DEVICE_SVM_CAPABILITIES`. The first call for a device finds out by making an allocation.
+pub fn capabilities(device: &Device) -> Result<cl_device_svm_capabilities> {
+    static KNOWN: RwLock<BTreeMap<usize, cl_device_svm_capabilities>> =
+        RwLock::new(BTreeMap::new());
+    if let Some(&known) = KNOWN.read().get(&device.index()) {
+        return Ok(known);
+    }
+    let found = Engine::acquire(device.adapter())?.with(|live| match place(live, 1) {
+        Ok((shadow, buffer)) if buffer.mapped() == Some(shadow.start()) => {
+            Ok(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+        }
+        Ok(_) => Ok(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+        Err(error) if error.code() == CL_OUT_OF_RESOURCES => Ok(0),
+        Err(error) => Err(error),
+    })?;
+    Ok(*KNOWN.write().entry(device.index()).or_insert(found))
+}
+
+pub fn allocate(context: Arc<Context>, size: u64) -> Result<*mut u8> {
+    // A device that must choose the address goes first, and the others import the host's pages.
+    let mut devices: Vec<_> = context.devices().iter().collect();
+    devices.sort_by_key(|device| device.adapter().unified_memory);
+    let (start, storage) = context.engine(devices[0]).with(|live| {
+        let (shadow, buffer) = place(live, size)?;
+        let start = shadow.start();
+        let host = Some(Host::Own(shadow));
+        let storage = Storage::new(Shape::Linear(size), host, Addressing::Shared);
+        storage.adopt(live, buffer)?;
+        Ok((start, storage))
+    })?;
+    let request = Request::plain(context, Flags::READ_WRITE);
+    let memory = Memory::new(request, Backing::Own(storage), 0, size);
+    ALLOCATIONS.write().insert(start.addr(), Arc::new(memory));
+    Ok(start)
+}
+
+/// Commands that are already enqueued keep the memory until they are complete.
+pub fn free(context: &Arc<Context>, start: *mut u8) -> Result<()> {
+    if start.is_null() {
+        return Ok(());
+    }
+    let mut allocations = ALLOCATIONS.write();
+    let known = allocations.get(&start.addr());
+    ensure!(
+        known.is_some_and(|memory| Arc::ptr_eq(memory.context(), context)),
+        CL_INVALID_VALUE,
+        "{start:p} is not an allocation of shared virtual memory in this context"
+    );
+    let memory = allocations.remove(&start.addr());
+    drop(allocations);
+    drop(memory);
+    Ok(())
+}
+
+/// The allocation that `pointer` is in or just past, and its offset there.
+pub fn find(pointer: *const u8) -> Option<(Arc<Memory>, u64)> {
+    let allocations = ALLOCATIONS.read();
+    let (start, memory) = allocations.range(..=pointer.addr()).next_back()?;
+    let offset = (pointer.addr() - start) as u64;
+    (offset <= memory.size).then(|| (Arc::clone(memory), offset))
+}
+
+/// The same for `size` bytes that must all be in one of `context`'s allocations, or none in any.
+pub fn containing(
+    context: &Arc<Context>,
+    pointer: *const u8,
+    size: u64,
+) -> Result<Option<(Arc<Memory>, u64)>> {
+    let found = find(pointer).filter(|(memory, _)| Arc::ptr_eq(memory.context(), context));
+    if let Some((memory, offset)) = &found {
+        ensure!(
+            size <= memory.size - offset,
+            CL_INVALID_VALUE,
+            "{size} bytes at {pointer:p} pass the end of their shared virtual memory"
+        );
+    }
+    Ok(found)
+}
+
+/// The command that frees allocations. That may call the application, so it is done when the
+/// command is dropped, which is outside every lock.
+pub struct Free<F: FnOnce()> {
+    free: Option<F>,
+    due: bool,
+}
+
+impl<F: FnOnce()> Free<F> {
+    pub fn new(free: F) -> Self {
+        Self {
+            free: Some(free),
+            due: false,
+        }
+    }
+}
+
+impl<F: FnOnce() + Send + 'static> Command for Free<F> {
+    fn needs(&self) -> Needs {
+        Needs::Completion
+    }
+
+    fn run(&mut self, _: &Live) -> Result<()> {
+        self.due = true;
+        Ok(())
+    }
+
+    fn run_suspended(&mut self) -> Option<Result<()>> {
+        self.due = true;
+        Some(Ok(()))
+    }
+}
+
+impl<F: FnOnce()> Drop for Free<F> {
+    fn drop(&mut self) {
+        if let Some(free) = self.free.take().filter(|_| self.due) {
+            free();
+        }
+    }
+}
+
+pub(super) fn allocations() -> Vec<Arc<Memory>> {
+    ALLOCATIONS.read().values().cloned().collect()
+}
