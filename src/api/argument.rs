@@ -50,7 +50,11 @@ unsafe fn read_value(
     value: *const c_void,
 ) -> Result<Value> {
     let check_size = |expected: usize| {
-        ensure!(size == expected, CL_INVALID_ARG_SIZE, "it takes {expected} bytes, not {size}");
+        ensure!(
+            size == expected,
+            CL_INVALID_ARG_SIZE,
+            "it takes {expected} bytes, not {size}"
+        );
         Ok(())
     };
     let handle = || {
@@ -67,7 +71,11 @@ unsafe fn read_value(
             Value::Bytes(SmallVec::from_slice(unsafe { array(value.cast(), size) }))
         }
         ArgumentKind::Local => {
-            ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "arg_value must be null");
+            ensure!(
+                value.is_null(),
+                CL_INVALID_ARG_VALUE,
+                "arg_value must be null"
+            );
             ensure!(
                 size > 0 || OPENCL_VERSION >= (3, 1, 0),
                 CL_INVALID_ARG_SIZE,
@@ -80,7 +88,11 @@ unsafe fn read_value(
                 return Ok(Value::Null);
             }
             let buffer = memory_in(context, handle()?)?;
-            ensure!(buffer.is_buffer(), CL_INVALID_MEM_OBJECT, "an image is no buffer");
+            ensure!(
+                buffer.is_buffer(),
+                CL_INVALID_MEM_OBJECT,
+                "an image is no buffer"
+            );
             ensure!(
                 !buffer.flags().is_immutable() || parameter.is_const,
                 CL_INVALID_ARG_VALUE,

@@ -112,10 +112,10 @@ fn argument_info(
             })
         }
         CL_KERNEL_ARG_TYPE_NAME => reply.put_str(&argument.type_name),
-        CL_KERNEL_ARG_TYPE_QUALIFIER => reply.put::<cl_kernel_arg_type_qualifier>(flags(&[
-            (CL_KERNEL_ARG_TYPE_CONST, argument.is_const),
-            (CL_KERNEL_ARG_TYPE_RESTRICT, argument.is_restrict),
-            (CL_KERNEL_ARG_TYPE_VOLATILE, argument.is_volatile),
+        CL_KERNEL_ARG_TYPE_QUALIFIER => reply.put::<cl_bitfield>(flags(&[
+            (CL_KERNEL_ARG_TYPE_CONST.into(), argument.is_const),
+            (CL_KERNEL_ARG_TYPE_RESTRICT.into(), argument.is_restrict),
+            (CL_KERNEL_ARG_TYPE_VOLATILE.into(), argument.is_volatile),
         ])),
         CL_KERNEL_ARG_NAME => reply.put_str(&argument.name),
         _ => Err(unknown_query(name)),
@@ -150,7 +150,9 @@ fn work_group_info(
     let kernel = Kernel::from_handle(kernel)?;
     let device = kernel_device(&kernel, device)?;
     match name {
-        CL_KERNEL_WORK_GROUP_SIZE => reply.put::<usize>(kernel.code(&device)?.max_work_group_size()),
+        CL_KERNEL_WORK_GROUP_SIZE => {
+            reply.put::<usize>(kernel.code(&device)?.max_work_group_size())
+        }
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
             let required = kernel.signature().required_work_group_size;
             reply.put::<[usize; 3]>(required.unwrap_or_default().map(|size| size as usize))
@@ -188,9 +190,13 @@ unsafe fn sub_group_info(
         Ok(unsafe { array(input.cast::<usize>(), count) })
     };
     match name {
-        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => input(3).and_then(|_| reply.put::<usize>(width)),
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => {
+            input(3).and_then(|_| reply.put::<usize>(width))
+        }
         CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => {
-            let items = input(3)?.iter().fold(1, |all, size| size.saturating_mul(all));
+            let items = input(3)?
+                .iter()
+                .fold(1, |all, size| size.saturating_mul(all));
             reply.put::<usize>(items.div_ceil(width))
         }
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {

@@ -4,14 +4,22 @@
 //! An `unsafe` entry point trusts what the specification requires of the application's pointers.
 
 mod args;
+mod argument;
 mod build;
 mod context;
 mod device;
 mod dispatch;
+mod enqueue;
 mod entry;
+mod event;
+mod kernel;
+mod launch;
+mod memory;
 mod platform;
 mod program;
+mod queue;
 mod reply;
+mod sampler;
 mod survey;
 mod unsupported;
 

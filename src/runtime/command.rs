@@ -19,6 +19,12 @@ pub enum Needs {
 pub trait Command: Send + 'static {
     fn needs(&self) -> Needs;
 
+    /// Does the slow work that depends on no other command, such as making pipelines, so that it
+    /// does not count towards the command's time. Called only for a command that is timed.
+    fn prepare(&mut self, _live: &Live) -> Result<()> {
+        Ok(())
+    }
+
     /// Does the host's work, and records the device's.
     fn run(&mut self, live: &Live) -> Result<()>;
 

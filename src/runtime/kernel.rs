@@ -70,7 +70,8 @@ impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
         let attachment = program.attach()?;
         let executables = attachment.executables();
-        let indices: SmallVec<_> = executables.iter().flat_map(|one| one.find(name)).collect();
+        let indices: SmallVec<[usize; 2]> =
+            executables.iter().flat_map(|one| one.find(name)).collect();
         ensure!(
             !indices.is_empty(),
             CL_INVALID_KERNEL_NAME,
@@ -79,7 +80,8 @@ impl Kernel {
         let arguments = |at: usize| &executables[at].binary().kernels[indices[at]].arguments;
         let kinds = |at: usize| arguments(at).iter().map(|argument| argument.kind);
         ensure!(
-            indices.len() == executables.len() && (1..indices.len()).all(|at| kinds(at).eq(kinds(0))),
+            indices.len() == executables.len()
+                && (1..indices.len()).all(|at| kinds(at).eq(kinds(0))),
             CL_INVALID_KERNEL_DEFINITION,
             "kernel {name} differs between the program's devices"
         );
@@ -165,7 +167,10 @@ impl Kernel {
         let Argument {
             name, type_name, ..
         } = &kernel.arguments[index];
-        format!("argument {index} ({type_name} {name}) of kernel {}", kernel.name)
+        format!(
+            "argument {index} ({type_name} {name}) of kernel {}",
+            kernel.name
+        )
     }
 
     /// Declares the memory that the kernel reaches other than through its arguments.
@@ -189,7 +194,10 @@ impl Kernel {
             let cause = format!("the program is not built for {}", device.adapter().name);
             Error::new(CL_INVALID_PROGRAM_EXECUTABLE, cause)
         })?;
-        Ok((&self.attachment.executables()[position], self.indices[position]))
+        Ok((
+            &self.attachment.executables()[position],
+            self.indices[position],
+        ))
     }
 
     /// The kernel's code for `device`. The first call compiles it.
@@ -221,8 +229,9 @@ impl Code {
     /// for each work-item.
     pub fn local_memory_bytes(&self, arguments: &[Value]) -> u64 {
         let sizes = arguments.iter().map(|value| match value {
-            Value::Local(size) => (size.checked_next_multiple_of(LOCAL_ARGUMENT_GRANULE.into()))
-                .unwrap_or(u64::MAX),
+            Value::Local(size) => {
+                (size.checked_next_multiple_of(LOCAL_ARGUMENT_GRANULE.into())).unwrap_or(u64::MAX)
+            }
             _ => 0,
         });
         sizes.fold(self.shader().local_bytes, u64::saturating_add)

@@ -1,5 +1,6 @@
 //! A `VkDevice`, and the permission to use it.
 
+use std::cell::Cell;
 use std::ffi::c_char;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
@@ -12,7 +13,7 @@ use parking_lot::Mutex;
 use super::exit::{self, Milestone};
 use super::gate::{self, Pass};
 use super::owned::Objects;
-use super::stream::{Lane, Stream};
+use super::stream::{Lane, Stream, Ticket};
 use super::{Adapter, Error, Heap, HeapOptions, Result, instance};
 
 /// The devices that have been neither destroyed nor abandoned.
@@ -44,6 +45,8 @@ pub struct Device {
 /// taking any lock, and never call the application while holding one.
 pub struct Live {
     device: Arc<Device>,
+    /// The first and last of the compute stream's batches that were recorded into through this.
+    pub(super) recorded: Cell<Option<(Ticket, Ticket)>>,
     _pass: Pass,
 }
 
@@ -146,7 +149,7 @@ impl Device {
         self.health.load(SeqCst) == health as u8
     }
 
-    pub(super) fn working(&self) -> Result<()> {
+    pub fn working(&self) -> Result<()> {
         if self.is(Health::Working) {
             Ok(())
         } else {
@@ -162,7 +165,11 @@ impl Device {
 
     /// Succeeds on a lost device too, whose objects are still there.
     pub fn enter(self: &Arc<Self>) -> Result<Live> {
-        self.admit(gate::enter()?).ok_or(Error::Lost)
+        self.enter_with(gate::enter()?)
+    }
+
+    pub fn enter_with(self: &Arc<Self>, pass: Pass) -> Result<Live> {
+        self.admit(pass).ok_or(Error::Lost)
     }
 
     /// For destructors: never blocks. `None` means that the device is gone or about to go.
@@ -173,6 +180,7 @@ impl Device {
     fn admit(self: &Arc<Self>, pass: Pass) -> Option<Live> {
         (self.health.load(SeqCst) <= Health::Lost as u8).then(|| Live {
             device: self.clone(),
+            recorded: Cell::new(None),
             _pass: pass,
         })
     }
@@ -249,6 +257,11 @@ impl Live {
                 .as_ref()
                 .unwrap_or(&self.device.compute),
         )
+    }
+
+    /// The first and last batch of the compute stream that this has recorded into, if any.
+    pub fn take_recorded(&self) -> Option<(Ticket, Ticket)> {
+        self.recorded.take()
     }
 
     pub(super) fn raw(&self) -> &ash::Device {

@@ -137,11 +137,12 @@ impl<'a> Lane<'a> {
                 state.open.insert(batch)
             }
         };
-        record(&mut Recorder {
-            live: self.live,
-            batch,
-        })?;
-        Ok(self.latest())
+        let (live, ticket) = (self.live, self.latest());
+        if std::ptr::eq(self.stream, &live.device().compute) {
+            let first = live.recorded.get().map_or(ticket, |(first, _)| first);
+            live.recorded.set(Some((first, ticket)));
+        }
+        record(&mut Recorder { live, batch }).map(|()| ticket)
     }
 
     fn open(self, state: &mut State) -> Result<Batch> {
@@ -182,11 +183,6 @@ impl<'a> Lane<'a> {
     /// The ticket of the last command recorded.
     pub fn latest(self) -> Ticket {
         Ticket(self.stream.opened.load(Acquire))
-    }
-
-    /// The ticket that the next command recorded will have, or an earlier one.
-    pub fn next(self) -> Ticket {
-        Ticket(self.stream.closed.load(Acquire) + 1)
     }
 
     /// The earliest batch that is not known to be over.

@@ -1,0 +1,117 @@
+//! The arguments that every `clEnqueue*` call has.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::prelude::*;
+use crate::runtime::command::Command;
+use crate::runtime::engine::Dependency;
+use crate::runtime::event::Event;
+use crate::runtime::queue::{Queue, Submission};
+
+pub struct Enqueue {
+    queue: Arc<Queue>,
+    wait_list: SmallVec<[Dependency; 2]>,
+    event: *mut cl_event,
+}
+
+impl Enqueue {
+    /// # Safety
+    ///
+    /// `wait_list` is null or points to `count` handles. `event` is null, or valid for writing
+    /// while the result exists.
+    pub unsafe fn new(
+        queue: cl_command_queue,
+        count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<Self> {
+        // SAFETY: the caller's guarantee.
+        unsafe { Self::on(Queue::from_handle(queue)?, count, wait_list, event) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Enqueue::new`].
+    pub unsafe fn on(
+        queue: Arc<Queue>,
+        count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<Self> {
+        ensure!(
+            wait_list.is_null() == (count == 0),
+            CL_INVALID_EVENT_WAIT_LIST,
+            "the wait list is {wait_list:p} and its length is {count}"
+        );
+        let mut call = Self {
+            queue,
+            wait_list: SmallVec::new(),
+            event,
+        };
+        // SAFETY: the caller's guarantee.
+        for &handle in unsafe { array(wait_list, count) } {
+            let event = Event::from_handle(handle).map_err(|error| {
+                Error::new(CL_INVALID_EVENT_WAIT_LIST, error.cause().to_owned())
+            })?;
+            ensure!(
+                Arc::ptr_eq(event.context(), call.queue.context()),
+                CL_INVALID_CONTEXT,
+                "event {handle:p} is not of the queue's context"
+            );
+            call.wait_list.push(Dependency {
+                progress: event.progress().clone(),
+                listed: true,
+            });
+        }
+        Ok(call)
+    }
+
+    pub fn queue(&self) -> &Arc<Queue> {
+        &self.queue
+    }
+
+    pub fn submit(
+        self,
+        kind: cl_command_type,
+        blocking: bool,
+        command: impl Command,
+    ) -> Result<()> {
+        self.submit_boxed(kind, blocking, Box::new(command))
+    }
+
+    pub fn submit_boxed(
+        self,
+        kind: cl_command_type,
+        blocking: bool,
+        command: Box<dyn Command>,
+    ) -> Result<()> {
+        let Self {
+            queue,
+            wait_list,
+            event,
+        } = self;
+        let has_event = !event.is_null();
+        let progress = queue.new_progress(has_event);
+        let submission = Submission {
+            kind,
+            command,
+            wait_list,
+            blocking,
+            has_event,
+        };
+        if !has_event {
+            return queue.submit(&progress, submission);
+        }
+        // The handle comes first: once the command is submitted, the call must not fail.
+        let handle = Event::of_command(&queue, kind, progress.clone()).publish()?;
+        if let Err(error) = queue.submit(&progress, submission) {
+            Event::release(handle)?;
+            return Err(error);
+        }
+        // SAFETY: the guarantee given to `new`.
+        unsafe { store(event, handle) };
+        Ok(())
+    }
+}

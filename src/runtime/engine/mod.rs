@@ -1,0 +1,69 @@
+//! The running side of an OpenCL device, which its contexts share. `docs/runtime.md` describes how
+//! a command moves through it, and the order of the locks.
+
+mod callbacks;
+mod exit;
+mod progress;
+mod scheduler;
+mod task;
+mod worker;
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use crate::error::Result;
+use crate::vulkan::{self, Adapter, Live, gate};
+pub use progress::{Callback, Progress, Times};
+pub use scheduler::Scheduler;
+pub use task::{Dependency, Task};
+
+static ENGINES: Mutex<Vec<Weak<Engine>>> = Mutex::new(Vec::new());
+
+/// Keeps a Vulkan device and its threads. Every unfinished command holds one through its queue.
+pub struct Engine {
+    scheduler: Arc<Scheduler>,
+}
+
+impl Engine {
+    /// The adapter's engine, which is new if there was none or its device is lost.
+    pub fn acquire(adapter: &'static Adapter) -> Result<Arc<Self>> {
+        vulkan::on_suspend(exit::suspend);
+        let _pass = gate::enter()?;
+        let mut engines = ENGINES.lock();
+        engines.retain(|engine| engine.strong_count() > 0);
+        let suits = |engine: &Arc<Self>| {
+            std::ptr::eq(engine.adapter(), adapter) && !engine.scheduler.is_lost()
+        };
+        if let Some(engine) = engines.iter().filter_map(Weak::upgrade).find(suits) {
+            return Ok(engine);
+        }
+        let scheduler = Arc::new(Scheduler::new(vulkan::Device::new(adapter)?));
+        let engine = Arc::new(Self { scheduler });
+        engines.push(Arc::downgrade(&engine));
+        Ok(engine)
+    }
+
+    fn all() -> Vec<Arc<Self>> {
+        ENGINES.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    pub fn adapter(&self) -> &'static Adapter {
+        self.scheduler.adapter()
+    }
+
+    pub fn scheduler(&self) -> &Arc<Scheduler> {
+        &self.scheduler
+    }
+
+    /// Enters the Vulkan device for `work`, resuming it if it is suspended.
+    pub fn with<T>(&self, work: impl FnOnce(&Live) -> Result<T>) -> Result<T> {
+        work(&self.scheduler.resume()?)
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.scheduler.shut_down();
+    }
+}

@@ -1,0 +1,131 @@
+//! Events: the application's view of a command's progress, or progress that it sets itself.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::engine::{Progress, Times};
+use super::queue::Queue;
+use crate::cl::*;
+use crate::error::{Result, bail, ensure};
+use crate::registry::{Handle, Kind, Object};
+
+pub struct Event {
+    handle: Handle,
+    kind: cl_command_type,
+    /// Its queue was profiling.
+    profiled: bool,
+    progress: Arc<Progress>,
+    source: Source,
+}
+
+enum Source {
+    Queue(Arc<Queue>),
+    User(Arc<Context>),
+}
+
+impl Object for Event {
+    const KIND: Kind = Kind::Event;
+
+    fn header(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Event {
+    pub fn of_command(
+        queue: &Arc<Queue>,
+        kind: cl_command_type,
+        progress: Arc<Progress>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            handle: Handle::default(),
+            kind,
+            profiled: queue.is_profiling(),
+            progress,
+            source: Source::Queue(queue.clone()),
+        })
+    }
+
+    pub fn user(context: Arc<Context>) -> Arc<Self> {
+        Arc::new(Self {
+            handle: Handle::default(),
+            kind: CL_COMMAND_USER,
+            profiled: false,
+            progress: Progress::manual(context.engines()[0].scheduler()),
+            source: Source::User(context),
+        })
+    }
+
+    pub fn kind(&self) -> cl_command_type {
+        self.kind
+    }
+
+    pub fn progress(&self) -> &Arc<Progress> {
+        &self.progress
+    }
+
+    /// `None` for a user event.
+    pub fn queue(&self) -> Option<&Arc<Queue>> {
+        match &self.source {
+            Source::Queue(queue) => Some(queue),
+            Source::User(_) => None,
+        }
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        match &self.source {
+            Source::Queue(queue) => queue.context(),
+            Source::User(context) => context,
+        }
+    }
+
+    pub fn status(&self) -> cl_int {
+        match self.source {
+            Source::Queue(_) => self.progress.poll(),
+            Source::User(_) => self.progress.status(),
+        }
+    }
+
+    pub fn set_status(&self, status: cl_int) -> Result<()> {
+        ensure!(
+            self.queue().is_none(),
+            CL_INVALID_EVENT,
+            "the event is not a user event"
+        );
+        ensure!(
+            status <= CL_COMPLETE,
+            CL_INVALID_VALUE,
+            "status {status} is neither CL_COMPLETE nor an error"
+        );
+        ensure!(
+            self.progress.resolve(status),
+            CL_INVALID_OPERATION,
+            "the event's status is already set"
+        );
+        Ok(())
+    }
+
+    pub fn times(&self) -> Result<&Times> {
+        let Some(times) = self.progress.times().filter(|_| self.profiled) else {
+            bail!(
+                CL_PROFILING_INFO_NOT_AVAILABLE,
+                "the event is not from a queue with CL_QUEUE_PROFILING_ENABLE"
+            );
+        };
+        ensure!(
+            self.status() == CL_COMPLETE,
+            CL_PROFILING_INFO_NOT_AVAILABLE,
+            "the command has not completed"
+        );
+        Ok(times)
+    }
+}
+
+impl Drop for Event {
+    /// Nobody can set a user event that is gone, so what waits for it fails and is freed.
+    fn drop(&mut self) {
+        if self.queue().is_none() && self.progress.resolve(CL_INVALID_EVENT) {
+            log::info!("a user event was released without being set; what waits for it fails");
+        }
+    }
+}
