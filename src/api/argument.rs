@@ -136,20 +136,3 @@ fn memory_in(context: &Arc<Context>, handle: cl_mem) -> Result<Arc<Memory>> {
     );
     Ok(memory)
 }
-
-#[entry_point(clSetKernelArgSVMPointer)]
-fn set_svm_argument(kernel: cl_kernel, _index: cl_uint, _pointer: *const c_void) -> Result<()> {
-    Kernel::from_handle(kernel)?;
-    bail!(CL_INVALID_OPERATION, "no device has shared virtual memory")
-}
-
-#[entry_point(clSetKernelExecInfo)]
-fn set_exec_info(
-    kernel: cl_kernel,
-    _name: cl_kernel_exec_info,
-    _size: usize,
-    _value: *const c_void,
-) -> Result<()> {
-    Kernel::from_handle(kernel)?;
-    bail!(CL_INVALID_OPERATION, "no device has shared virtual memory")
-}

@@ -16,6 +16,7 @@ mod kernel;
 mod launch;
 mod memory;
 mod platform;
+mod pointers;
 mod program;
 mod queue;
 mod reply;

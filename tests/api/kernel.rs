@@ -59,7 +59,10 @@ fn queries_describe_the_kernel() {
         let mut create_all = |capacity| unsafe {
             clCreateKernelsInProgram(program, capacity, kernels.as_mut_ptr(), &mut count)
         };
-        assert_eq!([create_all(1), create_all(2)], [CL_INVALID_VALUE, CL_SUCCESS]);
+        assert_eq!(
+            [create_all(1), create_all(2)],
+            [CL_INVALID_VALUE, CL_SUCCESS]
+        );
         let [f, g] = kernels;
         let missing = create(|e| unsafe { clCreateKernel(program, c"h".as_ptr(), e) });
         assert_eq!((count, missing), (2, Err(CL_INVALID_KERNEL_NAME)));
@@ -68,10 +71,16 @@ fn queries_describe_the_kernel() {
         assert_eq!(argument(0, CL_KERNEL_ARG_NAME).text(), "out");
         assert_eq!(argument(0, CL_KERNEL_ARG_TYPE_NAME).text(), "int*");
         let qualifiers = [0, 1, 2].map(|i| argument(i, CL_KERNEL_ARG_TYPE_QUALIFIER).get::<u64>());
-        assert_eq!(qualifiers, [CL_KERNEL_ARG_TYPE_RESTRICT, CL_KERNEL_ARG_TYPE_CONST, 0]);
+        assert_eq!(
+            qualifiers,
+            [CL_KERNEL_ARG_TYPE_RESTRICT, CL_KERNEL_ARG_TYPE_CONST, 0].map(u64::from)
+        );
 
         let group = |kernel, name| info!(clGetKernelWorkGroupInfo(kernel, null_mut(), name));
-        assert_eq!(group(g, CL_KERNEL_COMPILE_WORK_GROUP_SIZE).list::<usize>(), [4, 2, 1]);
+        assert_eq!(
+            group(g, CL_KERNEL_COMPILE_WORK_GROUP_SIZE).list::<usize>(),
+            [4, 2, 1]
+        );
         assert_eq!(group(g, CL_KERNEL_WORK_GROUP_SIZE).get::<usize>(), 8);
         let own: u64 = group(f, CL_KERNEL_LOCAL_MEM_SIZE).get();
         assert!((40..=48).contains(&own), "{own}");

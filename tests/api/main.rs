@@ -2,3 +2,9 @@
 
 // Every unsafe block here is a call of OpenCL's C interface, often with deliberately bad arguments.
 #![allow(clippy::undocumented_unsafe_blocks)]
+
+mod cache;
+mod kernel;
+mod platform;
+mod program;
+mod settings;

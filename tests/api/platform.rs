@@ -66,7 +66,9 @@ fn contexts_check_and_keep_their_arguments() {
     run(|cl| {
         let make = |properties: &[isize], devices: &[cl_device_id], user_data: *mut c_void| {
             let (list, count) = (properties.as_ptr(), devices.len() as cl_uint);
-            create(|e| unsafe { clCreateContext(list, count, devices.as_ptr(), None, user_data, e) })
+            create(|e| unsafe {
+                clCreateContext(list, count, devices.as_ptr(), None, user_data, e)
+            })
         };
         let (name, platform) = (CL_CONTEXT_PLATFORM, cl.platform as isize);
         let (good, one) = ([name, platform, 0], [cl.device]);
@@ -76,14 +78,21 @@ fn contexts_check_and_keep_their_arguments() {
         assert_eq!(make(&unknown, &one, null_mut()), Err(CL_INVALID_PROPERTY));
         assert_eq!(make(&good, &one, cl.queue), Err(CL_INVALID_VALUE));
         let with_stranger = [cl.device, cl.queue];
-        assert_eq!(make(&good, &with_stranger, null_mut()), Err(CL_INVALID_DEVICE));
+        assert_eq!(
+            make(&good, &with_stranger, null_mut()),
+            Err(CL_INVALID_DEVICE)
+        );
 
         let context = make(&good, &[cl.device; 2], null_mut()).unwrap();
         let devices = info!(clGetContextInfo(context, CL_CONTEXT_DEVICES));
         assert_eq!(devices.list::<cl_device_id>(), one);
         let properties = info!(clGetContextInfo(context, CL_CONTEXT_PROPERTIES));
         assert_eq!(properties.list::<isize>(), good);
-        assert!(info!(clGetContextInfo(cl.context, CL_CONTEXT_PROPERTIES)).0.is_empty());
+        assert!(
+            info!(clGetContextInfo(cl.context, CL_CONTEXT_PROPERTIES))
+                .0
+                .is_empty()
+        );
 
         static CALLS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
         unsafe extern "C" fn record(_: cl_context, number: *mut c_void) {

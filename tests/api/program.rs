@@ -38,7 +38,19 @@ fn load(cl: &Cl, bytes: &[u8]) -> Result<cl_program, cl_int> {
 
 fn compile(cl: &Cl, source: &str, header: &str) -> cl_program {
     let (program, header, name) = (cl.source(source), cl.source(header), c"a/b.h".as_ptr());
-    ok(unsafe { clCompileProgram(program, 0, null(), null(), 1, &header, &name, None, null_mut()) });
+    ok(unsafe {
+        clCompileProgram(
+            program,
+            0,
+            null(),
+            null(),
+            1,
+            &header,
+            &name,
+            None,
+            null_mut(),
+        )
+    });
     program
 }
 
@@ -46,7 +58,17 @@ fn link(cl: &Cl, options: &CStr, inputs: &[cl_program]) -> (cl_program, cl_int) 
     let (options, count, mut code) = (options.as_ptr(), inputs.len() as cl_uint, 1);
     let (context, inputs) = (cl.context, inputs.as_ptr());
     let program = unsafe {
-        clLinkProgram(context, 0, null(), options, count, inputs, None, null_mut(), &mut code)
+        clLinkProgram(
+            context,
+            0,
+            null(),
+            options,
+            count,
+            inputs,
+            None,
+            null_mut(),
+            &mut code,
+        )
     };
     (program, code)
 }
@@ -67,7 +89,10 @@ fn a_program_can_be_built_again_once_its_kernels_are_gone() {
         assert_eq!(status(), CL_BUILD_ERROR);
 
         ok(cl.build(program, "-DVALUE=1"));
-        assert_eq!(build_info(cl, program, CL_PROGRAM_BUILD_OPTIONS).text(), "-DVALUE=1");
+        assert_eq!(
+            build_info(cl, program, CL_PROGRAM_BUILD_OPTIONS).text(),
+            "-DVALUE=1"
+        );
         assert_eq!(names().unwrap().text(), "f");
         let kernel = cl.kernel_of(program, "f");
         assert_eq!(cl.build(program, "-DVALUE=2"), CL_INVALID_OPERATION);
@@ -80,7 +105,11 @@ fn a_program_can_be_built_again_once_its_kernels_are_gone() {
         ok(unsafe { clReleaseKernel(kernel) });
         static SEEN: AtomicI32 = AtomicI32::new(1);
         unsafe extern "C" fn built(program: cl_program, device: *mut c_void) {
-            let status = info!(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_STATUS));
+            let status = info!(clGetProgramBuildInfo(
+                program,
+                device,
+                CL_PROGRAM_BUILD_STATUS
+            ));
             SEEN.store(status.get(), Ordering::Relaxed);
         }
         let options = c"-DVALUE=2".as_ptr();
@@ -96,8 +125,9 @@ fn strings_join_whether_or_not_their_lengths_count_the_nul() {
     run(|cl| {
         let strings = [c"kernel void f(global ", c"int *p) { *p = 7", c"; }cut"].map(CStr::as_ptr);
         let (strings, lengths) = (strings.as_ptr(), [0, 17, 3]);
-        let program =
-            create(|e| unsafe { clCreateProgramWithSource(cl.context, 3, strings, lengths.as_ptr(), e) });
+        let program = create(|e| unsafe {
+            clCreateProgramWithSource(cl.context, 3, strings, lengths.as_ptr(), e)
+        });
         let program = program.unwrap();
         let source = info!(clGetProgramInfo(program, CL_PROGRAM_SOURCE)).text();
         assert_eq!(source, STORE.replace("VALUE", "7"));
@@ -109,19 +139,32 @@ fn objects_libraries_and_executables_survive_as_binaries() {
     run(|cl| {
         let kind = |program| build_info(cl, program, CL_PROGRAM_BINARY_TYPE).get::<cl_uint>();
         let reload = |program| load(cl, &binary_of(program)).unwrap();
-        let caller = compile(cl, &format!("#include \"a/b.h\"\n{STORE}"), "int g(void);\n#define VALUE g()");
+        let caller = compile(
+            cl,
+            &format!("#include \"a/b.h\"\n{STORE}"),
+            "int g(void);\n#define VALUE g()",
+        );
         let callee = compile(cl, "#include <a/b.h>", "int g(void) { return 5; }");
         assert_eq!(kind(reload(caller)), CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT);
 
         let (failed, code) = link(cl, c"", &[caller]);
         assert_eq!(code, CL_LINK_PROGRAM_FAILURE);
         assert!(cl.build_log(failed).contains('g'));
-        assert_eq!(link(cl, c"-DX", &[caller]), (null_mut(), CL_INVALID_LINKER_OPTIONS));
+        assert_eq!(
+            link(cl, c"-DX", &[caller]),
+            (null_mut(), CL_INVALID_LINKER_OPTIONS)
+        );
         let unbuilt = cl.source(STORE);
-        assert_eq!(link(cl, c"", &[caller, unbuilt]), (null_mut(), CL_INVALID_OPERATION));
+        assert_eq!(
+            link(cl, c"", &[caller, unbuilt]),
+            (null_mut(), CL_INVALID_OPERATION)
+        );
 
         let (library, code) = link(cl, c"-create-library", &[reload(callee)]);
-        assert_eq!((code, kind(library)), (CL_SUCCESS, CL_PROGRAM_BINARY_TYPE_LIBRARY));
+        assert_eq!(
+            (code, kind(library)),
+            (CL_SUCCESS, CL_PROGRAM_BINARY_TYPE_LIBRARY)
+        );
         let (executable, code) = link(cl, c"", &[reload(caller), reload(library)]);
         assert_eq!((code, stored(cl, executable)), (CL_SUCCESS, 5));
 

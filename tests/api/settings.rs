@@ -20,10 +20,15 @@ fn a_device_choice_that_matches_nothing_lists_nothing_and_says_so() {
     let output = Case::default().env("CLAST_DEVICE", "abacus").run_bare(|| {
         let (mut platform, mut count) = (null_mut(), 9);
         ok(unsafe { clGetPlatformIDs(1, &mut platform, null_mut()) });
-        let code = unsafe { clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut count) };
+        let code =
+            unsafe { clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut count) };
         assert_eq!((code, count), (CL_DEVICE_NOT_FOUND, 0));
     });
-    assert!(output.stderr.contains("CLAST_DEVICE selects no usable device"));
+    assert!(
+        output
+            .stderr
+            .contains("CLAST_DEVICE selects no usable device")
+    );
 }
 
 #[test]
@@ -32,6 +37,9 @@ fn a_missing_compiler_is_named_in_the_build_log() {
     case.run(|cl| {
         let program = cl.source("kernel void f() {}");
         assert_eq!(cl.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
-        assert!(cl.build_log(program).contains("/no such/clast-cc, cannot be started"));
+        assert!(
+            cl.build_log(program)
+                .contains("/no such/clast-cc, cannot be started")
+        );
     });
 }

@@ -7,11 +7,10 @@ use super::language;
 use crate::api::platform::{joined_names, name_versions, pack_version, version_text};
 use crate::api::prelude::*;
 use crate::runtime::device::Device;
+use crate::runtime::memory::{BASE_ALIGNMENT, svm};
 use crate::runtime::platform::{self, Platform};
+use crate::runtime::printf;
 use crate::vulkan::AdapterKind;
-
-/// The size of `long16`, the largest built-in type.
-const BASE_ALIGNMENT_BYTES: cl_uint = 128;
 
 /// Arguments spill to a buffer and constant memory is global memory, so none of these three is
 /// enforced. Applications size tables and tests by them.
@@ -83,7 +82,7 @@ fn execution(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => {
             reply.put::<usize>((limits.nanoseconds_per_tick.ceil() as usize).max(1))
         }
-        CL_DEVICE_PRINTF_BUFFER_SIZE => reply.put::<usize>(4 << 20),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => reply.put::<usize>(printf::CAPACITY),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.put_bool(true),
         _ => memory(device, name, reply),
     }
@@ -97,8 +96,8 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         CL_DEVICE_GLOBAL_MEM_SIZE => reply.put::<cl_ulong>(adapter.memory_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => reply.put::<cl_ulong>(limits.max_allocation_bytes),
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.put_bool(adapter.unified_memory),
-        CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.put::<cl_uint>(8 * BASE_ALIGNMENT_BYTES),
-        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => reply.put::<cl_uint>(BASE_ALIGNMENT_BYTES),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.put::<cl_uint>(8 * BASE_ALIGNMENT as cl_uint),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => reply.put::<cl_uint>(BASE_ALIGNMENT as cl_uint),
         // Vulkan tells of neither caches nor error correction. Applications divide by the line.
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => reply.put::<cl_device_mem_cache_type>(CL_NONE),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.put::<cl_ulong>(0),
@@ -116,7 +115,9 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
             let bytes = MAX_CONSTANT_BYTES.min(MAX_PROGRAM_DATA_BYTES) as usize;
             reply.put::<usize>(if is_offered { bytes } else { 0 })
         }
-        CL_DEVICE_SVM_CAPABILITIES => reply.put::<cl_device_svm_capabilities>(0),
+        CL_DEVICE_SVM_CAPABILITIES => {
+            reply.put::<cl_device_svm_capabilities>(svm::capabilities(device)?)
+        }
         // 0 stands for a type's own size.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT

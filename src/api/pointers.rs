@@ -1,0 +1,109 @@
+//! Giving a kernel memory by its address.
+
+use std::sync::Arc;
+
+use clast_binary::signature::ArgumentKind;
+
+use super::argument;
+use super::prelude::*;
+use crate::runtime::context::Context;
+use crate::runtime::kernel::{Kernel, Value};
+use crate::runtime::memory::{Memory, svm};
+
+fn check_svm(context: &Context) -> Result<()> {
+    for device in context.devices() {
+        if svm::capabilities(device)? != 0 {
+            return Ok(());
+        }
+    }
+    bail!(CL_INVALID_OPERATION, "no device has shared virtual memory")
+}
+
+/// The allocation that `pointer` is in and its offset there, or an error with `code`.
+fn find_svm(
+    context: &Arc<Context>,
+    pointer: *const u8,
+    code: cl_int,
+) -> Result<(Arc<Memory>, u64)> {
+    match svm::containing(context, pointer, 0)? {
+        Some(found) => Ok(found),
+        None => bail!(
+            code,
+            "{pointer:p} is not in the context's shared virtual memory"
+        ),
+    }
+}
+
+#[entry_point(clSetKernelArgSVMPointer)]
+fn set_svm_argument(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> Result<()> {
+    check_svm(Kernel::from_handle(kernel)?.context())?;
+    argument::set(kernel, index, |context, parameter| {
+        ensure!(
+            matches!(
+                parameter.kind,
+                ArgumentKind::Global | ArgumentKind::Constant
+            ),
+            CL_INVALID_ARG_VALUE,
+            "it is no global or constant pointer"
+        );
+        if pointer.is_null() {
+            return Ok(Value::Null);
+        }
+        let (memory, offset) = find_svm(context, pointer.cast(), CL_INVALID_ARG_VALUE)?;
+        Ok(Value::Pointer(memory, offset))
+    })
+}
+
+#[entry_point(clSetKernelExecInfo)]
+unsafe fn set_exec_info(
+    kernel: cl_kernel,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: *const c_void,
+) -> Result<()> {
+    let kernel = Kernel::from_handle(kernel)?;
+    let context = kernel.context();
+    match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+            check_svm(context)?;
+            // SAFETY: the application passes `size` bytes.
+            let pointers = unsafe { values::<*const u8>(value, size) }?.iter();
+            let memory = (pointers.filter(|pointer| !pointer.is_null()))
+                .map(|&pointer| Ok(find_svm(context, pointer, CL_INVALID_VALUE)?.0));
+            kernel.set_indirect_memory(&memory.collect::<Result<Vec<_>>>()?);
+            Ok(())
+        }
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            check_svm(context)?;
+            // SAFETY: the application passes `size` bytes.
+            match unsafe { values::<cl_bool>(value, size) }? {
+                [CL_FALSE] => Ok(()),
+                [_] => bail!(
+                    CL_INVALID_OPERATION,
+                    "no device shares all of the host's memory"
+                ),
+                _ => bail!(CL_INVALID_VALUE, "{size} bytes are no cl_bool"),
+            }
+        }
+        _ => Err(unknown_query(name)),
+    }
+}
+
+/// # Safety
+///
+/// `start` is null, or points to `size` bytes that stay unchanged for `'a`.
+unsafe fn values<'a, T>(start: *const c_void, size: usize) -> Result<&'a [T]> {
+    let each = size_of::<T>();
+    ensure!(
+        size.is_multiple_of(each),
+        CL_INVALID_VALUE,
+        "param_value_size is {size}, which is no multiple of {each}"
+    );
+    ensure!(
+        size == 0 || !start.is_null(),
+        CL_INVALID_VALUE,
+        "param_value is null"
+    );
+    // SAFETY: the caller's guarantee.
+    Ok(unsafe { array(start.cast(), size / each) })
+}
