@@ -5,7 +5,7 @@ use clast_harness::*;
 const SOURCE: &str = "
     kernel void f(global int *restrict out, constant int *in, local int *scratch, short n) {
         local int own[10];
-        own[get_local_id(0)] = scratch[get_local_id(0)] = in ? *in : -1;
+        own[get_local_id(0)] = scratch[get_local_id(0)] = in ? in[get_global_id(0)] : -1;
         barrier(CLK_LOCAL_MEM_FENCE);
         *out = own[n % 1] + scratch[0] + n;
     }
