@@ -58,11 +58,11 @@ pub fn record(output: &Path, launch: &Launch) -> Result<ExitCode> {
     }
     for category in ["kernel", "transfer", "build"] {
         if let Some(totals) = totals.get(category) {
-            eprintln!("\n{}", table(category, totals));
+            eprint!("\n{}", table(category, totals));
         }
     }
     eprintln!(
-        "The timeline is in {}; Perfetto opens it.",
+        "\nThe timeline is in {}; Perfetto opens it.",
         output.display()
     );
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
