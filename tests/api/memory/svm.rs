@@ -1,0 +1,79 @@
+//! Shared virtual memory.
+
+use super::*;
+
+#[repr(C)]
+struct Node {
+    next: *mut Node,
+    value: i64,
+}
+
+const WALK: &str = "typedef struct node { global struct node *next; long value; } node;
+kernel void walk(global node *at) { for (; at; at = at->next) at->value *= 2; }";
+
+fn allocate<T>(cl: &Cl, count: usize) -> *mut T {
+    if cl.device_info::<u64>(CL_DEVICE_SVM_CAPABILITIES) == 0 {
+        assert!(unsafe { clSVMAlloc(cl.context, 0, 4, 0) }.is_null());
+        skip("the device has no shared virtual memory");
+    }
+    let pointer = unsafe { clSVMAlloc(cl.context, 0, count * size_of::<T>(), 0) };
+    assert!(!pointer.is_null());
+    pointer.cast()
+}
+
+fn with_mapped<T, R>(cl: &Cl, pointer: *mut T, work: impl FnOnce(&mut T) -> R) -> R {
+    let flags = CL_MAP_READ | CL_MAP_WRITE;
+    ok(enqueue!(clEnqueueSVMMap(cl.queue, CL_TRUE, flags, pointer.cast(), size_of::<T>())));
+    let result = work(unsafe { &mut *pointer });
+    ok(enqueue!(clEnqueueSVMUnmap(cl.queue, pointer.cast())));
+    cl.finish();
+    result
+}
+
+fn walk_a_list(devices: &[Cl]) {
+    let cl = &devices[0];
+    let [head, tail] = [0, 1].map(|_| allocate::<Node>(cl, 4).wrapping_add(3));
+    with_mapped(cl, head, |node| *node = Node { next: tail, value: 3 });
+    with_mapped(cl, tail, |node| *node = Node { next: null_mut(), value: 5 });
+    let kernel = cl.kernel(WALK, "walk");
+    ok(unsafe { clSetKernelArgSVMPointer(kernel, 0, head.cast()) });
+    let others = (&raw const tail).cast();
+    ok(unsafe { clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, 8, others) });
+    for cl in devices {
+        ok(cl.enqueue(kernel, &[], &[1], &[]));
+        cl.finish();
+    }
+    let values = [head, tail].map(|node| with_mapped(cl, node, |node| node.value));
+    assert_eq!(values, [3 << devices.len(), 5 << devices.len()]);
+}
+
+#[test]
+fn a_kernel_follows_the_hosts_pointers() {
+    run(|cl| walk_a_list(std::slice::from_ref(cl)));
+}
+
+#[test]
+fn two_devices_follow_the_same_pointers() {
+    run_on_two_devices(|devices| walk_a_list(devices));
+}
+
+#[test]
+fn commands_and_buffers_reach_the_same_memory() {
+    run(|cl| {
+        let (shared, queue) = (allocate::<u32>(cl, 64), cl.queue);
+        let at = |index| shared.wrapping_add(index).cast::<c_void>();
+        let (pattern, data) = (7u32, [1u32, 2]);
+        ok(enqueue!(clEnqueueSVMMemFill(queue, at(0), (&raw const pattern).cast(), 4, 256)));
+        ok(enqueue!(clEnqueueSVMMemcpy(queue, CL_FALSE, at(0), data.as_ptr().cast(), 8)));
+        ok(enqueue!(clEnqueueSVMMemcpy(queue, CL_FALSE, at(33), at(0), 8)));
+        assert_eq!(enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, at(1), at(0), 8)), CL_MEM_COPY_OVERLAP);
+        assert_eq!(enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, at(63), at(0), 8)), CL_INVALID_VALUE);
+
+        let buffer = new_buffer(cl, CL_MEM_USE_HOST_PTR, 16, at(32).cast()).unwrap();
+        assert_eq!(info!(clGetMemObjectInfo(buffer, CL_MEM_USES_SVM_POINTER)).get::<u32>(), CL_TRUE);
+        assert_eq!(cl.read::<u32>(buffer), [7, 1, 2, 7]);
+        ok(unsafe { clReleaseMemObject(buffer) });
+        // A second free is only logged.
+        (0..2).for_each(|_| unsafe { clSVMFree(cl.context, at(0)) });
+    });
+}
