@@ -301,7 +301,12 @@ impl Adapter {
 
 impl Limits {
     fn new(limits: &vk::PhysicalDeviceLimits, offer: &Offer, memory_bytes: u64) -> Self {
+        /// Room for a buffer's padding and alignment, and for whole pages where it is imported.
+        const ALLOCATION_SLACK: u64 = 1 << 20;
         let stated = |limit: u64| (limit != 0).then_some(limit);
+        let largest = (offer.v11.max_memory_allocation_size)
+            .min(stated(offer.maintenance4.max_buffer_size).unwrap_or(u64::MAX));
+        let largest = largest - largest % ALLOCATION_SLACK;
         Self {
             max_work_group_size: limits.max_compute_work_group_invocations,
             max_work_item_sizes: limits
@@ -309,9 +314,7 @@ impl Limits {
                 .map(|size| size.min(limits.max_compute_work_group_invocations)),
             max_group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            max_allocation_bytes: memory_bytes
-                .min(offer.v11.max_memory_allocation_size)
-                .min(stated(offer.maintenance4.max_buffer_size).unwrap_or(u64::MAX)),
+            max_allocation_bytes: memory_bytes.min(largest.saturating_sub(ALLOCATION_SLACK)),
             simd_width: offer.v11.subgroup_size.max(1),
             max_image_1d: limits.max_image_dimension1_d,
             max_image_2d: limits.max_image_dimension2_d,

@@ -61,7 +61,7 @@ fn format_of(given: &cl_image_format) -> Result<Format> {
     );
     let exists = (CL_R..=CL_ABGR).contains(&order)
         && (CL_SNORM_INT8..=CL_UNORM_INT_101010_2).contains(&channel)
-        && packed == matches!(order, CL_RGB | CL_RGBx);
+        && packed == [CL_RGB, CL_RGBx].contains(&order);
     let code = match exists {
         true => CL_IMAGE_FORMAT_NOT_SUPPORTED,
         false => CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,

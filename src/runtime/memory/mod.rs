@@ -2,6 +2,7 @@
 //!
 //! Lock order: enter the device, then take a storage's lock, then a stream's or the heap's.
 
+mod address;
 mod colour;
 mod commands;
 mod copier;
@@ -14,10 +15,11 @@ mod storage;
 pub mod svm;
 mod validity;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use clast_binary::signature::Access;
 
+pub use self::address::at_device_address;
 pub use self::commands::{Copy, Fill, HostCopy, Migrate, Read, Region, Write};
 pub use self::flags::Flags;
 pub use self::host::HostPlace;
@@ -29,7 +31,7 @@ pub use self::storage::BASE_ALIGNMENT;
 use self::storage::{Addressing, Area, Host, Intent, Shape, Storage};
 use crate::callback::Destructors;
 use crate::cl::*;
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::registry::{self, Handle, Kind, Object};
 use crate::runtime::context::Context;
 use crate::vulkan::{Buffer, Image, Live, Place, TexelView};
@@ -46,6 +48,8 @@ pub struct Memory {
     size: u64,
     image: Option<ImageInfo>,
     maps: Maps,
+    /// On each device, once the application has asked.
+    addresses: OnceLock<Vec<u64>>,
     destructors: Destructors,
     backing: Backing,
     context: Arc<Context>,
@@ -118,6 +122,7 @@ impl Memory {
             size,
             image: None,
             maps: Maps::default(),
+            addresses: OnceLock::new(),
             destructors: Destructors::default(),
             backing,
             context: request.context,
@@ -182,23 +187,6 @@ impl Memory {
         }
     }
 
-    /// Whether the application may ask for the buffer's addresses, and store them.
-    pub fn has_device_address(&self) -> bool {
-        self.is_buffer() && self.storage().addressing() != Addressing::Hidden
-    }
-
-    /// The buffer's address on each of the context's devices.
-    pub fn device_addresses(&self) -> Result<Vec<u64>> {
-        ensure!(
-            self.has_device_address(),
-            CL_INVALID_OPERATION,
-            "the object was not created with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
-        );
-        let address = |live: &Live| Ok(self.linear(live, Intent::Replace)?.address());
-        let engines = self.context.engines().iter();
-        engines.map(|engine| engine.with(address)).collect()
-    }
-
     fn storage(&self) -> &Storage {
         let mut memory = self;
         loop {
@@ -246,6 +234,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        self.forget_addresses();
         // A callback may free the host's memory, which a device must have let go of by then.
         self.image = None;
         if let Backing::Own(storage) = &mut self.backing {

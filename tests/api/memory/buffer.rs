@@ -11,8 +11,18 @@ fn bad_arguments_get_their_codes_and_change_nothing() {
         let (host, queue) = (data.as_mut_ptr(), cl.queue);
         let largest: usize = cl.device_info(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
         for (flags, size, host, code) in [
-            (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 4, null_mut(), CL_INVALID_VALUE),
-            (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR, 4, host, CL_INVALID_VALUE),
+            (
+                CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+                4,
+                null_mut(),
+                CL_INVALID_VALUE,
+            ),
+            (
+                CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR,
+                4,
+                host,
+                CL_INVALID_VALUE,
+            ),
             (CL_MEM_IMMUTABLE_EXT, 4, null_mut(), CL_INVALID_VALUE),
             (1 << 40, 4, null_mut(), CL_INVALID_VALUE),
             (0, 0, null_mut(), CL_INVALID_BUFFER_SIZE),
@@ -25,38 +35,86 @@ fn bad_arguments_get_their_codes_and_change_nothing() {
 
         let buffer = cl.buffer(&data);
         let part = sub_buffer(buffer, CL_MEM_HOST_NO_ACCESS, 128, 256).unwrap();
-        assert_eq!(sub_buffer(buffer, 0, 4, 8), Err(CL_MISALIGNED_SUB_BUFFER_OFFSET));
-        assert_eq!(sub_buffer(buffer, 0, 128, usize::MAX), Err(CL_INVALID_VALUE));
+        assert_eq!(
+            sub_buffer(buffer, 0, 4, 8),
+            Err(CL_MISALIGNED_SUB_BUFFER_OFFSET)
+        );
+        assert_eq!(
+            sub_buffer(buffer, 0, 128, usize::MAX),
+            Err(CL_INVALID_VALUE)
+        );
         assert_eq!(sub_buffer(part, 0, 0, 8), Err(CL_INVALID_MEM_OBJECT));
         let host = host.cast();
-        let read = |buffer, offset, size| enqueue!(clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, size, host));
+        let read = |buffer, offset, size| {
+            enqueue!(clEnqueueReadBuffer(
+                queue, buffer, CL_TRUE, offset, size, host
+            ))
+        };
         assert_eq!(read(buffer, 1, 512), CL_INVALID_VALUE);
         assert_eq!(read(buffer, usize::MAX, 2), CL_INVALID_VALUE);
         assert_eq!(read(part, 0, 4), CL_INVALID_OPERATION);
         assert_eq!(read(buffer, 512, 0), CL_SUCCESS);
-        assert_eq!(enqueue!(clEnqueueCopyBuffer(queue, buffer, part, 130, 0, 4)), CL_MEM_COPY_OVERLAP);
+        assert_eq!(
+            enqueue!(clEnqueueCopyBuffer(queue, buffer, part, 130, 0, 4)),
+            CL_MEM_COPY_OVERLAP
+        );
         for (pattern_size, offset) in [(3, 0), (256, 0), (4, 2)] {
-            let code = enqueue!(clEnqueueFillBuffer(queue, buffer, host, pattern_size, offset, 256));
+            let code = enqueue!(clEnqueueFillBuffer(
+                queue,
+                buffer,
+                host,
+                pattern_size,
+                offset,
+                256
+            ));
             assert_eq!(code, CL_INVALID_VALUE);
         }
         // The last two wrap around to offsets within the buffer.
-        for (origin, size, pitch) in [([0; 3], [4, 0, 1], 0), ([0; 3], [4, 2, 1], 3), ([0, 1 << 62, 0], [4, 1, 1], 4), ([0; 3], [4, 3, 1], 1 << 63)] {
+        for (origin, size, pitch) in [
+            ([0; 3], [4, 0, 1], 0),
+            ([0; 3], [4, 2, 1], 3),
+            ([0, 1 << 62, 0], [4, 1, 1], 4),
+            ([0; 3], [4, 3, 1], 1 << 63),
+        ] {
             let lists = [origin, [0; 3], size];
             let [origin, zero, size] = lists.each_ref().map(|list| list.as_ptr());
-            let code = enqueue!(clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, origin, zero, size, pitch, 0, 0, 0, host));
+            let code = enqueue!(clEnqueueWriteBufferRect(
+                queue, buffer, CL_TRUE, origin, zero, size, pitch, 0, 0, 0, host
+            ));
             assert_eq!(code, CL_INVALID_VALUE);
         }
         let flags = CL_MAP_READ | CL_MAP_WRITE_INVALIDATE_REGION;
         assert_eq!(map(cl, buffer, flags, 0, 4), Err(CL_INVALID_VALUE));
-        assert_eq!(enqueue!(clEnqueueUnmapMemObject(queue, buffer, host)), CL_INVALID_VALUE);
+        assert_eq!(
+            enqueue!(clEnqueueUnmapMemObject(queue, buffer, host)),
+            CL_INVALID_VALUE
+        );
         assert_eq!(cl.read::<u8>(buffer), [7; 512]);
 
-        let fixed = new_buffer(cl, CL_MEM_IMMUTABLE_EXT | CL_MEM_COPY_HOST_PTR, 512, host.cast()).unwrap();
-        assert_eq!(sub_buffer(fixed, CL_MEM_READ_WRITE, 0, 4), Err(CL_INVALID_VALUE));
+        let fixed = new_buffer(
+            cl,
+            CL_MEM_IMMUTABLE_EXT | CL_MEM_COPY_HOST_PTR,
+            512,
+            host.cast(),
+        )
+        .unwrap();
+        assert_eq!(
+            sub_buffer(fixed, CL_MEM_READ_WRITE, 0, 4),
+            Err(CL_INVALID_VALUE)
+        );
         for fixed in [fixed, sub_buffer(fixed, CL_MEM_READ_ONLY, 0, 4).unwrap()] {
-            assert_eq!(enqueue!(clEnqueueCopyBuffer(queue, buffer, fixed, 0, 0, 4)), CL_INVALID_OPERATION);
-            assert_eq!(enqueue!(clEnqueueWriteBuffer(queue, fixed, CL_TRUE, 0, 4, host)), CL_INVALID_OPERATION);
-            assert_eq!(map(cl, fixed, CL_MAP_WRITE, 0, 4), Err(CL_INVALID_OPERATION));
+            assert_eq!(
+                enqueue!(clEnqueueCopyBuffer(queue, buffer, fixed, 0, 0, 4)),
+                CL_INVALID_OPERATION
+            );
+            assert_eq!(
+                enqueue!(clEnqueueWriteBuffer(queue, fixed, CL_TRUE, 0, 4, host)),
+                CL_INVALID_OPERATION
+            );
+            assert_eq!(
+                map(cl, fixed, CL_MAP_WRITE, 0, 4),
+                Err(CL_INVALID_OPERATION)
+            );
         }
     });
 }
@@ -78,9 +136,15 @@ fn a_sub_buffer_inherits_and_outlives_its_parent() {
         ok(unsafe { clReleaseMemObject(parent) });
 
         let query = |name| info!(clGetMemObjectInfo(part, name));
-        assert_eq!(query(CL_MEM_FLAGS).get::<u64>(), flags | CL_MEM_HOST_READ_ONLY);
+        assert_eq!(
+            query(CL_MEM_FLAGS).get::<u64>(),
+            flags | CL_MEM_HOST_READ_ONLY
+        );
         assert_eq!(query(CL_MEM_OFFSET).get::<usize>(), 128);
-        assert_eq!(query(CL_MEM_HOST_PTR).get::<*const u8>(), &raw const data[128]);
+        assert_eq!(
+            query(CL_MEM_HOST_PTR).get::<*const u8>(),
+            &raw const data[128]
+        );
         assert_eq!(query(CL_MEM_ASSOCIATED_MEMOBJECT).get::<cl_mem>(), parent);
         let mapped = map(cl, part, CL_MAP_READ, 1, 2).unwrap();
         assert_eq!(mapped.cast_const().cast(), &raw const data[129]);
@@ -102,11 +166,17 @@ fn a_kernel_follows_a_stored_device_address() {
         let properties = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0];
         let mut data = [5i32; 64];
         let (list, host) = (properties.as_ptr(), data.as_mut_ptr().cast());
-        let target = create(|e| unsafe { clCreateBufferWithProperties(cl.context, list, CL_MEM_USE_HOST_PTR, 256, host, e) }).unwrap();
+        let target = create(|e| unsafe {
+            clCreateBufferWithProperties(cl.context, list, CL_MEM_USE_HOST_PTR, 256, host, e)
+        })
+        .unwrap();
         let part = sub_buffer(target, 0, 128, 8).unwrap();
         let address: u64 = info!(clGetMemObjectInfo(part, CL_MEM_DEVICE_ADDRESS_EXT)).get();
         let table = cl.buffer(&[address]);
-        let kernel = cl.kernel("kernel void f(global ulong *p) { ((global int *)*p)[1] += 2; }", "f");
+        let kernel = cl.kernel(
+            "kernel void f(global ulong *p) { ((global int *)*p)[1] += 2; }",
+            "f",
+        );
         let name = CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT;
         ok(unsafe { clSetKernelExecInfo(kernel, name, 8, (&raw const address).cast()) });
         cl.launch(kernel, &[&table], &[1]);

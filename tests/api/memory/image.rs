@@ -6,7 +6,12 @@ const IMAGES: &str = "__opencl_c_images";
 const RGBA8: [u32; 2] = [CL_RGBA, CL_UNSIGNED_INT8];
 
 /// `size` is a width, a height, and a depth or number of layers.
-fn describe(kind: cl_mem_object_type, size: [usize; 3], pitches: [usize; 2], buffer: cl_mem) -> cl_image_desc {
+fn describe(
+    kind: cl_mem_object_type,
+    size: [usize; 3],
+    pitches: [usize; 2],
+    buffer: cl_mem,
+) -> cl_image_desc {
     cl_image_desc {
         image_type: kind,
         image_width: size[0],
@@ -21,21 +26,51 @@ fn describe(kind: cl_mem_object_type, size: [usize; 3], pitches: [usize; 2], buf
     }
 }
 
-fn new_image(cl: &Cl, flags: cl_mem_flags, format: [u32; 2], description: cl_image_desc, host: *mut u8) -> Result<cl_mem, cl_int> {
-    create(|e| unsafe { clCreateImage(cl.context, flags, format.as_ptr().cast(), &description, host.cast(), e) })
+fn new_image(
+    cl: &Cl,
+    flags: cl_mem_flags,
+    format: [u32; 2],
+    description: cl_image_desc,
+    host: *mut u8,
+) -> Result<cl_mem, cl_int> {
+    create(|e| unsafe {
+        clCreateImage(
+            cl.context,
+            flags,
+            format.as_ptr().cast(),
+            &description,
+            host.cast(),
+            e,
+        )
+    })
 }
 
 fn read(cl: &Cl, image: cl_mem, origin: [usize; 3], size: [usize; 3]) -> Vec<u8> {
     let texel: usize = info!(clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE)).get();
     let mut data = vec![0; size.iter().product::<usize>() * texel];
     let to = data.as_mut_ptr().cast();
-    ok(enqueue!(clEnqueueReadImage(cl.queue, image, CL_TRUE, origin.as_ptr(), size.as_ptr(), 0, 0, to)));
+    ok(enqueue!(clEnqueueReadImage(
+        cl.queue,
+        image,
+        CL_TRUE,
+        origin.as_ptr(),
+        size.as_ptr(),
+        0,
+        0,
+        to
+    )));
     data
 }
 
 /// The index of each texel of a box, in an image of `size`.
-fn indices(size: [usize; 3], [x, y, z]: [usize; 3], [width, rows, slices]: [usize; 3]) -> Vec<usize> {
-    let index = |n: usize| x + n % width + size[0] * (y + n / width % rows + size[1] * (z + n / width / rows));
+fn indices(
+    size: [usize; 3],
+    [x, y, z]: [usize; 3],
+    [width, rows, slices]: [usize; 3],
+) -> Vec<usize> {
+    let index = |n: usize| {
+        x + n % width + size[0] * (y + n / width % rows + size[1] * (z + n / width / rows))
+    };
     (0..width * rows * slices).map(index).collect()
 }
 
@@ -58,9 +93,19 @@ fn every_type_is_written_filled_copied_and_mapped() {
             let layered = kind == CL_MEM_OBJECT_IMAGE1D_ARRAY;
             let given = if layered { [13, 0, 7] } else { size };
             let pitches = [if buffer.is_null() { 0 } else { 60 }, 0];
-            let image = new_image(cl, 0, RGBA8, describe(kind, given, pitches, buffer), null_mut()).unwrap();
+            let image = new_image(
+                cl,
+                0,
+                RGBA8,
+                describe(kind, given, pitches, buffer),
+                null_mut(),
+            )
+            .unwrap();
             let other = describe(CL_MEM_OBJECT_IMAGE3D, [13, 7, 5], [0; 2], null_mut());
-            let (other, between) = (new_image(cl, 0, RGBA8, other, null_mut()).unwrap(), backing());
+            let (other, between) = (
+                new_image(cl, 0, RGBA8, other, null_mut()).unwrap(),
+                backing(),
+            );
             let mut expected = vec![[0u8; 4]; size.iter().product()];
             for step in 0..25 {
                 let mut part = size.map(|limit| random.usize(1..=limit));
@@ -73,21 +118,44 @@ fn every_type_is_written_filled_copied_and_mapped() {
                 let (at, extent, zero) = (origin.as_ptr(), part.as_ptr(), [0usize; 3]);
                 let (from, zero) = (data.as_ptr().cast(), zero.as_ptr());
                 match step % 5 {
-                    0 => ok(enqueue!(clEnqueueWriteImage(queue, image, CL_TRUE, at, extent, 0, 0, from))),
+                    0 => ok(enqueue!(clEnqueueWriteImage(
+                        queue, image, CL_TRUE, at, extent, 0, 0, from
+                    ))),
                     1 => {
                         let colour = [step, 300, 0, 9u32];
-                        ok(enqueue!(clEnqueueFillImage(queue, image, colour.as_ptr().cast(), at, extent)));
+                        ok(enqueue!(clEnqueueFillImage(
+                            queue,
+                            image,
+                            colour.as_ptr().cast(),
+                            at,
+                            extent
+                        )));
                         data = [step as u8, 255, 0, 9].repeat(texels.len());
                     }
                     2 => {
-                        ok(enqueue!(clEnqueueWriteImage(queue, other, CL_TRUE, zero, extent, 0, 0, from)));
-                        ok(enqueue!(clEnqueueCopyImage(queue, other, image, zero, at, extent)));
+                        ok(enqueue!(clEnqueueWriteImage(
+                            queue, other, CL_TRUE, zero, extent, 0, 0, from
+                        )));
+                        ok(enqueue!(clEnqueueCopyImage(
+                            queue, other, image, zero, at, extent
+                        )));
                     }
                     3 => {
                         // The offset is no multiple of a texel.
-                        ok(enqueue!(clEnqueueWriteBuffer(queue, between, CL_TRUE, 3, data.len(), from)));
-                        ok(enqueue!(clEnqueueCopyBufferToImage(queue, between, image, 3, at, extent)));
-                        ok(enqueue!(clEnqueueCopyImageToBuffer(queue, image, between, at, extent, 2001)));
+                        ok(enqueue!(clEnqueueWriteBuffer(
+                            queue,
+                            between,
+                            CL_TRUE,
+                            3,
+                            data.len(),
+                            from
+                        )));
+                        ok(enqueue!(clEnqueueCopyBufferToImage(
+                            queue, between, image, 3, at, extent
+                        )));
+                        ok(enqueue!(clEnqueueCopyImageToBuffer(
+                            queue, image, between, at, extent, 2001
+                        )));
                         assert_eq!(cl.read::<u8>(between)[2001..][..data.len()], data);
                     }
                     _ => {
@@ -95,9 +163,15 @@ fn every_type_is_written_filled_copied_and_mapped() {
                         let mapped = create(|e| enqueue!(clEnqueueMapImage(queue, image, CL_TRUE, CL_MAP_WRITE, at, extent, &mut row, &mut slice; e))).unwrap();
                         let row = if layered { slice } else { row };
                         for (n, &index) in texels.iter().enumerate() {
-                            let (x, y, z) = (n % part[0], n / part[0] % part[1], n / part[0] / part[1]);
-                            let texel = mapped.wrapping_byte_add(4 * x + y * row + z * slice).cast::<[u8; 4]>();
-                            assert_eq!(unsafe { texel.replace(data.as_chunks().0[n]) }, expected[index]);
+                            let (x, y, z) =
+                                (n % part[0], n / part[0] % part[1], n / part[0] / part[1]);
+                            let texel = mapped
+                                .wrapping_byte_add(4 * x + y * row + z * slice)
+                                .cast::<[u8; 4]>();
+                            assert_eq!(
+                                unsafe { texel.replace(data.as_chunks().0[n]) },
+                                expected[index]
+                            );
                         }
                         ok(enqueue!(clEnqueueUnmapMemObject(queue, image, mapped)));
                     }
@@ -105,7 +179,11 @@ fn every_type_is_written_filled_copied_and_mapped() {
                 for (&index, texel) in texels.iter().zip(data.as_chunks().0) {
                     expected[index] = *texel;
                 }
-                assert_eq!(read(cl, image, [0; 3], size), expected.as_flattened(), "type {kind:#x}, step {step}");
+                assert_eq!(
+                    read(cl, image, [0; 3], size),
+                    expected.as_flattened(),
+                    "type {kind:#x}, step {step}"
+                );
             }
         }
     });
@@ -128,7 +206,14 @@ fn kernels_and_an_images_buffer_see_each_others_writes() {
             new_image(cl, 0, RGBA8, description, null_mut()).unwrap()
         });
         for value in [1u8, 7] {
-            ok(enqueue!(clEnqueueFillBuffer(cl.queue, from, (&raw const value).cast(), 1, 0, 16)));
+            ok(enqueue!(clEnqueueFillBuffer(
+                cl.queue,
+                from,
+                (&raw const value).cast(),
+                1,
+                0,
+                16
+            )));
             cl.launch(kernel, &[&source, &target], &[1, 2]);
             assert_eq!(cl.read::<[u8; 4]>(to), [[value + 1; 4], [50; 4]].repeat(2));
         }
@@ -141,12 +226,29 @@ fn a_large_pitched_image_follows_its_use_between_devices() {
         devices.iter().for_each(|cl| cl.require(IMAGES));
         let (size, pitch) = ([1001, 1300, 1], 4008);
         let mut host = random_bytes(&mut fastrand::Rng::with_seed(2), pitch * size[1]);
-        let mut expected: Vec<u8> = host.chunks(pitch).map(|row| &row[..4004]).collect::<Vec<_>>().concat();
+        let mut expected: Vec<u8> = host
+            .chunks(pitch)
+            .map(|row| &row[..4004])
+            .collect::<Vec<_>>()
+            .concat();
         let description = describe(CL_MEM_OBJECT_IMAGE2D, size, [pitch, 0], null_mut());
-        let image = new_image(&devices[0], CL_MEM_USE_HOST_PTR, RGBA8, description, host.as_mut_ptr()).unwrap();
+        let image = new_image(
+            &devices[0],
+            CL_MEM_USE_HOST_PTR,
+            RGBA8,
+            description,
+            host.as_mut_ptr(),
+        )
+        .unwrap();
         for (row, cl) in devices.iter().enumerate() {
             let (colour, origin, extent) = ([9u32; 4], [0, row, 0], [2, 1, 1]);
-            ok(enqueue!(clEnqueueFillImage(cl.queue, image, colour.as_ptr().cast(), origin.as_ptr(), extent.as_ptr())));
+            ok(enqueue!(clEnqueueFillImage(
+                cl.queue,
+                image,
+                colour.as_ptr().cast(),
+                origin.as_ptr(),
+                extent.as_ptr()
+            )));
             cl.finish();
             expected[row * 4004..][..8].fill(9);
         }
@@ -163,26 +265,54 @@ fn bad_images_and_samplers_get_their_codes() {
         let (good, small) = (flat([4; 3], 0, null_mut()), cl.buffer(&[0u8; 63]));
         for (format, description, code) in [
             ([CL_RGBA, 1], good, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR),
-            ([CL_RGB, CL_UNORM_SHORT_565], good, CL_IMAGE_FORMAT_NOT_SUPPORTED),
+            (
+                [CL_RGB, CL_UNORM_SHORT_565],
+                good,
+                CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            ),
             (RGBA8, flat([0, 4, 0], 0, null_mut()), CL_INVALID_IMAGE_SIZE),
-            (RGBA8, flat([widest + 1, 4, 0], 0, null_mut()), CL_INVALID_IMAGE_SIZE),
-            (RGBA8, flat([usize::MAX; 3], 0, null_mut()), CL_INVALID_IMAGE_SIZE),
-            (RGBA8, flat([4; 3], 16, null_mut()), CL_INVALID_IMAGE_DESCRIPTOR),
+            (
+                RGBA8,
+                flat([widest + 1, 4, 0], 0, null_mut()),
+                CL_INVALID_IMAGE_SIZE,
+            ),
+            (
+                RGBA8,
+                flat([usize::MAX; 3], 0, null_mut()),
+                CL_INVALID_IMAGE_SIZE,
+            ),
+            (
+                RGBA8,
+                flat([4; 3], 16, null_mut()),
+                CL_INVALID_IMAGE_DESCRIPTOR,
+            ),
             (RGBA8, flat([4; 3], 0, small), CL_INVALID_IMAGE_SIZE),
         ] {
             assert_eq!(new_image(cl, 0, format, description, null_mut()), Err(code));
         }
         let image = new_image(cl, 0, RGBA8, good, null_mut()).unwrap();
         let copy = |from: [usize; 3], to: [usize; 3]| {
-            enqueue!(clEnqueueCopyImage(cl.queue, image, image, from.as_ptr(), to.as_ptr(), [2, 2, 1].as_ptr()))
+            enqueue!(clEnqueueCopyImage(
+                cl.queue,
+                image,
+                image,
+                from.as_ptr(),
+                to.as_ptr(),
+                [2, 2, 1].as_ptr()
+            ))
         };
         assert_eq!(copy([0; 3], [1, 1, 0]), CL_MEM_COPY_OVERLAP);
         assert_eq!(copy([0; 3], [3, 0, 0]), CL_INVALID_VALUE);
         assert_eq!(copy([0, 0, 1], [2, 0, 0]), CL_INVALID_VALUE);
         assert_eq!(copy([0; 3], [2, 1, 0]), CL_SUCCESS);
-        assert_eq!(map(cl, image, CL_MAP_READ, 0, 4), Err(CL_INVALID_MEM_OBJECT));
+        assert_eq!(
+            map(cl, image, CL_MAP_READ, 0, 4),
+            Err(CL_INVALID_MEM_OBJECT)
+        );
 
-        let sampler = |list: &[u64]| create(|e| unsafe { clCreateSamplerWithProperties(cl.context, list.as_ptr(), e) });
+        let sampler = |list: &[u64]| {
+            create(|e| unsafe { clCreateSamplerWithProperties(cl.context, list.as_ptr(), e) })
+        };
         let filter = CL_SAMPLER_FILTER_MODE.into();
         assert_eq!(sampler(&[filter, 1, 0]), Err(CL_INVALID_VALUE));
         let linear = sampler(&[filter, CL_FILTER_LINEAR.into(), 0]).unwrap();

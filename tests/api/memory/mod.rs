@@ -20,13 +20,24 @@ fn new_buffer(cl: &Cl, flags: cl_mem_flags, size: usize, host: *mut u8) -> Resul
     create(|e| unsafe { clCreateBuffer(cl.context, flags, size, host.cast(), e) })
 }
 
-fn sub_buffer(parent: cl_mem, flags: cl_mem_flags, origin: usize, size: usize) -> Result<cl_mem, cl_int> {
+fn sub_buffer(
+    parent: cl_mem,
+    flags: cl_mem_flags,
+    origin: usize,
+    size: usize,
+) -> Result<cl_mem, cl_int> {
     let region = [origin, size];
     let kind = CL_BUFFER_CREATE_TYPE_REGION;
     create(|e| unsafe { clCreateSubBuffer(parent, flags, kind, region.as_ptr().cast(), e) })
 }
 
-fn map(cl: &Cl, buffer: cl_mem, flags: cl_map_flags, offset: usize, size: usize) -> Result<*mut c_void, cl_int> {
+fn map(
+    cl: &Cl,
+    buffer: cl_mem,
+    flags: cl_map_flags,
+    offset: usize,
+    size: usize,
+) -> Result<*mut c_void, cl_int> {
     create(|e| enqueue!(clEnqueueMapBuffer(cl.queue, buffer, CL_TRUE, flags, offset, size; e)))
 }
 
@@ -52,13 +63,28 @@ fn run_on_two_devices(body: impl FnOnce(&[Cl; 2])) {
         }
         let (mut platform, mut devices, mut count) = (null_mut(), [null_mut(); 2], 0);
         ok(unsafe { clGetPlatformIDs(1, &mut platform, null_mut()) });
-        ok(unsafe { clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices.as_mut_ptr(), &mut count) });
+        ok(unsafe {
+            clGetDeviceIDs(
+                platform,
+                CL_DEVICE_TYPE_ALL,
+                2,
+                devices.as_mut_ptr(),
+                &mut count,
+            )
+        });
         if count < 2 {
             skip("there is one device, and VK_DRIVER_FILES does not name its driver");
         }
-        let context = create(|e| unsafe { clCreateContext(null(), 2, devices.as_ptr(), None, null_mut(), e) });
+        let context = create(|e| unsafe {
+            clCreateContext(null(), 2, devices.as_ptr(), None, null_mut(), e)
+        });
         body(&devices.map(|device| {
-            let mut cl = Cl { platform, device, context: context.unwrap(), queue: null_mut() };
+            let mut cl = Cl {
+                platform,
+                device,
+                context: context.unwrap(),
+                queue: null_mut(),
+            };
             cl.queue = cl.new_queue(0);
             cl
         }));

@@ -38,7 +38,13 @@ impl<'a> Model<'a> {
             Tracked { buffer, expected }
         });
         let (add, buffers, pending) = (cl.kernel(ADD, "add"), buffers.into(), Vec::new());
-        Self { cl, random, add, buffers, pending }
+        Self {
+            cl,
+            random,
+            add,
+            buffers,
+            pending,
+        }
     }
 
     /// A buffer, and a range of it whose ends are multiples of `unit`.
@@ -48,7 +54,11 @@ impl<'a> Model<'a> {
         let longest = (units >> self.random.choice([0, 0, 4, 12]).unwrap()).max(1);
         let count = self.random.usize(1..=longest);
         let start = self.random.usize(..=units - count);
-        (index, self.buffers[index].buffer, start * unit..(start + count) * unit)
+        (
+            index,
+            self.buffers[index].buffer,
+            start * unit..(start + count) * unit,
+        )
     }
 
     fn blocking(&mut self) -> cl_bool {
@@ -57,8 +67,16 @@ impl<'a> Model<'a> {
 
     fn step(&mut self) {
         let steps = [
-            Self::write, Self::read, Self::read_then_write, Self::copy, Self::fill,
-            Self::rectangles, Self::map, Self::write_from_map, Self::launch, Self::migrate,
+            Self::write,
+            Self::read,
+            Self::read_then_write,
+            Self::copy,
+            Self::fill,
+            Self::rectangles,
+            Self::map,
+            Self::write_from_map,
+            Self::launch,
+            Self::migrate,
         ];
         self.random.choice(steps).unwrap()(self);
     }
@@ -67,7 +85,14 @@ impl<'a> Model<'a> {
         let ((index, buffer, range), blocking) = (self.pick(1), self.blocking());
         let data = random_bytes(&mut self.random, range.len());
         let (queue, from) = (self.cl.queue, data.as_ptr().cast());
-        ok(enqueue!(clEnqueueWriteBuffer(queue, buffer, blocking, range.start, range.len(), from)));
+        ok(enqueue!(clEnqueueWriteBuffer(
+            queue,
+            buffer,
+            blocking,
+            range.start,
+            range.len(),
+            from
+        )));
         self.buffers[index].expected[range].copy_from_slice(&data);
         let unchanged = data.clone();
         self.pending.push((data, unchanged));
@@ -77,8 +102,16 @@ impl<'a> Model<'a> {
         let ((index, buffer, range), blocking) = (self.pick(1), self.blocking());
         let mut data = vec![0; range.len()];
         let (queue, to) = (self.cl.queue, data.as_mut_ptr().cast());
-        ok(enqueue!(clEnqueueReadBuffer(queue, buffer, blocking, range.start, range.len(), to)));
-        self.pending.push((data, self.buffers[index].expected[range].to_vec()));
+        ok(enqueue!(clEnqueueReadBuffer(
+            queue,
+            buffer,
+            blocking,
+            range.start,
+            range.len(),
+            to
+        )));
+        self.pending
+            .push((data, self.buffers[index].expected[range].to_vec()));
     }
 
     /// The write's source is filled by a read that may not have happened yet.
@@ -87,15 +120,33 @@ impl<'a> Model<'a> {
         let (_, target, _) = self.pick(1);
         let (data, expected) = self.pending.last().unwrap();
         let (queue, from) = (self.cl.queue, data.as_ptr().cast());
-        ok(enqueue!(clEnqueueWriteBuffer(queue, target, CL_FALSE, 0, data.len(), from)));
-        let target = self.buffers.iter_mut().find(|one| one.buffer == target).unwrap();
+        ok(enqueue!(clEnqueueWriteBuffer(
+            queue,
+            target,
+            CL_FALSE,
+            0,
+            data.len(),
+            from
+        )));
+        let target = self
+            .buffers
+            .iter_mut()
+            .find(|one| one.buffer == target)
+            .unwrap();
         target.expected[..data.len()].copy_from_slice(expected);
     }
 
     fn copy(&mut self) {
         let ((source, from, range), (target, to, other)) = (self.pick(1), self.pick(1));
         let size = range.len().min(other.len());
-        let code = enqueue!(clEnqueueCopyBuffer(self.cl.queue, from, to, range.start, other.start, size));
+        let code = enqueue!(clEnqueueCopyBuffer(
+            self.cl.queue,
+            from,
+            to,
+            range.start,
+            other.start,
+            size
+        ));
         if source == target && range.start.abs_diff(other.start) < size {
             return assert_eq!(code, CL_MEM_COPY_OVERLAP);
         }
@@ -110,7 +161,14 @@ impl<'a> Model<'a> {
         let pattern = random_bytes(&mut self.random, period).repeat(size / period);
         let (index, buffer, range) = self.pick(size);
         let (queue, from) = (self.cl.queue, pattern.as_ptr().cast());
-        ok(enqueue!(clEnqueueFillBuffer(queue, buffer, from, size, range.start, range.len())));
+        ok(enqueue!(clEnqueueFillBuffer(
+            queue,
+            buffer,
+            from,
+            size,
+            range.start,
+            range.len()
+        )));
         let filled = pattern.repeat(range.len() / size);
         self.buffers[index].expected[range].copy_from_slice(&filled);
     }
@@ -129,11 +187,44 @@ impl<'a> Model<'a> {
             self.buffers[index].expected[start..][..width].copy_from_slice(bytes);
             expected[row * (width + 1) + 1..][..width].copy_from_slice(bytes);
         }
-        let lists = [[range.start, 0, 0], [0; 3], [1, 0, 0], [width, rows, slices]];
+        let lists = [
+            [range.start, 0, 0],
+            [0; 3],
+            [1, 0, 0],
+            [width, rows, slices],
+        ];
         let [at, zero, one, size] = lists.each_ref().map(|list| list.as_ptr());
-        let (queue, from, to) = (self.cl.queue, data.as_ptr().cast(), read.as_mut_ptr().cast());
-        ok(enqueue!(clEnqueueWriteBufferRect(queue, buffer, CL_FALSE, at, zero, size, row_pitch, slice_pitch, 0, 0, from)));
-        ok(enqueue!(clEnqueueReadBufferRect(queue, buffer, CL_FALSE, at, one, size, row_pitch, slice_pitch, width + 1, 0, to)));
+        let (queue, from, to) = (
+            self.cl.queue,
+            data.as_ptr().cast(),
+            read.as_mut_ptr().cast(),
+        );
+        ok(enqueue!(clEnqueueWriteBufferRect(
+            queue,
+            buffer,
+            CL_FALSE,
+            at,
+            zero,
+            size,
+            row_pitch,
+            slice_pitch,
+            0,
+            0,
+            from
+        )));
+        ok(enqueue!(clEnqueueReadBufferRect(
+            queue,
+            buffer,
+            CL_FALSE,
+            at,
+            one,
+            size,
+            row_pitch,
+            slice_pitch,
+            width + 1,
+            0,
+            to
+        )));
         let unchanged = data.clone();
         self.pending.extend([(data, unchanged), (read, expected)]);
     }
@@ -150,7 +241,11 @@ impl<'a> Model<'a> {
             expected.copy_from_slice(&random_bytes(&mut self.random, mapped.len()));
             mapped.copy_from_slice(expected);
         }
-        ok(enqueue!(clEnqueueUnmapMemObject(self.cl.queue, buffer, pointer)));
+        ok(enqueue!(clEnqueueUnmapMemObject(
+            self.cl.queue,
+            buffer,
+            pointer
+        )));
     }
 
     /// The usual way to transfer from pinned memory, with nothing blocking.
@@ -159,7 +254,9 @@ impl<'a> Model<'a> {
         let (queue, size, next) = (self.cl.queue, range.len(), (index + 1) % self.buffers.len());
         let pointer = create(|e| enqueue!(clEnqueueMapBuffer(queue, buffer, CL_FALSE, CL_MAP_READ, range.start, size; e))).unwrap();
         let target = self.buffers[next].buffer;
-        ok(enqueue!(clEnqueueWriteBuffer(queue, target, CL_FALSE, 0, size, pointer)));
+        ok(enqueue!(clEnqueueWriteBuffer(
+            queue, target, CL_FALSE, 0, size, pointer
+        )));
         ok(enqueue!(clEnqueueUnmapMemObject(queue, buffer, pointer)));
         let data = self.buffers[index].expected[range].to_vec();
         self.buffers[next].expected[..size].copy_from_slice(&data);
@@ -179,7 +276,12 @@ impl<'a> Model<'a> {
     fn migrate(&mut self) {
         let (_, buffer, _) = self.pick(1);
         let flags = self.random.choice([0, CL_MIGRATE_MEM_OBJECT_HOST]).unwrap();
-        ok(enqueue!(clEnqueueMigrateMemObjects(self.cl.queue, 1, &buffer, flags)));
+        ok(enqueue!(clEnqueueMigrateMemObjects(
+            self.cl.queue,
+            1,
+            &buffer,
+            flags
+        )));
     }
 
     /// Runs rounds of commands, each on one of the devices.
@@ -188,12 +290,24 @@ impl<'a> Model<'a> {
             self.cl = self.random.choice(devices).unwrap();
             (0..8).for_each(|_| self.step());
             self.cl.finish();
-            assert!(self.pending.drain(..).all(|(got, expected)| got == expected), "round {round}");
+            assert!(
+                self.pending
+                    .drain(..)
+                    .all(|(got, expected)| got == expected),
+                "round {round}"
+            );
         }
         for Tracked { buffer, expected } in &self.buffers {
             let mut got = vec![0u8; expected.len()];
             let (queue, to) = (self.cl.queue, got.as_mut_ptr().cast());
-            ok(enqueue!(clEnqueueReadBuffer(queue, *buffer, CL_TRUE, 0, got.len(), to)));
+            ok(enqueue!(clEnqueueReadBuffer(
+                queue,
+                *buffer,
+                CL_TRUE,
+                0,
+                got.len(),
+                to
+            )));
             assert!(got == *expected);
         }
     }
@@ -218,7 +332,10 @@ fn buffers_follow_their_use_between_devices() {
 #[test]
 fn two_devices_write_their_own_halves_at_once() {
     run_on_two_devices(|devices| {
-        let (buffer, add) = (devices[0].buffer(&[10u8; 512]), devices[0].kernel(ADD, "add"));
+        let (buffer, add) = (
+            devices[0].buffer(&[10u8; 512]),
+            devices[0].kernel(ADD, "add"),
+        );
         for (half, cl) in devices.iter().enumerate() {
             let part = sub_buffer(buffer, 0, half * 256, 256).unwrap();
             cl.launch(add, &[&part, &(half as u8 + 1)], &[256]);

@@ -23,7 +23,13 @@ fn allocate<T>(cl: &Cl, count: usize) -> *mut T {
 
 fn with_mapped<T, R>(cl: &Cl, pointer: *mut T, work: impl FnOnce(&mut T) -> R) -> R {
     let flags = CL_MAP_READ | CL_MAP_WRITE;
-    ok(enqueue!(clEnqueueSVMMap(cl.queue, CL_TRUE, flags, pointer.cast(), size_of::<T>())));
+    ok(enqueue!(clEnqueueSVMMap(
+        cl.queue,
+        CL_TRUE,
+        flags,
+        pointer.cast(),
+        size_of::<T>()
+    )));
     let result = work(unsafe { &mut *pointer });
     ok(enqueue!(clEnqueueSVMUnmap(cl.queue, pointer.cast())));
     cl.finish();
@@ -33,8 +39,18 @@ fn with_mapped<T, R>(cl: &Cl, pointer: *mut T, work: impl FnOnce(&mut T) -> R) -
 fn walk_a_list(devices: &[Cl]) {
     let cl = &devices[0];
     let [head, tail] = [0, 1].map(|_| allocate::<Node>(cl, 4).wrapping_add(3));
-    with_mapped(cl, head, |node| *node = Node { next: tail, value: 3 });
-    with_mapped(cl, tail, |node| *node = Node { next: null_mut(), value: 5 });
+    with_mapped(cl, head, |node| {
+        *node = Node {
+            next: tail,
+            value: 3,
+        }
+    });
+    with_mapped(cl, tail, |node| {
+        *node = Node {
+            next: null_mut(),
+            value: 5,
+        }
+    });
     let kernel = cl.kernel(WALK, "walk");
     ok(unsafe { clSetKernelArgSVMPointer(kernel, 0, head.cast()) });
     let others = (&raw const tail).cast();
@@ -63,14 +79,41 @@ fn commands_and_buffers_reach_the_same_memory() {
         let (shared, queue) = (allocate::<u32>(cl, 64), cl.queue);
         let at = |index| shared.wrapping_add(index).cast::<c_void>();
         let (pattern, data) = (7u32, [1u32, 2]);
-        ok(enqueue!(clEnqueueSVMMemFill(queue, at(0), (&raw const pattern).cast(), 4, 256)));
-        ok(enqueue!(clEnqueueSVMMemcpy(queue, CL_FALSE, at(0), data.as_ptr().cast(), 8)));
-        ok(enqueue!(clEnqueueSVMMemcpy(queue, CL_FALSE, at(33), at(0), 8)));
-        assert_eq!(enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, at(1), at(0), 8)), CL_MEM_COPY_OVERLAP);
-        assert_eq!(enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, at(63), at(0), 8)), CL_INVALID_VALUE);
+        ok(enqueue!(clEnqueueSVMMemFill(
+            queue,
+            at(0),
+            (&raw const pattern).cast(),
+            4,
+            256
+        )));
+        ok(enqueue!(clEnqueueSVMMemcpy(
+            queue,
+            CL_FALSE,
+            at(0),
+            data.as_ptr().cast(),
+            8
+        )));
+        ok(enqueue!(clEnqueueSVMMemcpy(
+            queue,
+            CL_FALSE,
+            at(33),
+            at(0),
+            8
+        )));
+        assert_eq!(
+            enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, at(1), at(0), 8)),
+            CL_MEM_COPY_OVERLAP
+        );
+        assert_eq!(
+            enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, at(63), at(0), 8)),
+            CL_INVALID_VALUE
+        );
 
         let buffer = new_buffer(cl, CL_MEM_USE_HOST_PTR, 16, at(32).cast()).unwrap();
-        assert_eq!(info!(clGetMemObjectInfo(buffer, CL_MEM_USES_SVM_POINTER)).get::<u32>(), CL_TRUE);
+        assert_eq!(
+            info!(clGetMemObjectInfo(buffer, CL_MEM_USES_SVM_POINTER)).get::<u32>(),
+            CL_TRUE
+        );
         assert_eq!(cl.read::<u32>(buffer), [7, 1, 2, 7]);
         ok(unsafe { clReleaseMemObject(buffer) });
         // A second free is only logged.
