@@ -125,6 +125,18 @@ conda_environment() {
         touch "$prefix/complete"
 }
 
+# Fetches lavapipe 26 into $private/lavapipe. Where an application has already loaded Debian's older
+# libxcb-dri3 (FFmpeg, darktable), lavapipe would miss a symbol, so it names its own by the full file name.
+conda_lavapipe() {
+    local lib=$private/lavapipe/lib xcb
+    conda_environment lavapipe 'mesa-lavapipe=26' patchelf || return
+    xcb=$(basename "$(realpath "$lib/libxcb-dri3.so.0")")
+    grep -qF "$xcb" "$lib/libvulkan_lvp.so" && return
+    # The file may be a hard link into micromamba's cache, which must stay as it is.
+    "$lib/../bin/patchelf" --replace-needed libxcb-dri3.so.0 "$xcb" --output "$lib/patched" "$lib/libvulkan_lvp.so" &&
+        mv "$lib/patched" "$lib/libvulkan_lvp.so"
+}
+
 # Unpacks lavapipe from Debian's backports into $private/backports, with an apt state of its own.
 backports_lavapipe() {
     local prefix=$private/backports mirror
@@ -158,7 +170,7 @@ need_device() {
     local clast=$target/$1/clast
     [[ ${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-} ]] && return
     "$clast" run -- "$clast" doctor &>/dev/null && return
-    if conda_environment lavapipe 'mesa-lavapipe=26'; then
+    if conda_lavapipe; then
         VK_DRIVER_FILES=$private/lavapipe/share/vulkan/icd.d/lvp_icd.$(uname -m).json
     else
         backports_lavapipe
