@@ -8,3 +8,4 @@ mod kernel;
 mod platform;
 mod program;
 mod settings;
+mod memory;
