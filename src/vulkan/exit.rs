@@ -27,6 +27,7 @@ pub(super) enum Milestone {
     Device = 2,
     Pipeline = 4,
     Dispatch = 8,
+    Submission = 16,
 }
 
 pub(super) fn passed(milestone: Milestone) {

@@ -280,6 +280,7 @@ impl<'a> Lane<'a> {
                 .raw()
                 .queue_submit(self.stream.queue, &[info], vk::Fence::null())
         };
+        exit::passed(Milestone::Submission);
         self.live.check("vkQueueSubmit", result)
     }
 
