@@ -19,6 +19,9 @@ use crate::case::announce;
 
 const VALIDATION_LAYER: &str = "VK_LAYER_KHRONOS_validation";
 
+/// What the layer prints on the program's own output for each instance.
+const VALIDATION_BANNER: &str = "Validation Layer Info - Logging";
+
 const VALIDATION_SETTINGS: &str = "\
 khronos_validation.validate_sync = true
 khronos_validation.syncval_shader_accesses_heuristic = true
@@ -161,7 +164,9 @@ impl Sandbox {
         let captured = |name| text(&fs::read(self.path(name)).expect("the program's output"));
         Output {
             status,
-            stdout: captured("stdout"),
+            stdout: (captured("stdout").split_inclusive('\n'))
+                .filter(|line| !line.starts_with(VALIDATION_BANNER))
+                .collect(),
             stderr: captured("stderr"),
             validation: text(&validation),
         }
