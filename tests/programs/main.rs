@@ -1,12 +1,23 @@
 //! Tests that are programs, not Rust functions. `docs/testing.md` describes each kind.
 
+mod differential;
 mod kernels;
+mod scenarios;
 
 use clast_harness::{Case, Cl};
 use libtest_mimic::{Arguments, Completion, Trial};
 
 fn main() {
-    libtest_mimic::run(&Arguments::from_args(), kernels::trials()).exit()
+    let trials = [
+        kernels::trials(),
+        differential::trials(),
+        scenarios::trials(),
+    ];
+    libtest_mimic::run(
+        &Arguments::from_args(),
+        trials.into_iter().flatten().collect(),
+    )
+    .exit()
 }
 
 /// A test whose body runs in a process of its own.
