@@ -17,7 +17,7 @@ SCENARIO(nothing_released)
     new_buffer(&app);
     CREATE(clCreateUserEvent, app.context);
     expect_log("not released at exit");
-    const char *counts[] = {"1 context", "1 command queue", "3 memory object", "1 program", "1 kernel", "1 event"};
+    const char *counts[] = {"1 cl_context", "1 cl_command_queue", "3 cl_mem", "1 cl_program", "1 cl_kernel", "1 cl_event"};
     for (size_t i = 0; i < COUNT(counts); i++)
         expect_log("%s", counts[i]);
 }
@@ -104,6 +104,7 @@ static void *keep_busy(void *unused)
             clReleaseKernel(kernel);
         }
     }
+    return NULL;
 }
 
 SCENARIO(from_another_thread, "finish blocked_finish builds launches contexts", "main_exits worker_exits")

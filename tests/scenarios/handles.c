@@ -17,13 +17,13 @@ static const struct {
 } kinds[KINDS] = {
 #define KIND(name, code, type, info, count) \
     {name, code, (void *)clRetain##type, (void *)clRelease##type, (void *)clGet##info##Info, count}
-    KIND("context", CL_INVALID_CONTEXT, Context, Context, CL_CONTEXT_REFERENCE_COUNT),
-    KIND("command queue", CL_INVALID_COMMAND_QUEUE, CommandQueue, CommandQueue, CL_QUEUE_REFERENCE_COUNT),
-    KIND("program", CL_INVALID_PROGRAM, Program, Program, CL_PROGRAM_REFERENCE_COUNT),
-    KIND("kernel", CL_INVALID_KERNEL, Kernel, Kernel, CL_KERNEL_REFERENCE_COUNT),
-    KIND("memory object", CL_INVALID_MEM_OBJECT, MemObject, MemObject, CL_MEM_REFERENCE_COUNT),
-    KIND("event", CL_INVALID_EVENT, Event, Event, CL_EVENT_REFERENCE_COUNT),
-    KIND("sampler", CL_INVALID_SAMPLER, Sampler, Sampler, CL_SAMPLER_REFERENCE_COUNT),
+    KIND("cl_context", CL_INVALID_CONTEXT, Context, Context, CL_CONTEXT_REFERENCE_COUNT),
+    KIND("cl_command_queue", CL_INVALID_COMMAND_QUEUE, CommandQueue, CommandQueue, CL_QUEUE_REFERENCE_COUNT),
+    KIND("cl_program", CL_INVALID_PROGRAM, Program, Program, CL_PROGRAM_REFERENCE_COUNT),
+    KIND("cl_kernel", CL_INVALID_KERNEL, Kernel, Kernel, CL_KERNEL_REFERENCE_COUNT),
+    KIND("cl_mem", CL_INVALID_MEM_OBJECT, MemObject, MemObject, CL_MEM_REFERENCE_COUNT),
+    KIND("cl_event", CL_INVALID_EVENT, Event, Event, CL_EVENT_REFERENCE_COUNT),
+    KIND("cl_sampler", CL_INVALID_SAMPLER, Sampler, Sampler, CL_SAMPLER_REFERENCE_COUNT),
 };
 
 // One object of each kind that the device has. Returns how many that is.

@@ -57,9 +57,14 @@ impl Info {
     #[track_caller]
     pub fn list<T: Copy>(&self) -> Vec<T> {
         assert_eq!(self.0.len() % size_of::<T>(), 0, "the answer's size");
-        // SAFETY: each chunk is as large as a `T`, and tests ask for plain data.
-        let read = |chunk: &[u8]| unsafe { chunk.as_ptr().cast::<T>().read_unaligned() };
-        self.0.chunks(size_of::<T>()).map(read).collect()
+        let count = self.0.len() / size_of::<T>();
+        let mut list = Vec::<T>::with_capacity(count);
+        // SAFETY: the list has room for all the bytes, and tests ask for plain data.
+        unsafe {
+            (list.as_mut_ptr().cast::<u8>()).copy_from(self.0.as_ptr(), self.0.len());
+            list.set_len(count);
+        }
+        list
     }
 
     #[track_caller]

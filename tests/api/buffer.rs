@@ -1,0 +1,343 @@
+//! Buffers: creation, sub-buffers, host pointers, transfers and maps.
+
+use clast_harness::*;
+
+fn new(cl: &Cl, flags: cl_mem_flags, size: usize, host: *mut u8) -> Result<cl_mem, cl_int> {
+    create(|e| unsafe { clCreateBuffer(cl.context, flags, size, host.cast(), e) })
+}
+
+fn part(of: cl_mem, flags: cl_mem_flags, origin: usize, size: usize) -> Result<cl_mem, cl_int> {
+    let region = [origin, size];
+    let kind = CL_BUFFER_CREATE_TYPE_REGION;
+    create(|e| unsafe { clCreateSubBuffer(of, flags, kind, region.as_ptr().cast(), e) })
+}
+
+fn read(cl: &Cl, from: cl_mem, at: usize, to: &mut [u8]) -> cl_int {
+    let (size, to) = (to.len(), to.as_mut_ptr().cast());
+    unsafe { clEnqueueReadBuffer(cl.queue, from, CL_TRUE, at, size, to, 0, null(), null_mut()) }
+}
+
+fn write(cl: &Cl, to: cl_mem, at: usize, from: &[u8]) -> cl_int {
+    let (size, from) = (from.len(), from.as_ptr().cast());
+    unsafe { clEnqueueWriteBuffer(cl.queue, to, CL_TRUE, at, size, from, 0, null(), null_mut()) }
+}
+
+fn copy(cl: &Cl, from: (cl_mem, usize), to: (cl_mem, usize), size: usize) -> cl_int {
+    unsafe { clEnqueueCopyBuffer(cl.queue, from.0, to.0, from.1, to.1, size, 0, null(), null_mut()) }
+}
+
+fn fill(cl: &Cl, to: cl_mem, pattern: &[u8], at: usize, size: usize) -> cl_int {
+    let (length, pattern) = (pattern.len(), pattern.as_ptr().cast());
+    unsafe { clEnqueueFillBuffer(cl.queue, to, pattern, length, at, size, 0, null(), null_mut()) }
+}
+
+fn map(cl: &Cl, of: cl_mem, flags: cl_map_flags, at: usize, size: usize) -> Result<*mut u8, cl_int> {
+    let queue = cl.queue;
+    create(|e| unsafe {
+        clEnqueueMapBuffer(queue, of, CL_TRUE, flags, at, size, 0, null(), null_mut(), e).cast()
+    })
+}
+
+fn unmap(cl: &Cl, of: cl_mem, pointer: *mut u8) -> cl_int {
+    unsafe { clEnqueueUnmapMemObject(cl.queue, of, pointer.cast(), 0, null(), null_mut()) }
+}
+
+fn alignment(cl: &Cl) -> usize {
+    cl.device_info::<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) as usize / 8
+}
+
+/// An origin with its row and slice pitches.
+#[derive(Clone, Copy)]
+struct Corner([usize; 3], usize, usize);
+
+impl Corner {
+    /// The offset of each byte in the region.
+    fn offsets(self, [width, height, depth]: [usize; 3]) -> impl Iterator<Item = usize> {
+        let Self([x, y, z], row, slice) = self;
+        let rows = (z..z + depth).flat_map(move |z| (y..y + height).map(move |y| z * slice + y * row));
+        rows.flat_map(move |start| start + x..start + x + width)
+    }
+}
+
+fn copy_rect(cl: &Cl, from: (cl_mem, Corner), to: (cl_mem, Corner), region: [usize; 3]) -> cl_int {
+    let ((from, a), (to, b)) = (from, to);
+    let [p, q, region] = [&a.0, &b.0, &region].map(|list| list.as_ptr());
+    let (list, event) = (null(), null_mut());
+    unsafe { clEnqueueCopyBufferRect(cl.queue, from, to, p, q, region, a.1, a.2, b.1, b.2, 0, list, event) }
+}
+
+fn read_rect(cl: &Cl, from: (cl_mem, Corner), to: (&mut [u8], Corner), region: [usize; 3]) -> cl_int {
+    let ((from, a), (to, b)) = (from, to);
+    let [p, q, region] = [&a.0, &b.0, &region].map(|list| list.as_ptr());
+    let (to, list, event) = (to.as_mut_ptr().cast(), null(), null_mut());
+    unsafe { clEnqueueReadBufferRect(cl.queue, from, 1, p, q, region, a.1, a.2, b.1, b.2, to, 0, list, event) }
+}
+
+fn write_rect(cl: &Cl, from: (&[u8], Corner), to: (cl_mem, Corner), region: [usize; 3]) -> cl_int {
+    let ((from, b), (to, a)) = (from, to);
+    let [p, q, region] = [&a.0, &b.0, &region].map(|list| list.as_ptr());
+    let (from, list, event) = (from.as_ptr().cast(), null(), null_mut());
+    unsafe { clEnqueueWriteBufferRect(cl.queue, to, 1, p, q, region, a.1, a.2, b.1, b.2, from, 0, list, event) }
+}
+
+#[test]
+fn creation_checks_its_arguments() {
+    let output = run(|cl| {
+        let (mut bytes, none) = ([0u8; 16], null_mut());
+        let host = bytes.as_mut_ptr();
+        let largest: cl_ulong = cl.device_info(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+        let cases = [
+            (0, 0, none, CL_INVALID_BUFFER_SIZE),
+            (0, largest as usize + 1, none, CL_INVALID_BUFFER_SIZE),
+            (0, usize::MAX, none, CL_INVALID_BUFFER_SIZE),
+            (0, 16, host, CL_INVALID_HOST_PTR),
+            (CL_MEM_USE_HOST_PTR, 16, none, CL_INVALID_HOST_PTR),
+            (CL_MEM_COPY_HOST_PTR, 16, none, CL_INVALID_HOST_PTR),
+            (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR, 16, host, CL_INVALID_VALUE),
+            (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR, 16, host, CL_INVALID_VALUE),
+            (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 16, none, CL_INVALID_VALUE),
+            (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS, 16, none, CL_INVALID_VALUE),
+            (1 << 50, 16, none, CL_INVALID_VALUE),
+        ];
+        for (flags, size, host, code) in cases {
+            assert_eq!(new(cl, flags, size, host), Err(code), "{flags:#x}, {size}");
+        }
+        let properties = [0x7777, 1, 0];
+        let with_properties = create(|e| unsafe {
+            clCreateBufferWithProperties(cl.context, properties.as_ptr(), 0, 16, null_mut(), e)
+        });
+        assert_eq!(with_properties, Err(CL_INVALID_PROPERTY));
+    });
+    assert_eq!(output.stderr.matches("clCreateBuffer").count(), 12, "{output}");
+}
+
+#[test]
+fn sub_buffers_check_their_arguments_and_inherit() {
+    run(|cl| {
+        let align = alignment(cl);
+        let mut host = vec![0u8; 4 * align];
+        let flags = CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR | CL_MEM_HOST_READ_ONLY;
+        let whole = new(cl, flags, host.len(), host.as_mut_ptr()).unwrap();
+        let cases = [
+            (0, 0, 0, CL_INVALID_BUFFER_SIZE),
+            (0, align, 3 * align + 1, CL_INVALID_VALUE),
+            (0, align, usize::MAX, CL_INVALID_VALUE),
+            (0, 1, 4, CL_MISALIGNED_SUB_BUFFER_OFFSET),
+            (CL_MEM_READ_WRITE, 0, 4, CL_INVALID_VALUE),
+            (CL_MEM_HOST_WRITE_ONLY, 0, 4, CL_INVALID_VALUE),
+            (CL_MEM_ALLOC_HOST_PTR, 0, 4, CL_INVALID_VALUE),
+        ];
+        for (flags, origin, size, code) in cases {
+            assert_eq!(part(whole, flags, origin, size), Err(code), "{flags:#x}, {origin}, {size}");
+        }
+
+        let inner = part(whole, 0, align, 8).unwrap();
+        assert_eq!(part(inner, 0, 0, 4), Err(CL_INVALID_MEM_OBJECT));
+        let word = |name| info!(clGetMemObjectInfo(inner, name)).get::<usize>();
+        assert_eq!(word(CL_MEM_FLAGS), flags as usize);
+        assert_eq!([word(CL_MEM_OFFSET), word(CL_MEM_SIZE)], [align, 8]);
+        assert_eq!(word(CL_MEM_HOST_PTR), host.as_ptr().addr() + align);
+        assert_eq!(word(CL_MEM_ASSOCIATED_MEMOBJECT), whole.addr());
+        assert_eq!(try_info!(clGetMemObjectInfo(inner, 0x7777)), Err(CL_INVALID_VALUE));
+    });
+}
+
+#[test]
+fn transfers_check_their_arguments_and_change_nothing() {
+    run(|cl| {
+        let align = alignment(cl);
+        let (data, size) = (vec![5u8; 2 * align], 2 * align);
+        let (a, b, mut bytes) = (cl.buffer(&data), cl.buffer(&data), [0; 8]);
+        for at in [size - 7, usize::MAX - 3] {
+            assert_eq!(read(cl, a, at, &mut bytes), CL_INVALID_VALUE);
+            assert_eq!(write(cl, a, at, &bytes), CL_INVALID_VALUE);
+            assert_eq!(copy(cl, (a, at), (b, 0), 8), CL_INVALID_VALUE);
+            assert_eq!(copy(cl, (a, 0), (b, at), 8), CL_INVALID_VALUE);
+            assert_eq!(fill(cl, a, &[1], at, 8), CL_INVALID_VALUE);
+            assert_eq!(map(cl, a, CL_MAP_READ, at, 8), Err(CL_INVALID_VALUE));
+        }
+        let (queue, none) = (cl.queue, null_mut());
+        let to_null = unsafe { clEnqueueReadBuffer(queue, a, 1, 0, 4, none, 0, null(), null_mut()) };
+        assert_eq!(to_null, CL_INVALID_VALUE);
+        for (length, at, size) in [(3, 0, 6), (256, 0, 256), (4, 2, 4), (4, 0, 6), (0, 0, 4)] {
+            assert_eq!(fill(cl, a, &vec![1; length], at, size), CL_INVALID_VALUE);
+        }
+        assert_eq!(copy(cl, (a, 0), (a, 7), 8), CL_MEM_COPY_OVERLAP);
+        let halves = [0, align].map(|origin| part(a, 0, origin, size - origin).unwrap());
+        assert_eq!(copy(cl, (halves[0], align), (halves[1], 4), 8), CL_MEM_COPY_OVERLAP);
+
+        let mixed = CL_MAP_READ | CL_MAP_WRITE_INVALIDATE_REGION;
+        assert_eq!(map(cl, a, mixed, 0, 4), Err(CL_INVALID_VALUE));
+        assert_eq!(map(cl, a, CL_MAP_READ, 0, 0), Err(CL_INVALID_VALUE));
+        assert_eq!(unmap(cl, a, bytes.as_mut_ptr()), CL_INVALID_VALUE);
+
+        let hidden = new(cl, CL_MEM_HOST_NO_ACCESS, 8, null_mut()).unwrap();
+        assert_eq!(read(cl, hidden, 0, &mut bytes), CL_INVALID_OPERATION);
+        assert_eq!(write(cl, hidden, 0, &bytes), CL_INVALID_OPERATION);
+        assert_eq!(map(cl, hidden, CL_MAP_WRITE, 0, 8), Err(CL_INVALID_OPERATION));
+
+        let foreign = Cl::open().buffer(&data);
+        assert_eq!(read(cl, foreign, 0, &mut bytes), CL_INVALID_CONTEXT);
+        assert_eq!(copy(cl, (foreign, 0), (a, 0), 8), CL_INVALID_CONTEXT);
+
+        let tight = Corner([0; 3], 0, 0);
+        let cases = [
+            (tight, [0, 1, 1]),
+            (tight, [size, 2, 1]),
+            (Corner([0; 3], 3, 0), [4, 2, 1]),
+            (Corner([0; 3], 4, 7), [4, 2, 2]),
+            (Corner([0, 0, 1 << 61], 4, 8), [4, 2, 1]),
+            (tight, [1 << 32, 1 << 32, 1]),
+        ];
+        for (corner, region) in cases {
+            assert_eq!(copy_rect(cl, (a, corner), (b, tight), region), CL_INVALID_VALUE);
+            assert_eq!(read_rect(cl, (a, corner), (&mut bytes, tight), region), CL_INVALID_VALUE);
+            assert_eq!(write_rect(cl, (&bytes, tight), (a, corner), region), CL_INVALID_VALUE);
+        }
+        let [left, middle, right] = [0, 3, 4].map(|x| (a, Corner([x, 0, 0], 8, 32)));
+        assert_eq!(copy_rect(cl, left, middle, [4, 4, 1]), CL_MEM_COPY_OVERLAP);
+        ok(copy_rect(cl, left, right, [4, 4, 1]));
+        assert_eq!([cl.read::<u8>(a), cl.read(b)], [data.clone(), data]);
+    });
+}
+
+#[test]
+fn a_map_of_a_host_pointer_is_that_pointer() {
+    run(|cl| {
+        let kernel = cl.kernel("kernel void f(global uchar *p) { p[get_global_id(0)]++; }", "f");
+        let mut host = vec![0u8; 3 << 12];
+        let page = host.as_ptr().align_offset(1 << 12);
+        for (start, size) in [(page, 1 << 12), (page + 1, 1001)] {
+            host.fill(1);
+            let pointer = host[start..].as_mut_ptr();
+            let buffer = new(cl, CL_MEM_USE_HOST_PTR, size, pointer).unwrap();
+            cl.launch(kernel, &[&buffer], &[size]);
+            let mapped = map(cl, buffer, CL_MAP_READ | CL_MAP_WRITE, 10, 20).unwrap();
+            let again = map(cl, buffer, CL_MAP_READ, 100, 20).unwrap();
+            assert_eq!([mapped, again], [10, 100].map(|at| pointer.wrapping_add(at)));
+            assert_eq!(info!(clGetMemObjectInfo(buffer, CL_MEM_MAP_COUNT)).get::<cl_uint>(), 2);
+            assert_eq!(unsafe { [mapped.replace(9), *again] }, [2, 2]);
+            ok(unmap(cl, buffer, mapped));
+            ok(unmap(cl, buffer, again));
+            assert_eq!(unmap(cl, buffer, again), CL_INVALID_VALUE);
+            cl.launch(kernel, &[&buffer], &[size]);
+            assert_eq!(cl.read::<u8>(buffer)[9..12], [3, 10, 3]);
+            ok(unsafe { clReleaseMemObject(buffer) });
+            assert!(host[..start].iter().chain(&host[start + size..]).all(|&byte| byte == 1));
+        }
+    });
+}
+
+#[test]
+fn large_transfers_keep_every_byte() {
+    run(|cl| {
+        let block: Vec<u8> = (0..65521u32).map(|i| (i * 7 + (i >> 8)) as u8).collect();
+        let data = block.repeat(600);
+        let (from, to) = (cl.buffer(&data), new(cl, 0, data.len() + 3, null_mut()).unwrap());
+        ok(write(cl, to, 3, &data));
+        assert!(cl.read::<u8>(to)[3..] == data);
+        ok(copy(cl, (from, 0), (to, 1), data.len()));
+        let mapped = map(cl, to, CL_MAP_READ, 1, data.len()).unwrap();
+        assert!(unsafe { std::slice::from_raw_parts(mapped, data.len()) } == data);
+    });
+}
+
+/// Every kind of command, on every kind of buffer, against a model. Few of the commands wait, so a
+/// missing barrier shows too.
+#[test]
+fn random_commands_match_a_model() {
+    const SIZE: usize = 4096;
+    run(|cl| {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut model = vec![0u8; 4 * SIZE];
+        rng.fill(&mut model);
+        let mut host = model.clone();
+        let (copied, pinned) = (CL_MEM_COPY_HOST_PTR, CL_MEM_ALLOC_HOST_PTR);
+        // Each buffer, with where it starts in the model and its size.
+        let mut buffers = Vec::new();
+        for (i, flags) in [copied, copied, copied | pinned, CL_MEM_USE_HOST_PTR].into_iter().enumerate() {
+            let whole = new(cl, flags, SIZE, host[i * SIZE..].as_mut_ptr()).unwrap();
+            buffers.push((whole, i * SIZE, SIZE));
+            buffers.push((part(whole, 0, 1024, 2048).unwrap(), i * SIZE + 1024, 2048));
+        }
+        let source = "kernel void f(global uchar *to, global const uchar *from) {
+            to[get_global_id(0)] += 3 * from[get_global_id(0)];
+        }";
+        let kernel = cl.kernel(source, "f");
+
+        for _ in 0..1500 {
+            let first = rng.usize(..8);
+            let [(a, a_start, a_size), (b, b_start, _)] =
+                [first, (first / 2 * 2 + rng.usize(2..8)) % 8].map(|i| buffers[i]);
+            let size = rng.usize(1..1024);
+            let (at, b_at) = (rng.usize(..=a_size - size), rng.usize(..1024));
+            let range = a_start + at..a_start + at + size;
+            let mut bytes = vec![0; 2048];
+            rng.fill(&mut bytes);
+            let region = [rng.usize(1..20), rng.usize(1..5), rng.usize(1..4)];
+            let [p, q] = [(); 2].map(|()| {
+                let row = rng.usize(24..40);
+                Corner([rng.usize(..4), rng.usize(..2), rng.usize(..2)], row, row * rng.usize(6..9))
+            });
+            let pairs = p.offsets(region).zip(q.offsets(region));
+            match rng.u8(..14) {
+                0 => {
+                    ok(read(cl, a, at, &mut bytes[..size]));
+                    assert_eq!(bytes[..size], model[range]);
+                }
+                1 => {
+                    ok(write(cl, a, at, &bytes[..size]));
+                    model[range].copy_from_slice(&bytes[..size]);
+                }
+                2 | 3 => {
+                    ok(copy(cl, (a, at), (b, b_at), size));
+                    model.copy_within(range, b_start + b_at);
+                }
+                4 | 5 => {
+                    let pattern = &bytes[..1 << rng.u8(..8)];
+                    let (at, count) = (at / pattern.len() * pattern.len(), size / pattern.len());
+                    let filling = pattern.repeat(count.max(1));
+                    ok(fill(cl, a, pattern, at, filling.len()));
+                    model[a_start + at..][..filling.len()].copy_from_slice(&filling);
+                }
+                6 => {
+                    let flags = [CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION][rng.usize(..3)];
+                    let pointer = map(cl, a, flags, at, size).unwrap();
+                    let mapped = unsafe { std::slice::from_raw_parts_mut(pointer, size) };
+                    match flags {
+                        CL_MAP_WRITE_INVALIDATE_REGION => mapped.copy_from_slice(&bytes[..size]),
+                        _ => assert_eq!(mapped, &model[range.clone()]),
+                    }
+                    if flags == CL_MAP_WRITE {
+                        mapped[size / 2] ^= 0x55;
+                    }
+                    model[range].copy_from_slice(mapped);
+                    ok(unmap(cl, a, pointer));
+                }
+                7 => {
+                    let mut expected = bytes.clone();
+                    pairs.for_each(|(from, to)| expected[to] = model[a_start + from]);
+                    ok(read_rect(cl, (a, p), (&mut bytes, q), region));
+                    assert_eq!(bytes, expected);
+                }
+                8 => {
+                    ok(write_rect(cl, (&bytes, p), (a, q), region));
+                    pairs.for_each(|(from, to)| model[a_start + to] = bytes[from]);
+                }
+                9 | 10 => {
+                    ok(copy_rect(cl, (a, p), (b, q), region));
+                    pairs.for_each(|(from, to)| model[b_start + to] = model[a_start + from]);
+                }
+                _ => {
+                    cl.launch(kernel, &[&a, &b], &[2048]);
+                    for i in 0..2048 {
+                        model[a_start + i] = model[a_start + i].wrapping_add(model[b_start + i].wrapping_mul(3));
+                    }
+                }
+            }
+        }
+        for (buffer, start, size) in buffers {
+            assert_eq!(cl.read::<u8>(buffer), model[start..start + size]);
+        }
+    });
+}
