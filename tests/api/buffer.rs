@@ -23,18 +23,60 @@ fn write(cl: &Cl, to: cl_mem, at: usize, from: &[u8]) -> cl_int {
 }
 
 fn copy(cl: &Cl, from: (cl_mem, usize), to: (cl_mem, usize), size: usize) -> cl_int {
-    unsafe { clEnqueueCopyBuffer(cl.queue, from.0, to.0, from.1, to.1, size, 0, null(), null_mut()) }
+    unsafe {
+        clEnqueueCopyBuffer(
+            cl.queue,
+            from.0,
+            to.0,
+            from.1,
+            to.1,
+            size,
+            0,
+            null(),
+            null_mut(),
+        )
+    }
 }
 
 fn fill(cl: &Cl, to: cl_mem, pattern: &[u8], at: usize, size: usize) -> cl_int {
     let (length, pattern) = (pattern.len(), pattern.as_ptr().cast());
-    unsafe { clEnqueueFillBuffer(cl.queue, to, pattern, length, at, size, 0, null(), null_mut()) }
+    unsafe {
+        clEnqueueFillBuffer(
+            cl.queue,
+            to,
+            pattern,
+            length,
+            at,
+            size,
+            0,
+            null(),
+            null_mut(),
+        )
+    }
 }
 
-fn map(cl: &Cl, of: cl_mem, flags: cl_map_flags, at: usize, size: usize) -> Result<*mut u8, cl_int> {
+fn map(
+    cl: &Cl,
+    of: cl_mem,
+    flags: cl_map_flags,
+    at: usize,
+    size: usize,
+) -> Result<*mut u8, cl_int> {
     let queue = cl.queue;
     create(|e| unsafe {
-        clEnqueueMapBuffer(queue, of, CL_TRUE, flags, at, size, 0, null(), null_mut(), e).cast()
+        clEnqueueMapBuffer(
+            queue,
+            of,
+            CL_TRUE,
+            flags,
+            at,
+            size,
+            0,
+            null(),
+            null_mut(),
+            e,
+        )
+        .cast()
     })
 }
 
@@ -54,7 +96,8 @@ impl Corner {
     /// The offset of each byte in the region.
     fn offsets(self, [width, height, depth]: [usize; 3]) -> impl Iterator<Item = usize> {
         let Self([x, y, z], row, slice) = self;
-        let rows = (z..z + depth).flat_map(move |z| (y..y + height).map(move |y| z * slice + y * row));
+        let rows =
+            (z..z + depth).flat_map(move |z| (y..y + height).map(move |y| z * slice + y * row));
         rows.flat_map(move |start| start + x..start + x + width)
     }
 }
@@ -63,21 +106,38 @@ fn copy_rect(cl: &Cl, from: (cl_mem, Corner), to: (cl_mem, Corner), region: [usi
     let ((from, a), (to, b)) = (from, to);
     let [p, q, region] = [&a.0, &b.0, &region].map(|list| list.as_ptr());
     let (list, event) = (null(), null_mut());
-    unsafe { clEnqueueCopyBufferRect(cl.queue, from, to, p, q, region, a.1, a.2, b.1, b.2, 0, list, event) }
+    unsafe {
+        clEnqueueCopyBufferRect(
+            cl.queue, from, to, p, q, region, a.1, a.2, b.1, b.2, 0, list, event,
+        )
+    }
 }
 
-fn read_rect(cl: &Cl, from: (cl_mem, Corner), to: (&mut [u8], Corner), region: [usize; 3]) -> cl_int {
+fn read_rect(
+    cl: &Cl,
+    from: (cl_mem, Corner),
+    to: (&mut [u8], Corner),
+    region: [usize; 3],
+) -> cl_int {
     let ((from, a), (to, b)) = (from, to);
     let [p, q, region] = [&a.0, &b.0, &region].map(|list| list.as_ptr());
     let (to, list, event) = (to.as_mut_ptr().cast(), null(), null_mut());
-    unsafe { clEnqueueReadBufferRect(cl.queue, from, 1, p, q, region, a.1, a.2, b.1, b.2, to, 0, list, event) }
+    unsafe {
+        clEnqueueReadBufferRect(
+            cl.queue, from, 1, p, q, region, a.1, a.2, b.1, b.2, to, 0, list, event,
+        )
+    }
 }
 
 fn write_rect(cl: &Cl, from: (&[u8], Corner), to: (cl_mem, Corner), region: [usize; 3]) -> cl_int {
     let ((from, b), (to, a)) = (from, to);
     let [p, q, region] = [&a.0, &b.0, &region].map(|list| list.as_ptr());
     let (from, list, event) = (from.as_ptr().cast(), null(), null_mut());
-    unsafe { clEnqueueWriteBufferRect(cl.queue, to, 1, p, q, region, a.1, a.2, b.1, b.2, from, 0, list, event) }
+    unsafe {
+        clEnqueueWriteBufferRect(
+            cl.queue, to, 1, p, q, region, a.1, a.2, b.1, b.2, from, 0, list, event,
+        )
+    }
 }
 
 #[test]
@@ -93,10 +153,30 @@ fn creation_checks_its_arguments() {
             (0, 16, host, CL_INVALID_HOST_PTR),
             (CL_MEM_USE_HOST_PTR, 16, none, CL_INVALID_HOST_PTR),
             (CL_MEM_COPY_HOST_PTR, 16, none, CL_INVALID_HOST_PTR),
-            (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR, 16, host, CL_INVALID_VALUE),
-            (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR, 16, host, CL_INVALID_VALUE),
-            (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 16, none, CL_INVALID_VALUE),
-            (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS, 16, none, CL_INVALID_VALUE),
+            (
+                CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR,
+                16,
+                host,
+                CL_INVALID_VALUE,
+            ),
+            (
+                CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR,
+                16,
+                host,
+                CL_INVALID_VALUE,
+            ),
+            (
+                CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+                16,
+                none,
+                CL_INVALID_VALUE,
+            ),
+            (
+                CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS,
+                16,
+                none,
+                CL_INVALID_VALUE,
+            ),
             (1 << 50, 16, none, CL_INVALID_VALUE),
         ];
         for (flags, size, host, code) in cases {
@@ -108,7 +188,11 @@ fn creation_checks_its_arguments() {
         });
         assert_eq!(with_properties, Err(CL_INVALID_PROPERTY));
     });
-    assert_eq!(output.stderr.matches("clCreateBuffer").count(), 12, "{output}");
+    assert_eq!(
+        output.stderr.matches("clCreateBuffer").count(),
+        12,
+        "{output}"
+    );
 }
 
 #[test]
@@ -128,7 +212,11 @@ fn sub_buffers_check_their_arguments_and_inherit() {
             (CL_MEM_ALLOC_HOST_PTR, 0, 4, CL_INVALID_VALUE),
         ];
         for (flags, origin, size, code) in cases {
-            assert_eq!(part(whole, flags, origin, size), Err(code), "{flags:#x}, {origin}, {size}");
+            assert_eq!(
+                part(whole, flags, origin, size),
+                Err(code),
+                "{flags:#x}, {origin}, {size}"
+            );
         }
 
         let inner = part(whole, 0, align, 8).unwrap();
@@ -138,7 +226,10 @@ fn sub_buffers_check_their_arguments_and_inherit() {
         assert_eq!([word(CL_MEM_OFFSET), word(CL_MEM_SIZE)], [align, 8]);
         assert_eq!(word(CL_MEM_HOST_PTR), host.as_ptr().addr() + align);
         assert_eq!(word(CL_MEM_ASSOCIATED_MEMOBJECT), whole.addr());
-        assert_eq!(try_info!(clGetMemObjectInfo(inner, 0x7777)), Err(CL_INVALID_VALUE));
+        assert_eq!(
+            try_info!(clGetMemObjectInfo(inner, 0x7777)),
+            Err(CL_INVALID_VALUE)
+        );
     });
 }
 
@@ -157,14 +248,18 @@ fn transfers_check_their_arguments_and_change_nothing() {
             assert_eq!(map(cl, a, CL_MAP_READ, at, 8), Err(CL_INVALID_VALUE));
         }
         let (queue, none) = (cl.queue, null_mut());
-        let to_null = unsafe { clEnqueueReadBuffer(queue, a, 1, 0, 4, none, 0, null(), null_mut()) };
+        let to_null =
+            unsafe { clEnqueueReadBuffer(queue, a, 1, 0, 4, none, 0, null(), null_mut()) };
         assert_eq!(to_null, CL_INVALID_VALUE);
         for (length, at, size) in [(3, 0, 6), (256, 0, 256), (4, 2, 4), (4, 0, 6), (0, 0, 4)] {
             assert_eq!(fill(cl, a, &vec![1; length], at, size), CL_INVALID_VALUE);
         }
         assert_eq!(copy(cl, (a, 0), (a, 7), 8), CL_MEM_COPY_OVERLAP);
         let halves = [0, align].map(|origin| part(a, 0, origin, size - origin).unwrap());
-        assert_eq!(copy(cl, (halves[0], align), (halves[1], 4), 8), CL_MEM_COPY_OVERLAP);
+        assert_eq!(
+            copy(cl, (halves[0], align), (halves[1], 4), 8),
+            CL_MEM_COPY_OVERLAP
+        );
 
         let mixed = CL_MAP_READ | CL_MAP_WRITE_INVALIDATE_REGION;
         assert_eq!(map(cl, a, mixed, 0, 4), Err(CL_INVALID_VALUE));
@@ -174,7 +269,10 @@ fn transfers_check_their_arguments_and_change_nothing() {
         let hidden = new(cl, CL_MEM_HOST_NO_ACCESS, 8, null_mut()).unwrap();
         assert_eq!(read(cl, hidden, 0, &mut bytes), CL_INVALID_OPERATION);
         assert_eq!(write(cl, hidden, 0, &bytes), CL_INVALID_OPERATION);
-        assert_eq!(map(cl, hidden, CL_MAP_WRITE, 0, 8), Err(CL_INVALID_OPERATION));
+        assert_eq!(
+            map(cl, hidden, CL_MAP_WRITE, 0, 8),
+            Err(CL_INVALID_OPERATION)
+        );
 
         let foreign = Cl::open().buffer(&data);
         assert_eq!(read(cl, foreign, 0, &mut bytes), CL_INVALID_CONTEXT);
@@ -190,9 +288,18 @@ fn transfers_check_their_arguments_and_change_nothing() {
             (tight, [1 << 32, 1 << 32, 1]),
         ];
         for (corner, region) in cases {
-            assert_eq!(copy_rect(cl, (a, corner), (b, tight), region), CL_INVALID_VALUE);
-            assert_eq!(read_rect(cl, (a, corner), (&mut bytes, tight), region), CL_INVALID_VALUE);
-            assert_eq!(write_rect(cl, (&bytes, tight), (a, corner), region), CL_INVALID_VALUE);
+            assert_eq!(
+                copy_rect(cl, (a, corner), (b, tight), region),
+                CL_INVALID_VALUE
+            );
+            assert_eq!(
+                read_rect(cl, (a, corner), (&mut bytes, tight), region),
+                CL_INVALID_VALUE
+            );
+            assert_eq!(
+                write_rect(cl, (&bytes, tight), (a, corner), region),
+                CL_INVALID_VALUE
+            );
         }
         let [left, middle, right] = [0, 3, 4].map(|x| (a, Corner([x, 0, 0], 8, 32)));
         assert_eq!(copy_rect(cl, left, middle, [4, 4, 1]), CL_MEM_COPY_OVERLAP);
@@ -204,7 +311,10 @@ fn transfers_check_their_arguments_and_change_nothing() {
 #[test]
 fn a_map_of_a_host_pointer_is_that_pointer() {
     run(|cl| {
-        let kernel = cl.kernel("kernel void f(global uchar *p) { p[get_global_id(0)]++; }", "f");
+        let kernel = cl.kernel(
+            "kernel void f(global uchar *p) { p[get_global_id(0)]++; }",
+            "f",
+        );
         let mut host = vec![0u8; 3 << 12];
         let page = host.as_ptr().align_offset(1 << 12);
         for (start, size) in [(page, 1 << 12), (page + 1, 1001)] {
@@ -214,8 +324,14 @@ fn a_map_of_a_host_pointer_is_that_pointer() {
             cl.launch(kernel, &[&buffer], &[size]);
             let mapped = map(cl, buffer, CL_MAP_READ | CL_MAP_WRITE, 10, 20).unwrap();
             let again = map(cl, buffer, CL_MAP_READ, 100, 20).unwrap();
-            assert_eq!([mapped, again], [10, 100].map(|at| pointer.wrapping_add(at)));
-            assert_eq!(info!(clGetMemObjectInfo(buffer, CL_MEM_MAP_COUNT)).get::<cl_uint>(), 2);
+            assert_eq!(
+                [mapped, again],
+                [10, 100].map(|at| pointer.wrapping_add(at))
+            );
+            assert_eq!(
+                info!(clGetMemObjectInfo(buffer, CL_MEM_MAP_COUNT)).get::<cl_uint>(),
+                2
+            );
             assert_eq!(unsafe { [mapped.replace(9), *again] }, [2, 2]);
             ok(unmap(cl, buffer, mapped));
             ok(unmap(cl, buffer, again));
@@ -223,7 +339,12 @@ fn a_map_of_a_host_pointer_is_that_pointer() {
             cl.launch(kernel, &[&buffer], &[size]);
             assert_eq!(cl.read::<u8>(buffer)[9..12], [3, 10, 3]);
             ok(unsafe { clReleaseMemObject(buffer) });
-            assert!(host[..start].iter().chain(&host[start + size..]).all(|&byte| byte == 1));
+            assert!(
+                host[..start]
+                    .iter()
+                    .chain(&host[start + size..])
+                    .all(|&byte| byte == 1)
+            );
         }
     });
 }
@@ -233,7 +354,10 @@ fn large_transfers_keep_every_byte() {
     run(|cl| {
         let block: Vec<u8> = (0..65521u32).map(|i| (i * 7 + (i >> 8)) as u8).collect();
         let data = block.repeat(600);
-        let (from, to) = (cl.buffer(&data), new(cl, 0, data.len() + 3, null_mut()).unwrap());
+        let (from, to) = (
+            cl.buffer(&data),
+            new(cl, 0, data.len() + 3, null_mut()).unwrap(),
+        );
         ok(write(cl, to, 3, &data));
         assert!(cl.read::<u8>(to)[3..] == data);
         ok(copy(cl, (from, 0), (to, 1), data.len()));
@@ -255,7 +379,10 @@ fn random_commands_match_a_model() {
         let (copied, pinned) = (CL_MEM_COPY_HOST_PTR, CL_MEM_ALLOC_HOST_PTR);
         // Each buffer, with where it starts in the model and its size.
         let mut buffers = Vec::new();
-        for (i, flags) in [copied, copied, copied | pinned, CL_MEM_USE_HOST_PTR].into_iter().enumerate() {
+        for (i, flags) in [copied, copied, copied | pinned, CL_MEM_USE_HOST_PTR]
+            .into_iter()
+            .enumerate()
+        {
             let whole = new(cl, flags, SIZE, host[i * SIZE..].as_mut_ptr()).unwrap();
             buffers.push((whole, i * SIZE, SIZE));
             buffers.push((part(whole, 0, 1024, 2048).unwrap(), i * SIZE + 1024, 2048));
@@ -277,7 +404,11 @@ fn random_commands_match_a_model() {
             let region = [rng.usize(1..20), rng.usize(1..5), rng.usize(1..4)];
             let [p, q] = [(); 2].map(|()| {
                 let row = rng.usize(24..40);
-                Corner([rng.usize(..4), rng.usize(..2), rng.usize(..2)], row, row * rng.usize(6..9))
+                Corner(
+                    [rng.usize(..4), rng.usize(..2), rng.usize(..2)],
+                    row,
+                    row * rng.usize(6..9),
+                )
             });
             let pairs = p.offsets(region).zip(q.offsets(region));
             match rng.u8(..14) {
@@ -301,7 +432,8 @@ fn random_commands_match_a_model() {
                     model[a_start + at..][..filling.len()].copy_from_slice(&filling);
                 }
                 6 => {
-                    let flags = [CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION][rng.usize(..3)];
+                    let flags =
+                        [CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION][rng.usize(..3)];
                     let pointer = map(cl, a, flags, at, size).unwrap();
                     let mapped = unsafe { std::slice::from_raw_parts_mut(pointer, size) };
                     match flags {
@@ -331,7 +463,8 @@ fn random_commands_match_a_model() {
                 _ => {
                     cl.launch(kernel, &[&a, &b], &[2048]);
                     for i in 0..2048 {
-                        model[a_start + i] = model[a_start + i].wrapping_add(model[b_start + i].wrapping_mul(3));
+                        model[a_start + i] =
+                            model[a_start + i].wrapping_add(model[b_start + i].wrapping_mul(3));
                     }
                 }
             }

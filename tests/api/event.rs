@@ -7,7 +7,14 @@ use clast_harness::*;
 const ADD: &str = "kernel void add(global int *p, int n) { p[0] = 10 * p[0] + n; }";
 
 fn list(events: &[cl_event]) -> (cl_uint, *const cl_event) {
-    (events.len() as cl_uint, if events.is_empty() { null() } else { events.as_ptr() })
+    (
+        events.len() as cl_uint,
+        if events.is_empty() {
+            null()
+        } else {
+            events.as_ptr()
+        },
+    )
 }
 
 fn with_event(call: impl FnOnce(*mut cl_event) -> cl_int) -> cl_event {
@@ -38,7 +45,9 @@ fn set(event: cl_event, status: cl_int) -> cl_int {
 /// The statuses with which the callbacks for these stages are called.
 fn watch(event: cl_event, stages: &[cl_int]) -> Receiver<cl_int> {
     unsafe extern "C" fn send(_: cl_event, status: cl_int, sender: *mut c_void) {
-        unsafe { Box::<Sender<cl_int>>::from_raw(sender.cast()) }.send(status).unwrap();
+        unsafe { Box::<Sender<cl_int>>::from_raw(sender.cast()) }
+            .send(status)
+            .unwrap();
     }
     let (sender, receiver) = channel::<cl_int>();
     for &stage in stages {
@@ -52,14 +61,19 @@ fn watch(event: cl_event, stages: &[cl_int]) -> Receiver<cl_int> {
 fn queues_check_their_arguments_and_report_them() {
     run(|cl| {
         let new = |device, list: &[cl_queue_properties]| {
-            create(|e| unsafe { clCreateCommandQueueWithProperties(cl.context, device, list.as_ptr(), e) })
+            create(|e| unsafe {
+                clCreateCommandQueueWithProperties(cl.context, device, list.as_ptr(), e)
+            })
         };
         let (key, profiling) = (CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PROFILING_ENABLE);
         let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         assert_eq!(new(null_mut(), &[0]), Err(CL_INVALID_DEVICE));
         assert_eq!(new(cl.device, &[0x7777, 1, 0]), Err(CL_INVALID_VALUE));
         assert_eq!(new(cl.device, &[key, 1 << 40, 0]), Err(CL_INVALID_VALUE));
-        assert_eq!(new(cl.device, &[key, on_device, 0]), Err(CL_INVALID_QUEUE_PROPERTIES));
+        assert_eq!(
+            new(cl.device, &[key, on_device, 0]),
+            Err(CL_INVALID_QUEUE_PROPERTIES)
+        );
 
         let queue = new(cl.device, &[key, profiling, 0]).unwrap();
         let words = |name| info!(clGetCommandQueueInfo(queue, name)).list::<u64>();
@@ -67,8 +81,14 @@ fn queues_check_their_arguments_and_report_them() {
         assert_eq!(words(CL_QUEUE_PROPERTIES_ARRAY), [key, profiling, 0]);
         assert_eq!(words(CL_QUEUE_CONTEXT), [cl.context as u64]);
         assert_eq!(words(CL_QUEUE_DEVICE), [cl.device as u64]);
-        assert_eq!(try_info!(clGetCommandQueueInfo(queue, CL_QUEUE_SIZE)), Err(CL_INVALID_COMMAND_QUEUE));
-        assert_eq!(try_info!(clGetCommandQueueInfo(queue, 0x7777)), Err(CL_INVALID_VALUE));
+        assert_eq!(
+            try_info!(clGetCommandQueueInfo(queue, CL_QUEUE_SIZE)),
+            Err(CL_INVALID_COMMAND_QUEUE)
+        );
+        assert_eq!(
+            try_info!(clGetCommandQueueInfo(queue, 0x7777)),
+            Err(CL_INVALID_VALUE)
+        );
     });
 }
 
@@ -77,10 +97,15 @@ fn events_check_their_arguments() {
     run(|cl| {
         let (user, foreign) = (cl.user_event(), Cl::open().user_event());
         let mut untouched = cl.queue;
-        let mut mark = |count, after| unsafe { clEnqueueMarkerWithWaitList(cl.queue, count, after, &mut untouched) };
+        let mut mark = |count, after| unsafe {
+            clEnqueueMarkerWithWaitList(cl.queue, count, after, &mut untouched)
+        };
         assert_eq!(mark(1, null()), CL_INVALID_EVENT_WAIT_LIST);
         assert_eq!(mark(0, &user), CL_INVALID_EVENT_WAIT_LIST);
-        assert_eq!(mark(2, [user, null_mut()].as_ptr()), CL_INVALID_EVENT_WAIT_LIST);
+        assert_eq!(
+            mark(2, [user, null_mut()].as_ptr()),
+            CL_INVALID_EVENT_WAIT_LIST
+        );
         assert_eq!(mark(1, &foreign), CL_INVALID_CONTEXT);
         assert_eq!(untouched, cl.queue);
         assert_eq!(wait(&[]), CL_INVALID_VALUE);
@@ -94,8 +119,14 @@ fn events_check_their_arguments() {
         assert_eq!(set(user, -1), CL_INVALID_OPERATION);
 
         extern "C" fn ignore(_: cl_event, _: cl_int, _: *mut c_void) {}
-        assert_eq!(unsafe { clSetEventCallback(user, CL_COMPLETE, None, null_mut()) }, CL_INVALID_VALUE);
-        assert_eq!(unsafe { clSetEventCallback(user, CL_QUEUED, Some(ignore), null_mut()) }, CL_INVALID_VALUE);
+        assert_eq!(
+            unsafe { clSetEventCallback(user, CL_COMPLETE, None, null_mut()) },
+            CL_INVALID_VALUE
+        );
+        assert_eq!(
+            unsafe { clSetEventCallback(user, CL_QUEUED, Some(ignore), null_mut()) },
+            CL_INVALID_VALUE
+        );
         ok(wait(&[user, command]));
         for event in [user, command] {
             let time = try_info!(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END));
@@ -116,7 +147,10 @@ fn commands_wait_for_their_lists_across_queues() {
             last = task(queues[n as usize % 3], kernel, &[last]);
         }
         // A queue that is not blocked goes on, and sees none of that.
-        let free = Cl { queue: cl.new_queue(0), ..*cl };
+        let free = Cl {
+            queue: cl.new_queue(0),
+            ..*cl
+        };
         assert_eq!(free.read::<i32>(buffer), [0]);
         assert_eq!(status(gate), CL_SUBMITTED);
         assert!(status(last) > CL_RUNNING);
@@ -125,8 +159,15 @@ fn commands_wait_for_their_lists_across_queues() {
         ok(wait(&[last]));
         assert_eq!(free.read::<i32>(buffer), [123456]);
         let kind = |event| info!(clGetEventInfo(event, CL_EVENT_COMMAND_TYPE)).get::<cl_uint>();
-        assert_eq!([kind(gate), kind(marker(cl.queue, &[]))], [CL_COMMAND_USER, CL_COMMAND_MARKER]);
-        assert!(info!(clGetEventInfo(gate, CL_EVENT_COMMAND_QUEUE)).get::<cl_command_queue>().is_null());
+        assert_eq!(
+            [kind(gate), kind(marker(cl.queue, &[]))],
+            [CL_COMMAND_USER, CL_COMMAND_MARKER]
+        );
+        assert!(
+            info!(clGetEventInfo(gate, CL_EVENT_COMMAND_QUEUE))
+                .get::<cl_command_queue>()
+                .is_null()
+        );
     });
 }
 
@@ -137,10 +178,40 @@ fn a_write_takes_host_memory_only_when_its_turn_comes() {
         let (gate, mut value) = (cl.user_event(), 1);
         let (queue, host) = (cl.queue, (&raw mut value).cast::<c_void>());
         unsafe {
-            ok(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 4, host, 1, &gate, null_mut()));
+            ok(clEnqueueWriteBuffer(
+                queue,
+                buffer,
+                CL_FALSE,
+                0,
+                4,
+                host,
+                1,
+                &gate,
+                null_mut(),
+            ));
             cl.launch(kernel, &[&buffer, &3], &[1]);
-            ok(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 4, host, 0, null(), null_mut()));
-            ok(clEnqueueWriteBuffer(queue, copy, CL_FALSE, 0, 4, host, 0, null(), null_mut()));
+            ok(clEnqueueReadBuffer(
+                queue,
+                buffer,
+                CL_FALSE,
+                0,
+                4,
+                host,
+                0,
+                null(),
+                null_mut(),
+            ));
+            ok(clEnqueueWriteBuffer(
+                queue,
+                copy,
+                CL_FALSE,
+                0,
+                4,
+                host,
+                0,
+                null(),
+                null_mut(),
+            ));
             host.cast::<i32>().write(2);
         }
         ok(set(gate, CL_COMPLETE));
@@ -192,13 +263,21 @@ fn profiling_times_are_in_order() {
         let host = (&raw mut value).cast();
         let events = [
             task(queue, kernel, &[gate]),
-            with_event(|e| unsafe { clEnqueueReadBuffer(queue, buffer, 0, 0, 4, host, 0, null(), e) }),
+            with_event(|e| unsafe {
+                clEnqueueReadBuffer(queue, buffer, 0, 0, 4, host, 0, null(), e)
+            }),
             marker(queue, &[]),
             task(queue, kernel, &[]),
-            with_event(|e| unsafe { clEnqueueFillBuffer(queue, buffer, host, 4, 0, 4, 0, null(), e) }),
+            with_event(|e| unsafe {
+                clEnqueueFillBuffer(queue, buffer, host, 4, 0, 4, 0, null(), e)
+            }),
         ];
-        let time = |event, name| try_info!(clGetEventProfilingInfo(event, name)).map(|t| t.get::<u64>());
-        assert_eq!(time(events[0], CL_PROFILING_COMMAND_END), Err(CL_PROFILING_INFO_NOT_AVAILABLE));
+        let time =
+            |event, name| try_info!(clGetEventProfilingInfo(event, name)).map(|t| t.get::<u64>());
+        assert_eq!(
+            time(events[0], CL_PROFILING_COMMAND_END),
+            Err(CL_PROFILING_INFO_NOT_AVAILABLE)
+        );
         ok(set(gate, CL_COMPLETE));
         ok(wait(&events));
         assert_eq!((value, time(events[0], 0x7777)), (1, Err(CL_INVALID_VALUE)));
@@ -208,7 +287,10 @@ fn profiling_times_are_in_order() {
             let names = CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_COMPLETE;
             let times: Vec<_> = names.map(|name| time(event, name).unwrap()).collect();
             assert!(times[0] > 0 && times.is_sorted(), "{times:?}");
-            assert!(previous_end <= times[2], "{previous_end} is after the start in {times:?}");
+            assert!(
+                previous_end <= times[2],
+                "{previous_end} is after the start in {times:?}"
+            );
             previous_end = times[3];
         }
     });

@@ -9,7 +9,10 @@ fn launches_check_their_arguments() {
             kernel void any_size(global int *p, local int *l) { l[0] = 1; p[0] += l[0]; }
             __attribute__((reqd_work_group_size(4, 2, 1))) kernel void fixed(global int *p) { p[0]++; }";
         let (program, buffer) = (cl.program(source, ""), cl.buffer(&[0]));
-        let (kernel, fixed) = (cl.kernel_of(program, "any_size"), cl.kernel_of(program, "fixed"));
+        let (kernel, fixed) = (
+            cl.kernel_of(program, "any_size"),
+            cl.kernel_of(program, "fixed"),
+        );
         cl.set_arguments(kernel, &[&buffer]);
         assert_eq!(cl.enqueue(kernel, &[], &[1], &[]), CL_INVALID_KERNEL_ARGS);
         let local_bytes = cl.device_info::<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE) as usize;
@@ -20,17 +23,41 @@ fn launches_check_their_arguments() {
         let most: usize = cl.device_info(CL_DEVICE_MAX_WORK_GROUP_SIZE);
         let [width, _, depth]: [usize; 3] = cl.device_info(CL_DEVICE_MAX_WORK_ITEM_SIZES);
         assert_eq!(cl.enqueue(kernel, &[], &[], &[]), CL_INVALID_WORK_DIMENSION);
-        assert_eq!(cl.enqueue(kernel, &[], &[1; 4], &[]), CL_INVALID_WORK_DIMENSION);
-        assert_eq!(cl.enqueue(kernel, &[usize::MAX], &[2], &[]), CL_INVALID_GLOBAL_OFFSET);
-        assert_eq!(cl.enqueue(kernel, &[], &[10], &[4]), CL_INVALID_WORK_GROUP_SIZE);
-        assert_eq!(cl.enqueue(kernel, &[], &[10], &[0]), CL_INVALID_WORK_GROUP_SIZE);
+        assert_eq!(
+            cl.enqueue(kernel, &[], &[1; 4], &[]),
+            CL_INVALID_WORK_DIMENSION
+        );
+        assert_eq!(
+            cl.enqueue(kernel, &[usize::MAX], &[2], &[]),
+            CL_INVALID_GLOBAL_OFFSET
+        );
+        assert_eq!(
+            cl.enqueue(kernel, &[], &[10], &[4]),
+            CL_INVALID_WORK_GROUP_SIZE
+        );
+        assert_eq!(
+            cl.enqueue(kernel, &[], &[10], &[0]),
+            CL_INVALID_WORK_GROUP_SIZE
+        );
         let too_many = [width, most / width + 1];
-        assert_eq!(cl.enqueue(kernel, &[], &too_many, &too_many), CL_INVALID_WORK_GROUP_SIZE);
+        assert_eq!(
+            cl.enqueue(kernel, &[], &too_many, &too_many),
+            CL_INVALID_WORK_GROUP_SIZE
+        );
         let too_deep = cl.enqueue(kernel, &[], &[1, 1, depth + 1], &[1, 1, depth + 1]);
-        assert!(too_deep == CL_INVALID_WORK_ITEM_SIZE || depth == most && too_deep == CL_INVALID_WORK_GROUP_SIZE);
-        assert_eq!(Cl::open().enqueue(kernel, &[], &[1], &[]), CL_INVALID_CONTEXT);
+        assert!(
+            too_deep == CL_INVALID_WORK_ITEM_SIZE
+                || depth == most && too_deep == CL_INVALID_WORK_GROUP_SIZE
+        );
+        assert_eq!(
+            Cl::open().enqueue(kernel, &[], &[1], &[]),
+            CL_INVALID_CONTEXT
+        );
         cl.set_arguments(fixed, &[&buffer]);
-        assert_eq!(cl.enqueue(fixed, &[], &[8, 8], &[2, 4]), CL_INVALID_WORK_GROUP_SIZE);
+        assert_eq!(
+            cl.enqueue(fixed, &[], &[8, 8], &[2, 4]),
+            CL_INVALID_WORK_GROUP_SIZE
+        );
 
         ok(cl.enqueue(kernel, &[], &[5, 0], &[]));
         ok(cl.enqueue(kernel, &[], &[1], &[]));
@@ -81,7 +108,10 @@ fn arguments_fill_the_stated_size_and_are_taken_at_the_enqueue() {
         let count = cl.device_info::<usize>(CL_DEVICE_MAX_PARAMETER_SIZE) / 8 - 1;
         let parameters: String = (0..count).map(|i| format!(", ulong a{i}")).collect();
         let stores: String = (0..count).map(|i| format!("p[{i}] = a{i};")).collect();
-        let kernel = cl.kernel(&format!("kernel void f(global ulong *p{parameters}) {{ {stores} }}"), "f");
+        let kernel = cl.kernel(
+            &format!("kernel void f(global ulong *p{parameters}) {{ {stores} }}"),
+            "f",
+        );
 
         let gate = cl.user_event();
         ok(unsafe { clEnqueueBarrierWithWaitList(cl.queue, 1, &gate, null_mut()) });

@@ -3,9 +3,13 @@
 // Every unsafe block here is a call of OpenCL's C interface, often with deliberately bad arguments.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
+mod buffer;
 mod cache;
+mod event;
 mod kernel;
+mod launch;
+mod library;
+mod memory;
 mod platform;
 mod program;
 mod settings;
-mod memory;
