@@ -47,6 +47,9 @@ pub struct FloatSupport {
     pub special_value_preserve: bool,
     /// The `RoundingModeRTE` execution mode may be set.
     pub round_to_even: bool,
+    /// `NMin` and `NMax` compare denormals as zeros but return them unflushed, so that the wrong
+    /// one may come back.
+    pub min_max_leak_denormals: bool,
 }
 
 impl Target {
@@ -57,6 +60,7 @@ impl Target {
             denorm_preserve: false,
             special_value_preserve: true,
             round_to_even: true,
+            min_max_leak_denormals: false,
         };
         Self {
             max_push_constant_bytes: 256,
@@ -87,6 +91,7 @@ impl Target {
                 denorm_preserve: false,
                 special_value_preserve: false,
                 round_to_even: false,
+                min_max_leak_denormals: false,
             },
             double: None,
             float_controls2: false,

@@ -217,6 +217,7 @@ impl Offer {
             special_value_preserve: all(&[special_values]),
             round_to_even: all_round_to_even
                 || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits),
+            min_max_leak_denormals: bits >= 32 && self.lavapipe_version().is_some(),
         };
         Target {
             max_push_constant_bytes: limits.max_push_constants_size.min(256),

@@ -11,7 +11,7 @@ use super::integer::Int;
 use super::llvm::Node;
 use super::{Importer, types};
 use crate::backend::Error;
-use crate::ir::{Builder, Op, Scalar, Spv, Value, Values, mask};
+use crate::ir::{Builder, Glsl, Op, Scalar, Spv, Value, Values, mask};
 
 fn is_contractible_sum(node: Node<'_>) -> bool {
     (node.is(LLVMFAdd) || node.is(LLVMFSub)) && node.has_fast_math_flag(LLVMFastMathAllowContract)
@@ -133,6 +133,29 @@ impl<'m> Importer<'_, 'm> {
             _ => self.lanewise(&[source], |b, args| b.op(Op::Core(Spv::FConvert), args, to)),
         }
     }
+}
+
+/// A function of scalars. lavapipe's `Trunc` and `RoundEven` are wrong for doubles, and these forms
+/// cost no more elsewhere.
+pub fn apply(b: &mut Builder, op: Op, args: &[Value]) -> Value {
+    let x = args[0];
+    let whole = match (op, x.scalar()) {
+        (Op::Glsl(Glsl::Trunc), Scalar::F64) => {
+            let magnitude = b.glsl(Glsl::FAbs, args);
+            b.glsl(Glsl::Floor, &[magnitude])
+        }
+        (Op::Glsl(Glsl::RoundEven), Scalar::F64) => {
+            // From 2^52 on, every double is an integer.
+            let limit = Value::Const(Scalar::F64, 2f64.powi(52).to_bits());
+            let magnitude = b.glsl(Glsl::FAbs, args);
+            let shifted = b.binary(Spv::FAdd, magnitude, limit);
+            let rounded = b.binary(Spv::FSub, shifted, limit);
+            let has_fraction = b.compare(Spv::FOrdLessThan, magnitude, limit);
+            b.select(has_fraction, rounded, magnitude)
+        }
+        _ => return b.op(op, args, x.ty()),
+    };
+    copy_sign(b, whole, x)
 }
 
 pub fn copy_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {

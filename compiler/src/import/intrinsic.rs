@@ -41,7 +41,7 @@ impl<'m> Importer<'_, 'm> {
         let args = call.call_args();
         let words: Vec<&str> = name.split('.').collect();
         if let Some(op) = float_function(words[0]) {
-            return self.lanewise(&args, |b, args| b.op(op, args, args[0].ty()));
+            return self.lanewise(&args, |b, args| float::apply(b, op, args));
         }
         if let Some(op) = extreme(words[0]) {
             return self.zip_ints(&args, |b, x| Ok(x[0].extreme(b, op, &x[1])));

@@ -1,5 +1,6 @@
 //! Emits one instruction.
 
+use clast_binary::target::FloatSupport;
 use rspirv::dr::Operand;
 use rspirv::grammar::OperandKind;
 use rspirv::spirv::{Capability, Decoration, GroupOperation, Word};
@@ -52,8 +53,16 @@ impl FunctionEmitter<'_, '_> {
                 self.exact(op, ty, &operands)
             }
             Op::Core(op) | Op::Relaxed(op) | Op::Effect(op) => self.by_grammar(op, args, ty)?,
+            Op::Glsl(op @ (Glsl::NMin | Glsl::NMax))
+                if self.has(ty.scalar, |float| float.min_max_leak_denormals) =>
+            {
+                let extreme = self.glsl(op, args, ty);
+                self.flush(extreme, ty)
+            }
             Op::Glsl(op) => self.glsl(op, args, ty),
-            Op::MulAdd if self.fuses(ty.scalar) => self.glsl(Glsl::Fma, args, ty),
+            Op::MulAdd if self.has(ty.scalar, |float| float.fused_fma) => {
+                self.glsl(Glsl::Fma, args, ty)
+            }
             Op::MulAdd => {
                 let operands = self.values(args);
                 let product = self.exact(Spv::FMul, ty, &operands[..2]);
@@ -89,14 +98,22 @@ impl FunctionEmitter<'_, '_> {
         })
     }
 
-    fn fuses(&self, scalar: Scalar) -> bool {
+    fn has(&self, scalar: Scalar, property: fn(FloatSupport) -> bool) -> bool {
         let target = self.e.target;
         let support = match scalar {
             Scalar::F16 => target.half,
             Scalar::F32 => Some(target.single),
             _ => target.double,
         };
-        support.is_some_and(|support| support.fused_fma)
+        support.is_some_and(property)
+    }
+
+    /// Makes a zero of a scalar that the device compares equal to zero.
+    fn flush(&mut self, value: Word, ty: Type) -> Word {
+        let zero = self.value(Value::Const(ty.scalar, 0));
+        let is_zero = self.compute(Spv::FOrdEqual, Scalar::Bool, &[value, zero]);
+        let signed_zero = self.exact(Spv::FMul, ty, &[value, zero]);
+        self.compute(Spv::Select, ty, &[is_zero, signed_zero, value])
     }
 
     /// Float arithmetic that the driver must neither fuse nor rearrange.
