@@ -7,8 +7,8 @@ use clast_binary::signature::ArgumentKind;
 use super::argument;
 use super::prelude::*;
 use crate::runtime::context::Context;
-use crate::runtime::kernel::{Kernel, Value};
-use crate::runtime::memory::{Memory, svm};
+use crate::runtime::kernel::{Kernel, Reach, Value};
+use crate::runtime::memory::{Memory, at_device_address, svm};
 
 fn check_svm(context: &Context) -> Result<()> {
     for device in context.devices() {
@@ -54,6 +54,29 @@ fn set_svm_argument(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -
     })
 }
 
+fn find_buffer(context: &Arc<Context>, address: u64, code: cl_int) -> Result<(Arc<Memory>, u64)> {
+    match at_device_address(context, address) {
+        Some(found) => Ok(found),
+        None => bail!(
+            code,
+            "{address:#x} is not in a buffer whose address was asked for"
+        ),
+    }
+}
+
+#[entry_point(clSetKernelArgDevicePointerEXT)]
+fn set_address_argument(kernel: cl_kernel, index: cl_uint, address: cl_ulong) -> Result<()> {
+    argument::set(kernel, index, |context, parameter| {
+        let is_global = parameter.kind == ArgumentKind::Global;
+        ensure!(is_global, CL_INVALID_ARG_INDEX, "it is no global pointer");
+        if address == 0 {
+            return Ok(Value::Null);
+        }
+        let (memory, offset) = find_buffer(context, address, CL_INVALID_ARG_VALUE)?;
+        Ok(Value::Pointer(memory, offset))
+    })
+}
+
 #[entry_point(clSetKernelExecInfo)]
 unsafe fn set_exec_info(
     kernel: cl_kernel,
@@ -70,7 +93,15 @@ unsafe fn set_exec_info(
             let pointers = unsafe { values::<*const u8>(value, size) }?.iter();
             let memory = (pointers.filter(|pointer| !pointer.is_null()))
                 .map(|&pointer| Ok(find_svm(context, pointer, CL_INVALID_VALUE)?.0));
-            kernel.set_indirect_memory(&memory.collect::<Result<Vec<_>>>()?);
+            kernel.set_indirect_memory(Reach::Svm, &memory.collect::<Result<Vec<_>>>()?);
+            Ok(())
+        }
+        CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            // SAFETY: the application passes `size` bytes.
+            let addresses = unsafe { values::<cl_ulong>(value, size) }?.iter();
+            let memory = (addresses.filter(|&&address| address != 0))
+                .map(|&address| Ok(find_buffer(context, address, CL_INVALID_VALUE)?.0));
+            kernel.set_indirect_memory(Reach::Addresses, &memory.collect::<Result<Vec<_>>>()?);
             Ok(())
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {

@@ -20,6 +20,7 @@ pub const PLATFORM_EXTENSIONS: &[Named] = &[
     named("cl_khr_device_uuid", (1, 0, 0)),
     named("cl_khr_extended_versioning", (1, 0, 0)),
     named("cl_khr_suggested_local_work_size", (1, 0, 0)),
+    named("cl_ext_buffer_device_address", (1, 0, 2)),
     named("cl_ext_immutable_memory_objects", (1, 0, 0)),
 ];
 

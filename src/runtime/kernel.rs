@@ -27,7 +27,15 @@ pub struct Kernel {
 #[derive(Clone)]
 struct State {
     arguments: Vec<Option<Value<Weak<Memory>>>>,
-    indirect_memory: Vec<Weak<Memory>>,
+    /// One list for each [`Reach`].
+    indirect_memory: [Vec<Weak<Memory>>; 2],
+}
+
+/// How a kernel gets at memory that is not among its arguments.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    Svm,
+    Addresses,
 }
 
 /// An argument's value. A kernel holds memory objects weakly, as OpenCL demands; a launch holds
@@ -87,7 +95,7 @@ impl Kernel {
         );
         let state = State {
             arguments: vec![None; arguments(0).len()],
-            indirect_memory: Vec::new(),
+            indirect_memory: Default::default(),
         };
         Ok(Arc::new(Self {
             handle: Handle::default(),
@@ -174,13 +182,14 @@ impl Kernel {
     }
 
     /// Declares the memory that the kernel reaches other than through its arguments.
-    pub fn set_indirect_memory(&self, memory: &[Arc<Memory>]) {
-        self.state.lock().indirect_memory = memory.iter().map(Arc::downgrade).collect();
+    pub fn set_indirect_memory(&self, reach: Reach, memory: &[Arc<Memory>]) {
+        self.state.lock().indirect_memory[reach as usize] =
+            memory.iter().map(Arc::downgrade).collect();
     }
 
     pub fn indirect_memory(&self) -> Vec<Arc<Memory>> {
         let state = self.state.lock();
-        let memory = state.indirect_memory.iter();
+        let memory = state.indirect_memory.iter().flatten();
         memory.filter_map(Weak::upgrade).collect()
     }
 

@@ -170,6 +170,7 @@ fn objects_libraries_and_executables_survive_as_binaries() {
 
         let mut bytes = binary_of(executable);
         let reloaded = load(cl, &bytes).unwrap();
+        assert_eq!(stored(cl, reloaded), 5);
         ok(cl.build(reloaded, ""));
         assert_eq!(stored(cl, reloaded), 5);
         assert_eq!(binary_of(reloaded), bytes);

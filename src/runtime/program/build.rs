@@ -7,7 +7,7 @@ use clast_binary::options::{Options, Stage};
 use clast_binary::program::{Program as Binary, ProgramKind};
 use clast_binary::protocol::{Header, Job, Outcome};
 
-use super::{Build, Executable, Origin, Program, Status};
+use super::{Build, Origin, Program, Status};
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
 use crate::runtime::compiler;
@@ -169,19 +169,16 @@ impl Step {
                 }
             }
         };
-        let executable = (binary.clone())
-            .filter(|binary| binary.kind == ProgramKind::Executable)
-            .map(|binary| Arc::new(Executable::new(device.clone(), binary)));
-        Build {
-            status: match binary {
-                Some(_) => Status::Succeeded,
-                None => Status::Failed,
-            },
-            options: Vec::new(),
+        let mut build = Build {
+            status: Status::Failed,
             log,
-            binary,
-            executable,
+            ..Build::default()
+        };
+        if let Some(binary) = binary {
+            build.status = Status::Succeeded;
+            build.hold(device, binary);
         }
+        build
     }
 }
 

@@ -78,8 +78,9 @@ impl Program {
     fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Self> {
         let mut builds = vec![Build::default(); devices.len()];
         if let Origin::Binaries(binaries) = &origin {
-            for (build, binary) in builds.iter_mut().zip(binaries) {
-                build.binary = Some(binary.clone());
+            // Other drivers let an application make kernels from a binary without a build.
+            for ((build, binary), device) in builds.iter_mut().zip(binaries).zip(&devices) {
+                build.hold(device, binary.clone());
             }
         }
         let state = State {
@@ -217,6 +218,12 @@ impl Program {
 }
 
 impl Build {
+    fn hold(&mut self, device: &Arc<Device>, binary: Arc<Binary>) {
+        self.executable = (binary.kind == ProgramKind::Executable)
+            .then(|| Arc::new(Executable::new(device.clone(), binary.clone())));
+        self.binary = Some(binary);
+    }
+
     pub fn kind(&self) -> Option<ProgramKind> {
         self.binary.as_ref().map(|binary| binary.kind)
     }
