@@ -35,6 +35,9 @@ pub struct Target {
     /// The fixed sub-group size, where compute shaders have the basic, vote, arithmetic, ballot,
     /// shuffle, relative shuffle and clustered operations, on extended types too.
     pub sub_group_size: Option<u32>,
+    /// The driver runs a load whose address is the same for all work-items even in a branch that
+    /// none of them takes, so `p ? *p : 0` crashes. lavapipe 26 does, and 25.0 does not.
+    pub speculates_uniform_loads: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -78,6 +81,7 @@ impl Target {
             sub_group_clock: true,
             device_clock: true,
             sub_group_size: Some(32),
+            speculates_uniform_loads: false,
         }
     }
 
@@ -105,6 +109,7 @@ impl Target {
             sub_group_clock: false,
             device_clock: false,
             sub_group_size: None,
+            speculates_uniform_loads: false,
         }
     }
 }

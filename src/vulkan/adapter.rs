@@ -210,7 +210,7 @@ impl Adapter {
 
         let formats = FormatTable::query(instance, physical);
         let mut limits = Limits::new(&properties.limits, &offer, memory_bytes);
-        let target = if small || unusable.is_some() {
+        let mut target = if small || unusable.is_some() {
             limits.shrink();
             Target::minimal()
         } else {
@@ -218,6 +218,7 @@ impl Adapter {
             offer.target(&properties.limits, images)
         };
         let lavapipe = offer.lavapipe_version();
+        target.speculates_uniform_loads = lavapipe.is_some();
         let host_threads =
             || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         Ok(Self {

@@ -274,6 +274,7 @@ impl Offer {
             integer_dot_product: all(&[has.dot_product.shader_integer_dot_product]),
             sub_group_clock: all(&[has.clock.shader_subgroup_clock]),
             device_clock: all(&[has.clock.shader_device_clock]),
+            speculates_uniform_loads: false,
             sub_group_size: self.sub_group_size(limits.max_compute_work_group_invocations),
         }
     }

@@ -12,6 +12,13 @@ use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
 use crate::ir::{Access, Flexible, Module, Op, Place, Scalar, Spv};
 
+pub fn is_about_sub_groups(built_in: BuiltIn) -> bool {
+    matches!(
+        built_in,
+        BuiltIn::SubgroupId | BuiltIn::SubgroupLocalInvocationId | BuiltIn::NumSubgroups
+    )
+}
+
 fn input_bytes(module: &Module, input: Input) -> u32 {
     match input {
         Input::Argument(index) => match module.arguments[index as usize].kind {
@@ -175,10 +182,7 @@ impl FunctionEmitter<'_, '_> {
     pub fn built_in(&mut self, built_in: BuiltIn, lane: Option<u8>) -> Word {
         let w = &mut self.e.w;
         let variable = *self.e.built_ins.entry(built_in).or_insert_with(|| {
-            if matches!(
-                built_in,
-                BuiltIn::SubgroupId | BuiltIn::SubgroupLocalInvocationId | BuiltIn::NumSubgroups
-            ) {
+            if is_about_sub_groups(built_in) {
                 w.require(Capability::GroupNonUniform);
             }
             let ty = w.ty(Scalar::I32.vector(if lane.is_some() { 3 } else { 1 }));

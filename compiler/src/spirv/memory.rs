@@ -2,7 +2,8 @@
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{
-    Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Scope, StorageClass, Word,
+    BuiltIn, Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Scope,
+    StorageClass, Word,
 };
 
 use super::function::FunctionEmitter;
@@ -140,7 +141,29 @@ impl FunctionEmitter<'_, '_> {
         Some(self.compute(op, ty, &operands))
     }
 
-    pub fn load(&mut self, access: Access, place: Word, ty: Type) -> Word {
+    /// Adds a zero that the driver takes to differ between work-items, so that it masks the load.
+    fn made_divergent(&mut self, place: Word, scalar: Scalar) -> Word {
+        let lane = self.built_in(BuiltIn::SubgroupLocalInvocationId, None);
+        let one = self.e.w.u32(1);
+        let next = self.compute(Spv::IAdd, Scalar::I32, &[lane, one]);
+        let even = self.compute(Spv::IMul, Scalar::I32, &[lane, next]);
+        let mut zero = self.compute(Spv::BitwiseAnd, Scalar::I32, &[even, one]);
+        if scalar != Scalar::I32 {
+            zero = self.compute(Spv::UConvert, scalar, &[zero]);
+        }
+        self.compute(Spv::IAdd, scalar, &[place, zero])
+    }
+
+    pub fn load(&mut self, access: Access, mut place: Word, ty: Type) -> Word {
+        // The kernel is emitted first, and all work-items run its first block.
+        let may_be_skipped = self.blocks.len() > 1 || !self.e.w.module.functions.is_empty();
+        if self.e.target.speculates_uniform_loads && may_be_skipped {
+            place = match access.place {
+                Place::Physical { .. } => self.made_divergent(place, Scalar::I64),
+                _ if self.sharing(access).is_some() => self.made_divergent(place, Scalar::I32),
+                _ => place,
+            };
+        }
         let mut operands = ids(&[self.pointer(access, place, ty)]);
         operands.extend(self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE));
         let ty = self.e.w.ty(ty);

@@ -38,6 +38,17 @@ struct Emitter<'a> {
     descriptors: FxHashMap<(Binding, Word), Word>,
 }
 
+fn involves_sub_group(op: Op) -> bool {
+    match op {
+        Op::BuiltIn(built_in, _) => interface::is_about_sub_groups(built_in),
+        Op::Effect(op) => !matches!(
+            op,
+            Spv::ControlBarrier | Spv::MemoryBarrier | Spv::ReadClockKHR
+        ),
+        _ => false,
+    }
+}
+
 fn describes_group(op: Op) -> bool {
     match op {
         Op::BuiltIn(built_in, _) => built_in != BuiltIn::GlobalInvocationId,
@@ -89,7 +100,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
     for function in 0..module.functions.len() {
         FunctionEmitter::emit(&mut emitter, function)?;
     }
-    emitter.shader.uses_sub_groups = emitter.w.has(Capability::GroupNonUniform);
+    emitter.shader.uses_sub_groups = has(involves_sub_group);
     emitter.shader.observes_groups =
         emitter.shader.cooperates || emitter.shader.uses_sub_groups || has(describes_group);
     emitter.check_support()?;
@@ -121,7 +132,7 @@ impl Emitter<'_> {
                 "an atomic `float` addition",
             ),
             (
-                Capability::GroupNonUniform,
+                Capability::GroupNonUniformVote,
                 target.sub_group_size.is_some(),
                 "a sub-group function",
             ),
