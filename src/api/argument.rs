@@ -19,19 +19,31 @@ unsafe fn set_argument(
     size: usize,
     value: *const c_void,
 ) -> Result<()> {
+    // SAFETY: the application passes `size` bytes, or null.
+    unsafe { set_value(&*Kernel::from_handle(kernel)?, index, size, value) }
+}
+
+/// # Safety
+///
+/// `value` is null, or points to `size` bytes.
+pub unsafe fn set_value(
+    kernel: &Kernel,
+    index: cl_uint,
+    size: usize,
+    value: *const c_void,
+) -> Result<()> {
     set(kernel, index, |context, parameter| {
-        // SAFETY: the application passes `size` bytes, or null.
+        // SAFETY: the caller's guarantee.
         unsafe { read_value(context, parameter, size, value) }
     })
 }
 
 /// Sets an argument to what `make` gives for its parameter, and names the argument in any error.
 pub fn set(
-    kernel: cl_kernel,
+    kernel: &Kernel,
     index: cl_uint,
     make: impl FnOnce(&Arc<Context>, &Argument) -> Result<Value>,
 ) -> Result<()> {
-    let kernel = Kernel::from_handle(kernel)?;
     let value = make(kernel.context(), kernel.parameter(index)?).map_err(|error| {
         let argument = kernel.describe(index as usize);
         Error::new(error.code(), format!("{argument}: {}", error.cause()))

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::prelude::*;
 use crate::runtime::command::Command;
-use crate::runtime::engine::Dependency;
+use crate::runtime::engine::{Dependency, Progress};
 use crate::runtime::event::Event;
 use crate::runtime::queue::{Queue, Submission};
 
@@ -60,10 +60,8 @@ impl Enqueue {
                 CL_INVALID_CONTEXT,
                 "event {handle:p} is not of the queue's context"
             );
-            call.wait_list.push(Dependency {
-                progress: event.progress().clone(),
-                listed: true,
-            });
+            call.wait_list
+                .push(Dependency::listed(event.progress().clone()));
         }
         Ok(call)
     }
@@ -72,28 +70,40 @@ impl Enqueue {
         &self.queue
     }
 
+    pub fn has_failed_event(&self) -> bool {
+        self.wait_list.iter().any(|one| one.progress.status() < 0)
+    }
+
     pub fn submit(
         self,
         kind: cl_command_type,
         blocking: bool,
         command: impl Command,
     ) -> Result<()> {
-        self.submit_boxed(kind, blocking, Box::new(command))
+        self.submit_linked(kind, blocking, Box::new(command), |_| Vec::new())
     }
 
-    pub fn submit_boxed(
+    /// `link` is shown the command's progress, and returns more for the command to wait for.
+    pub fn submit_linked(
         self,
         kind: cl_command_type,
         blocking: bool,
         command: Box<dyn Command>,
+        link: impl FnOnce(&Arc<Progress>) -> Vec<Arc<Progress>>,
     ) -> Result<()> {
         let Self {
             queue,
-            wait_list,
+            mut wait_list,
             event,
         } = self;
         let has_event = !event.is_null();
         let progress = queue.new_progress(has_event);
+        // The handle comes first: once the command is submitted, the call must not fail.
+        let handle = match has_event {
+            true => Event::of_command(&queue, kind, progress.clone()).publish()?,
+            false => std::ptr::null_mut(),
+        };
+        wait_list.extend(link(&progress).into_iter().map(Dependency::listed));
         let submission = Submission {
             kind,
             command,
@@ -101,13 +111,10 @@ impl Enqueue {
             blocking,
             has_event,
         };
-        if !has_event {
-            return queue.submit(&progress, submission);
-        }
-        // The handle comes first: once the command is submitted, the call must not fail.
-        let handle = Event::of_command(&queue, kind, progress.clone()).publish()?;
         if let Err(error) = queue.submit(&progress, submission) {
-            Event::release(handle)?;
+            if has_event {
+                Event::release(handle)?;
+            }
             return Err(error);
         }
         // SAFETY: the guarantee given to `new`.

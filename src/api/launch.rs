@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::enqueue::Enqueue;
 use super::prelude::*;
 use crate::runtime::kernel::Kernel;
-use crate::runtime::launch::{Launch, Sizes, suggest_local_size};
+use crate::runtime::launch::{Launch, Plan, Sizes, suggest_local_size};
 use crate::runtime::queue::Queue;
 
 pub(super) fn kernel_for(queue: &Queue, kernel: cl_kernel) -> Result<Arc<Kernel>> {
@@ -78,7 +78,7 @@ unsafe fn enqueue_range(
     let kernel = kernel_for(call.queue(), kernel)?;
     // SAFETY: the application passes `dimensions` values for each.
     let sizes = unsafe { sizes(dimensions, offset, global, local) }?;
-    let launch = Launch::new(call.queue(), &kernel, &sizes)?;
+    let launch = Launch::new(Plan::new(call.queue().device(), &kernel, &sizes)?);
     call.submit(CL_COMMAND_NDRANGE_KERNEL, false, launch)
 }
 
@@ -99,7 +99,7 @@ unsafe fn enqueue_task(
         global: [1; 3],
         local: Some([1; 3]),
     };
-    let launch = Launch::new(call.queue(), &kernel, &sizes)?;
+    let launch = Launch::new(Plan::new(call.queue().device(), &kernel, &sizes)?);
     call.submit(CL_COMMAND_TASK, false, launch)
 }
 

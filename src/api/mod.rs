@@ -6,6 +6,7 @@
 mod args;
 mod argument;
 mod build;
+mod command_buffer;
 mod context;
 mod device;
 mod dispatch;
@@ -21,6 +22,7 @@ mod program;
 mod queue;
 mod reply;
 mod sampler;
+mod semaphore;
 mod survey;
 mod unsupported;
 

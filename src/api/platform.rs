@@ -44,6 +44,9 @@ fn platform_info(platform: cl_platform_id, name: cl_platform_info, reply: Reply<
         CL_PLATFORM_EXTENSIONS => reply.put_str(joined_names(PLATFORM_EXTENSIONS)),
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.put_slice(&name_versions(PLATFORM_EXTENSIONS)),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => reply.put::<cl_ulong>(1),
+        CL_PLATFORM_SEMAPHORE_TYPES_KHR => {
+            reply.put::<cl_semaphore_type_khr>(CL_SEMAPHORE_TYPE_BINARY_KHR)
+        }
         CL_PLATFORM_ICD_SUFFIX_KHR => reply.put_str("CLAST"),
         CL_PLATFORM_SURVEY_CLAST => reply.put_str(survey::describe(platform)?),
         _ => Err(unknown_query(name)),

@@ -36,7 +36,11 @@ fn find_svm(
 
 #[entry_point(clSetKernelArgSVMPointer)]
 fn set_svm_argument(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> Result<()> {
-    check_svm(Kernel::from_handle(kernel)?.context())?;
+    set_pointer(&*Kernel::from_handle(kernel)?, index, pointer)
+}
+
+pub fn set_pointer(kernel: &Kernel, index: cl_uint, pointer: *const c_void) -> Result<()> {
+    check_svm(kernel.context())?;
     argument::set(kernel, index, |context, parameter| {
         ensure!(
             matches!(
@@ -66,7 +70,8 @@ fn find_buffer(context: &Arc<Context>, address: u64, code: cl_int) -> Result<(Ar
 
 #[entry_point(clSetKernelArgDevicePointerEXT)]
 fn set_address_argument(kernel: cl_kernel, index: cl_uint, address: cl_ulong) -> Result<()> {
-    argument::set(kernel, index, |context, parameter| {
+    let kernel = Kernel::from_handle(kernel)?;
+    argument::set(&kernel, index, |context, parameter| {
         let is_global = parameter.kind == ArgumentKind::Global;
         ensure!(is_global, CL_INVALID_ARG_INDEX, "it is no global pointer");
         if address == 0 {
@@ -84,7 +89,19 @@ unsafe fn set_exec_info(
     size: usize,
     value: *const c_void,
 ) -> Result<()> {
-    let kernel = Kernel::from_handle(kernel)?;
+    // SAFETY: the application passes `size` bytes, or null.
+    unsafe { set_info(&*Kernel::from_handle(kernel)?, name, size, value) }
+}
+
+/// # Safety
+///
+/// `value` is null, or points to `size` bytes.
+pub unsafe fn set_info(
+    kernel: &Kernel,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: *const c_void,
+) -> Result<()> {
     let context = kernel.context();
     match name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS => {

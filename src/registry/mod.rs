@@ -29,10 +29,11 @@ pub enum Kind {
     Kernel,
     CommandBuffer,
     Semaphore,
+    MutableCommand,
 }
 
 /// Each kind's name and the code for a bad handle, in the order of [`Kind`].
-const KINDS: [(&str, cl_int); 11] = [
+const KINDS: [(&str, cl_int); 12] = [
     ("cl_platform_id", cl::CL_INVALID_PLATFORM),
     ("cl_device_id", cl::CL_INVALID_DEVICE),
     ("cl_context", cl::CL_INVALID_CONTEXT),
@@ -44,6 +45,7 @@ const KINDS: [(&str, cl_int); 11] = [
     ("cl_kernel", cl::CL_INVALID_KERNEL),
     ("cl_command_buffer_khr", cl::CL_INVALID_COMMAND_BUFFER_KHR),
     ("cl_semaphore_khr", cl::CL_INVALID_SEMAPHORE_KHR),
+    ("cl_mutable_command_khr", cl::CL_INVALID_MUTABLE_COMMAND_KHR),
 ];
 
 /// An object's tie to its handle, which it gets when it is first published.

@@ -2,6 +2,7 @@
 
 mod cache;
 pub mod command;
+pub mod command_buffer;
 pub mod compiler;
 pub mod context;
 pub mod device;
@@ -15,4 +16,5 @@ pub mod printf;
 pub mod program;
 pub mod queue;
 pub mod sampler;
+pub mod semaphore;
 pub mod thread;

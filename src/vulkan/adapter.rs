@@ -54,11 +54,8 @@ pub struct Adapter {
     pub name: String,
     pub kind: AdapterKind,
     pub vendor_id: u32,
-    pub device_id: u32,
     pub driver_name: String,
     pub driver_info: String,
-    /// Major, minor and patch.
-    pub api_version: [u32; 3],
     pub uuid: [u8; 16],
     pub driver_uuid: [u8; 16],
     /// Changes when saved pipelines stop being of use.
@@ -152,12 +149,6 @@ impl Adapter {
             )
         };
         let version = properties.api_version;
-        let api_version = [
-            vk::api_version_major,
-            vk::api_version_minor,
-            vk::api_version_patch,
-        ]
-        .map(|part| part(version));
         let recent = version >= vk::API_VERSION_1_2;
         let offer = if recent {
             Offer::query(instance, physical, small)?
@@ -180,7 +171,10 @@ impl Adapter {
         );
         let missing = offer.missing();
         let unusable = if !recent {
-            let [major, minor, _] = api_version;
+            let (major, minor) = (
+                vk::api_version_major(version),
+                vk::api_version_minor(version),
+            );
             Some(format!(
                 "it has Vulkan {major}.{minor}, and clast needs 1.2"
             ))
@@ -225,10 +219,8 @@ impl Adapter {
             name: text(properties.device_name_as_c_str()),
             kind,
             vendor_id: properties.vendor_id,
-            device_id: properties.device_id,
             driver_name: text(offer.v12.driver_name_as_c_str()),
             driver_info: text(offer.v12.driver_info_as_c_str()),
-            api_version,
             uuid: offer.v11.device_uuid,
             driver_uuid: offer.v11.driver_uuid,
             pipeline_cache_uuid: properties.pipeline_cache_uuid,

@@ -23,8 +23,9 @@ pub(super) struct Batch {
     /// A rough measure of their cost, in work-items.
     pub work: u64,
     pub descriptors: DescriptorPools,
-    /// The pipelines in the order that they were bound.
     pub pipelines: Vec<Arc<Pipeline>>,
+    /// The pipeline that is bound, if that is known.
+    pub bound: vk::Pipeline,
     pub stamps: Vec<Arc<Stamp>>,
     submitted_at: u64,
     /// The stages that its queue family has.
@@ -57,6 +58,7 @@ impl Batch {
             work: 0,
             descriptors: DescriptorPools::default(),
             pipelines: Vec::new(),
+            bound: vk::Pipeline::null(),
             stamps: Vec::new(),
             submitted_at: 0,
             stages,
@@ -138,6 +140,7 @@ impl Batch {
         self.work = 0;
         self.kept.clear();
         self.pipelines.clear();
+        self.bound = vk::Pipeline::null();
         if let Some(queries) = self.queries.as_ref().filter(|_| !self.stamps.is_empty()) {
             let mut ticks = vec![0u64; self.stamps.len()];
             let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;

@@ -34,6 +34,7 @@ pub struct Device {
     adapter: &'static Adapter,
     raw: ash::Device,
     health: AtomicU8,
+    resumed: bool,
     heap: Heap,
     pub(super) compute: Stream,
     pub(super) transfer: Option<Stream>,
@@ -53,6 +54,15 @@ pub struct Live {
 impl Device {
     /// The device lasts until [`Device::destroy`].
     pub fn new(adapter: &'static Adapter) -> Result<Arc<Self>> {
+        Self::create(adapter, false)
+    }
+
+    /// A device to take the place of this one, which the exit guard has destroyed.
+    pub fn successor(&self) -> Result<Arc<Self>> {
+        Self::create(self.adapter, true)
+    }
+
+    fn create(adapter: &'static Adapter, resumed: bool) -> Result<Arc<Self>> {
         let pass = gate::enter()?;
         let instance = instance::get(&pass)?;
         let instance = &instance.raw;
@@ -107,6 +117,7 @@ impl Device {
         let device = Arc::new(Self {
             adapter,
             health: AtomicU8::new(Health::Working as u8),
+            resumed,
             heap,
             compute: streams.remove(0),
             transfer: streams.pop(),
@@ -127,8 +138,9 @@ impl Device {
         self.adapter
     }
 
-    pub fn heap(&self) -> &Heap {
-        &self.heap
+    /// Whether it is a successor, on which memory has other addresses than before.
+    pub fn is_resumed(&self) -> bool {
+        self.resumed
     }
 
     /// Whether it was lost or abandoned.
@@ -262,6 +274,15 @@ impl Live {
     /// The first and last batch of the compute stream that this has recorded into, if any.
     pub fn take_recorded(&self) -> Option<(Ticket, Ticket)> {
         self.recorded.take()
+    }
+
+    /// Waits for what this has recorded into the compute stream.
+    pub fn wait_for_recorded(&self) -> Result<()> {
+        let Some((first, last)) = self.recorded.get() else {
+            return Ok(());
+        };
+        self.compute().wait(last)?;
+        self.compute().outcome(first, last)
     }
 
     pub(super) fn raw(&self) -> &ash::Device {

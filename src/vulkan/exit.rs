@@ -2,7 +2,7 @@
 //! handlers make that impossible.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -15,26 +15,50 @@ use crate::process;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 static SUSPEND: OnceLock<fn(Instant)> = OnceLock::new();
-/// The [`Milestone`]s that the present instance has passed.
-static PASSED: AtomicU8 = AtomicU8::new(0);
+/// How often the present instance has passed each [`Milestone`].
+static PASSED: [AtomicU64; 5] = [const { AtomicU64::new(0) }; 5];
 static RUNNING: Mutex<()> = Mutex::new(());
 
 /// Drivers register exit handlers lazily, at these points. Handlers run in reverse order, so the
 /// guard registers itself again after each.
 #[derive(Clone, Copy)]
 pub(super) enum Milestone {
-    Instance = 1,
-    Device = 2,
-    Pipeline = 4,
-    Dispatch = 8,
-    Submission = 16,
+    Instance,
+    Device,
+    Pipeline,
+    Dispatch,
+    Submission,
 }
 
+/// Counts the milestone, and registers the guard the first time and ever more seldom after that.
 pub(super) fn passed(milestone: Milestone) {
-    let bit = milestone as u8;
-    if PASSED.load(Relaxed) & bit == 0 && PASSED.fetch_or(bit, Relaxed) & bit == 0 {
-        // SAFETY: the library is never unloaded, so the handler stays callable.
-        unsafe { libc::atexit(guard) };
+    if (PASSED[milestone as usize].fetch_add(1, Relaxed) + 1).is_power_of_two() {
+        register();
+    }
+}
+
+fn register() {
+    // SAFETY: the library is never unloaded, so the handler stays callable.
+    unsafe { libc::atexit(guard) };
+}
+
+/// Makes sure that the guard is the very first handler if this is the main thread and calls `exit`.
+///
+/// A driver's own threads register handlers too, at times that no milestone marks. But `exit` runs
+/// its thread's thread-local destructors before any handler, and one of those can register the
+/// guard last. Other threads do without: registering the destructor takes the dynamic loader's
+/// lock, and a plug-in's destructor that holds it may be waiting for them.
+pub(super) fn watch_this_thread() {
+    struct RegisterLast;
+    impl Drop for RegisterLast {
+        fn drop(&mut self) {
+            register();
+        }
+    }
+    thread_local!(static REGISTER_LAST: RegisterLast = const { RegisterLast });
+    // SAFETY: neither call has a precondition.
+    if unsafe { libc::gettid() == libc::getpid() } {
+        let _ = REGISTER_LAST.try_with(|_| ());
     }
 }
 
@@ -55,7 +79,7 @@ fn take_down() {
     let Some(_running) = RUNNING.try_lock_for(2 * PATIENCE) else {
         return;
     };
-    if PASSED.load(Relaxed) == 0 {
+    if PASSED[Milestone::Instance as usize].load(Relaxed) == 0 {
         return;
     }
     let deadline = Instant::now() + PATIENCE;
@@ -76,5 +100,5 @@ fn take_down() {
         Device::all().iter().for_each(|device| device.abandon());
         closed.wait_until_empty(Instant::now() + 2 * super::stream::WAIT_SLICE);
     }
-    PASSED.store(0, Relaxed);
+    PASSED.iter().for_each(|count| count.store(0, Relaxed));
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use super::{Error, Result};
+use super::{Error, Result, exit};
 use crate::process::is_forked_child;
 use crate::trace::now;
 
@@ -22,9 +22,10 @@ static INSIDE: AtomicUsize = AtomicUsize::new(0);
 /// When threads other than the exiting one may enter, by [`now`].
 static OPENS_AT: AtomicU64 = AtomicU64::new(0);
 
-// Neither has a destructor, so both work in a thread that is being torn down.
+// None has a destructor, so they work in a thread that is being torn down.
 thread_local! {
     static PASSES: Cell<usize> = const { Cell::new(0) };
+    static HAS_ENTERED: Cell<bool> = const { Cell::new(false) };
     static EXITING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -47,6 +48,9 @@ pub fn try_enter() -> Option<Pass> {
     let outermost = PASSES.replace(PASSES.get() + 1) == 0;
     let pass = Pass(PhantomData);
     if outermost {
+        if !HAS_ENTERED.replace(true) {
+            exit::watch_this_thread();
+        }
         INSIDE.fetch_add(1, SeqCst);
         if closed() {
             return None;

@@ -235,12 +235,8 @@ impl Recorder<'_> {
             work_items,
         } = dispatch;
         let (device, commands) = (self.live.raw(), self.raw());
-        if !self
-            .batch
-            .pipelines
-            .last()
-            .is_some_and(|bound| Arc::ptr_eq(bound, pipeline))
-        {
+        if self.batch.bound != pipeline.raw.raw() {
+            self.batch.bound = pipeline.raw.raw();
             // SAFETY: the command buffer is recording, and its batch keeps the pipeline.
             unsafe {
                 device.cmd_bind_pipeline(

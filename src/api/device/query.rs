@@ -46,6 +46,12 @@ pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
         CL_DEVICE_PCI_BUS_INFO_KHR if let Some(pci) = adapter.pci => {
             reply.put::<[cl_uint; 4]>([pci.domain, pci.bus, pci.device, pci.function])
         }
+        CL_DEVICE_SEMAPHORE_TYPES_KHR => {
+            reply.put::<cl_semaphore_type_khr>(CL_SEMAPHORE_TYPE_BINARY_KHR)
+        }
+        _ if let Some(bits) = crate::api::command_buffer::device_bits(name) => {
+            reply.put::<cl_bitfield>(bits)
+        }
         CL_DEVICE_REFERENCE_COUNT => reply.put::<cl_uint>(1),
         _ => execution(device, name, reply),
     }

@@ -1,10 +1,10 @@
 //! The entry points that buffers and images share, and the checks that their commands share.
 
 mod buffer;
-mod buffer_commands;
+pub mod buffer_commands;
 mod image;
-mod image_commands;
-mod svm;
+pub mod image_commands;
+pub mod svm;
 
 use std::sync::Arc;
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::callback::UserData;
+use crate::runtime::command::Command;
 use crate::runtime::memory::{Fill, HostCopy, svm};
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
@@ -130,29 +131,49 @@ unsafe fn copy(
 ) -> Result<()> {
     // SAFETY: the application's pointers are as the specification requires.
     let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-    check_support(call.queue())?;
-    let from = region_at(call.queue(), source, size)?;
-    let to = region_at(call.queue(), target, size)?;
+    // SAFETY: as above.
+    let make = unsafe { copy_command(call.queue(), target, source, size) }?;
+    let blocking = blocking != CL_FALSE;
+    call.submit_linked(CL_COMMAND_SVM_MEMCPY, blocking, make(blocking), |_| {
+        Vec::new()
+    })
+}
+
+/// Checks a copy, and returns what makes its command, given whether the call blocks.
+///
+/// # Safety
+///
+/// Both pointers are valid for `size` bytes while such a command is unfinished.
+pub unsafe fn copy_command(
+    queue: &Queue,
+    target: *mut c_void,
+    source: *const c_void,
+    size: usize,
+) -> Result<impl Fn(bool) -> Box<dyn Command> + use<>> {
+    check_support(queue)?;
+    let from = region_at(queue, source, size)?;
+    let to = region_at(queue, target, size)?;
     ensure!(
         source.addr().abs_diff(target.addr()) >= size,
         CL_MEM_COPY_OVERLAP,
         "the source and the destination overlap"
     );
     let [source, target] = [source, target].map(|at| HostPlace::linear(at.cast(), size as u64));
-    let (kind, wait) = (CL_COMMAND_SVM_MEMCPY, blocking != CL_FALSE);
-    // SAFETY: as above.
-    unsafe {
-        match (from, to) {
-            (Some(from), Some(to)) => call.submit(kind, wait, Copy { from, to }),
-            (Some(from), None) => submit_read(call, kind, blocking, from, target),
-            (None, Some(to)) => submit_write(call, kind, blocking, to, source),
-            (None, None) if size == 0 => call.submit(kind, wait, Nothing),
-            (None, None) => {
-                let copy = HostCopy::new(source, target, Extent::linear(size as u64));
-                call.submit(kind, wait, copy)
+    let adapter = queue.device().adapter();
+    Ok(move |blocking| -> Box<dyn Command> {
+        // SAFETY: the caller's guarantee.
+        unsafe {
+            match (from.clone(), to.clone()) {
+                (Some(from), Some(to)) => Box::new(Copy { from, to }),
+                (Some(from), None) => Box::new(Read::new(from, target, adapter, blocking)),
+                (None, Some(to)) => Box::new(Write::new(to, source, adapter, blocking)),
+                (None, None) if size == 0 => Box::new(Nothing),
+                (None, None) => {
+                    Box::new(HostCopy::new(source, target, Extent::linear(size as u64)))
+                }
             }
         }
-    }
+    })
 }
 
 #[entry_point(clEnqueueSVMMemFill)]
@@ -168,17 +189,30 @@ unsafe fn fill(
 ) -> Result<()> {
     // SAFETY: the application's pointers are as the specification requires.
     let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-    check_support(call.queue())?;
     // SAFETY: as above.
+    match unsafe { fill_command(call.queue(), pointer, (start, pattern_size), size) }? {
+        Some(fill) => call.submit(CL_COMMAND_SVM_MEMFILL, false, fill),
+        None => call.submit(CL_COMMAND_SVM_MEMFILL, false, Nothing),
+    }
+}
+
+/// `None` if it fills nothing.
+///
+/// # Safety
+///
+/// The pattern is null or has its size.
+pub unsafe fn fill_command(
+    queue: &Queue,
+    pointer: *mut c_void,
+    (start, pattern_size): (*const c_void, usize),
+    size: usize,
+) -> Result<Option<Fill>> {
+    check_support(queue)?;
+    // SAFETY: the caller's guarantee.
     let pattern = unsafe { pattern(start, pattern_size, pointer.addr(), size) }?;
-    match region_at(call.queue(), pointer, size)? {
-        Some(region) => call.submit(
-            CL_COMMAND_SVM_MEMFILL,
-            false,
-            Fill::pattern(region, pattern),
-        ),
-        None if size == 0 => call.submit(CL_COMMAND_SVM_MEMFILL, false, Nothing),
-        None => Err(not_shared(pointer)),
+    match region_at(queue, pointer, size)? {
+        None if size > 0 => Err(not_shared(pointer)),
+        region => Ok(region.map(|region| Fill::pattern(region, pattern))),
     }
 }
 

@@ -1,6 +1,5 @@
 //! The runtime's part in the process's exit.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::Engine;
@@ -30,7 +29,6 @@ pub(super) fn suspend(deadline: Instant) {
             && !live.device().is_lost()
         {
             memory::save_all(&live, &mut budget);
-            engine.scheduler.moved_memory.store(true, Relaxed);
         }
     }
 }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use crate::error::Result;
 use crate::vulkan::{self, Adapter, Live, gate};
-pub use progress::{Callback, Progress, Times};
+pub use progress::{Progress, Times};
 pub use scheduler::Scheduler;
 pub use task::{Dependency, Task};
 
@@ -58,7 +58,12 @@ impl Engine {
 
     /// Enters the Vulkan device for `work`, resuming it if it is suspended.
     pub fn with<T>(&self, work: impl FnOnce(&Live) -> Result<T>) -> Result<T> {
-        work(&self.scheduler.resume()?)
+        let live = self.scheduler.resume()?;
+        let outcome = work(&live);
+        if live.device().is_lost() {
+            self.scheduler.notice_loss();
+        }
+        outcome
     }
 }
 

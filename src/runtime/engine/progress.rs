@@ -1,5 +1,6 @@
 //! How far a command or a user event has come, and who waits to hear of it.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -112,6 +113,7 @@ impl Progress {
         }
         state.ticket = ticket;
         // Posting comes first, so that whoever sees the status can wait for the callbacks.
+        state.callbacks.sort_by_key(|&(wanted, _)| Reverse(wanted));
         for (wanted, callback) in state
             .callbacks
             .extract_if(.., |(wanted, _)| status <= *wanted)

@@ -39,7 +39,6 @@ pub struct Scheduler {
     adapter: &'static Adapter,
     /// Replaced when it has been destroyed by the exit guard and is needed again.
     device: Mutex<Arc<vulkan::Device>>,
-    pub(super) moved_memory: AtomicBool,
     loss_reported: AtomicBool,
     /// Tasks whose blocker has moved.
     woken: Mutex<VecDeque<Box<Task>>>,
@@ -102,11 +101,8 @@ impl Drop for Finished<'_> {
             return;
         }
         let was_dropping = DROPPING.replace(true);
-        let device = self.scheduler.device.lock().clone();
-        if device.is_lost() {
-            self.scheduler.report_loss();
-        }
-        if device.is_abandoned() {
+        self.scheduler.report_loss();
+        if self.scheduler.device().is_abandoned() {
             // It may still be using their memory.
             self.tasks.drain(..).for_each(std::mem::forget);
         }
@@ -121,7 +117,6 @@ impl Scheduler {
         Self {
             adapter: device.adapter(),
             device: Mutex::new(device),
-            moved_memory: AtomicBool::new(false),
             loss_reported: AtomicBool::new(false),
             woken: Mutex::default(),
             flights: Mutex::default(),
@@ -140,12 +135,11 @@ impl Scheduler {
     }
 
     pub fn is_lost(&self) -> bool {
-        self.loss_reported.load(Relaxed) || self.device.lock().is_lost()
+        self.loss_reported.load(Relaxed) || self.device().is_lost()
     }
 
-    /// Whether the exit guard has taken memory off the device, so that stored addresses are stale.
-    pub fn has_moved_memory(&self) -> bool {
-        self.moved_memory.load(Relaxed)
+    fn device(&self) -> Arc<vulkan::Device> {
+        self.device.lock().clone()
     }
 
     pub(super) fn is_affecting_host(&self) -> bool {
@@ -169,13 +163,14 @@ impl Scheduler {
             if self.loss_reported.load(Relaxed) {
                 return Err(vulkan::Error::Lost.into());
             }
-            *device = vulkan::Device::new(self.adapter)?;
+            *device = device.successor()?;
         }
         Ok(device.enter_with(pass)?)
     }
 
-    fn report_loss(&self) {
-        if self.loss_reported.swap(true, Relaxed) {
+    /// Calls the contexts' callbacks if the device is newly lost. Hold no lock.
+    pub(super) fn report_loss(&self) {
+        if !self.device().is_lost() || self.loss_reported.swap(true, Relaxed) {
             return;
         }
         for context in registry::live::<Context>() {
@@ -329,7 +324,12 @@ impl Scheduler {
         self.worker.rouse(&self);
     }
 
-    pub(super) fn has_woken(&self) -> bool {
+    /// Has the worker report a loss that no command may come to notice.
+    pub(super) fn notice_loss(self: &Arc<Self>) {
+        self.worker.rouse(self);
+    }
+
+    fn has_woken(&self) -> bool {
         !self.woken.lock().is_empty()
     }
 
@@ -433,8 +433,7 @@ impl Scheduler {
         self.callbacks.stop();
         // If the worker is stuck in the device, that is left to the exit guard.
         if self.worker.stop() {
-            let device = self.device.lock().clone();
-            device.destroy();
+            self.device().destroy();
         }
     }
 }

@@ -19,6 +19,15 @@ pub struct Dependency {
     pub listed: bool,
 }
 
+impl Dependency {
+    pub fn listed(progress: Arc<Progress>) -> Self {
+        Self {
+            progress,
+            listed: true,
+        }
+    }
+}
+
 pub struct Task {
     /// Dropped before the queue, which keeps the device.
     command: Box<dyn Command>,

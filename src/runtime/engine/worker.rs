@@ -140,6 +140,7 @@ impl Worker {
 
             self.roused.store(false, SeqCst);
             scheduler.drive();
+            scheduler.report_loss();
             let departed = scheduler.departed.load(SeqCst);
             let stalled = std::mem::replace(&mut seen, departed) == departed;
             quiet = if stalled && !in_flight() {

@@ -1,25 +1,17 @@
 //! The command that runs a kernel.
 
 mod block;
+mod plan;
 mod range;
-
-use std::sync::Arc;
-
-use clast_binary::shader::{Binding, Input, SamplerSource};
-use clast_binary::signature::Access;
-use smallvec::SmallVec;
 
 use super::command::{Command, Needs};
 use super::device::Device;
-use super::kernel::{Code, Kernel, Value};
-use super::memory::{Bound, Memory};
-use super::printf;
-use super::queue::Queue;
+use super::kernel::Code;
 use crate::cl::*;
 use crate::error::{Result, ensure};
-use crate::vulkan::{Buffer, Descriptor, Dispatch, Live, Use};
-use block::Block;
-use range::{Chooser, MAX_DISPATCH_ITEMS, Range};
+use crate::vulkan::Live;
+pub use plan::{Plan, Resources};
+use range::{Chooser, Range};
 
 /// A launch's sizes as the application gave them, padded to three dimensions.
 #[derive(Clone, Copy)]
@@ -40,24 +32,6 @@ impl Sizes {
         );
         Ok(())
     }
-}
-
-pub struct Launch {
-    code: Arc<Code>,
-    arguments: Vec<Value>,
-    indirect: Vec<Arc<Memory>>,
-    /// `None` if it has no work-items.
-    range: Option<Range>,
-    /// What the device uses, once it has run.
-    held: Option<Resources>,
-}
-
-/// A launch's memory on one device.
-#[derive(Default)]
-struct Resources {
-    /// For each argument, and then for the indirect memory.
-    bound: Vec<Option<Bound>>,
-    printf: Option<Buffer>,
 }
 
 fn chooser<'a>(code: &Code, device: &'a Device) -> Chooser<'a> {
@@ -136,255 +110,44 @@ fn resolve(code: &Code, device: &Device, sizes: &Sizes) -> Result<Option<Range>>
     }))
 }
 
-impl Launch {
-    /// Takes the kernel's arguments as they are now.
-    pub fn new(queue: &Queue, kernel: &Kernel, sizes: &Sizes) -> Result<Self> {
-        let code = kernel.code(queue.device())?;
-        Self::with_arguments(
-            queue,
-            code,
-            kernel.arguments()?,
-            kernel.indirect_memory(),
-            sizes,
-        )
-    }
+/// One run of a plan, which it owns or shares.
+pub struct Launch<P> {
+    plan: P,
+    held: Resources,
+}
 
-    pub fn with_arguments(
-        queue: &Queue,
-        code: Arc<Code>,
-        arguments: Vec<Value>,
-        indirect: Vec<Arc<Memory>>,
-        sizes: &Sizes,
-    ) -> Result<Self> {
-        let device = queue.device();
-        let range = resolve(&code, device, sizes)?;
-        let name = &code.signature().name;
-        let group: u32 = range.map_or(0, |range| range.local.iter().product());
-        let scratch = u64::from(group) * u64::from(code.shader().local_bytes_per_work_item);
-        let needed = code.local_memory_bytes(&arguments).saturating_add(scratch);
-        let available = device.limits().local_memory_bytes;
-        ensure!(
-            needed <= available.into(),
-            CL_OUT_OF_RESOURCES,
-            "kernel {name} needs {needed} bytes of local memory, and the device has {available}"
-        );
-        ensure!(
-            !(code.shader().indirect_access && queue.engine().scheduler().has_moved_memory()),
-            CL_OUT_OF_RESOURCES,
-            "kernel {name} follows stored addresses, which went stale when the process began to exit"
-        );
-        Ok(Self {
-            code,
-            arguments,
-            indirect,
-            range,
-            held: None,
-        })
-    }
-
-    /// Each memory object with what the kernel may do to it, in the order of [`Resources::bound`].
-    fn memory(&self) -> impl Iterator<Item = Option<(&Arc<Memory>, Option<Access>)>> {
-        let shader = self.code.shader();
-        let arguments = self.arguments.iter().zip(&shader.argument_access).map(
-            |(value, &access)| match value {
-                // Its address may be stored and followed.
-                Value::Memory(memory) | Value::Pointer(memory, _)
-                    if shader.indirect_access && memory.is_buffer() =>
-                {
-                    Some((memory, Some(Access::ReadWrite)))
-                }
-                Value::Memory(memory) | Value::Pointer(memory, _) => Some((memory, access)),
-                _ => None,
-            },
-        );
-        arguments.chain(
-            self.indirect
-                .iter()
-                .map(|memory| Some((memory, Some(Access::ReadWrite)))),
-        )
-    }
-
-    fn descriptors(
-        &self,
-        live: &Live,
-        bound: &[Option<Bound>],
-    ) -> Result<SmallVec<[Descriptor; 4]>> {
-        let describe = |binding: &Binding| {
-            let index = match *binding {
-                Binding::Sampler {
-                    source,
-                    force_normalized,
-                } => {
-                    let bits = match source {
-                        SamplerSource::Literal(bits) => bits,
-                        SamplerSource::Argument(index) => match self.arguments[index as usize] {
-                            Value::Sampler(bits) => bits,
-                            _ => unreachable!("an argument's value suits its kind"),
-                        },
-                    };
-                    return Ok(Descriptor::sampler(
-                        live.heap().sampler(bits, force_normalized)?,
-                    ));
-                }
-                Binding::SampledImage(index)
-                | Binding::StorageImage(index)
-                | Binding::UniformTexelBuffer(index)
-                | Binding::StorageTexelBuffer(index) => index,
-            };
-            Ok(match (&bound[index as usize], binding) {
-                (Some(Bound::Image(image)), Binding::SampledImage(_)) => {
-                    Descriptor::image(image.sampled_view())
-                }
-                (Some(Bound::Image(image)), _) => Descriptor::image(image.storage_view()),
-                (Some(Bound::Texels(view)), _) => Descriptor::texels(view.raw()),
-                _ => unreachable!("an argument's value suits its kind"),
-            })
-        };
-        self.code.shader().bindings.iter().map(describe).collect()
-    }
-
-    /// Fills `resources` as it goes, since recorded work may use them even if it then fails.
-    fn record(&self, live: &Live, range: &Range, resources: &mut Resources) -> Result<()> {
-        let shader = self.code.shader();
-        let mut uses: SmallVec<[Use; 8]> = SmallVec::new();
-        resources
-            .bound
-            .reserve_exact(self.arguments.len() + self.indirect.len());
-        for memory in self.memory() {
-            let bound = memory
-                .map(|(memory, access)| memory.bind(live, access))
-                .transpose()?;
-            if let (Some(bound), Some((_, Some(access)))) = (&bound, memory) {
-                uses.push(match bound {
-                    Bound::Buffer(buffer) => buffer.used(access),
-                    Bound::Image(image) => image.used(access),
-                    Bound::Texels(view) => view.buffer().used(access),
-                });
-            }
-            resources.bound.push(bound);
+impl<P> Launch<P> {
+    pub fn new(plan: P) -> Self {
+        Self {
+            plan,
+            held: Resources::default(),
         }
-        let descriptors = self.descriptors(live, &resources.bound)?;
-
-        let (mut program_data, mut constants) = (0, 0);
-        for slot in &shader.block.slots {
-            match slot.input {
-                Input::ProgramData => program_data = self.code.program_data(live)?.address(),
-                Input::Constants => constants = self.code.constants(live)?.address(),
-                Input::Printf => {
-                    resources.printf = Some(printf::buffer(live.heap(), &shader.printf_calls)?)
-                }
-                _ => {}
-            }
-        }
-        let mut block = Block::new(shader, &self.arguments, range, |input| match input {
-            Input::Argument(index) => match (
-                &resources.bound[index as usize],
-                &self.arguments[index as usize],
-            ) {
-                (Some(Bound::Buffer(buffer)), Value::Pointer(_, offset)) => {
-                    buffer.address() + offset
-                }
-                (Some(Bound::Buffer(buffer)), _) => buffer.address(),
-                _ => 0,
-            },
-            Input::ProgramData => program_data,
-            Input::Constants => constants,
-            _ => resources.printf.as_ref().map_or(0, Buffer::address),
-        });
-
-        // Every pipeline is made first, so that a failure leaves nothing half done.
-        let mut parts = SmallVec::<[_; 2]>::new();
-        for (local, pieces) in range.parts(live.adapter().limits.max_group_count) {
-            let values = block::specializations(shader, &self.arguments, local);
-            parts.push((self.code.pipelines().get(live, &values)?, local, pieces));
-        }
-        let dispatches = parts.iter_mut().flat_map(|(pipeline, local, pieces)| {
-            let (pipeline, local) = (&*pipeline, *local);
-            pieces.map(move |piece| (pipeline, local, piece))
-        });
-        let mut dispatches = dispatches.peekable();
-        loop {
-            live.compute().record(|recorder| {
-                match shader.indirect_access {
-                    true => recorder.access_all(),
-                    false => recorder.access(&uses),
-                }
-                let mut total = 0;
-                for (pipeline, local, piece) in dispatches.by_ref() {
-                    let work_items = (0..3)
-                        .map(|d| u64::from(piece.groups[d]) * u64::from(local[d]))
-                        .product();
-                    let push_constants = block.push_constants(recorder, range, &piece)?;
-                    let (descriptors, groups) = (&descriptors[..], piece.groups);
-                    recorder.dispatch(&Dispatch {
-                        pipeline,
-                        descriptors,
-                        push_constants,
-                        groups,
-                        work_items,
-                    })?;
-                    total += work_items;
-                    // Vulkan counts any two dispatches that write one image as a hazard.
-                    if total >= MAX_DISPATCH_ITEMS / 2 || !descriptors.is_empty() {
-                        break;
-                    }
-                }
-                Ok(())
-            })?;
-            if dispatches.peek().is_none() {
-                break;
-            }
-            live.compute().pace();
-        }
-
-        for (memory, access) in self.memory().flatten() {
-            if !memory.is_buffer() && access.is_some_and(|access| access != Access::Read) {
-                memory.written(live)?;
-            }
-        }
-        Ok(())
     }
 }
 
-impl Command for Launch {
+impl<P: std::borrow::Borrow<Plan> + Send + 'static> Command for Launch<P> {
     fn needs(&self) -> Needs {
         Needs::Order
     }
 
     fn prepare(&mut self, live: &Live) -> Result<()> {
-        for (local, _) in self.range.iter().flat_map(|range| range.parts([1; 3])) {
-            let values = block::specializations(self.code.shader(), &self.arguments, local);
-            self.code.pipelines().get(live, &values)?;
-        }
-        Ok(())
+        self.plan.borrow().make_pipelines(live)
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {
-        let mut resources = Resources::default();
-        let recorded = self
-            .range
-            .map_or(Ok(()), |range| self.record(live, &range, &mut resources));
-        self.held = Some(resources);
-        recorded
+        self.plan.borrow().record(live, None, &mut self.held)
     }
 
-    /// It may write memory that the application reads in place, and then hands to a later command.
     fn affects_host(&self) -> bool {
-        let mut written = self
-            .memory()
-            .flatten()
-            .filter(|(_, access)| *access != Some(Access::Read));
-        written.any(|(memory, _)| memory.uses_svm())
+        self.plan.borrow().affects_host()
     }
 
     fn finish(&mut self, _live: &Live) -> Result<()> {
-        if let Some(buffer) = self.held.as_ref().and_then(|held| held.printf.as_ref()) {
-            printf::print(&self.code.shader().printf_calls, buffer);
-        }
+        self.plan.borrow().print(&self.held);
         Ok(())
     }
 
     fn kernel_name(&self) -> Option<&str> {
-        Some(&self.code.signature().name)
+        Some(self.plan.borrow().name())
     }
 }

@@ -1,0 +1,277 @@
+//! A kernel with its arguments and its range, checked, and recording it.
+
+use std::sync::Arc;
+
+use clast_binary::shader::{Binding, Input, SamplerSource};
+use clast_binary::signature::Access;
+use smallvec::SmallVec;
+
+use super::block::{self, Block};
+use super::range::{MAX_DISPATCH_ITEMS, Range};
+use super::{Sizes, resolve};
+use crate::cl::*;
+use crate::error::{Result, ensure};
+use crate::runtime::device::Device;
+use crate::runtime::kernel::{Code, Kernel, Value};
+use crate::runtime::memory::{Bound, Memory};
+use crate::runtime::printf;
+use crate::vulkan::{Buffer, Descriptor, Dispatch, Live, Recorder, Sequence, Use};
+
+pub struct Plan {
+    code: Arc<Code>,
+    arguments: Vec<Value>,
+    indirect: Vec<Arc<Memory>>,
+    /// `None` if it has no work-items.
+    range: Option<Range>,
+}
+
+/// What the device uses in one run of a plan.
+#[derive(Default)]
+pub struct Resources {
+    /// For each argument, and then for the indirect memory.
+    bound: Vec<Option<Bound>>,
+    printf: Option<Buffer>,
+}
+
+impl Plan {
+    /// Takes the kernel's arguments as they are now.
+    pub fn new(device: &Device, kernel: &Kernel, sizes: &Sizes) -> Result<Self> {
+        let code = kernel.code(device)?;
+        let (arguments, indirect) = (kernel.arguments()?, kernel.indirect_memory());
+        let range = resolve(&code, device, sizes)?;
+        let name = &code.signature().name;
+        let group: u32 = range.map_or(0, |range| range.local.iter().product());
+        let scratch = u64::from(group) * u64::from(code.shader().local_bytes_per_work_item);
+        let needed = code.local_memory_bytes(&arguments).saturating_add(scratch);
+        let available = device.limits().local_memory_bytes;
+        ensure!(
+            needed <= available.into(),
+            CL_OUT_OF_RESOURCES,
+            "kernel {name} needs {needed} bytes of local memory, and the device has {available}"
+        );
+        Ok(Self {
+            code,
+            arguments,
+            indirect,
+            range,
+        })
+    }
+
+    /// Each memory object with what the kernel may do to it, in the order of [`Resources::bound`].
+    pub fn memory(&self) -> impl Iterator<Item = Option<(&Arc<Memory>, Option<Access>)>> {
+        let shader = self.code.shader();
+        let arguments = self.arguments.iter().zip(&shader.argument_access).map(
+            |(value, &access)| match value {
+                // Its address may be stored and followed.
+                Value::Memory(memory) | Value::Pointer(memory, _)
+                    if shader.indirect_access && memory.is_buffer() =>
+                {
+                    Some((memory, Some(Access::ReadWrite)))
+                }
+                Value::Memory(memory) | Value::Pointer(memory, _) => Some((memory, access)),
+                _ => None,
+            },
+        );
+        arguments.chain(
+            self.indirect
+                .iter()
+                .map(|memory| Some((memory, Some(Access::ReadWrite)))),
+        )
+    }
+
+    fn descriptors(
+        &self,
+        live: &Live,
+        bound: &[Option<Bound>],
+    ) -> Result<SmallVec<[Descriptor; 4]>> {
+        let describe = |binding: &Binding| {
+            let index = match *binding {
+                Binding::Sampler {
+                    source,
+                    force_normalized,
+                } => {
+                    let bits = match source {
+                        SamplerSource::Literal(bits) => bits,
+                        SamplerSource::Argument(index) => match self.arguments[index as usize] {
+                            Value::Sampler(bits) => bits,
+                            _ => unreachable!("an argument's value suits its kind"),
+                        },
+                    };
+                    return Ok(Descriptor::sampler(
+                        live.heap().sampler(bits, force_normalized)?,
+                    ));
+                }
+                Binding::SampledImage(index)
+                | Binding::StorageImage(index)
+                | Binding::UniformTexelBuffer(index)
+                | Binding::StorageTexelBuffer(index) => index,
+            };
+            Ok(match (&bound[index as usize], binding) {
+                (Some(Bound::Image(image)), Binding::SampledImage(_)) => {
+                    Descriptor::image(image.sampled_view())
+                }
+                (Some(Bound::Image(image)), _) => Descriptor::image(image.storage_view()),
+                (Some(Bound::Texels(view)), _) => Descriptor::texels(view.raw()),
+                _ => unreachable!("an argument's value suits its kind"),
+            })
+        };
+        self.code.shader().bindings.iter().map(describe).collect()
+    }
+
+    /// Records the launch into `sequence`, or else into the device's stream. It fills `resources` as
+    /// it goes, since recorded work may use them even if it then fails.
+    pub fn record(
+        &self,
+        live: &Live,
+        mut sequence: Option<&mut Sequence>,
+        resources: &mut Resources,
+    ) -> Result<()> {
+        let Some(range) = &self.range else {
+            return Ok(());
+        };
+        let shader = self.code.shader();
+        ensure!(
+            !(shader.indirect_access && live.device().is_resumed()),
+            CL_OUT_OF_RESOURCES,
+            "kernel {} follows stored addresses, which went stale when the process began to exit",
+            self.name()
+        );
+        let mut uses: SmallVec<[Use; 8]> = SmallVec::new();
+        resources
+            .bound
+            .reserve_exact(self.arguments.len() + self.indirect.len());
+        for memory in self.memory() {
+            let bound = memory
+                .map(|(memory, access)| memory.bind(live, access))
+                .transpose()?;
+            if let (Some(bound), Some((_, Some(access)))) = (&bound, memory) {
+                uses.push(match bound {
+                    Bound::Buffer(buffer) => buffer.used(access),
+                    Bound::Image(image) => image.used(access),
+                    Bound::Texels(view) => view.buffer().used(access),
+                });
+            }
+            resources.bound.push(bound);
+        }
+        let descriptors = self.descriptors(live, &resources.bound)?;
+
+        let (mut program_data, mut constants) = (0, 0);
+        for slot in &shader.block.slots {
+            match slot.input {
+                Input::ProgramData => program_data = self.code.program_data(live)?.address(),
+                Input::Constants => constants = self.code.constants(live)?.address(),
+                Input::Printf => {
+                    resources.printf = Some(printf::buffer(live.heap(), &shader.printf_calls)?)
+                }
+                _ => {}
+            }
+        }
+        let mut block = Block::new(shader, &self.arguments, range, |input| match input {
+            Input::Argument(index) => match (
+                &resources.bound[index as usize],
+                &self.arguments[index as usize],
+            ) {
+                (Some(Bound::Buffer(buffer)), Value::Pointer(_, offset)) => {
+                    buffer.address() + offset
+                }
+                (Some(Bound::Buffer(buffer)), _) => buffer.address(),
+                _ => 0,
+            },
+            Input::ProgramData => program_data,
+            Input::Constants => constants,
+            _ => resources.printf.as_ref().map_or(0, Buffer::address),
+        });
+
+        // Every pipeline is made first, so that a failure leaves nothing half done.
+        let mut parts = SmallVec::<[_; 2]>::new();
+        for (local, pieces) in range.parts(live.adapter().limits.max_group_count) {
+            let values = block::specializations(shader, &self.arguments, local);
+            parts.push((self.code.pipelines().get(live, &values)?, local, pieces));
+        }
+        let dispatches = parts.iter_mut().flat_map(|(pipeline, local, pieces)| {
+            let (pipeline, local) = (&*pipeline, *local);
+            pieces.map(move |piece| (pipeline, local, piece))
+        });
+        let mut dispatches = dispatches.peekable();
+        loop {
+            let record = |recorder: &mut Recorder<'_>| {
+                match shader.indirect_access {
+                    true => recorder.access_all(),
+                    false => recorder.access(&uses),
+                }
+                let mut total = 0;
+                for (pipeline, local, piece) in dispatches.by_ref() {
+                    let work_items = (0..3)
+                        .map(|d| u64::from(piece.groups[d]) * u64::from(local[d]))
+                        .product();
+                    let push_constants = block.push_constants(recorder, range, &piece)?;
+                    let (descriptors, groups) = (&descriptors[..], piece.groups);
+                    recorder.dispatch(&Dispatch {
+                        pipeline,
+                        descriptors,
+                        push_constants,
+                        groups,
+                        work_items,
+                    })?;
+                    total += work_items;
+                    // Vulkan counts any two dispatches that write one image as a hazard.
+                    if total >= MAX_DISPATCH_ITEMS / 2 || !descriptors.is_empty() {
+                        break;
+                    }
+                }
+                Ok(())
+            };
+            match &mut sequence {
+                Some(sequence) => sequence.record(live, record)?,
+                None => drop(live.compute().record(record)?),
+            }
+            if dispatches.peek().is_none() {
+                break;
+            }
+            live.compute().pace();
+        }
+
+        for (memory, access) in self.memory().flatten() {
+            if !memory.is_buffer() && access.is_some_and(|access| access != Access::Read) {
+                memory.written(live)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn name(&self) -> &str {
+        &self.code.signature().name
+    }
+
+    pub fn make_pipelines(&self, live: &Live) -> Result<()> {
+        for (local, _) in self.range.iter().flat_map(|range| range.parts([1; 3])) {
+            let values = block::specializations(self.code.shader(), &self.arguments, local);
+            self.code.pipelines().get(live, &values)?;
+        }
+        Ok(())
+    }
+
+    /// Whether it may write memory that the application can hand to a later command by address.
+    pub fn affects_host(&self) -> bool {
+        let mut memory = self.memory().flatten();
+        memory.any(|(memory, access)| access != Some(Access::Read) && memory.uses_svm())
+    }
+
+    /// Whether it is nothing but dispatches, which can be recorded once and run many times. An image
+    /// over a buffer may need copies around them.
+    pub fn is_repeatable(&self) -> bool {
+        let over_buffer = |memory: &Memory| !memory.is_buffer() && memory.parent().is_some();
+        self.code.shader().printf_calls.is_empty()
+            && !self
+                .memory()
+                .flatten()
+                .any(|(memory, _)| over_buffer(memory))
+    }
+
+    /// Prints what a finished run has written with `printf`.
+    pub fn print(&self, resources: &Resources) {
+        if let Some(buffer) = &resources.printf {
+            printf::print(&self.code.shader().printf_calls, buffer);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Binary semaphores. Each wait is paired with a signal, and then simply depends on that command.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::context::Context;
+use super::device::Device;
+use super::engine::Progress;
+use crate::cl::*;
+use crate::registry::{Handle, Kind, Object};
+
+pub struct Semaphore {
+    handle: Handle,
+    context: Arc<Context>,
+    device: Arc<Device>,
+    properties: Vec<cl_semaphore_properties_khr>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The signal that no wait has taken.
+    signal: Option<Arc<Progress>>,
+    /// For each wait that came before its signal, what stands in for the signal.
+    stand_ins: VecDeque<Arc<Progress>>,
+    /// The latest signal that was taken, and the wait that took it.
+    taken: Option<(Arc<Progress>, Arc<Progress>)>,
+}
+
+impl Object for Semaphore {
+    const KIND: Kind = Kind::Semaphore;
+
+    fn header(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Semaphore {
+    pub fn new(
+        context: Arc<Context>,
+        device: Arc<Device>,
+        properties: Vec<cl_semaphore_properties_khr>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            handle: Handle::default(),
+            context,
+            device,
+            properties,
+            state: Mutex::default(),
+        })
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    pub fn properties(&self) -> &[cl_semaphore_properties_khr] {
+        &self.properties
+    }
+
+    /// Makes `command` a signal.
+    pub fn signal(&self, command: &Arc<Progress>) {
+        let mut state = self.state.lock();
+        let Some(stand_in) = state.stand_ins.pop_front() else {
+            state.signal = Some(command.clone());
+            return;
+        };
+        drop(state);
+        let follower = stand_in.clone();
+        let follow = Box::new(move |status| {
+            follower.resolve(status);
+        });
+        if let Err(error) = command.on_status(CL_COMPLETE, follow) {
+            stand_in.resolve(error.code());
+        }
+    }
+
+    /// Makes `command` a wait, and returns what it must depend on.
+    pub fn wait(&self, command: &Arc<Progress>) -> Arc<Progress> {
+        let mut state = self.state.lock();
+        let signal = state.signal.take().unwrap_or_else(|| {
+            let stand_in = Progress::manual(self.context.engine(&self.device).scheduler());
+            state.stand_ins.push_back(stand_in.clone());
+            stand_in
+        });
+        state.taken = Some((signal.clone(), command.clone()));
+        signal
+    }
+
+    pub fn is_signalled(&self) -> bool {
+        let state = self.state.lock();
+        let (signal, taken) = (state.signal.clone(), state.taken.clone());
+        drop(state);
+        signal.is_some_and(|signal| signal.poll() == CL_COMPLETE)
+            || taken.is_some_and(|(signal, wait)| {
+                signal.poll() == CL_COMPLETE && wait.poll() > CL_COMPLETE
+            })
+    }
+}
+
+impl Drop for Semaphore {
+    /// Nothing can signal it any more, so the waits that are left fail and are freed.
+    fn drop(&mut self) {
+        for stand_in in &self.state.get_mut().stand_ins {
+            stand_in.resolve(CL_INVALID_SEMAPHORE_KHR);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Dispatches that are recorded once, into a secondary command buffer, and run many times.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::batch::{Batch, Recorder};
+use super::{Live, Result};
+
+/// The lock only makes it shareable: nothing changes a sequence once it has ended.
+pub struct Sequence(Mutex<Batch>);
+
+impl Sequence {
+    /// Lets `fill` record the commands.
+    pub fn new<E: From<super::Error>>(
+        live: &Live,
+        fill: impl FnOnce(&mut Self) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Arc<Self>, E> {
+        let mut batch = Batch::new(
+            live,
+            live.adapter().compute_family,
+            vk::CommandBufferLevel::SECONDARY,
+        )?;
+        batch.begin(live, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)?;
+        let mut sequence = Self(Mutex::new(batch));
+        fill(&mut sequence)?;
+        sequence.0.get_mut().end(live)?;
+        Ok(Arc::new(sequence))
+    }
+
+    pub fn record(
+        &mut self,
+        live: &Live,
+        record: impl FnOnce(&mut Recorder<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let batch = self.0.get_mut();
+        record(&mut Recorder { live, batch })
+    }
+}
+
+impl Recorder<'_> {
+    /// Runs a sequence of this device after all earlier commands and before all later ones.
+    pub fn execute(&mut self, sequence: &Arc<Sequence>) {
+        let recorded = sequence.0.lock();
+        self.access_all();
+        // SAFETY: the sequence has ended, may be pending several times, and is kept by the batch.
+        unsafe {
+            self.live
+                .raw()
+                .cmd_execute_commands(self.raw(), &[recorded.commands])
+        };
+        self.batch.bound = vk::Pipeline::null();
+        self.batch.count += recorded.count;
+        self.batch.work += recorded.work;
+        self.keep(sequence.clone());
+    }
+}
