@@ -337,5 +337,6 @@ unsafe fn map(
     let Some(region) = Region::bytes(buffer, offset as u64, size as u64)? else {
         bail!(CL_INVALID_VALUE, "size is 0");
     };
-    submit_map(call, CL_COMMAND_MAP_BUFFER, blocking, region, flags)
+    let access = map_access(region.memory(), flags)?;
+    submit_map(call, CL_COMMAND_MAP_BUFFER, blocking, region, access)
 }

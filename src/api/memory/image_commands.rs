@@ -292,12 +292,13 @@ unsafe fn map(
     let image = Target::new(call.queue(), image)?;
     // SAFETY: as above.
     let region = unsafe { image.region(origin, region) }?;
+    let access = map_access(&image.memory, flags)?;
     ensure!(
         !row_pitch.is_null() && (!slice_pitch.is_null() || !has_slices(image.description.shape)),
         CL_INVALID_VALUE,
         "image_row_pitch or image_slice_pitch is null"
     );
-    let pointer = submit_map(call, CL_COMMAND_MAP_IMAGE, blocking, region, flags)?;
+    let pointer = submit_map(call, CL_COMMAND_MAP_IMAGE, blocking, region, access)?;
     let [row, slice] = image.memory.image_info().map_or([0; 2], reported_pitches);
     // SAFETY: as above.
     unsafe {

@@ -309,14 +309,23 @@ unsafe fn submit_write(
     call.submit(kind, blocking, write)
 }
 
-fn map_access(flags: cl_map_flags) -> Result<MapAccess> {
+fn map_access(memory: &Memory, flags: cl_map_flags) -> Result<MapAccess> {
     const READ_WRITE: cl_map_flags = CL_MAP_READ | CL_MAP_WRITE;
-    match flags {
-        CL_MAP_READ => Ok(MapAccess::Read),
-        0 | CL_MAP_WRITE | READ_WRITE => Ok(MapAccess::Write),
-        CL_MAP_WRITE_INVALIDATE_REGION => Ok(MapAccess::Replace),
+    let access = match flags {
+        // No flag asks for whatever the object allows.
+        0 if memory.flags().host_writes() => MapAccess::Write,
+        0 | CL_MAP_READ => MapAccess::Read,
+        CL_MAP_WRITE | READ_WRITE => MapAccess::Write,
+        CL_MAP_WRITE_INVALIDATE_REGION => MapAccess::Replace,
         _ => bail!(CL_INVALID_VALUE, "invalid map_flags {flags:#x}"),
+    };
+    if access == MapAccess::Read || flags == READ_WRITE {
+        check_host_reads(memory)?;
     }
+    if access != MapAccess::Read {
+        check_host_writes(memory)?;
+    }
+    Ok(access)
 }
 
 fn submit_map(
@@ -324,18 +333,8 @@ fn submit_map(
     kind: cl_command_type,
     blocking: cl_bool,
     region: Region,
-    flags: cl_map_flags,
+    access: MapAccess,
 ) -> Result<*mut c_void> {
-    let mut access = map_access(flags)?;
-    if flags & CL_MAP_READ != 0 {
-        check_host_reads(region.memory())?;
-    }
-    if flags & !CL_MAP_READ != 0 {
-        check_host_writes(region.memory())?;
-    }
-    if !region.memory().flags().host_writes() {
-        access = MapAccess::Read;
-    }
     let mapping = Mapping::new(region.clone(), access)?;
     let host = mapping.host;
     // The map is open first, because a callback of its event may already end it.

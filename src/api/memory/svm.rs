@@ -232,7 +232,8 @@ unsafe fn map(
     check_support(call.queue())?;
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
     let region = region_at(call.queue(), pointer, size)?.ok_or_else(|| not_shared(pointer))?;
-    submit_map(call, CL_COMMAND_SVM_MAP, blocking, region, flags).map(drop)
+    let access = map_access(region.memory(), flags)?;
+    submit_map(call, CL_COMMAND_SVM_MAP, blocking, region, access).map(drop)
 }
 
 #[entry_point(clEnqueueSVMUnmap)]
