@@ -137,10 +137,7 @@ unsafe fn create_with_il(
         CL_INVALID_VALUE,
         "the module is null or empty"
     );
-    let mut module = Vec::new();
-    module.try_reserve_exact(length)?;
-    module.extend_from_slice(bytes);
-    Program::from_spirv(context, module)?.publish()
+    Program::from_spirv(context, bytes)?.publish()
 }
 
 #[entry_point(clCreateProgramWithBuiltInKernels)]

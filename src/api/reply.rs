@@ -49,7 +49,15 @@ impl Reply<'_> {
 
     /// Answers with the text and a NUL.
     pub fn put_str(self, text: impl AsRef<[u8]>) -> Result<()> {
-        self.put_slice(&[text.as_ref(), &[0]].concat())
+        let text = text.as_ref();
+        if let Some(place) = self.reserve(text.len() + 1)? {
+            // SAFETY: `reserve` checked that the text and a NUL fit.
+            unsafe {
+                place.copy_from_nonoverlapping(text.as_ptr(), text.len());
+                place.add(text.len()).write(0);
+            }
+        }
+        Ok(())
     }
 
     pub fn put_slice<T: Copy>(self, values: &[T]) -> Result<()> {

@@ -64,8 +64,7 @@ impl Entry {
             .custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW)
             .open(&self.path)?;
         let metadata = file.metadata()?;
-        // SAFETY: `geteuid` has no precondition.
-        if metadata.uid() != unsafe { libc::geteuid() } || metadata.mode() & 0o022 != 0 {
+        if metadata.uid() != user() || metadata.mode() & 0o022 != 0 {
             return Err(io::Error::other("another user can write to it"));
         }
         if !metadata.is_file() || metadata.len() > SHARD_BYTES {
@@ -88,6 +87,11 @@ impl Entry {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         let directory = self.path.parent().expect("an entry lies in a directory");
+        // Under `sudo`, the cache may be in another user's home, which root's files would spoil.
+        let nearest = directory.ancestors().find_map(|path| path.metadata().ok());
+        if nearest.is_some_and(|found| ![0, user()].contains(&found.uid())) {
+            return Err(io::Error::other("its directory belongs to another user"));
+        }
         (DirBuilder::new().recursive(true).mode(0o700)).create(directory)?;
 
         let checksum = self.checksum(value);
@@ -106,6 +110,11 @@ impl Entry {
             .and_then(|()| fs::rename(&draft, &self.path))
             .or_else(|error| fs::remove_file(&draft).and(Err(error)))
     }
+}
+
+fn user() -> libc::uid_t {
+    // SAFETY: `geteuid` has no precondition.
+    unsafe { libc::geteuid() }
 }
 
 /// Writing past this raises a signal that ends the application.

@@ -95,11 +95,11 @@ impl Program {
                 "the source has {bytes} bytes, and the limit is {limit} MiB"
             ));
         }
-        let input = self.input(headers).expect("callers check the origin");
-        Step::Run(Box::new(match stage {
-            Stage::Compile => Job::Compile { input, options },
-            _ => Job::Build { input, options },
-        }))
+        match (self.input(headers), stage) {
+            (Ok(input), Stage::Compile) => Step::Run(Box::new(Job::Compile { input, options })),
+            (Ok(input), _) => Step::Run(Box::new(Job::Build { input, options })),
+            (Err(error), _) => Step::Refuse(error.cause().to_owned()),
+        }
     }
 
     /// Takes each device through the step that `plan` gives for its position, and returns the first

@@ -1,5 +1,6 @@
 //! A built program on one device, and its kernels' code, which is made on first use.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -19,6 +20,7 @@ use crate::vulkan::{self, Adapter, Buffer, Live, PerDevice, Pipelines};
 pub struct Executable {
     device: Arc<Device>,
     variables: Arc<Variables>,
+    indices: BTreeMap<String, usize>,
     /// In the order of the binary's kernels. A lock is held while its kernel compiles, so that
     /// threads do not repeat the work.
     code: Vec<Mutex<Option<Result<Arc<Code>>>>>,
@@ -43,6 +45,8 @@ pub struct Code {
 impl Executable {
     pub fn new(device: Arc<Device>, binary: Arc<Binary>) -> Self {
         let code = binary.kernels.iter().map(|_| Mutex::default()).collect();
+        let names = binary.kernels.iter().map(|kernel| kernel.name.clone());
+        let indices = names.zip(0..).collect();
         let variables = Arc::new(Variables {
             binary,
             buffer: PerDevice::default(),
@@ -51,6 +55,7 @@ impl Executable {
         Self {
             device,
             variables,
+            indices,
             code,
         }
     }
@@ -65,8 +70,7 @@ impl Executable {
 
     /// The index of the kernel with this name.
     pub fn find(&self, name: &str) -> Option<usize> {
-        let kernels = &self.binary().kernels;
-        kernels.iter().position(|kernel| kernel.name == name)
+        self.indices.get(name).copied()
     }
 
     fn max_work_group_size(&self, index: usize, shader: &Shader) -> usize {

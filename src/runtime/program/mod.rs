@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clast_binary::program::{Program as Binary, ProgramKind};
-use clast_binary::protocol::{Input, Job, Outcome};
+use clast_binary::protocol::{Header, Input, Job, Outcome};
 use clast_binary::signature::KernelSignature;
 use parking_lot::Mutex;
 
@@ -110,15 +110,16 @@ impl Program {
         Self::new(context, devices, Origin::Binaries(binaries))
     }
 
-    pub fn from_spirv(context: Arc<Context>, module: Vec<u8>) -> Result<Arc<Self>> {
+    pub fn from_spirv(context: Arc<Context>, module: &[u8]) -> Result<Arc<Self>> {
         let devices = context.devices().to_vec();
-        let spirv = module.clone();
+        let spirv = try_copy(module)?;
         let response = compiler::run(devices[0].target(), Job::Inspect { spirv });
         let constants = match response.outcome {
             Outcome::Specializations(constants) => constants.into_iter().collect(),
             Outcome::Failed => return Err(Error::new(CL_INVALID_VALUE, response.log)),
             _ => return Err(Error::new(CL_OUT_OF_RESOURCES, response.log)),
         };
+        let module = try_copy(module)?;
         let origin = Origin::Spirv { module, constants };
         Ok(Self::new(context, devices, origin))
     }
@@ -176,26 +177,31 @@ impl Program {
         self.state.lock().specializations.insert(id, value.to_vec());
     }
 
-    /// What the compiler starts from, if the program has source or SPIR-V.
-    fn input(&self, headers: &[clast_binary::protocol::Header]) -> Option<Input> {
-        match &self.origin {
+    /// What the compiler starts from.
+    fn input(&self, headers: &[Header]) -> Result<Input> {
+        Ok(match &self.origin {
             Origin::Source(text) => {
                 let directory = std::env::current_dir().unwrap_or_default();
-                Some(Input::Source {
-                    text: text.clone(),
+                Input::Source {
+                    text: try_copy(text)?,
                     headers: headers.to_vec(),
                     working_directory: directory.into_os_string().into_encoded_bytes(),
-                })
+                }
             }
             Origin::Spirv { module, .. } => {
                 let specializations = self.state.lock().specializations.clone();
-                Some(Input::Spirv {
-                    module: module.clone(),
+                Input::Spirv {
+                    module: try_copy(module)?,
                     specializations: specializations.into_iter().collect(),
-                })
+                }
             }
-            Origin::Binaries(_) | Origin::Link => None,
-        }
+            Origin::Binaries(_) | Origin::Link => {
+                bail!(
+                    CL_INVALID_OPERATION,
+                    "the program has neither source nor SPIR-V"
+                )
+            }
+        })
     }
 
     /// Holds the present executables for a kernel.
@@ -215,6 +221,14 @@ impl Program {
             executables,
         })
     }
+}
+
+/// Copies what the application may have made too large for the memory that is left.
+fn try_copy(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(bytes.len())?;
+    copy.extend_from_slice(bytes);
+    Ok(copy)
 }
 
 impl Build {
