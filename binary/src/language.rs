@@ -14,7 +14,7 @@ pub const OPENCL_VERSION: Version = (3, 0, 0);
 pub const C_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0)];
 
 /// The versions of SPIR-V that the compiler reads.
-pub const SPIRV_VERSIONS: &[Version] = &[];
+pub const SPIRV_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (1, 3, 0), (1, 4, 0)];
 
 /// An extension or an optional feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +52,8 @@ pub fn extensions(target: &Target) -> Vec<Named> {
             ("cl_khr_subgroup_clustered_reduce", sub_groups),
             ("cl_khr_subgroup_rotate", sub_groups),
             ("cl_ext_float_atomics", true),
+            ("cl_khr_spirv_linkonce_odr", true),
+            ("cl_khr_spirv_no_integer_wrap_decoration", true),
         ],
     );
     extensions.extend(offered((2, 0, 0), &[("cl_khr_integer_dot_product", true)]));

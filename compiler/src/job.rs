@@ -45,7 +45,9 @@ fn outcome(session: &mut Session<'_>, request: &Request) -> Result<Outcome, Erro
             let inputs: Vec<&Program> = inputs.iter().map(|input| &**input).collect();
             Outcome::Program(session.link(&inputs, options)?)
         }
-        Job::Inspect { .. } => Outcome::Failed,
+        Job::Inspect { spirv } => {
+            Outcome::Specializations(frontend::specialization_constants(spirv)?)
+        }
         Job::Lower { program, kernel } => {
             let context = Context::new();
             Outcome::Shader(lower(kernel::prepare(

@@ -20,7 +20,7 @@ const STACK_BYTES: usize = 256 << 20;
 
 /// Compiles OpenCL C to Vulkan SPIR-V, and shows the stages on the way.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, args_override_self = true)]
 struct Arguments {
     #[command(flatten)]
     command: command::Command,

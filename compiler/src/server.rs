@@ -95,7 +95,14 @@ fn leave_application() {
         libc::setsid();
         libc::chdir(c"/".as_ptr());
         libc::setrlimit(libc::RLIMIT_CORE, &no_core);
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        // Rust's own handler for the last two lets the process go on if they are sent to it.
+        for signal in [
+            libc::SIGHUP,
+            libc::SIGINT,
+            libc::SIGTERM,
+            libc::SIGSEGV,
+            libc::SIGBUS,
+        ] {
             libc::signal(signal, libc::SIG_DFL);
         }
         let mut none = mem::zeroed();

@@ -3,13 +3,20 @@
 use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::kernel::{PRINTF, SAMPLER_LITERAL};
+use super::kernel::{PRINTF, SAMPLER_LITERAL, builtin_for_intrinsic};
 use super::llvm::{Module, Opcode, Value};
 use super::mangle::plain_name;
 use super::{Error, Fault, Result, library};
 
 /// How many faults are reported.
 const MAX_FAULTS: usize = 20;
+
+/// The families of LLVM's intrinsics that the passes remove or the back end translates.
+const INTRINSICS: &str = "abs annotation arithmetic assume bitreverse bswap canonicalize ctlz ctpop \
+    cttz dbg debugtrap expect experimental fmuladd fshl fshr invariant is lifetime maximumnum \
+    maxnum memcpy memmove memset minimumnum minnum nearbyint objectsize prefetch ptr ptrmask \
+    roundeven sadd scmp smax smin smul ssub stackrestore stacksave trap uadd ucmp umax umin umul \
+    usub var vector";
 
 /// Checks a module from which all that no kernel reaches has been dropped.
 pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
@@ -23,6 +30,11 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
         let name = plain_name(&name);
         if symbol.is_declaration() && !is_provided(symbol) {
             report(a_use(symbol), format!("'{name}' is used but never defined"));
+        } else if symbol.is_function() && symbol.is_intrinsic() && !is_known_intrinsic(symbol) {
+            report(
+                a_use(symbol),
+                format!("the intrinsic {name} is not supported"),
+            );
         } else if symbol.is_function() && symbol.calls().len() != symbol.users().len() {
             report(
                 a_use(symbol),
@@ -105,6 +117,13 @@ fn is_provided(symbol: Value) -> bool {
             || library::defines(&name))
 }
 
+fn is_known_intrinsic(function: Value) -> bool {
+    let name = function.name();
+    let family = name.split('.').nth(1);
+    INTRINSICS.split(' ').any(|known| Some(known) == family)
+        || builtin_for_intrinsic(function).is_some()
+}
+
 fn unsupported(instruction: Value) -> Option<String> {
     let construct = match (instruction.opcode()?, instruction.callee()) {
         (_, Some(callee)) if callee.is_assembly() => "inline assembly",
@@ -116,6 +135,7 @@ fn unsupported(instruction: Value) -> Option<String> {
                 "this call does not match the definition of '{name}'"
             ));
         }
+        (_, Some(callee)) if callee.is_kernel() => "calling an imported entry point",
         (Opcode::LLVMAlloca, _) if !instruction.operand(0).is_constant() => {
             "an array of variable length"
         }

@@ -89,3 +89,41 @@ fn lines_from(key: &str) -> &'static str {
     }
     &SYMBOLS[low..]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frontend::kernel::SAMPLER_LITERAL;
+    use crate::frontend::llvm::Context;
+    use crate::frontend::mangle::plain_name;
+
+    #[test]
+    fn the_index_finds_every_function_and_no_other() {
+        for line in SYMBOLS.lines().step_by(7).chain(SYMBOLS.lines().last()) {
+            let (name, index) = line.split_once(' ').unwrap();
+            assert_eq!(module_of(name), index.parse().ok());
+            assert_eq!(module_of(&format!("{name}$")), None);
+        }
+        assert!(overloads("sin") && !overloads("si") && !defines(""));
+    }
+
+    #[test]
+    fn the_built_ins_need_only_each_other_and_primitives() {
+        let context = Context::new();
+        for bitcode in MODULES {
+            let module = context.load_lazily(bitcode).unwrap();
+            for function in module
+                .functions()
+                .into_iter()
+                .filter(|each| each.is_declaration())
+            {
+                let name = function.name();
+                let primitives = ["llvm.", "__clast_", "__spirv_", "__glsl_", SAMPLER_LITERAL];
+                let is_primitive = primitives
+                    .iter()
+                    .any(|start| plain_name(&name).starts_with(start));
+                assert!(is_primitive || defines(&name), "{name} is not defined");
+            }
+        }
+    }
+}

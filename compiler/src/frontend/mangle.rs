@@ -1,27 +1,36 @@
 //! The names that Clang gives to overloaded functions.
 
+use super::llvm::Space;
+
 /// A parameter's type in OpenCL C.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Parameter {
-    Bool,
-    Integer { bits: u32, signed: bool },
-    Float { bits: u32 },
+    Integer {
+        bits: u32,
+        signed: bool,
+    },
+    Float {
+        bits: u32,
+    },
     Vector(Box<Parameter>, u32),
+    Atomic(Box<Parameter>),
+    /// An enumeration, an image, a sampler or an event.
+    Named(String),
+    /// What a pointer points to.
+    Qualified(Box<Parameter>, Space, Qualifier),
+    Pointer(Box<Parameter>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Qualifier {
+    None,
+    Const,
+    Volatile,
 }
 
 impl Parameter {
-    pub const UINT: Self = Self::Integer {
-        bits: 32,
-        signed: false,
-    };
-
-    /// A vector of this, or this itself for one lane.
-    pub fn times(self, lanes: u32) -> Self {
-        if lanes == 1 {
-            self
-        } else {
-            Self::Vector(Box::new(self), lanes)
-        }
+    pub fn pointer(self, space: Space, qualifier: Qualifier) -> Self {
+        Self::Pointer(Box::new(Self::Qualified(Box::new(self), space, qualifier)))
     }
 }
 
@@ -51,7 +60,7 @@ pub fn plain_name(symbol: &str) -> &str {
 
 struct Mangler {
     text: String,
-    /// The types that a later mention abbreviates to their index.
+    /// The types that a later mention abbreviates to their index. No built-in has more than ten.
     seen: Vec<Parameter>,
 }
 
@@ -61,8 +70,7 @@ impl Mangler {
             let number = index.checked_sub(1).map(|number| number.to_string());
             return self.text.extend(["S", &number.unwrap_or_default(), "_"]);
         }
-        match parameter {
-            Parameter::Bool => return self.text.push('b'),
+        let (prefix, inner) = match parameter {
             Parameter::Integer { bits, signed } => {
                 let letters = if *signed { b"csil" } else { b"htjm" };
                 return self
@@ -72,10 +80,26 @@ impl Mangler {
             Parameter::Float { bits: 16 } => return self.text.push_str("Dh"),
             Parameter::Float { bits: 32 } => return self.text.push('f'),
             Parameter::Float { .. } => return self.text.push('d'),
-            Parameter::Vector(element, lanes) => {
-                self.text.push_str(&format!("Dv{lanes}_"));
-                self.add(element);
+            Parameter::Vector(element, lanes) => (format!("Dv{lanes}_"), Some(element)),
+            Parameter::Atomic(value) => ("U7_Atomic".into(), Some(value)),
+            Parameter::Named(name) => (format!("{}{name}", name.len()), None),
+            Parameter::Pointer(pointee) => ("P".into(), Some(pointee)),
+            Parameter::Qualified(value, space, qualifier) => {
+                let space = match space {
+                    Space::Private => String::new(),
+                    _ => format!("U3AS{}", *space as u32),
+                };
+                let qualifier = match qualifier {
+                    Qualifier::None => "",
+                    Qualifier::Const => "K",
+                    Qualifier::Volatile => "V",
+                };
+                (space + qualifier, Some(value))
             }
+        };
+        self.text.push_str(&prefix);
+        if let Some(inner) = inner {
+            self.add(inner);
         }
         self.seen.push(parameter.clone());
     }

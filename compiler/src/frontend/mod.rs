@@ -4,6 +4,7 @@
 mod check;
 mod clang;
 mod data;
+mod il;
 pub mod kernel;
 mod library;
 mod link;
@@ -20,6 +21,7 @@ use clast_binary::program::{Program, ProgramKind};
 use clast_binary::protocol::{Dependency, Input};
 use clast_binary::target::Target;
 
+pub use il::specialization_constants;
 use llvm::{Context, Module};
 
 /// Later text is dropped, except for the reason of a failure.
@@ -44,6 +46,8 @@ pub enum Error {
     LinkingExecutable,
     #[error("error: {}", .0.trim_end())]
     Llvm(String),
+    #[error("error: {0}")]
+    Spirv(#[from] il::Problem),
 }
 
 /// Something wrong with the program.
@@ -133,7 +137,10 @@ impl<'a> Session<'a> {
                 };
                 clang::compile(self, context, &source, options)?
             }
-            Input::Spirv { .. } => return Err(Error::Llvm("SPIR-V is not accepted".into())),
+            Input::Spirv {
+                module,
+                specializations,
+            } => il::translate(context, module, specializations, options, self.target)?,
         };
         semantics::record(&module, &options.math);
         Ok(module)

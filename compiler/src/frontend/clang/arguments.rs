@@ -18,6 +18,7 @@ const ALWAYS: &[&str] = &[
     "-nobuiltininc",
     "-cl-kernel-arg-info",
     "-debug-info-kind=line-tables-only",
+    "-gno-column-info",
     "-discard-value-names",
     "-ferror-limit",
     "20",
@@ -137,7 +138,7 @@ impl Arguments {
             enabled.extend([",+", named.name]);
         }
         if matches!(standard, Standard::C10 | Standard::C11) {
-            enabled.push_str(",+cl_clang_storage_class_specifiers");
+            enabled.push_str(",+cl_clang_storage_class_specifiers,+__cl_clang_variadic_functions");
         }
         self.add(enabled);
         // Clang defines an extension's macro only from some version on, and only if it knows it.

@@ -11,5 +11,7 @@
 // Vendors accept `static`, `extern` and printf in OpenCL C 1.1.
 #if defined(__OPENCL_C_VERSION__) && __OPENCL_C_VERSION__ < 120
 #pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
+#pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
 int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 2)));
+#pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #endif

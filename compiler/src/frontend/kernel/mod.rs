@@ -20,6 +20,8 @@ use super::llvm::{Context, Module, Opcode, Place, Space, Value};
 use super::mangle::plain_name;
 use super::{Error, Result, data, library, link, semantics};
 
+pub use operators::builtin_for_intrinsic;
+
 pub const PRINTF: &str = "printf";
 
 /// Clang calls this on the bits of a sampler that is written in the source.

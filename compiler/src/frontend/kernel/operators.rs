@@ -39,6 +39,7 @@ fn builtin_for(instruction: Value) -> Option<String> {
     let name = match instruction.opcode()? {
         Opcode::LLVMFDiv if !is_plain_division(instruction) => mangle("__clast_divide", &pair),
         Opcode::LLVMFRem => mangle("fmod", &pair),
+        Opcode::LLVMCall => builtin_for_intrinsic(instruction.callee()?)?,
         opcode @ (Opcode::LLVMFPTrunc | Opcode::LLVMSIToFP | Opcode::LLVMUIToFP) => {
             let signed = opcode == Opcode::LLVMSIToFP;
             match instruction.operand(0).ty().lanes().0.kind() {
@@ -51,6 +52,25 @@ fn builtin_for(instruction: Value) -> Option<String> {
         }
         _ => return None,
     };
+    library::defines(&name).then_some(name)
+}
+
+/// The scalar built-in for an intrinsic such as `llvm.sin.f32`, which `__builtin_sinf` gives.
+pub fn builtin_for_intrinsic(function: Value) -> Option<String> {
+    let result = function
+        .is_function()
+        .then(|| function.content_type().result())?;
+    let (TypeKind::Float { bits }, true) = (result.lanes().0.kind(), function.is_intrinsic())
+    else {
+        return None;
+    };
+    let parameters = function.parameters().into_iter();
+    let parameters =
+        parameters.map(|each| (each.ty() == result).then_some(Parameter::Float { bits }));
+    let name = mangle(
+        function.name().split('.').nth(1)?,
+        &parameters.collect::<Option<Vec<_>>>()?,
+    );
     library::defines(&name).then_some(name)
 }
 
@@ -71,7 +91,10 @@ fn is_plain_division(division: Value) -> bool {
 }
 
 fn call_for_each_lane(module: &Module<'_>, instruction: Value, name: &str) {
-    let operands = instruction.operands();
+    let operands = match instruction.callee() {
+        Some(_) => instruction.arguments(),
+        None => instruction.operands(),
+    };
     let scalars: Vec<Type> = operands.iter().map(|each| each.ty().lanes().0).collect();
     let (scalar, lanes) = instruction.ty().lanes();
     let function = module.declare(name, Type::function(scalar, &scalars));
