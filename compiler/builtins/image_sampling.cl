@@ -22,63 +22,94 @@ HELPER bool is_opaque(int order) {
            order == CLK_LUMINANCE;
 }
 
-#define AXES(P)                                                                      \
+#define COORDINATES(P)                                                               \
     /* An integral coordinate as an integer, at most one texel outside the image. */ \
     HELPER int##P bounded(float##P at, int##P size) {                                \
         return CAST(int, P, clamp(at, (float##P)-1, CAST(float, P, size)));          \
     }                                                                                \
-    HELPER int##P nearest(float##P coord, int##P size, sampler_t sampler) {          \
+    HELPER float##P in_texels(float##P coord, int##P size, sampler_t sampler) {      \
         if (addressing(sampler) == CLK_ADDRESS_REPEAT) {                             \
             coord -= FLOOR(coord);                                                   \
         } else if (addressing(sampler) == CLK_ADDRESS_MIRRORED_REPEAT) {             \
             coord = __builtin_elementwise_abs(coord - 2 * ROUND(0.5f * coord));      \
         }                                                                            \
-        if (is_normalized(sampler)) {                                                \
-            coord *= CAST(float, P, size);                                           \
-        }                                                                            \
-        int##P at = bounded(FLOOR(coord), size);                                     \
+        return is_normalized(sampler) ? coord * CAST(float, P, size) : coord;        \
+    }                                                                                \
+    HELPER int##P texel_at(float##P integral, int##P size, sampler_t sampler) {      \
+        int##P at = bounded(integral, size);                                         \
         if (addressing(sampler) == CLK_ADDRESS_REPEAT) {                             \
-            at = at == size ? 0 : at;                                                \
+            at = at == size ? 0 : at < 0 ? size - 1 : at;                            \
         }                                                                            \
         return at;                                                                   \
     }
-AXES()
-AXES(2)
-AXES(3)
+COORDINATES()
+COORDINATES(2)
+COORDINATES(3)
+
+HELPER float product(float x) { return x; }
+HELPER float product(float2 x) { return x.x * x.y; }
+HELPER float product(float3 x) { return x.x * x.y * x.z; }
+
+// The corner of a unit cube that the bits of `index` name.
+#define CORNER_(index) (float)(index & 1)
+#define CORNER_2(index) (float2)(CORNER_(index), CORNER_(index >> 1))
+#define CORNER_3(index) (float3)(CORNER_2(index), CORNER_(index >> 2))
 
 // Give `at` the layer of `from`. A layer is never scaled, wrapped or on the border.
 #define NO_LAYER(at, from)
 #define LAYER_IN_Y(at, from) at.y = (from).y
 #define LAYER_IN_Z(at, from) at.z = (from).z
 
-#define UNFILTERED(suffix, T, IMAGE, N, P, LAYER)                                   \
-    HELPER T##4 fetch_##suffix(IMAGE image, sampler_t sampler, int##P at) {         \
-        int##P size = extent(image), clamped = clamp(at, (int##P)0, size - 1);      \
-        T##4 texel = FETCH_##suffix(image, clamped);                                \
-        if (addressing(sampler) != CLK_ADDRESS_CLAMP) {                             \
-            return texel;                                                           \
-        }                                                                           \
-        LAYER(at, clamped);                                                         \
-        T##4 border = (T##4)(0, 0, 0, is_opaque(PROPERTY(image, CHANNEL_ORDER)));   \
-        return is_inside(at, size) ? texel : border;                                \
-    }                                                                               \
-    HELPER T##4 fetch_##suffix(IMAGE image, sampler_t sampler, float##P coord) {    \
-        int##P at = nearest(coord, extent(image), sampler);                         \
-        LAYER(at, bounded(ROUND(coord), extent(image)));                            \
-        return fetch_##suffix(image, sampler, at);                                  \
-    }                                                                               \
-    BUILTIN T##4 read_image##suffix(IMAGE image, sampler_t sampler, int##N coord) { \
-        return fetch_##suffix(image, sampler, USED(P, coord));                      \
+#define UNFILTERED(suffix, T, IMAGE, N, P, LAYER)                                    \
+    HELPER T##4 fetch_##suffix(IMAGE image, sampler_t sampler, int##P at) {          \
+        int##P size = extent(image), clamped = clamp(at, (int##P)0, size - 1);       \
+        T##4 texel = FETCH_##suffix(image, clamped);                                 \
+        if (addressing(sampler) != CLK_ADDRESS_CLAMP) {                              \
+            return texel;                                                            \
+        }                                                                            \
+        LAYER(at, clamped);                                                          \
+        T##4 border = (T##4)(0, 0, 0, is_opaque(PROPERTY(image, CHANNEL_ORDER)));    \
+        return is_inside(at, size) ? texel : border;                                 \
+    }                                                                                \
+    HELPER T##4 fetch_##suffix(IMAGE image, sampler_t sampler, float##P coord) {     \
+        int##P size = extent(image);                                                 \
+        int##P at = texel_at(FLOOR(in_texels(coord, size, sampler)), size, sampler); \
+        LAYER(at, bounded(ROUND(coord), size));                                      \
+        return fetch_##suffix(image, sampler, at);                                   \
+    }                                                                                \
+    BUILTIN T##4 read_image##suffix(IMAGE image, sampler_t sampler, int##N coord) {  \
+        return fetch_##suffix(image, sampler, USED(P, coord));                       \
+    }
+
+#define INTERPOLATED(IMAGE, P, LAYER, AXES)                                                      \
+    HELPER float4 interpolate(IMAGE image, sampler_t sampler, float##P coord) {                  \
+        int##P size = extent(image);                                                             \
+        float##P position = in_texels(coord, size, sampler) - 0.5f;                              \
+        float##P low = FLOOR(position), fraction = position - low;                               \
+        LAYER(fraction, (float##P)0);                                                            \
+        float4 sum = 0;                                                                          \
+        for (int index = 0; index < 1 << AXES; index++) {                                        \
+            float##P corner = CORNER_##P(index);                                                 \
+            int##P at = texel_at(low + corner, size, sampler);                                   \
+            LAYER(at, bounded(ROUND(coord), size));                                              \
+            sum += product(corner == 0 ? 1 - fraction : fraction) * fetch_f(image, sampler, at); \
+        }                                                                                        \
+        return sum;                                                                              \
     }
 
 // Vulkan takes unnormalized coordinates for plain 1D and 2D images only; the others NORMALIZE.
-#define SAMPLED(IMAGE, N, P, LAYER, NORMALIZE)                                   \
+#define SAMPLED(IMAGE, N, P, LAYER, AXES, NORMALIZE)                             \
     FOR_TEXELS(UNFILTERED, IMAGE, N, P, LAYER)                                   \
+    INTERPOLATED(IMAGE, P, LAYER, AXES)                                          \
     PURE float4 __clast_image_sample_f(IMAGE, sampler_t, float##P, bool);        \
     BUILTIN float4 read_imagef(IMAGE image, sampler_t sampler, float##N coord) { \
         float##P at = USED(P, coord);                                            \
         if (!is_linear(sampler)) {                                               \
             return fetch_f(image, sampler, at);                                  \
+        }                                                                        \
+        if (__clast_filters_bytes_coarsely() &&                                  \
+            PROPERTY(image, CHANNEL_TYPE) == CLK_UNORM_INT8) {                   \
+            return interpolate(image, sampler, at);                              \
         }                                                                        \
         if (NORMALIZE && !is_normalized(sampler)) {                              \
             at /= CAST(float, P, extent(image));                                 \
@@ -102,8 +133,8 @@ AXES(3)
     BUILTIN half4 read_imageh(IMAGE image, sampler_t sampler, float##N coord) {  \
         return CAST(half, 4, read_imagef(image, sampler, coord));                \
     }
-SAMPLED(image1d_t, , , NO_LAYER, false)
-SAMPLED(image1d_array_t, 2, 2, LAYER_IN_Y, true)
-SAMPLED(image2d_t, 2, 2, NO_LAYER, false)
-SAMPLED(image2d_array_t, 4, 3, LAYER_IN_Z, true)
-SAMPLED(image3d_t, 4, 3, NO_LAYER, true)
+SAMPLED(image1d_t, , , NO_LAYER, 1, false)
+SAMPLED(image1d_array_t, 2, 2, LAYER_IN_Y, 1, true)
+SAMPLED(image2d_t, 2, 2, NO_LAYER, 2, false)
+SAMPLED(image2d_array_t, 4, 3, LAYER_IN_Z, 2, true)
+SAMPLED(image3d_t, 4, 3, NO_LAYER, 3, true)

@@ -46,7 +46,7 @@ HELPER uint4 first(uint count) {
     return bits >= 32 ? (uint4)UINT_MAX : ((uint4)1 << bits) - 1;
 }
 
-HELPER uint4 everyone(void) { return first(get_sub_group_size()); }
+HELPER uint4 everyone(void) { return first(get_max_sub_group_size()); }
 
 BUILTIN uint4 get_sub_group_lt_mask(void) { return first(get_sub_group_local_id()); }
 BUILTIN uint4 get_sub_group_le_mask(void) { return first(get_sub_group_local_id() + 1); }
@@ -66,11 +66,11 @@ BUILTIN int sub_group_inverse_ballot(uint4 ballot) {
 }
 
 HELPER uint count(uint4 ballot) {
-    uint4 counts = popcount(ballot & first(__clast_sub_group_size()));
+    uint4 counts = popcount(ballot & everyone());
     return counts.x + counts.y + counts.z + counts.w;
 }
 
-BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return count(ballot & everyone()); }
+BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return count(ballot); }
 
 BUILTIN uint sub_group_ballot_inclusive_scan(uint4 ballot) {
     return count(ballot & get_sub_group_le_mask());

@@ -213,6 +213,7 @@ impl Adapter {
         };
         let lavapipe = offer.lavapipe_version();
         target.speculates_uniform_loads = lavapipe.is_some();
+        target.filters_bytes_coarsely = lavapipe.is_some();
         let host_threads =
             || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         Ok(Self {

@@ -13,6 +13,8 @@ arg_in: 1 uint 0
 arg_in: 2 image float 1 2 4 8 16 32 type 2d image_width 3 image_height 2 \
     image_channel_order R image_channel_data_type FLOAT
 arg_in: 3 sampler normalized_coords 1 addressing_mode REPEAT filter_mode NEAREST
+arg_in: 4 image uchar 10 31 200 77 type 2d image_width 2 image_height 2 \
+    image_channel_order R image_channel_data_type UNORM_INT8
 !*/
 
 #include "check.h"
@@ -25,7 +27,8 @@ constant sampler_t mirror =
 
 #define AT(sampler, T, x, y) read_imagef(image, sampler, (T##2)(V(x), y))
 
-kernel void test(global int *out, uint zero, read_only image2d_t image, sampler_t repeat)
+kernel void test(global int *out, uint zero, read_only image2d_t image, sampler_t repeat,
+                 read_only image2d_t bytes)
 {
     int failed = 0;
     CHECK(EQUAL(get_image_dim(image), (int2)(3, 2)) && get_image_channel_order(image) == CLK_R);
@@ -36,5 +39,6 @@ kernel void test(global int *out, uint zero, read_only image2d_t image, sampler_
     CHECK(AT(repeat, float, -0.1f, 1.25f).x == 4 && AT(mirror, float, -0.1f, 1.25f).x == 8);
     CHECK(AT(linear, float, 1.0f, 1).x == 6.75f);
     CHECK(EQUAL(AT(linear, float, 0.0f, 1.5f), (float4)(4, 0, 0, 1)));
+    CHECK(fabs(read_imagef(bytes, linear, (float2)V(0.75f)).x * 255 - 53.75f) < 0.6f);
     *out = failed;
 }

@@ -36,7 +36,7 @@ kernel void test(global int *out, uint zero)
     CHECK(sub_group_ballot_exclusive_scan(odd) == id / 2);
     CHECK(sub_group_ballot_find_lsb(odd) == 1 && sub_group_ballot_find_msb(odd) == size - 1);
     CHECK(sub_group_inverse_ballot(odd) == (id & 1));
-    CHECK(sub_group_ballot_bit_count(get_sub_group_ge_mask()) == size - id);
+    CHECK(sub_group_ballot_bit_count(get_sub_group_ge_mask()) == get_max_sub_group_size() - id);
     if (id & 1) {
         CHECK(sub_group_broadcast_first(id) == 1);
         CHECK(sub_group_non_uniform_all_equal(id & 1));
