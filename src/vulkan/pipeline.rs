@@ -146,12 +146,14 @@ impl Module {
         let info = vk::ComputePipelineCreateInfo::default()
             .stage(stage)
             .layout(self.layout.raw.raw());
-        // SAFETY: the layout was made from the shader, and the launch has checked the values
-        // against the device's limits.
-        let created = unsafe {
-            live.raw()
-                .create_compute_pipelines(self.cache.raw(), &[info], None)
-        };
+        let created = crate::trace::timed("build", "create Vulkan pipeline", || {
+            // SAFETY: the layout was made from the shader, and the launch has checked the values
+            // against the device's limits.
+            unsafe {
+                live.raw()
+                    .create_compute_pipelines(self.cache.raw(), &[info], None)
+            }
+        });
         exit::passed(Milestone::Pipeline);
         let created = live.check(
             "vkCreateComputePipelines",
