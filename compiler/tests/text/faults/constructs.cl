@@ -1,0 +1,32 @@
+// FAIL: --emit program --options -DASSEMBLY
+// CHECK: constructs.cl:16: error: inline assembly is not supported
+// FAIL: --emit program --options -DDEPTH
+// CHECK: error: ...image2d_depth_t
+// FAIL: --emit program --options -DPRIMITIVE
+// CHECK: constructs.cl:19: error: '__spirv_Kill' is used but never defined
+// FAIL: --emit program --device minimal --options -DDOUBLE
+// CHECK: constructs.cl:21:...error: ...double
+// FAIL: --emit program --options -DLARGE -cl-std=CL3.0
+// CHECK: error: the program's variables take more than
+// FAIL: --emit program --options -DINTRINSIC
+// CHECK: constructs.cl:26: error: ...llvm.readcyclecounter
+
+kernel void test(global int *out) {
+#if defined(ASSEMBLY)
+    __asm__ volatile("nop");
+#elif defined(PRIMITIVE)
+    void __spirv_Kill(void);
+    __spirv_Kill();
+#elif defined(DOUBLE)
+    double x = *out;
+#elif defined(LARGE)
+    static global int large[1 << 30];
+    *out = large[*out];
+#elif defined(INTRINSIC)
+    *out = __builtin_readcyclecounter();
+#endif
+}
+
+#ifdef DEPTH
+kernel void depth(read_only image2d_depth_t image) {}
+#endif
