@@ -4,7 +4,7 @@ use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use clast_binary::language::{self, OPENCL_VERSION};
+use clast_binary::language;
 use clast_binary::options::{Macro, Math, Options, Standard};
 use clast_binary::target::Target;
 
@@ -128,7 +128,7 @@ impl Arguments {
         } else {
             self.add(format!("-cl-std={standard}"));
         }
-        let (major, minor, _) = OPENCL_VERSION;
+        let (major, minor, _) = language::opencl_version(target);
         self.add(format!("-D__OPENCL_VERSION__={major}{minor}0"));
 
         let extensions = language::extensions(target);

@@ -7,7 +7,7 @@ use std::ffi::{CString, c_char, c_int};
 use std::{ptr, slice};
 
 use clast_binary::limits::MAX_SOURCE_BYTES;
-use clast_binary::options::{Macro, Options};
+use clast_binary::options::{Macro, Options, Standard};
 use clast_binary::protocol::Header;
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
@@ -63,6 +63,12 @@ pub fn compile<'c>(
     let headers: usize = source.headers.iter().map(|header| header.text.len()).sum();
     if source.text.len() + headers > MAX_SOURCE_BYTES {
         return Err(Error::SourceTooLarge(source.text.len() + headers));
+    }
+    if options.standard == Some(Standard::C31) && session.target.sub_group_size.is_none() {
+        return Err(Error::fault(
+            None,
+            "OpenCL C 3.1 needs a device with sub-groups".into(),
+        ));
     }
     let start = session.log.len();
     let module = run(session, context, source, options).or_else(|| {

@@ -104,7 +104,10 @@ impl Reader<'_> {
                     format!("{}, i32 1", scalar.times((hint >> 16).max(1)).zero()),
                 )
             }
-            ExecutionMode::ContractionOff => return Ok(String::new()),
+            // The number of sub-groups follows from the work-group's size.
+            ExecutionMode::ContractionOff
+            | ExecutionMode::SubgroupsPerWorkgroup
+            | ExecutionMode::SubgroupsPerWorkgroupId => return Ok(String::new()),
             mode => return Err(Problem::unsupported(format!("the execution mode {mode:?}"))),
         };
         Ok(format!(" !{name} !{{{items}}}"))

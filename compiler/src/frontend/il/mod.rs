@@ -19,6 +19,7 @@ mod words;
 
 use std::fmt::{Display, Write};
 
+use clast_binary::language;
 use clast_binary::limits::MAX_BINARY_BYTES;
 use clast_binary::options::Options;
 use clast_binary::target::Target;
@@ -323,27 +324,15 @@ impl Problem {
     }
 }
 
-/// A capability that is declared and never used does no harm, unless it is one of these.
+/// Producers declare capabilities that they never use, so one that no device has is refused only at
+/// the instruction that needs it.
 fn check_capability(number: u32, target: &Target) -> Result<()> {
-    let Some(capability) = Capability::from_u32(number) else {
-        return Ok(());
-    };
-    let is_present = match capability {
-        Capability::Shader => false,
-        Capability::Float16 => target.half.is_some(),
-        Capability::Float64 => target.double.is_some(),
-        Capability::Int64Atomics => target.int64_atomics,
-        Capability::ImageBasic => target.images,
-        Capability::ShaderClockKHR => target.sub_group_clock || target.device_clock,
-        _ if format!("{capability:?}").starts_with("GroupNonUniform") => {
-            target.sub_group_size.is_some()
+    let has = |target| language::spirv_capabilities(target).contains(&number);
+    match Capability::from_u32(number) {
+        Some(capability) if !has(target) && has(&Target::full()) => {
+            Err(Problem::Capability(capability))
         }
-        _ => true,
-    };
-    if is_present {
-        Ok(())
-    } else {
-        Err(Problem::Capability(capability))
+        _ => Ok(()),
     }
 }
 

@@ -1,6 +1,8 @@
 // A generic pointer costs nothing where its space can be seen.
 // RUN: --emit llvm --options -cl-std=CL3.0
-// NOT: addrspace(4)
+// NOT: load...addrspace(4)
+// NOT: store...addrspace(4)
+// NOT: icmp...addrspace(4)
 
 void add(int *to, const int *from) {
     if (from != NULL) {

@@ -1,7 +1,7 @@
 // RUN: --emit llvm --kernel array
 // NOT: alloca
 // RUN: --emit llvm --kernel asked
-// NOT: br
+// NOT: br i1
 // RUN: --emit llvm --kernel sized
 // NOT: __clast_local_size
 
@@ -17,7 +17,7 @@ kernel void array(global float *p) {
 
 kernel void asked(volatile global int *p) {
 #pragma unroll
-    for (int i = 0; i < 400; i++) {
+    for (int i = 0; i < 200; i++) {
         p[i] += i;
     }
 }

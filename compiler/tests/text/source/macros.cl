@@ -4,6 +4,8 @@
 // RUN: --options -DALL=1 -DGENERIC -cl-std=CL2.0
 // RUN: --options -DALL=1 -DGENERIC -cl-std=CL3.0
 // RUN: --options -DALL=1 -DGENERIC -DVERSION=310 -cl-std=CL3.1
+// FAIL: --device minimal --options -cl-std=CL3.1
+// CHECK: needs a device with sub-groups
 // RUN: --device minimal --options -DALL=0 -DVERSION=120
 // RUN: --device minimal --options -DALL=0 -DGENERIC -cl-std=CL3.0
 
