@@ -46,6 +46,11 @@ pub struct Target {
 pub struct FloatSupport {
     /// `Fma` rounds once.
     pub fused_fma: bool,
+    /// `FDiv` and `Sqrt` round correctly over the whole range.
+    pub exact_divide_sqrt: bool,
+    /// `Sqrt` and `Exp2` are within 2.5 ULP over the whole range, and they and `Log2` give IEEE's
+    /// results for zeros, infinities and NaNs.
+    pub fine_approximations: bool,
     /// The `DenormPreserve` execution mode may be set for this width alone.
     pub denorm_preserve: bool,
     /// The `SignedZeroInfNanPreserve` execution mode may be set.
@@ -62,6 +67,8 @@ impl Target {
     pub fn full() -> Self {
         let float = FloatSupport {
             fused_fma: true,
+            exact_divide_sqrt: false,
+            fine_approximations: true,
             denorm_preserve: false,
             special_value_preserve: true,
             round_to_even: true,
@@ -95,6 +102,8 @@ impl Target {
             half: None,
             single: FloatSupport {
                 fused_fma: false,
+                exact_divide_sqrt: false,
+                fine_approximations: false,
                 denorm_preserve: false,
                 special_value_preserve: false,
                 round_to_even: false,

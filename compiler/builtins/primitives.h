@@ -22,6 +22,8 @@
 
 // What the device and the build options allow. These are constants by the time code is optimized.
 PURE bool __clast_has_fused_fma(uint bits);
+PURE bool __clast_has_exact_divide_sqrt(uint bits);
+PURE bool __clast_has_fine_approximations(uint bits);
 PURE bool __clast_has_denormals(uint bits);
 PURE bool __clast_has_doubles(void);
 PURE bool __clast_has_halves(void);

@@ -198,9 +198,9 @@ impl Offer {
     pub fn target(&self, limits: &vk::PhysicalDeviceLimits, images: bool) -> Target {
         let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag == vk::TRUE);
         let (has, v12) = (&self.features, &self.v12);
-        // Vulkan does not say whether `Fma` is fused. These are the drivers where it was seen to be.
-        let fused_fma = v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY
-            || self.lavapipe_version().is_some_and(|major| major >= 26);
+        // Vulkan has no query for precision beyond its minimum. These drivers were seen to give more.
+        let nvidia = v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+        let lavapipe = self.lavapipe_version();
         let separable = |independence, bits: u32| match independence {
             vk::ShaderFloatControlsIndependence::ALL => true,
             vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => bits == 32,
@@ -212,12 +212,14 @@ impl Offer {
             v12.shader_rounding_mode_rte_float64,
         ]);
         let float = |bits, denormals, special_values, round_to_even| FloatSupport {
-            fused_fma,
+            fused_fma: nvidia || lavapipe.is_some_and(|major| major >= 26),
+            exact_divide_sqrt: nvidia && bits == 64 || lavapipe.is_some() && bits >= 32,
+            fine_approximations: nvidia && bits == 32,
             denorm_preserve: all(&[denormals]) && separable(v12.denorm_behavior_independence, bits),
             special_value_preserve: all(&[special_values]),
             round_to_even: all_round_to_even
                 || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits),
-            min_max_leak_denormals: bits >= 32 && self.lavapipe_version().is_some(),
+            min_max_leak_denormals: lavapipe.is_some() && bits >= 32,
         };
         Target {
             max_push_constant_bytes: limits.max_push_constants_size.min(256),

@@ -9,6 +9,7 @@ mod event;
 mod kernel;
 mod launch;
 mod library;
+mod math;
 mod memory;
 mod platform;
 mod program;

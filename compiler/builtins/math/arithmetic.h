@@ -59,7 +59,7 @@ HELPER bool is_nearest(real x, real residual, real slope) {
     return magnitude(residual) < magnitude(slope) * (binade * power_of_two(-DIGITS));
 }
 
-// Most devices divide doubles correctly though Vulkan does not ask it, so check rather than redo.
+// An estimate is nearly always right, so it is checked rather than redone.
 HELPER real divide_correctly(real a, real b) {
     if (__clast_has_fused_fma(REAL_BITS)) {
         real first = __spirv_FDiv(a, b), result = first;
@@ -72,12 +72,16 @@ HELPER real divide_correctly(real a, real b) {
     return divide_exactly(a, b);
 }
 
+HELPER bool divides_exactly(void) { return __clast_has_exact_divide_sqrt(REAL_BITS); }
+
 HELPER bool rounds_correctly(void) {
     return REAL_BITS == 64 || __clast_correctly_rounded_divide_sqrt();
 }
 
 // Vulkan divides floats well enough once the divisor and its reciprocal are both normal.
 HELPER real divide(real a, real b) {
+    if (divides_exactly())
+        return __spirv_FDiv(a, b);
     if (REAL_BITS == 64)
         return divide_correctly(a, b);
     real factor = magnitude(b) > R(0x1p126) ? R(0.25) : 1;
@@ -87,7 +91,7 @@ HELPER real divide(real a, real b) {
 }
 
 SMALL_BUILTIN real __clast_divide(real a, real b) {
-    if (rounds_correctly())
+    if (REAL_BITS == 32 && rounds_correctly() && !divides_exactly())
         return divide_correctly(a, b);
     return relaxed() ? __spirv_FDiv(a, b) : divide(a, b);
 }
@@ -119,9 +123,9 @@ HELPER real sqrt_correctly(real x) {
 
 // Vulkan's `Sqrt` may be off by 4.5 ULP where OpenCL allows 3.
 SMALL_BUILTIN real sqrt(real x) {
-    if (rounds_correctly())
+    if (rounds_correctly() && !divides_exactly())
         return sqrt_correctly(x);
-    if (relaxed())
+    if (divides_exactly() || fine_approximations() || relaxed())
         return __glsl_Sqrt(x);
     bool small = x < 1;
     real result = positive_root(x * (small ? R(0x1p64) : R(0.25))) * (small ? R(0x1p-32) : 2);

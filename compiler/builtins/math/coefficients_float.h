@@ -171,6 +171,19 @@ HELPER real erf_polynomial(real x) {
     return p;
 }
 
+// erf x = 1 - 2^P(x) for x from 1 to 4.
+// The relative error is below 2^-27.
+HELPER real log2_erfc_polynomial(real x) {
+    real p = 0x1.18bb54p-12f;
+    p = muladd(p, x, -0x1.15ef72p-8f);
+    p = muladd(p, x, 0x1.01b518p-5f);
+    p = muladd(p, x, -0x1.307032p-3f);
+    p = muladd(p, x, -0x1.d76e84p-1f);
+    p = muladd(p, x, -0x1.a03fe6p0f);
+    p = muladd(p, x, -0x1.0b8c9cp-11f);
+    return p;
+}
+
 // erfc a = e^(-a^2) u P(u - 1/2) for u = 4 / (a + 4) and a >= 1/2.
 // The relative error is below 2^-24.
 HELPER real erfc_polynomial(real x) {

@@ -33,9 +33,18 @@ HELPER real scaled_exp(real factor, pair x) {
     return scale(factor * (1 + reduced_expm1(a)), a.k);
 }
 
+// e^x as 2^p (1 + d), where d is what rounding p = x / ln 2 lost.
+HELPER real corrected_exp2(real x) {
+    real p = x * LOG2_E_HI, power = __glsl_Exp2((float)p);
+    real d = muladd(p, (LN_2 - LN_2_HI) - LN_2_LO, muladd(p, -LN_2, x));
+    real result = muladd(power, d, power);
+    return is_nan(result) ? power : result;
+}
+
+// Even the relaxed limits of `exp` and `exp2` are a little tighter than Vulkan's.
 BUILTIN real exp(real x) {
-    if (relaxed())
-        return __glsl_Exp((float)x);
+    if (fine_approximations())
+        return relaxed() ? __glsl_Exp((float)x) : corrected_exp2(x);
     x = within(x, EXP_LIMIT);
     integer k = nearest_integer(x, LOG2_E_HI);
     real r = muladd(k.value, -LN_2_LO, muladd(k.value, -LN_2_HI, x));
@@ -43,7 +52,7 @@ BUILTIN real exp(real x) {
 }
 
 BUILTIN real exp2(real x) {
-    if (relaxed())
+    if (fine_approximations())
         return __glsl_Exp2((float)x);
     x = within(x, EXP_LIMIT);
     integer k = nearest_integer(x, 1);

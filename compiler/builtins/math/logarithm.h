@@ -33,6 +33,16 @@ HELPER log_argument reduce_for_log(real x) {
     };
 }
 
+// The same in fewer instructions where `Log2` can choose k. A special value then stays in k, and
+// f is merely finite.
+HELPER log_argument quickly_reduce_for_log(real x) {
+    if (!fine_approximations())
+        return reduce_for_log(x);
+    integer k = nearest_integer(__glsl_Log2((float)x), 1);
+    real f = __builtin_elementwise_minnum(without_exponent(x, k.low), R(2.0)) - 1;
+    return (log_argument){k.value, f, true, 0};
+}
+
 // ln(1 + f) - f. For doubles, a series in s = f / (2 + f) is much shorter, and 2 s = f - s f.
 HELPER real log_tail(real f) {
     if (REAL_BITS == 32)
@@ -54,19 +64,21 @@ HELPER real rebased_log(real f, pair factor, real small) {
 BUILTIN real log(real x) {
     if (relaxed())
         return __glsl_Log((float)x);
-    log_argument a = reduce_for_log(x);
+    log_argument a = quickly_reduce_for_log(x);
+    if (fine_approximations())
+        return muladd(a.k, LN_2, muladd(a.f * a.f, log_polynomial(a.f), a.f));
     return a.ordinary ? reduced_log(a.k, a.f) : a.special;
 }
 
 BUILTIN real log2(real x) {
     if (relaxed())
         return __glsl_Log2((float)x);
-    log_argument a = reduce_for_log(x);
+    log_argument a = quickly_reduce_for_log(x);
     return a.ordinary ? a.k + rebased_log(a.f, (pair){LOG2_E_HI, LOG2_E_LO}, 0) : a.special;
 }
 
 BUILTIN real log10(real x) {
-    log_argument a = reduce_for_log(x);
+    log_argument a = quickly_reduce_for_log(x);
     real fraction = rebased_log(a.f, (pair){LOG10_E_HI, LOG10_E_LO}, a.k * LOG10_2_LO);
     return a.ordinary ? muladd(a.k, LOG10_2_HI, fraction) : a.special;
 }

@@ -27,6 +27,8 @@ BUILTIN real powr(real x, real y) { return unsigned_power(x, y); }
 BUILTIN real pow(real x, real y) {
     real a = magnitude(x);
     real result = unsigned_power(a, y);
+    if (x >= MIN_NORMAL && x < INF && is_finite(y))
+        return result;
     if (a == 1 && !is_nan(y))
         result = 1;
     // Halving a tiny y may flush it, hence both tests.

@@ -58,6 +58,12 @@ HELPER bool relaxed(void) { return REAL_BITS == 32 && __clast_relaxed_math(); }
 // False where a denormal argument may count as zero. Doubles never allow that.
 HELPER bool denormals_count(void) { return REAL_BITS == 64 || __clast_has_denormals(32); }
 
+// Whether the device's `Sqrt`, `Exp2` and `Log2` are known to be better than Vulkan promises.
+HELPER bool fine_approximations(void) {
+    return REAL_BITS == 32 && __clast_has_fine_approximations(32) &&
+           __clast_has_fused_fma(32) && !denormals_count();
+}
+
 HELPER word bits_of(real x) { return AS(word, x); }
 HELPER real from_bits(word bits) { return AS(real, bits); }
 

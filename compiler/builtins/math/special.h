@@ -16,8 +16,15 @@ HELPER real outer_erfc(real a) {
     return scaled_exp(u * erfc_polynomial(u - R(0.5)), exact_product(-a, a));
 }
 
+// Beyond 1, the absolute error of erfc is what counts, so for floats `Exp2` is good enough.
 BUILTIN real erf(real x) {
-    return magnitude(x) <= 1 ? central_erf(x) : with_sign_of(1 - outer_erfc(magnitude(x)), x);
+    real a = magnitude(x);
+#if REAL_BITS == 32
+    real central = central_erf(x), outer = 1 - __glsl_Exp2(log2_erfc_polynomial(at_most(a, 4)));
+    return a <= 1 ? central : with_sign_of(outer, x);
+#else
+    return a <= 1 ? central_erf(x) : with_sign_of(1 - outer_erfc(a), x);
+#endif
 }
 
 BUILTIN real erfc(real x) {

@@ -90,6 +90,8 @@ fn answer_to(
     };
     Some(match name.strip_prefix("__clast_")? {
         "has_fused_fma" => by_width(|support| support.fused_fma),
+        "has_exact_divide_sqrt" => by_width(|support| support.exact_divide_sqrt),
+        "has_fine_approximations" => by_width(|support| support.fine_approximations),
         "has_denormals" => by_width(|support| support.denorm_preserve),
         "has_doubles" => flag(target.double.is_some()),
         "has_halves" => flag(target.half.is_some()),
