@@ -52,10 +52,23 @@ impl HostPlace {
     ///
     /// A box of `extent` is readable here and writable at `to`.
     pub unsafe fn copy_to(self, to: Self, extent: Extent) {
+        // SAFETY: the caller's guarantee.
+        unsafe { self.copy_with(to, extent, std::ptr::copy) };
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::copy_to`], and `copy` asks no more than [`std::ptr::copy`].
+    pub unsafe fn copy_with(
+        self,
+        to: Self,
+        extent: Extent,
+        copy: unsafe fn(*const u8, *mut u8, usize),
+    ) {
         for (from, to, size) in extent.runs(self.0, to.0) {
             let [from, to] = [from, to].map(|at| std::ptr::with_exposed_provenance_mut(at as _));
             // SAFETY: the caller's guarantee.
-            unsafe { std::ptr::copy::<u8>(from, to, size as usize) };
+            unsafe { copy(from, to, size as usize) };
         }
     }
 }

@@ -31,7 +31,7 @@ pub use self::storage::BASE_ALIGNMENT;
 use self::storage::{Addressing, Area, Host, Intent, Shape, Storage};
 use crate::callback::Destructors;
 use crate::cl::*;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::registry::{self, Handle, Kind, Object};
 use crate::runtime::context::Context;
 use crate::vulkan::{Buffer, Image, Live, Place, TexelView};
@@ -95,7 +95,8 @@ impl Memory {
     pub unsafe fn buffer(request: Request, size: u64) -> Result<Arc<Self>> {
         if request.flags.has(CL_MEM_USE_HOST_PTR)
             && let Some((allocation, offset)) =
-                svm::containing(&request.context, request.host_pointer, size)?
+                svm::containing(&request.context, request.host_pointer, size)
+                    .map_err(|error| Error::new(CL_INVALID_BUFFER_SIZE, error.cause().to_owned()))?
         {
             let backing = Backing::Shared(allocation);
             return Ok(Arc::new(Self::new(request, backing, offset, size)));

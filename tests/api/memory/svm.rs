@@ -109,6 +109,8 @@ fn commands_and_buffers_reach_the_same_memory() {
             CL_INVALID_VALUE
         );
 
+        let too_long = new_buffer(cl, CL_MEM_USE_HOST_PTR, 129, at(32).cast());
+        assert_eq!(too_long, Err(CL_INVALID_BUFFER_SIZE));
         let buffer = new_buffer(cl, CL_MEM_USE_HOST_PTR, 16, at(32).cast()).unwrap();
         assert_eq!(
             info!(clGetMemObjectInfo(buffer, CL_MEM_USES_SVM_POINTER)).get::<u32>(),
