@@ -1,5 +1,6 @@
 //! The state of the application's process that the driver must respect.
 
+use std::mem::MaybeUninit;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -21,6 +22,44 @@ pub fn watch_forks() {
 #[inline]
 pub fn is_forked_child() -> bool {
     FORKED.load(Ordering::Relaxed)
+}
+
+/// Blocks the signals that are sent to the process until it is dropped. Threads started meanwhile
+/// inherit that, and so never take a signal that is meant for the application.
+pub struct BlockedSignals {
+    before: libc::sigset_t,
+}
+
+impl BlockedSignals {
+    /// The signals that a thread's own faults raise, which the application's handlers expect to see.
+    const FAULTS: [libc::c_int; 5] = [
+        libc::SIGSEGV,
+        libc::SIGBUS,
+        libc::SIGFPE,
+        libc::SIGILL,
+        libc::SIGSYS,
+    ];
+
+    pub fn enter() -> Self {
+        let (mut blocked, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+        // SAFETY: both sets start as zeros, which is a valid set.
+        let before = unsafe {
+            libc::sigfillset(blocked.as_mut_ptr());
+            for signal in Self::FAULTS {
+                libc::sigdelset(blocked.as_mut_ptr(), signal);
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
+            before.assume_init()
+        };
+        Self { before }
+    }
+}
+
+impl Drop for BlockedSignals {
+    fn drop(&mut self) {
+        // SAFETY: the set is the one that this thread had.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.before, std::ptr::null_mut()) };
+    }
 }
 
 /// Gives the thread the default floating-point mode until it is dropped, and then the

@@ -5,22 +5,13 @@
 //! sent to the process, since those are the application's.
 
 use std::ffi::{CStr, c_void};
-use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, SystemTime};
 
 use crate::cl::CL_OUT_OF_HOST_MEMORY;
 use crate::error::{Result, bail};
-use crate::process::DefaultFloatMode;
+use crate::process::{BlockedSignals, DefaultFloatMode};
 
-/// The signals that a thread's own faults raise, which the application's handlers expect to see.
-const FAULTS: [libc::c_int; 5] = [
-    libc::SIGSEGV,
-    libc::SIGBUS,
-    libc::SIGFPE,
-    libc::SIGILL,
-    libc::SIGSYS,
-];
 const JOIN_PATIENCE: Duration = Duration::from_millis(200);
 
 type Body = Box<dyn FnOnce() + Send>;
@@ -45,18 +36,11 @@ pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> Resul
         body();
     });
     let body = Box::into_raw(Box::new(body));
-    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     let mut thread = 0;
-    // SAFETY: each set is filled before it is read. The new thread inherits the mask and owns
-    // `body`; if there is no new thread, the box is still ours.
+    let _signals = BlockedSignals::enter();
+    // SAFETY: the new thread owns `body`; if there is no new thread, the box is still ours.
     unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        for signal in FAULTS {
-            libc::sigdelset(blocked.as_mut_ptr(), signal);
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), before.as_mut_ptr());
         let code = libc::pthread_create(&mut thread, std::ptr::null(), start, body.cast());
-        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut());
         if code != 0 {
             drop(Box::from_raw(body));
             let cause = std::io::Error::from_raw_os_error(code);

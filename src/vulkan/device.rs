@@ -85,6 +85,7 @@ impl Device {
             .map(|name| name.as_ptr())
             .collect();
         let created = features.chained(|features| {
+            let _signals = crate::process::BlockedSignals::enter();
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_extension_names(&extensions)

@@ -2,12 +2,13 @@
 //! handlers make that impossible.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::gate::Closed;
+use super::libraries::Drivers;
 use super::{Device, instance};
 use crate::process;
 
@@ -69,7 +70,12 @@ pub fn on_suspend(suspend: fn(Instant)) {
 }
 
 extern "C" fn guard() {
-    if !process::is_forked_child() && std::panic::catch_unwind(take_down).is_err() {
+    if process::is_forked_child() {
+        static DONE: AtomicBool = AtomicBool::new(false);
+        if !DONE.swap(true, Relaxed) {
+            Drivers::find().skip_teardown();
+        }
+    } else if std::panic::catch_unwind(take_down).is_err() {
         Device::all().iter().for_each(|device| device.abandon());
     }
 }
@@ -99,6 +105,7 @@ fn take_down() {
         instance::forbid("it was still busy when the process began to exit");
         Device::all().iter().for_each(|device| device.abandon());
         closed.wait_until_empty(Instant::now() + 2 * super::stream::WAIT_SLICE);
+        Drivers::find().skip_teardown();
     }
     PASSED.iter().for_each(|count| count.store(0, Relaxed));
 }

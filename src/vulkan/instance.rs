@@ -1,7 +1,6 @@
 //! The process's one `VkInstance`: made at first need, destroyed only by the exit guard, and made
 //! again if OpenCL is used after that.
 
-use std::ffi::{CStr, CString, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, OnceLock};
 
@@ -10,10 +9,14 @@ use parking_lot::Mutex;
 
 use super::exit::{self, Milestone};
 use super::gate::Pass;
+use super::libraries::{self, Drivers, Library};
 use super::{Error, Result};
+use crate::process::BlockedSignals;
 
 static CURRENT: Mutex<Option<Arc<Instance>>> = Mutex::new(None);
 static FORBIDDEN: OnceLock<&'static str> = OnceLock::new();
+/// What the process had loaded before the first instance.
+static APPLICATION: OnceLock<Vec<Library>> = OnceLock::new();
 
 pub(super) struct Instance {
     pub raw: ash::Instance,
@@ -36,6 +39,8 @@ pub(super) fn get(_pass: &Pass) -> Result<Arc<Instance>> {
 }
 
 fn create() -> Result<Instance> {
+    APPLICATION.get_or_init(libraries::loaded);
+    let _signals = BlockedSignals::enter();
     // SAFETY: loading the system's Vulkan loader runs only its initializers.
     let entry = unsafe { ash::Entry::load() }.map_err(|error| {
         log::info!("cannot load the Vulkan loader: {error}");
@@ -74,48 +79,26 @@ pub(super) fn destroy() {
     let Some(instance) = CURRENT.lock().take() else {
         return;
     };
+    let Drivers { compilers, .. } = Drivers::find();
     // SAFETY: no device is left, and no other thread holds a pass, without which none may use it.
     unsafe { instance.raw.destroy_instance(None) };
     drop(instance.loader.lock().take());
 
     // Unloading a driver runs its exit handlers, and loading it again starts it afresh. One that
-    // stays loaded is torn down at some later point of the exit, which cannot be observed.
-    if let Some(driver) = loaded_objects().iter().find(|name| is_driver(name)) {
-        log::info!("{driver:?} stays loaded, so kernels cannot run from here on");
+    // stays loaded is torn down at some later point of the exit, which cannot be observed. So is a
+    // driver's LLVM, unless only the driver uses it and its teardown can be left out.
+    let is_applications = |library: &Library| {
+        let mut loaded = APPLICATION.get().into_iter().flatten();
+        loaded.any(|other| other.name == library.name)
+    };
+    if let Some(driver) = Drivers::find().drivers.first() {
+        log::info!(
+            "{:?} stays loaded, so kernels cannot run from here on",
+            driver.name
+        );
         forbid("the process is exiting, and something else in it holds the Vulkan driver");
-    }
-}
-
-fn loaded_objects() -> Vec<CString> {
-    unsafe extern "C" fn visit(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        names: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the dynamic loader passes a valid record, and `names` is the vector below.
-        unsafe {
-            let name = (*info).dlpi_name;
-            if !name.is_null() && *name != 0 {
-                (*names.cast::<Vec<CString>>()).push(CStr::from_ptr(name).to_owned());
-            }
-        }
-        0
-    }
-    let mut names = Vec::new();
-    // SAFETY: `visit` takes its last argument as this vector, which outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut names).cast()) };
-    names
-}
-
-fn is_driver(name: &CStr) -> bool {
-    // SAFETY: `RTLD_NOLOAD` runs no code, and the handle is closed once, after its last use.
-    unsafe {
-        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        if library.is_null() {
-            return false;
-        }
-        let found = !libc::dlsym(library, c"vk_icdGetInstanceProcAddr".as_ptr()).is_null();
-        libc::dlclose(library);
-        found
+    } else if compilers.iter().any(is_applications) || !libraries::cancel_exit_handlers(&compilers)
+    {
+        forbid("the process is exiting, and takes down the LLVM that the Vulkan driver uses");
     }
 }

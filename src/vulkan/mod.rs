@@ -19,6 +19,7 @@ pub mod gate;
 mod hazards;
 mod image;
 mod instance;
+mod libraries;
 mod owned;
 mod pipeline;
 mod region;

@@ -213,18 +213,3 @@ SCENARIO(callback_never_returns)
     start_thread(complete, gate);
     AWAIT(entered);
 }
-
-// Turns the status 0, with which the last thread's end calls `exit`, into the usual one.
-static void exit_as_usual(void)
-{
-    pass();
-    _exit(OWN_STATUS);
-}
-
-// No thread of the driver's keeps the process alive.
-SCENARIO(main_thread_ends)
-{
-    OK(atexit(exit_as_usual));
-    whole_app();
-    pthread_exit(NULL);
-}

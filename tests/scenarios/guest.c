@@ -268,12 +268,18 @@ SCENARIO(modes_unchanged, "defaults own")
 // A signal that the application blocks, to collect it itself, must not go to a thread of the driver's.
 SCENARIO(signal_stays_pending)
 {
-    start_app(&app);
-    add_slowly(&app, A_WHILE, NULL);
-    OK(clFlush(app.queue));
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGTERM);
+    open_app(&app);
+    // The validation layer starts a thread of its own at the first submission.
+    OK(pthread_sigmask(SIG_BLOCK, &set, NULL));
+    add(&app, 1, NO_EVENTS);
+    check(&app);
+    OK(pthread_sigmask(SIG_UNBLOCK, &set, NULL));
+
+    add_slowly(&app, A_WHILE, NULL);
+    OK(clFlush(app.queue));
     OK(pthread_sigmask(SIG_BLOCK, &set, NULL));
     OK(kill(getpid(), SIGTERM));
     check(&app);

@@ -105,7 +105,7 @@ impl Default for Sandbox {
             dir,
             env,
             layers: Vec::from_iter(validating().then_some(VALIDATION_LAYER)),
-            limit: Duration::from_secs(120),
+            limit: Duration::from_secs(90),
         }
     }
 }
