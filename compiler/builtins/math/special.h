@@ -97,6 +97,7 @@ BUILTIN real lgamma(real x) {
 }
 
 SMALL_BUILTIN real lgamma_r(real x, private int *sign) {
+    x = denormals_count() ? x : flushed(x);
     bool even = is_integer(R(0.5) * __builtin_elementwise_floor(x));
     *sign = x > 0 ? 1 : is_integer(x) || is_nan(x) ? 0 : even ? 1 : -1;
     return lgamma(x);

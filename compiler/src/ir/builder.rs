@@ -279,6 +279,17 @@ impl Builder {
                 if op == Spv::SConvert { signed } else { bits },
             ));
         }
+        // LLVM turns masks of the sign bit into these, which a device need not do bit for bit.
+        if let (inner @ (Op::Glsl(Glsl::FAbs) | Op::Core(Spv::FNegate)), &[source]) =
+            self.definition(value)?
+            && source.ty().lanes == 1
+        {
+            let (bits, magnitude) = (self.bitcast(source, to), mask(to.bits() - 1));
+            return Some(match inner {
+                Op::Glsl(_) => self.immediate(Spv::BitwiseAnd, bits, magnitude),
+                _ => self.immediate(Spv::BitwiseXor, bits, !magnitude),
+            });
+        }
         let (Op::Core(inner), &[source]) = self.definition(value)? else {
             return None;
         };

@@ -109,6 +109,10 @@ fn share_copied_arguments(module: &Module<'_>, kernel: &str) {
 }
 
 fn correct_attributes(module: &Module<'_>) {
+    // The device may flush denormals, so a test of a float's bits must not become a comparison.
+    for function in module.definitions() {
+        function.set_text_attribute("denormal-fp-math", "dynamic,dynamic");
+    }
     let mut synchronizes = false;
     for function in module.functions() {
         if !function.is_declaration() || function.is_intrinsic() {

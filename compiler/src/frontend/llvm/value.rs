@@ -383,6 +383,19 @@ impl Value {
         ffi!(LLVMAddAttributeAtIndex(self.0, place.index(), attribute));
     }
 
+    /// Sets one of a function's `"key"="value"` attributes.
+    pub fn set_text_attribute(self, key: &str, value: &str) {
+        let attribute = ffi!(LLVMCreateStringAttribute(
+            self.ty().context(),
+            key.as_ptr().cast(),
+            key.len() as u32,
+            value.as_ptr().cast(),
+            value.len() as u32
+        ));
+        let place = Place::Function.index();
+        ffi!(LLVMAddAttributeAtIndex(self.0, place, attribute));
+    }
+
     pub fn remove_attribute(self, place: Place, name: &str) {
         ffi!(LLVMRemoveEnumAttributeAtIndex(
             self.0,
