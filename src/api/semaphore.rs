@@ -191,3 +191,18 @@ unsafe fn enqueue_signal(
         },
     )
 }
+
+/// No semaphore is exportable, but applications look the function up with the others.
+#[entry_point(clGetSemaphoreHandleForTypeKHR)]
+fn export(
+    semaphore: cl_semaphore_khr,
+    _device: cl_device_id,
+    handle_type: cl_uint,
+    _reply: Reply<'_>,
+) -> Result<()> {
+    Semaphore::from_handle(semaphore)?;
+    bail!(
+        CL_INVALID_VALUE,
+        "the semaphore cannot be exported as type {handle_type:#x}"
+    )
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
+use clast_binary::signature::Access;
 
 use super::clock::{self, DeviceClock, Stamp};
 use super::descriptor::DescriptorPools;
@@ -30,7 +31,10 @@ pub(super) struct Batch {
     submitted_at: u64,
     /// The stages that its queue family has.
     stages: vk::PipelineStageFlags,
-    hazards: Hazards,
+    /// They pass from a batch to the next while it is unfinished.
+    pub hazards: Hazards,
+    /// It writes memory that the host can reach.
+    writes_mapped: bool,
     kept: Vec<Box<dyn Send>>,
     queries: Option<Owned<vk::QueryPool>>,
     pool: Owned<vk::CommandPool>,
@@ -63,6 +67,7 @@ impl Batch {
             submitted_at: 0,
             stages,
             hazards: Hazards::default(),
+            writes_mapped: false,
             kept: Vec::new(),
             queries: None,
             pool,
@@ -88,14 +93,13 @@ impl Batch {
         }
     }
 
-    /// Ends recording, with a barrier that shows the batch's writes to later batches and the host.
+    /// Ends recording, with a barrier if the host can see the batch's writes.
     pub fn end(&mut self, live: &Live) -> Result<()> {
-        self.hazards.clear();
-        self.barrier(
-            live,
-            vk::PipelineStageFlags::HOST,
-            vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE,
-        );
+        if std::mem::take(&mut self.writes_mapped) {
+            self.hazards.clear();
+            let access = vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE;
+            self.barrier(live, vk::PipelineStageFlags::HOST, access);
+        }
         if !self.stamps.is_empty() {
             self.submitted_at = clock::now();
         }
@@ -183,6 +187,9 @@ impl<'a> Recorder<'a> {
     /// Orders the next command after the earlier ones that it collides with.
     pub fn access(&mut self, uses: &[Use]) {
         self.batch.count += 1;
+        self.batch.writes_mapped |= uses
+            .iter()
+            .any(|one| one.mapped && one.access != Access::Read);
         let collides = self.batch.hazards.add(uses);
         self.barrier_if(collides);
     }
@@ -190,6 +197,7 @@ impl<'a> Recorder<'a> {
     /// Orders the next command after all earlier ones and before all later ones.
     pub fn access_all(&mut self) {
         self.batch.count += 1;
+        self.batch.writes_mapped = true;
         let collides = self.batch.hazards.add_everything();
         self.barrier_if(collides);
     }

@@ -282,6 +282,7 @@ impl Buffer {
             id: self.id(),
             range: self.offset..self.offset + self.size,
             access,
+            mapped: self.whole.handles.mapped.is_some(),
         }
     }
 

@@ -13,6 +13,8 @@ pub struct Use {
     pub id: u64,
     pub range: Range<u64>,
     pub access: Access,
+    /// The host can reach these bytes.
+    pub mapped: bool,
 }
 
 impl Use {
@@ -80,10 +82,12 @@ mod tests {
 
     fn barriers(commands: &[(u64, Range<u64>, Access)]) -> Vec<bool> {
         let mut hazards = Hazards::default();
-        let uses = commands
-            .iter()
-            .cloned()
-            .map(|(id, range, access)| Use { id, range, access });
+        let uses = commands.iter().cloned().map(|(id, range, access)| Use {
+            id,
+            range,
+            access,
+            mapped: false,
+        });
         uses.map(|one| hazards.add(&[one])).collect()
     }
 

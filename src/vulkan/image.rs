@@ -161,6 +161,7 @@ impl Image {
             id: self.0.claim.id,
             range: 0..u64::MAX,
             access,
+            mapped: false,
         }
     }
 

@@ -1,7 +1,7 @@
 //! A Vulkan queue as one sequence of batches, numbered by a timeline semaphore.
 //!
-//! Commands go into the open batch. Every batch ends in a barrier, so a stream behaves as if its
-//! commands ran in the order that they were recorded.
+//! Commands go into the open batch. Barriers go between those that collide, in one batch or in two,
+//! so a stream behaves as if its commands ran in the order that they were recorded.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use super::batch::{Batch, MAX_STAMPS, Recorder};
 use super::clock::{DeviceClock, Stamp};
 use super::exit::{self, Milestone};
+use super::hazards::Hazards;
 use super::{Adapter, AdapterKind, Error, Live, Result};
 
 /// How long a wait for a GPU polls before it sleeps. Waking up costs about 30 µs.
@@ -55,7 +56,13 @@ pub(super) struct Stream {
 struct State {
     open: Option<Batch>,
     in_flight: VecDeque<(u64, Batch)>,
+    /// The next batch, begun while a thread had nothing to do but wait.
+    next: Option<Batch>,
     spare: Vec<Batch>,
+    /// What the batches in flight touch after their last barrier.
+    hazards: Hazards,
+    /// The value of the other stream's semaphore that this one has waited for.
+    seen: u64,
     /// The batches that could not be submitted, in order.
     failures: Vec<(u64, Error)>,
     clock: DeviceClock,
@@ -85,7 +92,10 @@ impl Stream {
             state: Mutex::new(State {
                 open: None,
                 in_flight: VecDeque::new(),
+                next: None,
                 spare: Vec::new(),
+                hazards: Hazards::default(),
+                seen: 0,
                 failures: Vec::new(),
                 clock: DeviceClock::new(
                     adapter.limits.nanoseconds_per_tick,
@@ -99,7 +109,7 @@ impl Stream {
     /// The stream belongs to `device`, which is idle, and is not used again.
     pub unsafe fn destroy(&self, device: &ash::Device) {
         let mut state = self.state.lock();
-        state.open = None;
+        (state.open, state.next) = (None, None);
         state.in_flight.clear();
         state.spare.clear();
         // SAFETY: as promised.
@@ -142,7 +152,12 @@ impl<'a> Lane<'a> {
             let first = live.recorded.get().map_or(ticket, |(first, _)| first);
             live.recorded.set(Some((first, ticket)));
         }
-        record(&mut Recorder { live, batch }).map(|()| ticket)
+        let is_first = batch.count == 0;
+        let recorded = record(&mut Recorder { live, batch });
+        if is_first {
+            exit::passed(Milestone::Submission);
+        }
+        recorded.map(|()| ticket)
     }
 
     fn open(self, state: &mut State) -> Result<Batch> {
@@ -150,6 +165,17 @@ impl<'a> Lane<'a> {
             self.read_counter();
             self.reclaim(state);
         }
+        let mut batch = state.next.take().map_or_else(|| self.begin(state), Ok)?;
+        // Once the host has seen a batch finish, submitting the next is all the order they need.
+        if state.in_flight.is_empty() {
+            state.hazards.clear();
+        }
+        std::mem::swap(&mut state.hazards, &mut batch.hazards);
+        self.stream.opened.fetch_add(1, Release);
+        Ok(batch)
+    }
+
+    fn begin(self, state: &mut State) -> Result<Batch> {
         let mut batch = match state.spare.pop() {
             Some(batch) => batch,
             None => Batch::new(
@@ -159,8 +185,15 @@ impl<'a> Lane<'a> {
             )?,
         };
         batch.begin(self.live, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT)?;
-        self.stream.opened.fetch_add(1, Release);
         Ok(batch)
+    }
+
+    /// Takes the cost of beginning a batch off the next command's path.
+    fn begin_next(self) {
+        let mut state = self.stream.state.lock();
+        if state.next.is_none() {
+            state.next = self.begin(&mut state).ok();
+        }
     }
 
     /// Has `stamp` set to when the device reaches this point. It stays 0 where that is unknown.
@@ -233,14 +266,17 @@ impl<'a> Lane<'a> {
         let submitted = ended.and_then(|()| {
             // A submission that fails for want of memory changes nothing, and finished batches
             // give memory back.
-            self.queue(&batch, serial).or_else(|_| {
+            self.queue(state, &batch, serial).or_else(|_| {
                 self.idle(state);
                 self.live.device().working()?;
-                self.queue(&batch, serial)
+                self.queue(state, &batch, serial)
             })
         });
         match submitted {
-            Ok(()) => state.in_flight.push_back((serial, batch)),
+            Ok(()) => {
+                std::mem::swap(&mut state.hazards, &mut batch.hazards);
+                state.in_flight.push_back((serial, batch));
+            }
             Err(error) => {
                 state.failures.push((serial, error));
                 self.stream.has_failures.store(true, Release);
@@ -252,16 +288,16 @@ impl<'a> Lane<'a> {
         submitted
     }
 
-    fn queue(self, batch: &Batch, serial: u64) -> Result<()> {
+    fn queue(self, state: &mut State, batch: &Batch, serial: u64) -> Result<()> {
         let device = self.live.device();
         let other = if std::ptr::eq(self.stream, &device.compute) {
             device.transfer.as_ref()
         } else {
             Some(&device.compute)
         };
-        // This never stalls; it makes the other queue's finished writes visible to this one.
+        // This never stalls; it shows the other queue's finished writes to this batch and later ones.
         let seen = other.map(|other| (other.timeline, other.signalled.load(Acquire)));
-        let (semaphore, value) = seen.filter(|&(_, value)| value > 0).unzip();
+        let (semaphore, value) = seen.filter(|&(_, value)| value > state.seen).unzip();
         let stage = semaphore.map(|_| vk::PipelineStageFlags::ALL_COMMANDS);
 
         let (commands, timeline, serial) = ([batch.commands], [self.stream.timeline], [serial]);
@@ -281,7 +317,9 @@ impl<'a> Lane<'a> {
                 .queue_submit(self.stream.queue, &[info], vk::Fence::null())
         };
         exit::passed(Milestone::Submission);
-        self.live.check("vkQueueSubmit", result)
+        self.live.check("vkQueueSubmit", result)?;
+        state.seen = value.unwrap_or(state.seen);
+        Ok(())
     }
 
     /// Waits, under the lock, until nothing runs. On a lost device that takes a finite time too.
@@ -432,6 +470,7 @@ impl<'a> Lane<'a> {
     pub fn spin(self, ticket: Ticket) {
         self.flush_through(ticket);
         if self.live.adapter().kind != AdapterKind::Cpu {
+            self.begin_next();
             let start = Instant::now();
             while !self.signalled(ticket) && start.elapsed() < SPIN {
                 std::hint::spin_loop();

@@ -166,6 +166,12 @@ impl Plan {
                 _ => {}
             }
         }
+        uses.extend(
+            resources
+                .printf
+                .iter()
+                .map(|buffer| buffer.used(Access::Write)),
+        );
         let mut block = Block::new(shader, &self.arguments, range, |input| match input {
             Input::Argument(index) => match (
                 &resources.bound[index as usize],
