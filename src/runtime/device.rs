@@ -16,6 +16,9 @@ const fn named(name: &'static str, version: Version) -> Named {
 /// The extensions of the API that every device has.
 pub const PLATFORM_EXTENSIONS: &[Named] = &[
     named("cl_khr_icd", (2, 0, 0)),
+    named("cl_khr_command_buffer", (0, 9, 8)),
+    named("cl_khr_command_buffer_mutable_dispatch", (0, 9, 5)),
+    named("cl_khr_semaphore", (1, 0, 0)),
     named("cl_khr_create_command_queue", (1, 0, 0)),
     named("cl_khr_device_uuid", (1, 0, 0)),
     named("cl_khr_extended_versioning", (1, 0, 0)),

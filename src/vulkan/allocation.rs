@@ -4,6 +4,7 @@
 //! them while handles live on, and dropping a handle after that does nothing.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -209,19 +210,19 @@ impl Heap {
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
         let mut state = self.state()?;
-        match state.allocator.allocate(&request) {
+        match state.allocate(&request) {
             Err(AllocationError::OutOfMemory) => {}
             result => return Ok(result?),
         }
         while let Some(spare) = state.spares.pop_front() {
             state.remove(&self.shared.device, spare.id);
         }
-        if let Ok(allocation) = state.allocator.allocate(&request) {
+        if let Ok(allocation) = state.allocate(&request) {
             return Ok(allocation);
         }
         // What is left may be less than a block.
         request.allocation_scheme = dedicated;
-        Ok(state.allocator.allocate(&request)?)
+        Ok(state.allocate(&request)?)
     }
 }
 
@@ -232,6 +233,21 @@ impl Drop for Heap {
 }
 
 impl State {
+    fn allocate(
+        &mut self,
+        request: &AllocationCreateDesc<'_>,
+    ) -> gpu_allocator::Result<Allocation> {
+        let allocation = self.allocator.allocate(request)?;
+        // Out of address space, lavapipe reports success for memory that lies at `MAP_FAILED`.
+        let start =
+            |at: NonNull<libc::c_void>| at.as_ptr().wrapping_byte_sub(allocation.offset() as usize);
+        if allocation.mapped_ptr().map(start) == Some(libc::MAP_FAILED) {
+            self.allocator.free(allocation)?;
+            return Err(AllocationError::OutOfMemory);
+        }
+        Ok(allocation)
+    }
+
     fn remove(&mut self, device: &ash::Device, id: u64) {
         if let Some(resource) = self.resources.remove(&id) {
             self.destroy(device, resource);

@@ -277,13 +277,21 @@ impl Live {
         self.recorded.take()
     }
 
+    /// Submits what this has recorded into the compute stream. A batch can only fail up to then, so
+    /// this is for work that will not be recorded again.
+    pub fn submit_recorded(&self) -> Result<()> {
+        self.recorded.get().map_or(Ok(()), |(first, last)| {
+            self.compute().flush_through(last);
+            self.compute().outcome(first, last)
+        })
+    }
+
     /// Waits for what this has recorded into the compute stream.
     pub fn wait_for_recorded(&self) -> Result<()> {
-        let Some((first, last)) = self.recorded.get() else {
-            return Ok(());
-        };
-        self.compute().wait(last)?;
-        self.compute().outcome(first, last)
+        self.submit_recorded()?;
+        self.recorded
+            .get()
+            .map_or(Ok(()), |(_, last)| self.compute().wait(last))
     }
 
     pub(super) fn raw(&self) -> &ash::Device {

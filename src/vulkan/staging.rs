@@ -82,5 +82,6 @@ pub fn upload_data(live: &Live, data: &DataImage) -> Result<Buffer> {
         recorder.access_all();
         Ok(())
     })?;
+    live.submit_recorded()?;
     Ok(buffer)
 }

@@ -442,7 +442,7 @@ impl<'a> Lane<'a> {
             || ticket.0 <= self.read_counter()
     }
 
-    /// Whether every batch from `first` to `last`, which are over, ran.
+    /// The first failure among the batches from `first` to `last`, so far.
     pub fn outcome(self, first: Ticket, last: Ticket) -> Result<()> {
         if !self.stream.has_failures.load(Acquire) {
             return Ok(());
@@ -488,8 +488,8 @@ impl<'a> Lane<'a> {
         self.is_done(ticket)
     }
 
-    /// A failure shows in the ticket.
-    fn flush_through(self, ticket: Ticket) {
+    /// Submits the batch if it is still open. A failure shows in the ticket.
+    pub(super) fn flush_through(self, ticket: Ticket) {
         if !self.is_submitted(ticket) {
             let _ = self.flush();
         }

@@ -56,6 +56,7 @@ impl ImageInfo {
         self.mirrors.get_or_try_init(live, || {
             let image = Image::new(live, self.description)?;
             image.prepare(live)?;
+            live.submit_recorded()?;
             let version = AtomicU64::new(NEVER);
             Ok::<_, Error>(Arc::new(Mirror { image, version }))
         })

@@ -249,6 +249,7 @@ impl Storage {
             let (replica, whole) = (&mut state.replicas[index], self.whole());
             // SAFETY: the caller's guarantee, and nothing uses a new replica.
             unsafe { replica.upload(live, from, whole) }?;
+            live.submit_recorded()?;
             (state.validity).update(self.range(whole), |_| replica.holder);
         }
         Ok(())
