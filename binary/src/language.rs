@@ -9,11 +9,7 @@ use crate::target::Target;
 pub type Version = (u32, u32, u32);
 
 /// The platform's version, and that of each device that has all of it.
-pub const OPENCL_VERSION: Version = (3, 0, 0);
-
-/// What `CL_DEVICE_OPENCL_C_ALL_VERSIONS` lists. OpenCL C 2.0 is accepted but not listed, as it
-/// would promise pipes and device enqueue.
-pub const C_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0)];
+pub const OPENCL_VERSION: Version = (3, 1, 0);
 
 /// The versions of SPIR-V that the compiler reads.
 pub const SPIRV_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (1, 3, 0), (1, 4, 0)];

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use clast_binary::language::OPENCL_VERSION;
 use clast_binary::signature::{Access, Argument, ArgumentKind};
 use smallvec::SmallVec;
 
@@ -87,11 +86,6 @@ unsafe fn read_value(
                 value.is_null(),
                 CL_INVALID_ARG_VALUE,
                 "arg_value must be null"
-            );
-            ensure!(
-                size > 0 || OPENCL_VERSION >= (3, 1, 0),
-                CL_INVALID_ARG_SIZE,
-                "the size is 0"
             );
             Value::Local(size as u64)
         }

@@ -95,7 +95,7 @@ fn unload_platform_compiler(platform: cl_platform_id) -> Result<()> {
     unload_compiler()
 }
 
-/// Such as `OpenCL 3.0 clast 0.1.0`.
+/// Such as `OpenCL 3.1 clast 0.1.0`.
 pub fn version_text(subject: &str, (major, minor, _): Version) -> String {
     let (name, release) = (platform::NAME, platform::RELEASE);
     format!("{subject} {major}.{minor} {name} {release}")

@@ -3,7 +3,6 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use clast_binary::language::SPIRV_VERSIONS;
 use clast_binary::limits::{MAX_BINARY_BYTES, MAX_SOURCE_BYTES};
 use clast_binary::program::{Program as Binary, ProgramKind};
 
@@ -121,11 +120,6 @@ unsafe fn create_with_il(
 ) -> Result<cl_program> {
     let context = Context::from_handle(context)?;
     ensure!(
-        !SPIRV_VERSIONS.is_empty(),
-        CL_INVALID_OPERATION,
-        "the devices take no intermediate language"
-    );
-    ensure!(
         length <= MAX_BINARY_BYTES,
         CL_INVALID_VALUE,
         "the module has {length} bytes, and the limit is {MAX_BINARY_BYTES}"
@@ -185,11 +179,6 @@ unsafe fn set_specialization_constant(
     value: *const c_void,
 ) -> Result<()> {
     let program = Program::from_handle(program)?;
-    ensure!(
-        !SPIRV_VERSIONS.is_empty(),
-        CL_INVALID_OPERATION,
-        "the devices take no intermediate language"
-    );
     let expected = program.specialization_size(id)?;
     ensure!(
         size == expected,

@@ -22,8 +22,11 @@ pub const PLATFORM_EXTENSIONS: &[Named] = &[
     named("cl_khr_create_command_queue", (1, 0, 0)),
     named("cl_khr_device_uuid", (1, 0, 0)),
     named("cl_khr_extended_versioning", (1, 0, 0)),
+    named("cl_khr_il_program", (1, 0, 0)),
+    named("cl_khr_spirv_queries", (1, 0, 0)),
     named("cl_khr_suggested_local_work_size", (1, 0, 0)),
     named("cl_ext_buffer_device_address", (1, 0, 2)),
+    named("cl_ext_cxx_for_opencl", (1, 0, 0)),
     named("cl_ext_immutable_memory_objects", (1, 0, 0)),
 ];
 
@@ -87,7 +90,6 @@ impl Device {
     pub fn extensions(&self) -> Vec<Named> {
         let optional = [
             ("cl_khr_image2d_from_buffer", self.target().images),
-            ("cl_khr_il_program", !language::SPIRV_VERSIONS.is_empty()),
             ("cl_khr_pci_bus_info", self.adapter.pci.is_some()),
         ];
         let present = optional.into_iter().filter(|(_, is_present)| *is_present);

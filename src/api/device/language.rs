@@ -1,16 +1,19 @@
 //! The device queries about the kernel language. They follow from what the compiler offers.
 
-use clast_binary::language::{self, C_VERSIONS, Named, SPIRV_VERSIONS, Version};
+use std::ffi::CStr;
+
+use clast_binary::language::{self, Named, SPIRV_VERSIONS, Version};
 use clast_binary::target::FloatSupport;
 
 use crate::api::platform::{name_versions, pack_version, version_text};
 use crate::api::prelude::*;
 use crate::runtime::device::Device;
 
-/// The highest version that the device has all of; 3.0 is asked for by its optional features.
+/// The highest version that the device supports with nothing left out, as 2.0 has pipes.
 const DEFAULT_C_VERSION: Version = (1, 2, 0);
 
 pub fn language(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
+    let target = device.target();
     let versions = |name, versions: &[Version]| {
         let named = versions.iter().map(|&version| Named { name, version });
         name_versions(&named.collect::<Vec<_>>())
@@ -18,10 +21,10 @@ pub fn language(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
     match name {
         CL_DEVICE_OPENCL_C_VERSION => reply.put_str(version_text("OpenCL C", DEFAULT_C_VERSION)),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.put(pack_version(DEFAULT_C_VERSION)),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => reply.put_slice(&versions("OpenCL C", C_VERSIONS)),
-        CL_DEVICE_OPENCL_C_FEATURES => {
-            reply.put_slice(&name_versions(&language::features(device.target())))
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            reply.put_slice(&versions("OpenCL C", &language::c_versions(target)))
         }
+        CL_DEVICE_OPENCL_C_FEATURES => reply.put_slice(&name_versions(&language::features(target))),
         CL_DEVICE_IL_VERSION => {
             let name = |(major, minor, _): &Version| format!("SPIR-V_{major}.{minor}");
             reply.put_str(
@@ -33,6 +36,16 @@ pub fn language(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
             )
         }
         CL_DEVICE_ILS_WITH_VERSION => reply.put_slice(&versions("SPIR-V", SPIRV_VERSIONS)),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => {
+            reply.put_slice(&pointers(language::SPIRV_INSTRUCTION_SETS))
+        }
+        CL_DEVICE_SPIRV_EXTENSIONS => {
+            reply.put_slice(&pointers(&language::spirv_extensions(target)))
+        }
+        CL_DEVICE_SPIRV_CAPABILITIES => {
+            reply.put_slice::<cl_uint>(&language::spirv_capabilities(target))
+        }
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => reply.put(pack_version((1, 0, 0))),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
             reply.put_bool(device.offers("__opencl_c_generic_address_space"))
         }
@@ -120,6 +133,10 @@ fn arithmetic(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result
         }
         _ => Err(unknown_query(name)),
     }
+}
+
+fn pointers(names: &[&'static CStr]) -> Vec<*const c_char> {
+    names.iter().map(|name| name.as_ptr()).collect()
 }
 
 fn float_config(float: FloatSupport) -> cl_device_fp_config {

@@ -1,6 +1,6 @@
 //! The device queries, by subject. Each function hands the names that it does not know to the next.
 
-use clast_binary::language::OPENCL_VERSION;
+use clast_binary::language::opencl_version;
 use clast_binary::limits::MAX_PROGRAM_DATA_BYTES;
 
 use super::language;
@@ -19,7 +19,7 @@ const MAX_CONSTANT_BYTES: cl_ulong = 64 << 20;
 const MAX_CONSTANT_ARGUMENTS: cl_uint = 128;
 
 pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
-    let adapter = device.adapter();
+    let (adapter, version) = (device.adapter(), opencl_version(device.target()));
     match name {
         CL_DEVICE_TYPE => reply.put::<cl_device_type>(Device::type_of(adapter)),
         CL_DEVICE_NAME => reply.put_str(&adapter.name),
@@ -28,8 +28,8 @@ pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
         CL_DEVICE_VENDOR_ID => reply.put::<cl_uint>(adapter.vendor_id),
         CL_DEVICE_PLATFORM => reply.put::<cl_platform_id>(Platform::get()?.handle()),
         CL_DEVICE_PROFILE => reply.put_str(platform::PROFILE),
-        CL_DEVICE_VERSION => reply.put_str(version_text("OpenCL", OPENCL_VERSION)),
-        CL_DEVICE_NUMERIC_VERSION => reply.put::<cl_version>(pack_version(OPENCL_VERSION)),
+        CL_DEVICE_VERSION => reply.put_str(version_text("OpenCL", version)),
+        CL_DEVICE_NUMERIC_VERSION => reply.put::<cl_version>(pack_version(version)),
         CL_DRIVER_VERSION => reply.put_str(platform::RELEASE),
         // The earliest date that the format allows: clast is not certified.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.put_str("v0000-01-01-00"),
