@@ -22,9 +22,6 @@ impl EntryPoint {
     }
 }
 
-// The linker would export the bounds of the section.
-std::arch::global_asm!(".hidden __start_clast_entry_points, __stop_clast_entry_points");
-
 /// The address of the entry point with this C name.
 pub fn find(name: &[u8]) -> Option<*mut c_void> {
     // The linker defines these around the section in which each shim lists itself.
