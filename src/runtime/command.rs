@@ -19,6 +19,12 @@ pub enum Needs {
 pub trait Command: Send + 'static {
     fn needs(&self) -> Needs;
 
+    /// Whether [`run`](Self::run) takes so long that a call that does not block should leave it to
+    /// another thread.
+    fn is_lengthy(&self) -> bool {
+        false
+    }
+
     /// Does the slow work that depends on no other command, such as making pipelines, so that it
     /// does not count towards the command's time. Called only for a command that is timed.
     fn prepare(&mut self, _live: &Live) -> Result<()> {

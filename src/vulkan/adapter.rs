@@ -162,7 +162,10 @@ impl Adapter {
                 (flags.contains(wanted) && !flags.intersects(unwanted)).then_some(index)
             })
         };
-        let compute_family = family(vk::QueueFlags::COMPUTE, vk::QueueFlags::empty());
+        // A queue without graphics answers sooner, and does not hold up the desktop's drawing.
+        let compute_family = family(vk::QueueFlags::COMPUTE, vk::QueueFlags::GRAPHICS)
+            .filter(|&index: &u32| families[index as usize].timestamp_valid_bits > 0)
+            .or(family(vk::QueueFlags::COMPUTE, vk::QueueFlags::empty()));
         let transfer_family = family(
             vk::QueueFlags::TRANSFER,
             !(vk::QueueFlags::TRANSFER

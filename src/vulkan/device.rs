@@ -209,7 +209,7 @@ impl Device {
         };
         self.streams().all(|stream| {
             let lane = Lane::new(&live, stream);
-            lane.wait_until(lane.latest(), deadline)
+            lane.wait_until(lane.latest(), deadline) == Ok(true)
         })
     }
 
@@ -219,8 +219,11 @@ impl Device {
         let Some(live) = self.try_enter() else {
             return;
         };
-        self.streams()
-            .for_each(|stream| Lane::new(&live, stream).settle());
+        let settle = |stream| Lane::new(&live, stream).settle();
+        if let Err(error) = self.streams().try_for_each(settle) {
+            // It stays in the list, for the exit guard to try again.
+            return log::warn!("cannot wait for the device, so it is not destroyed: {error}");
+        }
         if self.health.fetch_max(Health::Destroyed as u8, SeqCst) > Health::Lost as u8 {
             return;
         }

@@ -22,7 +22,7 @@ use super::{Adapter, AdapterKind, Error, Live, Result};
 const SPIN: Duration = Duration::from_micros(600);
 /// How often a sleeping wait looks whether its device was abandoned.
 pub(super) const WAIT_SLICE: Duration = Duration::from_millis(100);
-/// Waits that may fail in a row, for want of memory, before the device counts as lost.
+/// Waits that may fail in a row, for want of memory, before their error is passed on.
 const WAIT_ATTEMPTS: u32 = 100;
 
 /// What a batch holds before it is submitted unasked. An idle device gets a small one soon; each
@@ -55,7 +55,8 @@ pub(super) struct Stream {
 
 struct State {
     open: Option<Batch>,
-    in_flight: VecDeque<(u64, Batch)>,
+    /// `None` stands for a batch that could not be submitted.
+    in_flight: VecDeque<(u64, Option<Batch>)>,
     /// The next batch, begun while a thread had nothing to do but wait.
     next: Option<Batch>,
     spare: Vec<Batch>,
@@ -267,7 +268,7 @@ impl<'a> Lane<'a> {
             // A submission that fails for want of memory changes nothing, and finished batches
             // give memory back.
             self.queue(state, &batch, serial).or_else(|_| {
-                self.idle(state);
+                self.idle(state)?;
                 self.live.device().working()?;
                 self.queue(state, &batch, serial)
             })
@@ -275,13 +276,16 @@ impl<'a> Lane<'a> {
         match submitted {
             Ok(()) => {
                 std::mem::swap(&mut state.hazards, &mut batch.hazards);
-                state.in_flight.push_back((serial, batch));
+                state.in_flight.push_back((serial, Some(batch)));
             }
             Err(error) => {
                 state.failures.push((serial, error));
                 self.stream.has_failures.store(true, Release);
-                self.idle(state);
-                self.stream.over.fetch_max(serial, Release);
+                state.in_flight.push_back((serial, None));
+                // Its barriers are lost with it.
+                if self.idle(state).is_err() {
+                    state.hazards.add_everything();
+                }
             }
         }
         self.stream.closed.store(serial, Release);
@@ -323,21 +327,21 @@ impl<'a> Lane<'a> {
     }
 
     /// Waits, under the lock, until nothing runs. On a lost device that takes a finite time too.
-    fn idle(self, state: &mut State) {
-        let Some(&(last, _)) = state.in_flight.back() else {
-            return;
-        };
+    fn idle(self, state: &mut State) -> Result<()> {
+        let last = state.in_flight.iter().rfind(|(_, batch)| batch.is_some());
+        let last = last.map_or(0, |&(serial, _)| serial);
         while self.stream.signalled.load(Acquire) < last && self.live.device().working().is_ok() {
-            self.sleep(last, WAIT_SLICE);
+            self.sleep(last, WAIT_SLICE)?;
         }
         self.reclaim(state);
+        Ok(())
     }
 
     /// Drops the open batch and waits for the others, before the device is destroyed.
-    pub(super) fn settle(self) {
+    pub(super) fn settle(self) -> Result<()> {
         let mut state = self.stream.state.lock();
         state.open = None;
-        self.idle(&mut state);
+        self.idle(&mut state)
     }
 
     fn read_counter(self) -> u64 {
@@ -362,12 +366,13 @@ impl<'a> Lane<'a> {
         value
     }
 
-    fn sleep(self, serial: u64, timeout: Duration) {
+    fn sleep(self, serial: u64, timeout: Duration) -> Result<()> {
         let (timeline, serials) = ([self.stream.timeline], [serial]);
         let info = vk::SemaphoreWaitInfo::default()
             .semaphores(&timeline)
             .values(&serials);
-        for _ in 0..WAIT_ATTEMPTS {
+        let mut attempts = 1;
+        loop {
             // SAFETY: the semaphore lives as long as the device.
             let waited = unsafe {
                 self.live
@@ -375,37 +380,45 @@ impl<'a> Lane<'a> {
                     .wait_semaphores(&info, timeout.as_nanos() as u64)
             };
             if waited == Err(vk::Result::TIMEOUT) {
-                return;
+                return Ok(());
             }
             match self.live.check("vkWaitSemaphores", waited) {
-                Ok(()) => {
-                    self.stream.signalled.fetch_max(serial, Release);
-                    return;
-                }
-                Err(Error::Lost) => return,
+                Ok(()) => break,
+                Err(Error::Lost) => return Ok(()),
+                Err(_) if self.read_counter() >= serial => break,
+                Err(error) if attempts == WAIT_ATTEMPTS => return Err(error),
                 Err(_) => std::thread::sleep(Duration::from_millis(1)),
             }
+            attempts += 1;
         }
-        self.live.device().lose();
+        self.stream.signalled.fetch_max(serial, Release);
+        Ok(())
     }
 
     /// Recycles the batches that have finished. On a lost device the others fail.
     fn reclaim(self, state: &mut State) {
         let device = self.live.device();
         let signalled = self.stream.signalled.load(Acquire);
-        while let Some((serial, mut batch)) = state
-            .in_flight
-            .pop_front_if(|(serial, _)| *serial <= signalled && !device.is_lost())
-        {
-            if !batch.pipelines.is_empty() {
-                exit::passed(Milestone::Dispatch);
-            }
-            if batch.recycle(self.live, &mut state.clock).is_ok() && state.spare.len() < MAX_SPARE {
-                state.spare.push(batch);
+        let finished = |(serial, batch): &mut (u64, Option<Batch>)| {
+            (*serial <= signalled || batch.is_none()) && !device.is_lost()
+        };
+        while let Some((serial, batch)) = state.in_flight.pop_front_if(finished) {
+            if let Some(mut batch) = batch {
+                if !batch.pipelines.is_empty() {
+                    exit::passed(Milestone::Dispatch);
+                }
+                if batch.recycle(self.live, &mut state.clock).is_ok()
+                    && state.spare.len() < MAX_SPARE
+                {
+                    state.spare.push(batch);
+                }
             }
             self.stream.over.fetch_max(serial, Release);
         }
-        if device.is_lost() && !device.is_abandoned() && !state.in_flight.is_empty() {
+        if let Some(&(last, _)) = state.in_flight.back()
+            && device.is_lost()
+            && !device.is_abandoned()
+        {
             // SAFETY: the caller holds the stream's lock. Whatever this returns, nothing runs after.
             let _ = unsafe { self.live.raw().queue_wait_idle(self.stream.queue) };
             let lost = state
@@ -415,9 +428,7 @@ impl<'a> Lane<'a> {
             state.failures.extend(lost);
             state.failures.sort_unstable_by_key(|&(serial, _)| serial);
             self.stream.has_failures.store(true, Release);
-            self.stream
-                .over
-                .fetch_max(self.stream.closed.load(Acquire), Release);
+            self.stream.over.fetch_max(last, Release);
         }
     }
 
@@ -428,7 +439,9 @@ impl<'a> Lane<'a> {
 
     /// Whether the batch has run or failed. It asks the device, and does not submit.
     pub fn is_done(self, ticket: Ticket) -> bool {
-        if !self.is_over(ticket) && self.is_submitted(ticket) && self.signalled(ticket) {
+        // No semaphore marks the end of a batch that failed.
+        let may_be_done = || self.signalled(ticket) || self.stream.has_failures.load(Acquire);
+        if !self.is_over(ticket) && self.is_submitted(ticket) && may_be_done() {
             self.reclaim(&mut self.stream.state.lock());
         }
         self.is_over(ticket)
@@ -457,7 +470,7 @@ impl<'a> Lane<'a> {
     /// Submits the batch if need be, and waits for it. Its writes are then visible to the host.
     pub fn wait(self, ticket: Ticket) -> Result<()> {
         self.spin(ticket);
-        while !self.wait_until(ticket, Instant::now() + WAIT_SLICE) {
+        while !self.wait_until(ticket, Instant::now() + WAIT_SLICE)? {
             if self.live.device().is_abandoned() {
                 return Err(Error::Lost);
             }
@@ -479,13 +492,14 @@ impl<'a> Lane<'a> {
     }
 
     /// Submits the batch if need be, sleeps until it is over or `deadline`, and says which it was.
-    pub fn wait_until(self, ticket: Ticket, deadline: Instant) -> bool {
+    /// An error means that Vulkan lacks the memory even to wait; the batch may still be running.
+    pub fn wait_until(self, ticket: Ticket, deadline: Instant) -> Result<bool> {
         let ticket = ticket.min(self.latest());
         self.flush_through(ticket);
         if !self.signalled(ticket) {
-            self.sleep(ticket.0, deadline.saturating_duration_since(Instant::now()));
+            self.sleep(ticket.0, deadline.saturating_duration_since(Instant::now()))?;
         }
-        self.is_done(ticket)
+        Ok(self.is_done(ticket))
     }
 
     /// Submits the batch if it is still open. A failure shows in the ticket.

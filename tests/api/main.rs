@@ -11,6 +11,7 @@ mod launch;
 mod library;
 mod math;
 mod memory;
+mod ordering;
 mod platform;
 mod program;
 mod settings;

@@ -12,7 +12,8 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use crate::error::Result;
+use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
+use crate::error::{Error, Result};
 use crate::vulkan::{self, Adapter, Live, gate};
 pub use progress::{Progress, Times};
 pub use scheduler::Scheduler;
@@ -64,6 +65,21 @@ impl Engine {
             self.scheduler.notice_loss();
         }
         outcome
+    }
+
+    /// [`with`](Self::with) for work that allocates. If memory is short, it tries again once the
+    /// commands in flight have let go of theirs. Hold no lock.
+    pub fn allocating<T>(&self, work: impl Fn(&Live) -> Result<T>) -> Result<T> {
+        let is_short = |error: &Error| {
+            matches!(
+                error.code(),
+                CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY
+            )
+        };
+        match self.with(&work) {
+            Err(error) if is_short(&error) && self.scheduler.finish_flights() => self.with(work),
+            outcome => outcome,
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use super::Task;
 use super::callbacks::Callbacks;
 use super::worker::Worker;
 use crate::cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::registry;
 use crate::runtime::context::Context;
 use crate::vulkan::{self, Adapter, Live, Ticket, gate};
@@ -194,6 +194,10 @@ impl Scheduler {
         let Some(task) = self.park(task) else {
             return Ok(());
         };
+        if task.is_lengthy() && !blocking {
+            self.clone().wake(task);
+            return Ok(());
+        }
         let outcome = self.run(task, &mut finished, true);
         drop(finished);
         if self.flights.lock().len() % COMPLETE_EVERY == COMPLETE_EVERY - 1 {
@@ -406,8 +410,34 @@ impl Scheduler {
         if spin {
             lane.spin(ticket);
         }
-        lane.wait_until(ticket, Instant::now() + sleep);
+        if let Err(error) = lane.wait_until(ticket, Instant::now() + sleep) {
+            self.fail_flights(&error.into());
+        }
         true
+    }
+
+    /// Fails the commands whose end cannot be observed. They stay in flight, and so keep their
+    /// memory, until it can.
+    fn fail_flights(&self, error: &Error) {
+        for flight in self
+            .flights
+            .lock()
+            .iter_mut()
+            .filter(|flight| !flight.task.progress.is_over())
+        {
+            flight.outcome = Err(error.clone());
+            flight.task.conclude(&flight.outcome);
+        }
+    }
+
+    /// Completes the commands that are in flight, and says whether there were any.
+    pub(super) fn finish_flights(self: &Arc<Self>) -> bool {
+        let last = self
+            .flights
+            .lock()
+            .back()
+            .map(|flight| flight.task.progress.clone());
+        last.map(|last| last.wait()).is_some()
     }
 
     /// One round of finishing everything, for the exit guard. False once there is nothing left.

@@ -126,6 +126,10 @@ impl Task {
     pub(super) fn run(&mut self, live: &Live) -> Result<()> {
         self.check_dependencies()?;
         live.device().working()?;
+        if self.is_lengthy() {
+            // Other commands can run meanwhile. If their batch fails, they do.
+            let _ = live.compute().flush();
+        }
         let times = self.progress.times();
         if let Some(times) = times {
             times.submitted.set(clock::now());
@@ -145,6 +149,10 @@ impl Task {
         })
     }
 
+    pub(super) fn is_lengthy(&self) -> bool {
+        self.command.is_lengthy()
+    }
+
     pub(super) fn affects_host(&self) -> bool {
         self.command.affects_host()
     }
@@ -158,6 +166,7 @@ impl Task {
     /// Gives the command its final status.
     pub(super) fn conclude(&self, outcome: &Result<()>) {
         match outcome {
+            _ if self.progress.is_over() => {}
             Ok(()) => self.close_times(),
             Err(error) if error.code() == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {}
             Err(error) => {

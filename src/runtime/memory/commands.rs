@@ -12,6 +12,9 @@ use crate::error::{Result, ensure};
 use crate::runtime::command::{Command, Needs};
 use crate::vulkan::{self, Adapter, Extent, Layout, Live, Origin, Place, Usage};
 
+/// A transfer of this many bytes takes much longer than handing it to another thread.
+const LENGTHY: u64 = 2 << 20;
+
 /// A box of bytes that lies within a memory object.
 #[derive(Clone)]
 pub struct Region {
@@ -133,6 +136,10 @@ impl Transfer {
         }
     }
 
+    fn is_lengthy(&self) -> bool {
+        self.direct && self.region.extent().bytes() >= LENGTHY
+    }
+
     /// `None` if the two ends are the same memory.
     fn ends(&self, device: Place) -> Option<Ends> {
         (HostPlace::of(&device) != Some(self.host)).then_some(Ends {
@@ -166,6 +173,10 @@ impl Command for Read {
             true => Needs::Completion,
             false => Needs::Order,
         }
+    }
+
+    fn is_lengthy(&self) -> bool {
+        self.transfer.is_lengthy()
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {
@@ -222,6 +233,10 @@ impl Command for Write {
             true => Needs::Completion,
             false => Needs::HostMemory,
         }
+    }
+
+    fn is_lengthy(&self) -> bool {
+        self.0.is_lengthy()
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {

@@ -284,7 +284,7 @@ impl Request {
         let storage = Storage::new(shape, host, addressing);
         let contents = self.flags.has(CL_MEM_COPY_HOST_PTR).then_some(contents);
         if devices.len() == 1 || self.exposed {
-            self.context.engine(&devices[0]).with(|live| {
+            self.context.engine(&devices[0]).allocating(|live| {
                 // SAFETY: the caller's guarantee.
                 unsafe { storage.establish(live, contents) }?;
                 if self.exposed {
