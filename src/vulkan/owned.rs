@@ -39,6 +39,10 @@ objects! {
     ShaderModule: destroy_shader_module,
 }
 
+/// lavapipe cannot destroy a pipeline while any kernel runs, and would hold the caller up until
+/// then. So this many can wait for the device to fall idle.
+const MAX_POSTPONED: usize = 256;
+
 type Destroy = unsafe fn(&ash::Device, u64);
 
 /// A device's live [`Owned`] objects, by order of creation.
@@ -46,9 +50,25 @@ type Destroy = unsafe fn(&ash::Device, u64);
 pub(super) struct Objects {
     live: HashMap<u64, (Destroy, u64)>,
     created: u64,
+    /// The keys of pipelines that were dropped while the device was busy.
+    postponed: Vec<u64>,
 }
 
 impl Objects {
+    fn destroy(&mut self, live: &Live, key: u64) {
+        if let Some((destroy, raw)) = self.live.remove(&key) {
+            // SAFETY: it was still in its device's table, and its owner has let go of it, so no
+            // unfinished batch holds it.
+            unsafe { destroy(live.raw(), raw) };
+        }
+    }
+
+    pub fn destroy_postponed(&mut self, live: &Live) {
+        while let Some(key) = self.postponed.pop() {
+            self.destroy(live, key);
+        }
+    }
+
     /// Destroys them all, the newest first.
     ///
     /// # Safety
@@ -97,9 +117,11 @@ impl<H: Object> Drop for Owned<H> {
         };
         // The lock is held throughout, so that the device cannot be destroyed in between.
         let mut objects = self.device.objects.lock();
-        if let Some((destroy, raw)) = objects.live.remove(&self.key) {
-            // SAFETY: it was still in its device's table, and no unfinished batch holds it.
-            unsafe { destroy(live.raw(), raw) };
+        let may_block = H::TYPE == vk::ObjectType::PIPELINE && live.compute().is_busy();
+        if may_block && objects.postponed.len() < MAX_POSTPONED {
+            objects.postponed.push(self.key);
+        } else {
+            objects.destroy(&live, self.key);
         }
     }
 }

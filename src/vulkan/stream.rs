@@ -228,6 +228,11 @@ impl<'a> Lane<'a> {
         ticket.0 <= self.stream.closed.load(Acquire)
     }
 
+    /// Whether a submitted batch may be unfinished.
+    pub(super) fn is_busy(self) -> bool {
+        self.is_submitted(self.oldest())
+    }
+
     /// Submits the open batch.
     pub fn flush(self) -> Result<()> {
         if self.is_submitted(self.latest()) {
@@ -414,6 +419,9 @@ impl<'a> Lane<'a> {
                 }
             }
             self.stream.over.fetch_max(serial, Release);
+        }
+        if state.in_flight.is_empty() && std::ptr::eq(self.stream, &device.compute) {
+            device.objects.lock().destroy_postponed(self.live);
         }
         if let Some(&(last, _)) = state.in_flight.back()
             && device.is_lost()
