@@ -116,7 +116,34 @@ FOR_ATOMIC_SPACES(INTEGER, ulong, ulong, U)
     UPDATE(SPACE, ulong, ulong, ptrdiff_t, atomic_fetch_sub, relaxed_ISub)
 FOR_ATOMIC_SPACES(ADDRESS)
 
-#define ADD(a, b) ((a) + (b))
+HELPER float add(float a, float b) { return a + b; }
+
+// A tiny double as a multiple of the smallest denormal.
+HELPER double in_denormal_steps(double x) {
+    ulong magnitude = as_ulong(x) & LONG_MAX;
+    return isnormal(x) ? x * 0x1p537 * 0x1p537 : copysign((double)magnitude, x);
+}
+
+// Keeps denormals on a device that flushes them, which costs little beside the atomic itself.
+HELPER double add(double a, double b) {
+    const double tiny = 0x1p-960;
+    if (__clast_has_denormals(64) || !(fabs(a) < tiny && fabs(b) < tiny)) {
+        return a + b;
+    }
+    double steps = in_denormal_steps(a) + in_denormal_steps(b);
+    if (fabs(steps) >= 0x1p52) {
+        return steps * 0x1p-537 * 0x1p-537;
+    }
+    return as_double((ulong)fabs(steps) | (as_ulong(steps) & LONG_MIN));
+}
+
+// The extremes ignore a NaN, and compare bits so as to tell denormals and zeros apart.
+#define EXTREMES(T, S, HIGHEST)                                                                \
+    HELPER S rank(T x) { return AS(S, x) < 0 ? AS(S, x) ^ HIGHEST : AS(S, x); }                \
+    HELPER T lesser(T a, T b) { return isnan(a) || (!isnan(b) && rank(b) < rank(a)) ? b : a; } \
+    HELPER T greater(T a, T b) { return isnan(a) || (!isnan(b) && rank(b) > rank(a)) ? b : a; }
+EXTREMES(float, int, INT_MAX)
+EXTREMES(double, long, LONG_MAX)
 
 // Defines `name(p, operand)`, which retries until it has replaced `*p` by `combine(*p, operand)`.
 #define RETRIED(SPACE, T, U, name, combine)                               \
@@ -131,8 +158,8 @@ FOR_ATOMIC_SPACES(ADDRESS)
     }
 
 #define FLOAT_ADD(SPACE, SCOPE, ...)                                                               \
-    RETRIED(SPACE, float, uint, retried_add, ADD)                                                  \
-    RETRIED(SPACE, double, ulong, float_add, ADD)                                                  \
+    RETRIED(SPACE, float, uint, retried_add, add)                                                  \
+    RETRIED(SPACE, double, ulong, float_add, add)                                                  \
     IMPURE float __spirv_AtomicFAddEXT(volatile SPACE float *, uint scope, uint semantics, float); \
     HELPER uint float_add(volatile SPACE uint *p, uint operand) {                                  \
         if (!__clast_has_float_atomic_add()) {                                                     \
@@ -143,16 +170,16 @@ FOR_ATOMIC_SPACES(ADDRESS)
     }
 FOR_ATOMIC_SPACES(FLOAT_ADD)
 
-#define FLOATING(SPACE, SCOPE, T, U)                              \
-    ANY_TYPE(SPACE, T, U)                                         \
-    RETRIED(SPACE, T, U, float_min, __builtin_elementwise_minnum) \
-    RETRIED(SPACE, T, U, float_max, __builtin_elementwise_maxnum) \
-    HELPER U float_sub(volatile SPACE U *p, U operand) {          \
-        return float_add(p, AS(U, -AS(T, operand)));              \
-    }                                                             \
-    UPDATE(SPACE, T, U, T, atomic_fetch_add, float_add)           \
-    UPDATE(SPACE, T, U, T, atomic_fetch_sub, float_sub)           \
-    UPDATE(SPACE, T, U, T, atomic_fetch_min, float_min)           \
+#define FLOATING(SPACE, SCOPE, T, U)                     \
+    ANY_TYPE(SPACE, T, U)                                \
+    RETRIED(SPACE, T, U, float_min, lesser)              \
+    RETRIED(SPACE, T, U, float_max, greater)             \
+    HELPER U float_sub(volatile SPACE U *p, U operand) { \
+        return float_add(p, operand ^ AS(U, (T)-0.0f));  \
+    }                                                    \
+    UPDATE(SPACE, T, U, T, atomic_fetch_add, float_add)  \
+    UPDATE(SPACE, T, U, T, atomic_fetch_sub, float_sub)  \
+    UPDATE(SPACE, T, U, T, atomic_fetch_min, float_min)  \
     UPDATE(SPACE, T, U, T, atomic_fetch_max, float_max)
 FOR_ATOMIC_SPACES(FLOATING, float, uint)
 FOR_ATOMIC_SPACES(FLOATING, double, ulong)
