@@ -35,6 +35,11 @@ pub(super) fn get(_pass: &Pass) -> Result<Arc<Instance>> {
     }
     let instance = Arc::new(create()?);
     exit::passed(Milestone::Instance);
+    for compiler in &Drivers::find().compilers {
+        if !is_applications(compiler) && libraries::avoid_loader_lock(compiler).is_none() {
+            log::info!("{:?} needs the dynamic loader's lock", compiler.name);
+        }
+    }
     Ok(current.insert(instance).clone())
 }
 
@@ -87,10 +92,6 @@ pub(super) fn destroy() {
     // Unloading a driver runs its exit handlers, and loading it again starts it afresh. One that
     // stays loaded is torn down at some later point of the exit, which cannot be observed. So is a
     // driver's LLVM, unless only the driver uses it and its teardown can be left out.
-    let is_applications = |library: &Library| {
-        let mut loaded = APPLICATION.get().into_iter().flatten();
-        loaded.any(|other| other.name == library.name)
-    };
     if let Some(driver) = Drivers::find().drivers.first() {
         log::info!(
             "{:?} stays loaded, so kernels cannot run from here on",
@@ -101,4 +102,9 @@ pub(super) fn destroy() {
     {
         forbid("the process is exiting, and takes down the LLVM that the Vulkan driver uses");
     }
+}
+
+fn is_applications(library: &Library) -> bool {
+    let mut loaded = APPLICATION.get().into_iter().flatten();
+    loaded.any(|other| other.name == library.name)
 }

@@ -22,10 +22,23 @@ fn main() {
 
 /// A test whose body runs in a process of its own.
 fn isolated(name: String, body: impl FnOnce(&Cl) + Send + 'static) -> Trial {
-    Trial::ignorable_test(name.clone(), move || {
+    trial(name.clone(), move || {
         let output = Case::default().run_named(&name, || body(&Cl::open()))?;
         Ok(output
             .skipped()
             .map_or(Completion::Completed, Completion::ignored_with))
+    })
+}
+
+/// With `--nocapture` a failure is shown at once, as well as at the end.
+fn trial(name: String, run: impl FnOnce() -> Result<Completion, String> + Send + 'static) -> Trial {
+    Trial::ignorable_test(name.clone(), move || {
+        let outcome = run();
+        if let Err(failure) = &outcome
+            && Arguments::from_args().nocapture
+        {
+            eprintln!("{name}: {failure}");
+        }
+        Ok(outcome?)
     })
 }

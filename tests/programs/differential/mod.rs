@@ -12,6 +12,7 @@ mod statement;
 mod types;
 
 use std::ops::Range;
+use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -20,6 +21,7 @@ use clast_harness::*;
 use libtest_mimic::Trial;
 
 const DEFAULT_SEEDS: Range<u64> = 0..40;
+const SEEDS_PER_PROCESS: u64 = 4;
 
 const ITEMS: usize = 32;
 const GROUP: usize = 16;
@@ -40,9 +42,19 @@ pub fn trials() -> Vec<Trial> {
         let range = bounds.and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
         range.expect("CLTEST_SEEDS=FROM..TO")
     });
-    let trial =
-        |seed| crate::isolated(format!("differential/{seed}"), move |cl| run_seed(cl, seed));
-    seeds.map(trial).collect()
+    let trial = |first: u64| {
+        let seeds = first..seeds.end.min(first + SEEDS_PER_PROCESS);
+        crate::isolated(format!("differential/{seeds:?}"), move |cl| {
+            let fails = |&seed: &u64| catch_unwind(|| run_seed(cl, seed)).is_err();
+            let failed: Vec<_> = seeds.filter(fails).collect();
+            assert!(failed.is_empty(), "seeds {failed:?} failed");
+        })
+    };
+    seeds
+        .clone()
+        .step_by(SEEDS_PER_PROCESS as usize)
+        .map(trial)
+        .collect()
 }
 
 /// The program's file stays if the test fails or crashes.
@@ -53,7 +65,7 @@ fn run_seed(cl: &Cl, seed: u64) {
     let path = dir.join(format!("{seed}.cl"));
     fs::create_dir_all(dir).expect("a directory for the programs");
     fs::write(&path, source).expect("the program's file");
-    println!("the program is {}", path.display());
+    eprintln!("the program is {}", path.display());
     compare(cl, &path);
     fs::remove_file(path).expect("the program's file");
 }

@@ -43,7 +43,7 @@ fn trial(executable: &'static str, file: &Path, words: Vec<String>) -> Trial {
         file.trim_end_matches(".c"),
         words.join("/")
     );
-    Trial::ignorable_test(name, move || {
+    crate::trial(name, move || {
         if words[0] == "validation_reports" && !validating() {
             return Ok(Completion::ignored_with("no validation layer"));
         }
@@ -58,13 +58,11 @@ fn trial(executable: &'static str, file: &Path, words: Vec<String>) -> Trial {
         let verdict = judge(&sandbox, &output);
         match (verdict, notes(&sandbox, "expected-complaint").pop()) {
             (Ok(()), None) => Ok(Completion::Completed),
-            (Ok(()), Some(expected)) => {
-                Err(format!("nothing reported {expected}\n{output}").into())
-            }
+            (Ok(()), Some(expected)) => Err(format!("nothing reported {expected}\n{output}")),
             (Err(complaint), Some(expected)) if complaint.contains(&expected) => {
                 Ok(Completion::Completed)
             }
-            (Err(complaint), _) => Err(complaint.into()),
+            (Err(complaint), _) => Err(complaint),
         }
     })
 }

@@ -43,10 +43,21 @@ void plugin_run(void)
     } else if (variant("first_launch_in_destructor")) {
         open_app(&app);
         last_wish = use_and_close;
+    } else if (variant("work_in_flight")) {
+        open_app(&app);
+        add_slowly(&app, A_WHILE, NULL);
+        OK(clFlush(app.queue));
+        last_wish = use_and_close;
     } else {
         start_app(&app);
         last_wish = variant("build_in_destructor") ? build_and_close : use_and_close;
     }
+}
+
+__attribute__((constructor)) static void load(void)
+{
+    if (variant("constructor"))
+        whole_app();
 }
 
 void plugin_call_last(void (*function)(void)) { last_wish = function; }
