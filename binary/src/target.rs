@@ -53,6 +53,8 @@ pub struct FloatSupport {
     pub fine_approximations: bool,
     /// The `DenormPreserve` execution mode may be set for this width alone.
     pub denorm_preserve: bool,
+    /// Denormals are kept even without that mode.
+    pub denormals_by_default: bool,
     /// The `SignedZeroInfNanPreserve` execution mode may be set.
     pub special_value_preserve: bool,
     /// The `RoundingModeRTE` execution mode may be set.
@@ -60,6 +62,12 @@ pub struct FloatSupport {
     /// `NMin` and `NMax` compare denormals as zeros but return them unflushed, so that the wrong
     /// one may come back.
     pub min_max_leak_denormals: bool,
+}
+
+impl FloatSupport {
+    pub fn keeps_denormals(self) -> bool {
+        self.denorm_preserve || self.denormals_by_default
+    }
 }
 
 impl Target {
@@ -70,6 +78,7 @@ impl Target {
             exact_divide_sqrt: false,
             fine_approximations: true,
             denorm_preserve: false,
+            denormals_by_default: false,
             special_value_preserve: true,
             round_to_even: true,
             min_max_leak_denormals: false,
@@ -105,6 +114,7 @@ impl Target {
                 exact_divide_sqrt: false,
                 fine_approximations: false,
                 denorm_preserve: false,
+                denormals_by_default: false,
                 special_value_preserve: false,
                 round_to_even: false,
                 min_max_leak_denormals: false,

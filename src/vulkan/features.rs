@@ -216,10 +216,11 @@ impl Offer {
             exact_divide_sqrt: nvidia && bits == 64 || lavapipe.is_some() && bits >= 32,
             fine_approximations: nvidia && bits == 32,
             denorm_preserve: all(&[denormals]) && separable(v12.denorm_behavior_independence, bits),
+            denormals_by_default: lavapipe == Some(25),
             special_value_preserve: all(&[special_values]),
             round_to_even: all_round_to_even
                 || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits),
-            min_max_leak_denormals: lavapipe.is_some() && bits >= 32,
+            min_max_leak_denormals: lavapipe.is_some_and(|major| major >= 26) && bits >= 32,
         };
         Target {
             max_push_constant_bytes: limits.max_push_constants_size.min(256),

@@ -125,6 +125,10 @@ static bool is_denormal(const struct type *type, long double value) {
     return value != 0 && fabsl(value) < ldexpl(1, type->min_exponent);
 }
 
+static bool may_flush(const struct type *type, const struct function *function) {
+    return device_may_flush(type) || function->flags & ALWAYS_MAY_FLUSH;
+}
+
 // The error in ULP, which is infinite where a prescribed result is missed.
 static double error_of(const struct type *type, const struct function *function, int flags,
                        long double actual, long double exact) {
@@ -132,7 +136,7 @@ static double error_of(const struct type *type, const struct function *function,
         return isnan(exact) && isnan(actual) ? 0 : INFINITY;
     double limit = function->limits[type->index];
     long double flushable = ldexpl(1, type->min_exponent) + limit * ulp(type, 0);
-    if (actual == 0 && exact != 0 && fabsl(exact) <= flushable && device_may_flush(type))
+    if (actual == 0 && exact != 0 && fabsl(exact) <= flushable && may_flush(type, function))
         return 0;
     if (actual == 0 && !signbit(actual) != !signbit(exact) && !(flags & ANY_ZERO))
         return INFINITY;
@@ -151,7 +155,7 @@ static double judge(const struct type *type, const struct function *function, st
     int denormal =
         is_denormal(type, a.x) | is_denormal(type, a.y) << 1 | is_denormal(type, a.z) << 2;
     double least = INFINITY;
-    for (int flush = 0; flush <= (device_may_flush(type) ? denormal : 0); flush++) {
+    for (int flush = 0; flush <= (may_flush(type, function) ? denormal : 0); flush++) {
         if (flush & ~denormal)
             continue;
         struct arguments seen = {flush & 1 ? 0 * a.x : a.x, flush & 2 ? 0 * a.y : a.y,

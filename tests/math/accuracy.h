@@ -30,6 +30,7 @@ enum {
     ANY_ZERO = 8,
     // The error counts in units of the last place of 1 while the result is smaller than that.
     ABSOLUTE_BELOW_1 = 16,
+    ALWAYS_MAY_FLUSH = 32,
 };
 
 struct function {

@@ -74,6 +74,8 @@ static int gamma_sign(long double x) {
     F(name, "r = " #name "(x, y)", USES_Y | flags, h, f, d, "", .r = value)
 #define WITH_INT(F, name, h, f, d, value) \
     F(name, "r = " #name "(x, n)", USES_N, h, f, d, "", .r = value)
+#define COARSE(F, name, value) \
+    F(name, "r = " #name "(x)", ALWAYS_MAY_FLUSH, -1, 8192, -1, "", .r = value)
 
 #define ALL(F) \
     UNARY(F, acos, 2, 4, 4, acosl(x)) \
@@ -148,12 +150,12 @@ static int gamma_sign(long double x) {
     UNARY(F, tanpi, 2, 6, 6, sinpi_of(x) / cospi_of(x)) \
     UNARY(F, tgamma, 4, 16, 16, tgammal(x)) \
     UNARY(F, trunc, 0, 0, 0, truncl(x)) \
-    UNARY(F, half_exp, -1, 8192, -1, expl(x)) \
-    UNARY(F, half_exp10, -1, 8192, -1, exp10l(x)) \
-    UNARY(F, half_exp2, -1, 8192, -1, exp2l(x)) \
-    UNARY(F, half_recip, -1, 8192, -1, 1 / x) \
-    UNARY(F, half_rsqrt, -1, 8192, -1, 1 / sqrtl(x)) \
-    UNARY(F, half_sqrt, -1, 8192, -1, sqrtl(x))
+    COARSE(F, half_exp, expl(x)) \
+    COARSE(F, half_exp10, exp10l(x)) \
+    COARSE(F, half_exp2, exp2l(x)) \
+    COARSE(F, half_recip, 1 / x) \
+    COARSE(F, half_rsqrt, 1 / sqrtl(x)) \
+    COARSE(F, half_sqrt, sqrtl(x))
 
 #define REFERENCE(name, statement, flags, h, f, d, options, ...)                          \
     static struct results name##_reference(const struct type *type, struct arguments a) { \

@@ -61,8 +61,13 @@ HELPER real rebased_log(real f, pair factor, real small) {
     return muladd(f, factor.hi, muladd(log_tail(f), factor.hi, muladd(f, factor.lo, small)));
 }
 
+// Whether a device's logarithm takes x. lavapipe's misreads denormals.
+HELPER bool is_relaxed_argument(real x) {
+    return relaxed() && (fine_approximations() || x >= MIN_NORMAL);
+}
+
 BUILTIN real log(real x) {
-    if (relaxed())
+    if (is_relaxed_argument(x))
         return __glsl_Log((float)x);
     log_argument a = quickly_reduce_for_log(x);
     if (fine_approximations())
@@ -71,7 +76,7 @@ BUILTIN real log(real x) {
 }
 
 BUILTIN real log2(real x) {
-    if (relaxed())
+    if (is_relaxed_argument(x))
         return __glsl_Log2((float)x);
     log_argument a = quickly_reduce_for_log(x);
     return a.ordinary ? a.k + rebased_log(a.f, (pair){LOG2_E_HI, LOG2_E_LO}, 0) : a.special;

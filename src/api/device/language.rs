@@ -142,7 +142,7 @@ fn pointers(names: &[&'static CStr]) -> Vec<*const c_char> {
 fn float_config(float: FloatSupport) -> cl_device_fp_config {
     flags(&[
         (CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN, true),
-        (CL_FP_DENORM, float.denorm_preserve),
+        (CL_FP_DENORM, float.keeps_denormals()),
         (CL_FP_FMA, float.fused_fma),
     ])
 }

@@ -92,7 +92,7 @@ fn answer_to(
         "has_fused_fma" => by_width(|support| support.fused_fma),
         "has_exact_divide_sqrt" => by_width(|support| support.exact_divide_sqrt),
         "has_fine_approximations" => by_width(|support| support.fine_approximations),
-        "has_denormals" => by_width(|support| support.denorm_preserve),
+        "has_denormals" => by_width(FloatSupport::keeps_denormals),
         "has_doubles" => flag(target.double.is_some()),
         "has_halves" => flag(target.half.is_some()),
         "has_float_atomic_add" => flag(target.float_atomic_add),
