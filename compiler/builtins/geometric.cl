@@ -23,7 +23,7 @@ FOR_FLOATS(PRODUCTS)
 #define NORMS(N, T, TINY, UP, DOWN)                                                  \
     BUILTIN T length(T##N p) {                                                       \
         T squares = dot(p, p), undo = 1;                                             \
-        if (__builtin_expect(squares < TINY || squares == INFINITY, false)) {        \
+        if (squares < TINY || squares == INFINITY) {                                 \
             p *= squares < TINY ? UP : DOWN;                                         \
             undo = squares < TINY ? 1 / UP : 1 / DOWN;                               \
             squares = dot(p, p);                                                     \
@@ -32,7 +32,7 @@ FOR_FLOATS(PRODUCTS)
     }                                                                                \
     BUILTIN T##N normalize(T##N p) {                                                 \
         T squares = dot(p, p);                                                       \
-        if (__builtin_expect(squares < TINY || squares == INFINITY, false)) {        \
+        if (squares < TINY || squares == INFINITY) {                                 \
             p *= squares < TINY ? UP : DOWN;                                         \
             if (any(isinf(p))) {                                                     \
                 p = __builtin_elementwise_copysign(isinf(p) ? (T##N)1 : (T##N)0, p); \

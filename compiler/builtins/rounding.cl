@@ -1,4 +1,4 @@
-// Rounds with integer arithmetic, so that neither the device's mode nor its denormals matter.
+// Rounds on bits, so that neither the device's conversions nor its denormals matter.
 
 #include "rounding.h"
 
@@ -14,7 +14,7 @@ HELPER bool rounds_away(enum rounding mode, bool negative) {
 // From T, with the bits U, to the narrower type with the bits R. FROM and TO are the prefixes of
 // the two types' limits.
 #define NARROW(R, name, T, U, FROM, TO)                                                        \
-    BUILTIN R name(T x, enum rounding mode) {                                                  \
+    HELPER R name(T x, enum rounding mode) {                                                   \
         const int fraction = FROM##_MANT_DIG - 1, dropped = FROM##_MANT_DIG - TO##_MANT_DIG;   \
         const int lowest_normal = FROM##_MAX_EXP - TO##_MAX_EXP + 1;                           \
         const U infinity = (U)(2 * TO##_MAX_EXP - 1) << (TO##_MANT_DIG - 1);                   \
@@ -32,11 +32,33 @@ HELPER bool rounds_away(enum rounding mode, bool negative) {
         U special = magnitude == AS(U, (T)INFINITY) ? infinity : quiet_nan;                    \
         result = magnitude >= AS(U, (T)INFINITY) ? special : result;                           \
         return (R)result | (R)negative << (BITS(R) - 1);                                       \
-    }                                                                                          \
-    FOR_VECTORS(SPLIT_ROUNDING, R, name, T)
-NARROW(ushort, __clast_half_bits, float, uint, FLT, HALF)
-NARROW(ushort, __clast_half_bits, double, ulong, DBL, HALF)
-NARROW(uint, __clast_float_bits, double, ulong, DBL, FLT)
+    }
+NARROW(ushort, to_half, float, uint, FLT, HALF)
+NARROW(ushort, to_half, double, ulong, DBL, HALF)
+NARROW(uint, to_float, double, ulong, DBL, FLT)
+
+// The usual case, in half as many steps: an addition rounds, since the sum's last place is the
+// result's.
+HELPER ushort to_nearest_half(float x) {
+    uint magnitude = min(as_uint(x) & INT_MAX, as_uint(0x1p16f));
+    uint exponent = max(magnitude & as_uint(INFINITY), as_uint(0x1p-14f));
+    uint shifter = exponent + (13 << 23);
+    uint significand = as_uint(as_float(magnitude) + as_float(shifter)) - shifter;
+    uint result = ((exponent - as_uint(0x1p-14f)) >> 13) + significand;
+    return (isnan(x) ? 0x7e00 : result) | (as_uint(x) >> 16 & 0x8000);
+}
+
+BUILTIN ushort __clast_half_bits(float x, enum rounding mode) {
+    return mode == TO_EVEN ? to_nearest_half(x) : to_half(x, mode);
+}
+
+BUILTIN ushort __clast_half_bits(double x, enum rounding mode) { return to_half(x, mode); }
+
+BUILTIN uint __clast_float_bits(double x, enum rounding mode) { return to_float(x, mode); }
+
+FOR_VECTORS(SPLIT_ROUNDING, ushort, __clast_half_bits, float)
+FOR_VECTORS(SPLIT_ROUNDING, ushort, __clast_half_bits, double)
+FOR_VECTORS(SPLIT_ROUNDING, uint, __clast_float_bits, double)
 
 // From the integer T to F, with the bits R. Without the bits that F lacks, the conversion is exact.
 #define FROM_INTEGER(R, name, F, DIGITS, T, U)                                      \
