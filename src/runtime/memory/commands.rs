@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clast_binary::signature::ImageShape;
 
-use super::staging::{Ends, Readback, SMALL};
+use super::staging::{Ends, Readback, Reservation};
 use super::storage::{Area, Intent, Position};
 use super::{HostPlace, Memory, colour, copier};
 use crate::cl::CL_INVALID_VALUE;
@@ -122,22 +122,27 @@ impl Region {
 struct Transfer {
     region: Region,
     host: HostPlace,
-    /// It waits for its dependencies and then moves the bytes itself, instead of joining a batch.
-    direct: bool,
+    reservation: Option<Reservation>,
 }
 
 impl Transfer {
     fn new(region: Region, host: HostPlace, adapter: &Adapter, blocking: bool) -> Self {
         let mapped = adapter.unified_memory && region.image_shape().is_none();
         Self {
-            direct: region.extent().bytes() > SMALL || blocking && mapped,
+            reservation: Reservation::new(region.extent().bytes())
+                .filter(|_| !(blocking && mapped)),
             region,
             host,
         }
     }
 
     fn is_lengthy(&self) -> bool {
-        self.direct && self.region.extent().bytes() >= LENGTHY
+        self.is_direct() && self.region.extent().bytes() >= LENGTHY
+    }
+
+    /// Whether it waits for its dependencies and then moves the bytes, instead of joining a batch.
+    fn is_direct(&self) -> bool {
+        self.reservation.is_none()
     }
 
     /// `None` if the two ends are the same memory.
@@ -169,7 +174,7 @@ impl Read {
 
 impl Command for Read {
     fn needs(&self) -> Needs {
-        match self.transfer.direct {
+        match self.transfer.is_direct() {
             true => Needs::Completion,
             false => Needs::Order,
         }
@@ -188,7 +193,7 @@ impl Command for Read {
         let Some(ends) = self.transfer.ends(region.acquire(live, Intent::Use)?) else {
             return Ok(());
         };
-        if self.transfer.direct {
+        if self.transfer.is_direct() {
             storage.await_setup(live)?;
             // SAFETY: guaranteed to `new`, and the dependencies are complete.
             return unsafe { ends.read(live, ends.side_stream(live)) };
@@ -229,7 +234,7 @@ impl Write {
 
 impl Command for Write {
     fn needs(&self) -> Needs {
-        match self.0.direct {
+        match self.0.is_direct() {
             true => Needs::Completion,
             false => Needs::HostMemory,
         }
@@ -243,7 +248,7 @@ impl Command for Write {
         let transfer = &self.0;
         (transfer.region).replace(live, |place| match transfer.ends(place) {
             None => Ok(()),
-            Some(ends) if transfer.direct => {
+            Some(ends) if transfer.is_direct() => {
                 transfer.region.memory.storage().await_setup(live)?;
                 // SAFETY: guaranteed to `new`, and the dependencies are complete.
                 unsafe { ends.write(live, ends.side_stream(live)) }

@@ -6,6 +6,7 @@
 //! copy at the same time.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::copier::{self, Copying};
 use super::host::{self, HostPlace};
@@ -22,6 +23,37 @@ const LARGEST_CHUNK: u64 = 8 << 20;
 
 /// How many chunks each side, host and device, may have in hand.
 const DEPTH: usize = 2;
+
+/// The bytes that unfinished commands may have in staging memory, in the whole process.
+const ALLOWANCE: u64 = 64 << 20;
+/// Transfers up to this size are not counted: the limit on recorded commands bounds their sum.
+const NEGLIGIBLE: u64 = 4 << 10;
+
+static RESERVED: AtomicU64 = AtomicU64::new(0);
+
+/// A transfer's right to join a batch. It keeps many small transfers that are enqueued behind a
+/// long kernel from piling up copies of their data.
+pub struct Reservation(u64);
+
+impl Reservation {
+    pub fn new(bytes: u64) -> Option<Self> {
+        if bytes <= NEGLIGIBLE {
+            return Some(Self(0));
+        }
+        let add =
+            |total: u64| (bytes <= SMALL && total + bytes <= ALLOWANCE).then(|| total + bytes);
+        let reserved = RESERVED.fetch_update(Relaxed, Relaxed, add);
+        reserved.ok().map(|_| Self(bytes))
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        if self.0 > 0 {
+            RESERVED.fetch_sub(self.0, Relaxed);
+        }
+    }
+}
 
 /// The two ends of a transfer.
 pub struct Ends {

@@ -186,3 +186,34 @@ fn a_kernel_follows_a_stored_device_address() {
         assert_eq!(hidden.err(), Some(CL_INVALID_OPERATION));
     });
 }
+
+#[test]
+fn more_small_transfers_than_staging_holds_keep_their_order() {
+    run(|cl| {
+        const SIZE: usize = 1 << 20;
+        let (buffer, queue) = (cl.buffer(&vec![0u8; SIZE]), cl.queue);
+        let (data, gate) = (
+            random_bytes(&mut fastrand::Rng::with_seed(1), 2 * SIZE),
+            cl.user_event(),
+        );
+        ok(unsafe { clEnqueueBarrierWithWaitList(queue, 1, &gate, null_mut()) });
+        let mut seen = [[0u8; 8]; 80];
+        for (index, seen) in seen.iter_mut().enumerate() {
+            let (from, to) = (data[index..].as_ptr().cast(), seen.as_mut_ptr().cast());
+            ok(enqueue!(clEnqueueWriteBuffer(
+                queue, buffer, CL_FALSE, 0, SIZE, from
+            )));
+            ok(enqueue!(clEnqueueReadBuffer(
+                queue,
+                buffer,
+                CL_FALSE,
+                SIZE - 8,
+                8,
+                to
+            )));
+        }
+        ok(unsafe { clSetUserEventStatus(gate, CL_COMPLETE) });
+        cl.finish();
+        assert!(seen.iter().eq(data[SIZE - 8..].windows(8).take(80)));
+    });
+}
