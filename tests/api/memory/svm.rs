@@ -55,12 +55,21 @@ fn walk_a_list(devices: &[Cl]) {
     ok(unsafe { clSetKernelArgSVMPointer(kernel, 0, head.cast()) });
     let others = (&raw const tail).cast();
     ok(unsafe { clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, 8, others) });
+    // Only one device can choose the addresses; a second such device must refuse them.
+    let (mut chosen, mut runs) = (false, 0);
     for cl in devices {
-        ok(cl.enqueue(kernel, &[], &[1], &[]));
+        let capabilities: u64 = cl.device_info(CL_DEVICE_SVM_CAPABILITIES);
+        let chooses = capabilities & CL_DEVICE_SVM_FINE_GRAIN_BUFFER == 0;
+        let code = cl.enqueue(kernel, &[], &[1], &[]);
+        if chooses && chosen && code == CL_OUT_OF_RESOURCES {
+            continue;
+        }
+        ok(code);
         cl.finish();
+        (chosen, runs) = (chosen || chooses, runs + 1);
     }
     let values = [head, tail].map(|node| with_mapped(cl, node, |node| node.value));
-    assert_eq!(values, [3 << devices.len(), 5 << devices.len()]);
+    assert_eq!(values, [3 << runs, 5 << runs]);
 }
 
 #[test]
