@@ -88,3 +88,33 @@ fn queries_describe_the_kernel() {
         assert_eq!(group(f, CL_KERNEL_LOCAL_MEM_SIZE).get::<u64>(), own + 1024);
     });
 }
+
+#[test]
+fn sub_group_queries_agree_with_the_kernel() {
+    run(|cl| {
+        cl.require("__opencl_c_subgroups");
+        let source = "kernel void f(global ulong *p) {
+            if (get_local_linear_id() == 0) p[0] = get_max_sub_group_size(), p[1] = get_num_sub_groups();
+        }";
+        let kernel = cl.kernel_of(cl.program(source, "-cl-std=CL3.0"), "f");
+        let ask = |name, input: &[usize]| {
+            let (size, input) = (size_of_val(input), input.as_ptr().cast());
+            try_info!(clGetKernelSubGroupInfo(
+                kernel, cl.device, name, size, input
+            ))
+            .map(|answer| answer.list::<usize>())
+        };
+        let (shape, out) = ([25, 3], cl.buffer(&[0_usize; 2]));
+        cl.set_arguments(kernel, &[&out]);
+        ok(cl.enqueue(kernel, &[], &shape, &shape));
+        let width = ask(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, &shape).unwrap()[0];
+        let count = ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &shape).unwrap()[0];
+        assert_eq!(cl.read::<usize>(out), [width, count]);
+
+        let size_for = |count| ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[count]).unwrap();
+        assert_eq!(size_for(2), [2 * width, 1, 1]);
+        assert_eq!(size_for(usize::MAX), [0; 3]);
+        let too_many = ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[1; 4]);
+        assert_eq!(too_many, Err(CL_INVALID_VALUE));
+    });
+}

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 use clast_harness::*;
 
+use crate::memory::run_on_two_devices;
+
 const STORE: &str = "kernel void f(global int *p) { *p = VALUE; }";
 
 /// What the program's kernel `f` stores.
@@ -178,5 +180,84 @@ fn objects_libraries_and_executables_survive_as_binaries() {
         assert_eq!(load(cl, &[]), Err(CL_INVALID_VALUE));
         bytes[100] ^= 4;
         assert_eq!(load(cl, &bytes), Err(CL_INVALID_BINARY));
+    });
+}
+
+#[test]
+fn each_device_has_a_build_of_its_own() {
+    run_on_two_devices(|[first, second]| {
+        let program = first.source(STORE);
+        let build = |cl: &Cl, options: &CStr| unsafe {
+            clBuildProgram(program, 1, &cl.device, options.as_ptr(), None, null_mut())
+        };
+        ok(build(second, c"-DVALUE=2"));
+        let sizes: Vec<usize> = info!(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES)).list();
+        assert!(sizes[0] == 0 && sizes[1] > 0, "{sizes:?}");
+        let kernel = first.kernel_of(program, "f");
+        first.set_arguments(kernel, &[&first.buffer(&[0])]);
+        let code = first.enqueue(kernel, &[], &[1], &[]);
+        assert_eq!(code, CL_INVALID_PROGRAM_EXECUTABLE);
+        ok(unsafe { clReleaseKernel(kernel) });
+
+        ok(build(first, c"-DVALUE=1"));
+        assert_eq!([stored(first, program), stored(second, program)], [1, 2]);
+
+        ok(build(first, c"-DVALUE=1 -Dglobal=local"));
+        let kernel = create(|e| unsafe { clCreateKernel(program, c"f".as_ptr(), e) });
+        assert_eq!(kernel, Err(CL_INVALID_KERNEL_DEFINITION));
+    });
+}
+
+#[test]
+fn spirv_is_built_with_its_constants_as_last_set() {
+    const MODULE: &str = r#"
+        OpCapability Addresses
+        OpCapability Kernel
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %f "f"
+        OpDecorate %value SpecId 7
+        %void = OpTypeVoid
+        %int = OpTypeInt 32 0
+        %pointer = OpTypePointer CrossWorkgroup %int
+        %signature = OpTypeFunction %void %pointer
+        %value = OpSpecConstant %int 3
+        %f = OpFunction %void None %signature
+        %p = OpFunctionParameter %pointer
+        %entry = OpLabel
+        OpStore %p %value
+        OpReturn
+        OpFunctionEnd"#;
+    let text = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&text, MODULE).unwrap();
+    let mut assembler = std::process::Command::new("spirv-as");
+    assembler
+        .args(["--target-env", "spv1.2", "-o", "-"])
+        .arg(text.path());
+    let module = assembler.output().expect("spirv-as").stdout;
+    drop(text);
+
+    run(|cl| {
+        let load = |bytes: &[u8]| {
+            let (start, length) = (bytes.as_ptr().cast(), bytes.len());
+            create(|e| unsafe { clCreateProgramWithIL(cl.context, start, length, e) })
+        };
+        assert_eq!(load(&module[..module.len() - 6]), Err(CL_INVALID_VALUE));
+        assert_eq!(load(STORE.as_bytes()), Err(CL_INVALID_VALUE));
+        let program = load(&module).unwrap();
+        assert_eq!(info!(clGetProgramInfo(program, CL_PROGRAM_IL)).0, module);
+        ok(cl.build(program, ""));
+        assert_eq!(stored(cl, program), 3);
+
+        let set = |program, id, value: &dyn Argument| {
+            let (size, value) = value.raw();
+            unsafe { clSetProgramSpecializationConstant(program, id, size, value) }
+        };
+        ok(set(program, 7, &40));
+        ok(set(program, 7, &41));
+        assert_eq!(set(program, 8, &1), CL_INVALID_SPEC_ID);
+        assert_eq!(set(program, 7, &1_u8), CL_INVALID_VALUE);
+        assert_eq!(set(cl.source(STORE), 7, &1), CL_INVALID_PROGRAM);
+        ok(cl.build(program, ""));
+        assert_eq!(stored(cl, program), 41);
     });
 }

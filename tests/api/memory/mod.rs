@@ -52,7 +52,7 @@ fn random_bytes(random: &mut fastrand::Rng, count: usize) -> Vec<u8> {
 
 /// Runs `body` in a context of two devices, with a queue on each. Where the machine has one
 /// device, its Vulkan driver is listed twice.
-fn run_on_two_devices(body: impl FnOnce(&[Cl; 2])) {
+pub fn run_on_two_devices(body: impl FnOnce(&[Cl; 2])) {
     Case::default().env("CLAST_DEVICE", "all").run_bare(|| {
         if let Ok(listed) = std::env::var("VK_DRIVER_FILES")
             && !listed.contains(':')
