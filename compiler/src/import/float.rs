@@ -17,12 +17,17 @@ fn is_contractible_sum(node: Node<'_>) -> bool {
     (node.is(LLVMFAdd) || node.is(LLVMFSub)) && node.has_fast_math_flag(LLVMFastMathAllowContract)
 }
 
-/// Whether `product` is a multiplication that fusing with `sum` and its like makes needless.
-fn fuses_into(product: Node<'_>, sum: Node<'_>) -> bool {
-    product.is(LLVMFMul)
-        && product.has_fast_math_flag(LLVMFastMathAllowContract)
-        && product.block() == sum.block()
-        && product.users().into_iter().all(is_contractible_sum)
+/// Which operand of a sum to fuse with it. A fused operation costs a GPU no more than the sum, and
+/// saves the multiplication if nothing else needs that. Of `p - p`, neither is fused.
+fn fused_side(sum: Node<'_>) -> Option<usize> {
+    let sides = [sum.operand(0), sum.operand(1)];
+    let fuses = |side: &usize| {
+        sides[*side].is(LLVMFMul) && sides[*side].has_fast_math_flag(LLVMFastMathAllowContract)
+    };
+    (0..2)
+        .filter(|_| sides[0] != sides[1])
+        .filter(fuses)
+        .min_by_key(|&side| !sides[side].has_one_use())
 }
 
 impl<'m> Importer<'_, 'm> {
@@ -44,9 +49,7 @@ impl<'m> Importer<'_, 'm> {
     pub(super) fn float_arithmetic(&mut self, node: Node<'m>) -> Result<Values, Error> {
         let operands: Vec<Node<'m>> = node.operands().collect();
         if is_contractible_sum(node)
-            && let Some(side) = operands
-                .iter()
-                .position(|&operand| fuses_into(operand, node))
+            && let Some(side) = fused_side(node)
         {
             let product = operands[side];
             let operands = [product.operand(0), product.operand(1), operands[1 - side]];

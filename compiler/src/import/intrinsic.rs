@@ -245,6 +245,17 @@ fn funnel_shift(
         _ if bits.is_power_of_two() => amount.bitwise(b, Spv::BitwiseAnd, &constant(bits - 1)),
         _ => amount.binary(b, LLVMOpcode::LLVMURem, &constant(bits))?,
     };
+    // GPUs shift across two words in one instruction, which drivers do not find in a 64-bit rotation.
+    if let (64, Some(amount @ 1..)) = (bits, amount.limbs[0].constant()) {
+        let start = if left { 64 - amount } else { amount } as u32;
+        let words = [words(b, low), words(b, high)].concat();
+        let halves = [0, 1].map(|half| {
+            let pair = b.reinterpret(&words[half + start as usize / 32..][..2], Scalar::I64, 1)[0];
+            let moved = b.immediate(Spv::ShiftRightLogical, pair, (start % 32).into());
+            b.resize(moved, Scalar::I32)
+        });
+        return Ok(Int::of(b.reinterpret(&halves, Scalar::I64, 1)[0]));
+    }
     let (near, far, toward, away) = match left {
         true => (high, low, Spv::ShiftLeftLogical, Spv::ShiftRightLogical),
         false => (low, high, Spv::ShiftRightLogical, Spv::ShiftLeftLogical),

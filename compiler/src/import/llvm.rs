@@ -93,11 +93,9 @@ impl<'m> Node<'m> {
         pub fn print(self) -> String { take_message(LLVMPrintValueToString(self.0)) }
         pub fn operand_count(self) -> u32 { LLVMGetNumOperands(self.0) as u32 }
         pub fn operand(self, index: u32) -> Self { Self::new(LLVMGetOperand(self.0, index)) }
-        pub fn users(self) -> Vec<Self> {
-            let present = |used: llvm_sys::prelude::LLVMUseRef| (!used.is_null()).then_some(used);
-            std::iter::successors(present(LLVMGetFirstUse(self.0)), |&used| present(LLVMGetNextUse(used)))
-                .map(|used| Self::new(LLVMGetUser(used)))
-                .collect()
+        pub fn has_one_use(self) -> bool {
+            let first = LLVMGetFirstUse(self.0);
+            !first.is_null() && LLVMGetNextUse(first).is_null()
         }
 
         // Functions and global variables.

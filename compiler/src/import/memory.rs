@@ -46,9 +46,21 @@ fn pieces(bytes: u64, mut scalar: Scalar) -> Vec<(u64, Type)> {
 }
 
 /// The accesses for a number, pointer or vector.
-fn typed_pieces(ty: Ty<'_>, align: u32) -> Result<Vec<(u64, Type)>, Error> {
+fn typed_pieces(
+    ty: Ty<'_>,
+    Access { place, align, .. }: Access,
+) -> Result<Vec<(u64, Type)>, Error> {
     let widths = types::widths(ty)?;
     let bytes = widths.iter().sum::<u32>().div_ceil(8);
+    // Parts of one cache sector that are fetched apart fetch it twice, so a sector is one access.
+    let sector = Scalar::I64.vector(4);
+    if place == Place::Pointer(Space::Global)
+        && bytes > sector.bytes()
+        && (bytes | align) % sector.bytes() == 0
+    {
+        let offsets = (0..bytes.into()).step_by(sector.bytes() as usize);
+        return Ok(offsets.map(|offset| (offset, sector)).collect());
+    }
     let scalar = match types::scalars(ty.lane())?[..] {
         [Scalar::Pointer] => Scalar::I64,
         // Narrow lanes travel in words where they can.
@@ -188,7 +200,7 @@ impl<'m> Importer<'_, 'm> {
             return Ok(values);
         }
         let mut fields = Vec::new();
-        for piece in typed_pieces(ty, cursor.access.align)? {
+        for piece in typed_pieces(ty, cursor.access)? {
             let loaded = self.load_piece(cursor, piece);
             for lane in self.b.lanes(loaded) {
                 fields.push(Field::whole(self.b.bits_of(lane)));
@@ -207,7 +219,7 @@ impl<'m> Importer<'_, 'm> {
             }
             return Ok(());
         }
-        let pieces = typed_pieces(ty, cursor.access.align)?;
+        let pieces = typed_pieces(ty, cursor.access)?;
         let widths = pieces
             .iter()
             .flat_map(|(_, ty)| std::iter::repeat_n(ty.scalar.bits(), ty.lanes.into()));

@@ -144,7 +144,14 @@ impl Builder {
         self.op(Op::Core(op), &[a], a.ty())
     }
 
-    pub fn binary(&mut self, op: Spv, a: Value, b: Value) -> Value {
+    pub fn binary(&mut self, op: Spv, a: Value, mut b: Value) -> Value {
+        // NVIDIA's driver keeps a 64-bit distance in registers, even a constant one.
+        if matches!(
+            op,
+            Spv::ShiftLeftLogical | Spv::ShiftRightLogical | Spv::ShiftRightArithmetic
+        ) {
+            b = self.resize(b, Scalar::I32);
+        }
         self.op(Op::Core(op), &[a, b], a.ty())
     }
 
@@ -310,6 +317,19 @@ impl Builder {
         }
     }
 
+    /// LLVM writes `x * y + y` as `(x + 1) * y`, but GPUs multiply and add in one instruction.
+    fn unfactor(&mut self, a: Value, b: Value) -> Option<Value> {
+        let (x, y) =
+            [(a, b), (b, a)]
+                .into_iter()
+                .find_map(|(sum, y)| match self.definition(sum)? {
+                    (Op::Core(Spv::IAdd), &[x, Value::Const(_, 1)]) => Some((x, y)),
+                    _ => None,
+                })?;
+        let product = self.binary(Spv::IMul, x, y);
+        Some(self.binary(Spv::IAdd, product, y))
+    }
+
     fn fold_binary(&mut self, op: Spv, a: Value, b: Value) -> Option<Value> {
         use Spv::{
             BitwiseAnd, BitwiseOr, BitwiseXor, IAdd, IEqual, IMul, INotEqual, ISub, LogicalAnd,
@@ -356,6 +376,7 @@ impl Builder {
                 },
                 _ => None,
             },
+            (None, None) if op == IMul && a.scalar() == Scalar::I32 => self.unfactor(a, b),
             (None, None) => None,
         }
     }

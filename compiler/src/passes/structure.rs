@@ -302,6 +302,12 @@ impl TreeBuilder<'_> {
         out: &mut Vec<Node>,
     ) -> Option<BlockId> {
         let end = &self.function.blocks[block].terminator;
+        // A block reads its parameters only as it starts, so both ways of a branch can be served
+        // before it. That leaves a loop's test with nothing to do but to branch.
+        let passes_early = !matches!(end.choice, Choice::Switch(_));
+        for jump in (0..end.jumps.len()).filter(|_| passes_early) {
+            self.pass(block, jump, out);
+        }
         match end.choice {
             Choice::Return => out.push(Node::Return(block)),
             Choice::Jump => return self.edge(block, 0, tail, out),
@@ -333,11 +339,23 @@ impl TreeBuilder<'_> {
 
     fn arm(&mut self, block: BlockId, jump: usize, tail: Option<Label>) -> Vec<Node> {
         let mut nodes = Vec::new();
+        if let Choice::Switch(_) = self.function.blocks[block].terminator.choice {
+            self.pass(block, jump, &mut nodes);
+        }
         self.depth += 1;
         let next = self.edge(block, jump, tail, &mut nodes);
         self.go_on(next, tail, &mut nodes);
         self.depth -= 1;
         nodes
+    }
+
+    fn pass(&self, block: BlockId, jump: usize, out: &mut Vec<Node>) {
+        if !self.function.blocks[block].terminator.jumps[jump]
+            .args
+            .is_empty()
+        {
+            out.push(Node::Pass(block, jump));
+        }
     }
 
     fn label(&self, block: BlockId, jump: usize) -> Option<Label> {
@@ -356,9 +374,6 @@ impl TreeBuilder<'_> {
         out: &mut Vec<Node>,
     ) -> Option<BlockId> {
         let jump = &self.function.blocks[block].terminator.jumps[index];
-        if !jump.args.is_empty() {
-            out.push(Node::Pass(block, index));
-        }
         let Some(label) = self.label(block, index) else {
             return Some(jump.target);
         };
