@@ -12,8 +12,6 @@ pub struct Target {
     pub half: Option<FloatSupport>,
     pub single: FloatSupport,
     pub double: Option<FloatSupport>,
-    /// `shaderFloatControls2`.
-    pub float_controls2: bool,
     /// `vulkanMemoryModel` with `vulkanMemoryModelDeviceScope`.
     pub memory_model: bool,
     /// `workgroupMemoryExplicitLayout` with its scalar layout and 8- and 16-bit access.
@@ -88,7 +86,6 @@ impl Target {
             half: Some(float),
             single: float,
             double: Some(float),
-            float_controls2: true,
             memory_model: true,
             explicit_local_layout: true,
             maximal_reconvergence: true,
@@ -120,7 +117,6 @@ impl Target {
                 min_max_leak_denormals: false,
             },
             double: None,
-            float_controls2: false,
             memory_model: false,
             explicit_local_layout: false,
             maximal_reconvergence: false,

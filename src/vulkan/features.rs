@@ -44,7 +44,6 @@ macro_rules! features {
 }
 
 features! {
-    float_controls2: PhysicalDeviceShaderFloatControls2FeaturesKHR, khr::shader_float_controls2::NAME;
     local_layout: PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR, khr::workgroup_memory_explicit_layout::NAME;
     reconvergence: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, khr::shader_maximal_reconvergence::NAME;
     float_atomics: PhysicalDeviceShaderAtomicFloatFeaturesEXT, ext::shader_atomic_float::NAME;
@@ -218,8 +217,10 @@ impl Offer {
             denorm_preserve: all(&[denormals]) && separable(v12.denorm_behavior_independence, bits),
             denormals_by_default: lavapipe == Some(25),
             special_value_preserve: all(&[special_values]),
-            round_to_even: all_round_to_even
-                || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits),
+            // NVIDIA rounds so unasked; when asked, it also takes its slow exact float division.
+            round_to_even: !nvidia
+                && (all_round_to_even
+                    || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits)),
             min_max_leak_denormals: lavapipe.is_some_and(|major| major >= 26) && bits >= 32,
         };
         Target {
@@ -246,7 +247,6 @@ impl Offer {
                     v12.shader_rounding_mode_rte_float64,
                 )
             }),
-            float_controls2: all(&[has.float_controls2.shader_float_controls2]),
             memory_model: all(&[
                 has.v12.vulkan_memory_model,
                 has.v12.vulkan_memory_model_device_scope,

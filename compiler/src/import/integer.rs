@@ -164,13 +164,22 @@ impl Int {
                 self.bits
             )));
         };
+        let quotient = match (y.scalar(), y.signed_constant()) {
+            (Scalar::I64, Some(divisor @ (2.. | ..-1))) if signed => {
+                divide_signed_by(b, x, divisor)
+            }
+            (Scalar::I64, Some(divisor @ (2.. | ..0))) if !signed => {
+                divide_by(b, x, divisor as u64)
+            }
+            _ if opcode == LLVMOpcode::LLVMURem => {
+                return Ok(Self::of(b.binary(Spv::UMod, x, y)).resize(b, self.bits));
+            }
+            _ => b.binary(if signed { Spv::SDiv } else { Spv::UDiv }, x, y),
+        };
+        // Vulkan leaves `OpSRem` undefined for negative operands.
         let result = match opcode {
-            LLVMOpcode::LLVMUDiv => b.binary(Spv::UDiv, x, y),
-            LLVMOpcode::LLVMURem => b.binary(Spv::UMod, x, y),
-            LLVMOpcode::LLVMSDiv => b.binary(Spv::SDiv, x, y),
-            // Vulkan leaves `OpSRem` undefined for negative operands.
+            LLVMOpcode::LLVMUDiv | LLVMOpcode::LLVMSDiv => quotient,
             _ => {
-                let quotient = b.binary(Spv::SDiv, x, y);
                 let product = b.binary(Spv::IMul, quotient, y);
                 b.binary(Spv::ISub, x, product)
             }
@@ -284,6 +293,36 @@ fn unsigned_comparison(op: Spv) -> Spv {
         Spv::SLessThanEqual => Spv::ULessThanEqual,
         other => other,
     }
+}
+
+/// Divides a 64-bit value by a constant from 2 on, multiplying by its 65-bit reciprocal. NVIDIA's
+/// driver would call a routine of a hundred instructions.
+fn divide_by(b: &mut Builder, x: Value, divisor: u64) -> Value {
+    let bits = (divisor - 1).ilog2() + 1;
+    let excess = (1u128 << bits) - u128::from(divisor);
+    let reciprocal = Value::u64(((excess << 64) / u128::from(divisor)) as u64 + 1);
+    let high = b.op(Op::MulHigh { signed: false }, &[x, reciprocal], Scalar::I64);
+    let gap = b.binary(Spv::ISub, x, high);
+    let half_gap = b.immediate(Spv::ShiftRightLogical, gap, 1);
+    let mean = b.binary(Spv::IAdd, high, half_gap);
+    b.immediate(Spv::ShiftRightLogical, mean, (bits - 1).into())
+}
+
+fn divide_signed_by(b: &mut Builder, x: Value, divisor: i64) -> Value {
+    let negate_by = |b: &mut Builder, value, sign| {
+        let flipped = b.binary(Spv::BitwiseXor, value, sign);
+        b.binary(Spv::ISub, flipped, sign)
+    };
+    let sign = b.immediate(Spv::ShiftRightArithmetic, x, 63);
+    let magnitude = negate_by(b, x, sign);
+    let quotient = match divisor.unsigned_abs() {
+        power if power.is_power_of_two() => {
+            b.immediate(Spv::ShiftRightLogical, magnitude, power.ilog2().into())
+        }
+        other => divide_by(b, magnitude, other),
+    };
+    let sign = b.immediate(Spv::BitwiseXor, sign, (divisor >> 63) as u64);
+    negate_by(b, quotient, sign)
 }
 
 /// Adds or subtracts whole limbs.

@@ -330,11 +330,29 @@ impl Builder {
         Some(self.binary(Spv::IAdd, product, y))
     }
 
+    /// Whether `value` is `x & 1`. NVIDIA's driver turns a product with that into a selection
+    /// whose condition is wrong if `x` has or had 64 bits, so the selection is made here.
+    fn is_low_bit(&self, value: Value) -> bool {
+        match self.definition(value) {
+            Some((Op::Core(Spv::BitwiseAnd), &[_, Value::Const(_, 1)])) => true,
+            Some((Op::Core(Spv::UConvert | Spv::SConvert), &[source])) => self.is_low_bit(source),
+            _ => false,
+        }
+    }
+
     fn fold_binary(&mut self, op: Spv, a: Value, b: Value) -> Option<Value> {
         use Spv::{
             BitwiseAnd, BitwiseOr, BitwiseXor, IAdd, IEqual, IMul, INotEqual, ISub, LogicalAnd,
             LogicalOr, ShiftLeftLogical, ShiftRightArithmetic, ShiftRightLogical,
         };
+        if op == IMul
+            && let Some((bit, factor)) = [(a, b), (b, a)]
+                .into_iter()
+                .find(|pair| self.is_low_bit(pair.0))
+        {
+            let set = self.compare(INotEqual, bit, bit.like(0));
+            return Some(self.select(set, factor, factor.like(0)));
+        }
         let ones = mask(a.scalar().bits());
         match (a.constant(), b.constant()) {
             (Some(x), Some(y)) => Some(match op {
