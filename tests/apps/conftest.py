@@ -27,8 +27,8 @@ class Home:
     def __init__(self, path):
         self.path = path
 
-    def run(self, *command, on_device=True, **variables):
-        """Requires a clean exit, no error in clast's log, no failed build or launch, and work on the device or none."""
+    def run(self, *command, on_device=True, statuses=(0,), **variables):
+        """Fails on an error in clast's log, a failed build or launch, or kernels that belie `on_device`."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
         environment = inherited | {"HOME": str(self.path), "CLAST_LOG": "warn"} | variables
         done = subprocess.run(
@@ -43,7 +43,7 @@ class Home:
             timeout=3600,
         )
         print(done.stdout[-20000:])
-        assert done.returncode == 0
+        assert done.returncode in statuses
         failures = (
             "error",
             "warn: clBuildProgram",
