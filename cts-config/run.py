@@ -6,11 +6,15 @@ Exit status: 0 if all is as expected, 1 if something changed, 2 if the run was r
 """
 
 import argparse
+import math
 import os
 import signal
 import sys
+import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from itertools import groupby
 from pathlib import Path
 
 from device import find_device
@@ -38,12 +42,15 @@ def parse_arguments() -> argparse.Namespace:
     add("--out", type=Path, default=Path("target/cts"), help="where results and logs go (default: %(default)s)")
     add("--resume", action="store_true", help="keep the results in --out, and run only the rest")
     add("--retry", action="store_true", help="as --resume, but run the failures again too")
-    add("-j", "--jobs", type=int, default=os.cpu_count(), help="sub-tests at a time (default: %(default)s)")
+    add("-j", "--jobs", type=int, default=os.cpu_count(), help="processes at a time (default: %(default)s)")
+    add("--batch", type=int, default=32, metavar="N", help="the most sub-tests in a process (default: %(default)s)")
     add("--test-limit", type=float, default=1800, metavar="S", help="seconds for a sub-test (default: %(default)s)")
     add("--suite-limit", type=float, default=14400, metavar="S", help="seconds for a suite (default: %(default)s)")
     add("--budget", type=float, metavar="S", help="stop after this many seconds; --resume does the rest")
     add("--suites", type=Path, default=HERE / "suites.toml", metavar="FILE", help="another list of suites")
     options = parser.parse_intermixed_args()
+    if min(options.jobs, options.batch) < 1:
+        parser.error("--jobs and --batch must be at least 1")
     if options.update and not options.expected:
         parser.error("--update needs --expected")
     if options.expected:
@@ -52,33 +59,37 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
+def batches(jobs: list[Job], size: int) -> Iterator[list[Job]]:
+    """Deals each suite's sub-tests out in turn, since neighbours tend to take equally long."""
+    for _, group in groupby(jobs, lambda job: job.suite.name):
+        suite = list(group)
+        count = math.ceil(len(suite) / size)
+        yield from (suite[first::count] for first in range(count))
+
+
 def run_jobs(jobs: list[Job], executor: Executor, results: Results, options: argparse.Namespace) -> None:
-    def run(job: Job) -> Outcome | None:
-        left = options.suite_limit - results.seconds(job.suite.name)
-        if left <= 0:
-            return Outcome("timeout", 0)
-        return executor.run(job, left if job.alone else min(left, options.test_limit))
+    start, done, lock = time.monotonic(), set(), threading.Lock()
 
-    def run_and_record(job: Job) -> Outcome | None:
-        outcome = run(job)
-        if outcome:
-            with executor.lock:
-                results.add(job, outcome)
-        return outcome
+    def limit(job: Job) -> float:
+        left: float = options.suite_limit - results.seconds(job.suite.name)
+        return left if job.alone else min(left, float(options.test_limit))
 
-    start = time.monotonic()
+    def record(job: Job, outcome: Outcome) -> None:
+        with lock:
+            results.add(job, outcome)
+            done.add(job.key)
+            progress = f"[{len(done)}/{len(jobs)}, {time.monotonic() - start:.0f} s]"
+            print(f"{progress} {outcome.status} {job.key} ({outcome.seconds:.1f} s)", flush=True)
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ThreadPoolExecutor(options.jobs) as pool:
-        futures = {pool.submit(run_and_record, job): job for job in jobs}
+        futures = [pool.submit(executor.run, batch, limit, record) for batch in batches(jobs, options.batch)]
         try:
-            for count, future in enumerate(as_completed(futures, options.budget), 1):
-                if outcome := future.result():
-                    progress = f"[{count}/{len(jobs)}, {time.monotonic() - start:.0f} s]"
-                    print(f"{progress} {outcome.status} {futures[future].key} ({outcome.seconds:.1f} s)", flush=True)
+            for future in as_completed(futures, options.budget):
+                future.result()
         except (TimeoutError, KeyboardInterrupt):
             print("stopped; --resume runs the rest")
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
             executor.stop()
 
 

@@ -27,22 +27,28 @@ int clGetDeviceInfo(const char *id, unsigned name, size_t n, char *out, size_t *
 
 PROGRAM = r"""#!/bin/sh
 if [ "$1" = --list ]; then
-    printf '\t%s\n' good good_too skipped bad crash crash_at_exit silent hang elsewhere
+    printf '\t%s\n' good skipped bad crash silent hang crash_at_exit good_too elsewhere
     exit
 fi
-for test; do :; done
 echo "$CL_PLATFORM_INDEX $*" >>"$0.calls"
-report() { echo "{\"results\": {\"$test\": \"$1\"}}" >"$CL_CONFORMANCE_RESULTS_FILENAME"; }
-[ "$test" = elsewhere ] && vendor=other || vendor=clast
+case "$*" in *elsewhere*) vendor=other ;; *) vendor=clast ;; esac
 echo "Compute Device Name = Fake GPU, Compute Device Vendor = $vendor, Compute Device Version = 3.0"
-case $test in
-good*) report pass ;;
-skipped) report skip ;;
-bad) report fail; exit 1 ;;
-crash) kill -TERM $$ ;;
-crash_at_exit) report pass; kill -TERM $$ ;;
-hang) sleep 600 ;;
-esac
+verdict() { echo "$test $2"; results="$results${results:+,} \"$test\": \"$1\""; }
+for test; do
+    case $test in -*) continue ;; esac
+    echo "$test..."
+    case $test in
+    skipped) verdict skip "test not supported" ;;
+    bad) verdict fail FAILED; status=1 ;;
+    crash) kill -TERM $$ ;;
+    silent) exit ;;
+    hang) sleep 600 ;;
+    *) verdict pass passed ;;
+    esac
+done
+echo "{\"results\": {$results}}" >"$CL_CONFORMANCE_RESULTS_FILENAME"
+case "$*" in *crash_at_exit*) kill -TERM $$ ;; esac
+exit ${status:-0}
 """
 
 SUITES = """
@@ -84,19 +90,24 @@ class RunnerTest(unittest.TestCase):
         return "--expected=expected.json"
 
     def test_each_sub_test_gets_its_own_verdict(self):
-        output = self.run_cts(1, "fake", "--exclude", "fake/elsewhere", "--exclude", "fake/hang", "-j3")
+        output = self.run_cts(1, "fake", "--exclude", "fake/elsewhere", "--exclude", "fake/hang")
         verdicts = {"good": "pass", "good_too": "pass", "skipped": "skip", "bad": "fail", "silent": "fail"}
         verdicts |= {"crash": "crash", "crash_at_exit": "crash"}
         self.assertEqual(self.statuses(), {f"fake/{test}": status for test, status in verdicts.items()})
         self.assertRegex(output, r"total +\| +2 \| +1 \| +2 \| +2 \| +0 \| +0 \|")
-        self.assertIn("1 -w good", self.calls())
+        self.assertEqual(self.calls()[1:3], ["1 -w silent crash_at_exit good_too", "1 -w crash_at_exit good_too"])
+        self.assertEqual((self.root / "out/logs/fake/bad.log").read_text(), "bad...\nbad FAILED\n")
+
+    def test_sub_tests_share_processes(self):
+        self.run_cts(0, "fake/good*", "fake/skipped", "--batch", "2", "-j1")
+        self.assertEqual(self.calls(), ["1 -w good good_too", "1 -w skipped"])
 
     def test_a_hang_is_a_failure(self):
-        self.run_cts(1, "fake/hang", "--test-limit", "0.1")
-        self.assertEqual(self.statuses(), {"fake/hang": "timeout"})
+        self.run_cts(1, "fake/hang", "fake/good*", "--test-limit", "2")
+        self.assertEqual(list(self.statuses().values()), ["pass", "pass", "timeout"])
 
     def test_a_suite_past_its_limit_leaves_the_next_alone(self):
-        self.run_cts(1, "fake/hang", "fake/elsewhere", "part", "--suite-limit", "2", "-j1")
+        self.run_cts(1, "fake/hang", "fake/crash_at_exit", "part", "--suite-limit", "2", "-j1")
         self.assertEqual(list(self.statuses().values()), ["timeout", "timeout", "pass", "pass"])
 
     def test_a_spent_budget_records_nothing_of_what_it_cut_short(self):
@@ -105,10 +116,10 @@ class RunnerTest(unittest.TestCase):
         self.assertEqual(self.statuses(), {"fake/good": "pass"})
 
     def test_resume_runs_the_rest_and_retry_the_failures_too(self):
-        self.run_cts(1, "fake/good", "fake/bad", "-j1")
+        self.run_cts(1, "fake/good", "fake/bad")
         self.run_cts(1, "fake/good", "fake/bad", "fake/skipped", "--resume")
         self.run_cts(1, "fake/good", "fake/bad", "fake/skipped", "--retry")
-        self.assertEqual([call.split()[-1] for call in self.calls()], ["good", "bad", "skipped", "bad"])
+        self.assertEqual(self.calls(), ["1 -w good bad", "1 -w skipped", "1 -w bad"])
 
     def test_any_change_from_the_expected_results_fails(self):
         self.run_cts(0, "fake/bad", self.expect({"fake/bad": "fail"}, arguments={"fake": ["-z"]}))
