@@ -6,7 +6,7 @@ use std::path::Path;
 
 use clast_binary::language;
 use clast_binary::options::{Macro, Math, Options, Standard};
-use clast_binary::target::Target;
+use clast_binary::target::{FloatSupport, Target};
 
 use super::Source;
 use super::files::PRELUDE;
@@ -50,7 +50,11 @@ const LENIENCY: &[&str] = &[
 ];
 
 /// The features that an extension's declarations depend on, in every version of the language.
-const EXTENSION_FEATURES: [&str; 2] = ["__opencl_c_integer_dot_", "__opencl_c_kernel_clock_"];
+const EXTENSION_FEATURES: [&str; 3] = [
+    "__opencl_c_integer_dot_",
+    "__opencl_c_kernel_clock_",
+    "__opencl_c_subgroups",
+];
 
 #[derive(Default)]
 struct Arguments(Vec<CString>);
@@ -150,15 +154,10 @@ impl Arguments {
         for named in extensions.iter().chain(features) {
             self.add(format!("-D{}=1", named.name));
         }
-        let fuses = |support: Option<clast_binary::target::FloatSupport>| {
-            support.is_some_and(|support| support.fused_fma)
-        };
+        let fuses =
+            |support: Option<FloatSupport>| support.is_some_and(|support| support.fused_fma);
         self.add_if(&[
             (!target.images, "-U__IMAGE_SUPPORT__"),
-            (
-                target.sub_group_size.is_some(),
-                "-D__opencl_subgroup_builtins=1",
-            ),
             (fuses(target.half), "-DFP_FAST_FMA_HALF=1"),
             (target.single.fused_fma, "-DFP_FAST_FMAF=1"),
             (fuses(target.double), "-DFP_FAST_FMA=1"),

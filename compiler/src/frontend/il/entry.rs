@@ -15,7 +15,7 @@ impl Reader<'_> {
         parameters: &[(Id, Value)],
     ) -> Result<()> {
         let mut kernels = Vec::new();
-        for (_, name) in self.entry_points.iter().filter(|(id, _)| *id == function) {
+        for name in self.entry_points.get(&function).into_iter().flatten() {
             if name.is_empty() {
                 return Err(Problem::invalid("an entry point has no name"));
             }

@@ -72,7 +72,9 @@ struct Reader<'a> {
     names: FxHashMap<Id, String>,
     /// Each decoration's number and operands.
     decorations: FxHashMap<Id, Vec<&'a [u32]>>,
-    entry_points: Vec<(Id, String)>,
+    /// The kernels that start at each function.
+    entry_points: FxHashMap<Id, Vec<String>>,
+    kernel_names: FxHashSet<String>,
     modes: FxHashMap<Id, Vec<Instruction<'a>>>,
     contracts: bool,
     instruction_sets: FxHashMap<Id, String>,
@@ -127,7 +129,8 @@ pub fn translate<'c>(
         nodes: 0,
         names: FxHashMap::default(),
         decorations: FxHashMap::default(),
-        entry_points: Vec::new(),
+        entry_points: FxHashMap::default(),
+        kernel_names: FxHashSet::default(),
         modes: FxHashMap::default(),
         contracts: true,
         instruction_sets: FxHashMap::default(),
@@ -204,7 +207,11 @@ impl<'a> Reader<'a> {
             }
             Op::EntryPoint => {
                 let (name, _) = words::string(instruction.from(2));
-                self.entry_points.push((instruction.word(1)?, name));
+                self.kernel_names.insert(name.clone());
+                self.entry_points
+                    .entry(instruction.word(1)?)
+                    .or_default()
+                    .push(name);
             }
             Op::ExecutionMode | Op::ExecutionModeId => {
                 self.contracts &= instruction.word(1)? != ExecutionMode::ContractionOff as u32;
@@ -298,7 +305,7 @@ impl<'a> Reader<'a> {
             .next();
         match linkage.map(words::string) {
             // A kernel's name belongs to the function that the driver launches.
-            Some((name, [kind])) if self.entry_points.iter().all(|(_, taken)| *taken != name) => {
+            Some((name, [kind])) if !self.kernel_names.contains(&name) => {
                 let linkage = match LinkageType::from_u32(*kind) {
                     Some(LinkageType::Import) => "external",
                     Some(LinkageType::LinkOnceODR) => "weak_odr",

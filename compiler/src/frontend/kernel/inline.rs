@@ -12,11 +12,15 @@ const BUDGET: u64 = 20_000;
 /// The sizes up to which functions are inlined. The first that fits the budget is taken.
 const THRESHOLDS: [u64; 6] = [u64::MAX, 4096, 1024, 256, 64, 16];
 
+/// How many calls deep inlining goes by choice. Each level copies all of those below it again.
+const MAX_DEPTH: u32 = 24;
+
 struct Function {
     value: Value,
     instructions: u64,
     /// The defined functions that it calls, once for each call, by their index.
     callees: Vec<usize>,
+    is_called_once: bool,
     /// `None` if its size decides.
     is_inlined: Option<bool>,
 }
@@ -59,15 +63,14 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
             Some(false)
         } else if passes_handles(value) || has("alwaysinline") {
             Some(true)
-        } else if has("noinline") {
-            Some(false)
         } else {
-            (value.users().len() == 1).then_some(true)
+            has("noinline").then_some(false)
         };
         Function {
             value,
             instructions: instructions.len() as u64,
             callees: callees.copied().collect(),
+            is_called_once: value.users().len() == 1,
             is_inlined,
         }
     };
@@ -76,18 +79,21 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
 
 /// The functions to inline, and the size of what is then left.
 fn plan(functions: &[Function], threshold: u64) -> (Vec<Value>, u64) {
-    // What each call of a function turns into.
-    let mut call_sizes: Vec<u64> = Vec::new();
+    // The instructions that each call of a function adds, and how deeply their calls were nested.
+    let mut expansions: Vec<(u64, u32)> = Vec::new();
     let (mut inlined, mut total) = (Vec::new(), 0_u64);
     for function in functions {
-        let callees = function.callees.iter().map(|index| call_sizes[*index]);
-        let size = callees.fold(function.instructions, u64::saturating_add);
-        if function.is_inlined.unwrap_or(size <= threshold) {
+        let (mut size, mut depth) = (function.instructions, 0);
+        for (added, nesting) in function.callees.iter().map(|index| expansions[*index]) {
+            (size, depth) = (size.saturating_add(added), depth.max(nesting));
+        }
+        let is_worthwhile = depth < MAX_DEPTH && (size <= threshold || function.is_called_once);
+        if function.is_inlined.unwrap_or(is_worthwhile) {
             inlined.push(function.value);
             // The call and the return go.
-            call_sizes.push(size.saturating_sub(2));
+            expansions.push((size.saturating_sub(2), depth + 1));
         } else {
-            call_sizes.push(0);
+            expansions.push((0, 0));
             total = total.saturating_add(size);
         }
     }

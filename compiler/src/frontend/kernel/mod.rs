@@ -32,6 +32,16 @@ const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 
+/// Hoists what does not change, then unrolls short loops of known length and those that a pragma
+/// asks for. That leaves constant indices into private arrays, which so become registers.
+const LOOP_PASSES: &str = "simplifycfg,loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),\
+    simplifycfg,loop(loop-unroll-full),\
+    loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa";
+
+/// The time that [`LOOP_PASSES`] take grows with at least the square of a function's loops. Beyond
+/// this many, they are left to the Vulkan driver.
+const MAX_OPTIMIZED_LOOPS: usize = 500;
+
 pub struct Kernel<'a> {
     pub module: Module<'a>,
     pub function: Value,
@@ -65,7 +75,7 @@ pub fn prepare<'a>(
     target.single.denorm_preserve &= !semantics.denormals_are_zero;
 
     share_copied_arguments(&module, name);
-    module.run("function(lower-expect,sroa,early-cse,simplifycfg)")?;
+    module.run("function(lower-expect,mem2reg,sroa,early-cse,simplifycfg)")?;
     let printf_calls = printf::lower(&module)?;
     operators::replace(&module)?;
 
@@ -152,15 +162,18 @@ fn fold_null_casts(module: &Module<'_>) {
 
 fn optimize(module: &Module<'_>) -> Result<()> {
     infer_address_spaces(module)?;
-    module.run(&format!(
-        "function(lower-constant-intrinsics,sroa,{COMBINE},simplifycfg,\
-         loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
-         loop(loop-deletion,loop-unroll-full),\
-         loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa)"
-    ))?;
+    for function in module.definitions() {
+        module.run_on(
+            function,
+            &format!("lower-constant-intrinsics,sroa,{COMBINE}"),
+        )?;
+        if (1..=MAX_OPTIMIZED_LOOPS).contains(&function.loop_count()) {
+            module.run_on(function, LOOP_PASSES)?;
+        }
+    }
     infer_address_spaces(module)?;
     module.run(&format!(
-        "function(gvn,{COMBINE},simplifycfg,adce),globaldce"
+        "function(simplifycfg,gvn,{COMBINE},simplifycfg,adce),globaldce"
     ))
 }
 

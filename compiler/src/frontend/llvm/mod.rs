@@ -47,6 +47,7 @@ unsafe extern "C" {
         pointer: LLVMValueRef,
         offset: &mut i64,
     ) -> LLVMValueRef;
+    fn clast_count_back_edges(function: LLVMValueRef) -> usize;
     fn clast_is_irreducible(function: LLVMValueRef) -> bool;
 }
 

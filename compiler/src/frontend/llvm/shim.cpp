@@ -36,6 +36,12 @@ extern "C" LLVMValueRef clast_strip_offsets(LLVMModuleRef module, LLVMValueRef p
   return wrap(base);
 }
 
+extern "C" size_t clast_count_back_edges(LLVMValueRef function) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> edges;
+  FindFunctionBackedges(*unwrap<Function>(function), edges);
+  return edges.size();
+}
+
 // Whether some cycle can be entered at more than one block.
 extern "C" bool clast_is_irreducible(LLVMValueRef function) {
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> edges;

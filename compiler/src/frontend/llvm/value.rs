@@ -324,6 +324,11 @@ impl Value {
         ffi!(LLVMGetIntrinsicID(self.0)) != 0
     }
 
+    /// A loop counts once for each branch back to its start.
+    pub fn loop_count(self) -> usize {
+        ffi!(super::clast_count_back_edges(self.0))
+    }
+
     pub fn is_irreducible(self) -> bool {
         ffi!(super::clast_is_irreducible(self.0))
     }

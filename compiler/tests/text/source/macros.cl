@@ -1,9 +1,9 @@
 // The macros follow the device, in every version of the language.
-// RUN: --options -DALL=1
-// RUN: --options -DALL=1 -cl-std=CL1.1
-// RUN: --options -DALL=1 -DGENERIC -cl-std=CL2.0
-// RUN: --options -DALL=1 -DGENERIC -cl-std=CL3.0
-// RUN: --options -DALL=1 -DGENERIC -DVERSION=310 -cl-std=CL3.1
+// RUN: --options -Werror -DALL=1
+// RUN: --options -Werror -DALL=1 -cl-std=CL1.1
+// RUN: --options -Werror -DALL=1 -DGENERIC -cl-std=CL2.0
+// RUN: --options -Werror -DALL=1 -DGENERIC -cl-std=CL3.0
+// RUN: --options -Werror -DALL=1 -DGENERIC -DVERSION=310 -cl-std=CL3.1
 // FAIL: --device minimal --options -cl-std=CL3.1
 // CHECK: needs a device with sub-groups
 // RUN: --device minimal --options -DALL=0 -DVERSION=120
