@@ -7,6 +7,7 @@ mod range;
 use super::command::{Command, Needs};
 use super::device::Device;
 use super::kernel::Code;
+use super::memory::Reservation;
 use crate::cl::*;
 use crate::error::{Result, ensure};
 use crate::vulkan::Live;
@@ -114,11 +115,13 @@ fn resolve(code: &Code, device: &Device, sizes: &Sizes) -> Result<Option<Range>>
 pub struct Launch<P> {
     plan: P,
     held: Resources,
+    reservation: Option<Reservation>,
 }
 
-impl<P> Launch<P> {
+impl<P: std::borrow::Borrow<Plan>> Launch<P> {
     pub fn new(plan: P) -> Self {
         Self {
+            reservation: Reservation::new(plan.borrow().staging_bytes()),
             plan,
             held: Resources::default(),
         }
@@ -127,7 +130,10 @@ impl<P> Launch<P> {
 
 impl<P: std::borrow::Borrow<Plan> + Send + 'static> Command for Launch<P> {
     fn needs(&self) -> Needs {
-        Needs::Order
+        match self.reservation {
+            Some(_) => Needs::Order,
+            None => Needs::Completion,
+        }
     }
 
     fn prepare(&mut self, live: &Live) -> Result<()> {

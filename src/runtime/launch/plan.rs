@@ -274,6 +274,14 @@ impl Plan {
                 .any(|(memory, _)| over_buffer(memory))
     }
 
+    /// The staging memory that a run holds until it has finished.
+    pub fn staging_bytes(&self) -> u64 {
+        match self.code.shader().printf_calls.is_empty() {
+            true => 0,
+            false => printf::CAPACITY as u64,
+        }
+    }
+
     /// Prints what a finished run has written with `printf`.
     pub fn print(&self, resources: &Resources) {
         if let Some(buffer) = &resources.printf {

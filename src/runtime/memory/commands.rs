@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clast_binary::signature::ImageShape;
 
-use super::staging::{Ends, Readback, Reservation};
+use super::staging::{Ends, Readback, Reservation, SMALL};
 use super::storage::{Area, Intent, Position};
 use super::{HostPlace, Memory, colour, copier};
 use crate::cl::CL_INVALID_VALUE;
@@ -128,9 +128,10 @@ struct Transfer {
 impl Transfer {
     fn new(region: Region, host: HostPlace, adapter: &Adapter, blocking: bool) -> Self {
         let mapped = adapter.unified_memory && region.image_shape().is_none();
+        let bytes = region.extent().bytes();
+        let batched = bytes <= SMALL && !(blocking && mapped);
         Self {
-            reservation: Reservation::new(region.extent().bytes())
-                .filter(|_| !(blocking && mapped)),
+            reservation: batched.then(|| Reservation::new(bytes)).flatten(),
             region,
             host,
         }

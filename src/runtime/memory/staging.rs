@@ -26,13 +26,13 @@ const DEPTH: usize = 2;
 
 /// The bytes that unfinished commands may have in staging memory, in the whole process.
 const ALLOWANCE: u64 = 64 << 20;
-/// Transfers up to this size are not counted: the limit on recorded commands bounds their sum.
+/// Sizes up to this are not counted: the limit on recorded commands bounds their sum.
 const NEGLIGIBLE: u64 = 4 << 10;
 
 static RESERVED: AtomicU64 = AtomicU64::new(0);
 
-/// A transfer's right to join a batch. It keeps many small transfers that are enqueued behind a
-/// long kernel from piling up copies of their data.
+/// A command's right to hold staging memory while it is in a batch. One that gets none waits for
+/// the completion of its dependencies, so commands behind a long kernel cannot pile such memory up.
 pub struct Reservation(u64);
 
 impl Reservation {
@@ -40,8 +40,7 @@ impl Reservation {
         if bytes <= NEGLIGIBLE {
             return Some(Self(0));
         }
-        let add =
-            |total: u64| (bytes <= SMALL && total + bytes <= ALLOWANCE).then(|| total + bytes);
+        let add = |total: u64| Some(total + bytes).filter(|&total| total <= ALLOWANCE);
         let reserved = RESERVED.fetch_update(Relaxed, Relaxed, add);
         reserved.ok().map(|_| Self(bytes))
     }

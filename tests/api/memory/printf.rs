@@ -29,3 +29,14 @@ fn a_full_buffer_loses_whole_records_and_says_so() {
     assert!(output.stdout.lines().count() >= (1 << 20) / 132);
     assert!(output.stderr.contains("the rest is lost"));
 }
+
+#[test]
+fn a_chain_of_launches_prints_in_order() {
+    let output = run(|cl| {
+        let kernel = cl.kernel(r#"kernel void f(int n) { printf("%d,", n); }"#, "f");
+        (0..100).for_each(|n: i32| cl.launch(kernel, &[&n], &[1]));
+        cl.finish();
+    });
+    let expected: String = (0..100).map(|n| format!("{n},")).collect();
+    assert_eq!(output.stdout, expected);
+}
