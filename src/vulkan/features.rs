@@ -212,7 +212,7 @@ impl Offer {
         ]);
         let float = |bits, denormals, special_values, round_to_even| FloatSupport {
             fused_fma: nvidia || lavapipe.is_some_and(|major| major >= 26),
-            exact_divide_sqrt: nvidia && bits == 64 || lavapipe.is_some() && bits >= 32,
+            exact_divide_sqrt: lavapipe.is_some() && bits >= 32,
             fine_approximations: nvidia && bits == 32,
             denorm_preserve: all(&[denormals]) && separable(v12.denorm_behavior_independence, bits),
             denormals_by_default: lavapipe == Some(25),

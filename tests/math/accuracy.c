@@ -76,13 +76,27 @@ static long double random_value(const struct type *type) {
     }
 }
 
+// x / y is within a few parts in 2^(2 digits) of a midpoint, so it is the hardest kind to round.
+static struct arguments hard_quotient(const struct type *type) {
+    uint64_t y = (uint64_t)fabsl(in_binade(type->digits - 1)) | 1, inverse = y;
+    for (int step = 0; step < 5; step++)
+        inverse *= 2 - y * inverse;
+    int miss = 2 * between(-2, 1) + 1;
+    uint64_t midpoint = inverse * miss & ((2ULL << type->digits) - 1);
+    uint64_t x = ((__int128)midpoint * y - miss) >> (type->digits + 1);
+    return (struct arguments){ldexpl(x, between(-8, 0)), y, 0, 0};
+}
+
 static struct arguments random_arguments(const struct type *type) {
+    if (between(0, 15) == 0)
+        return hard_quotient(type);
     struct arguments a = {rounded(type, random_value(type)), random_value(type), 0, 0};
     long double largest_power = type->max_exponent / fabsl(log2l(fabsl(a.x)));
     switch (between(0, 5)) {
     case 0: a.y = near(type, a.x / between(1, 4)); break;
     case 1: a.y = either_sign(largest_power * 1.2L * drand48()); break;
     case 2: a.y = rintl(a.y); break;
+    case 3: a.y = between(0, 1) ? a.y : ldexpl(1 - ulp(type, 0.5), between(-4, 4)); break;
     }
     a.y = rounded(type, a.y);
     switch (between(0, 2)) {

@@ -27,6 +27,11 @@ HELPER real round_digits(word digits, int exponent) {
 
 OUT_OF_LINE real divide_exactly(real a, real b) {
     parts top = split(magnitude(a)), bottom = split(magnitude(b));
+    real sign = times_sign_of(with_sign_of(1, a), b);
+    if (!top.ordinary || !bottom.ordinary) {
+        real dividend = top.ordinary ? 1 : flushed(magnitude(a));
+        return sign * dividend * (bottom.ordinary ? 1 : is_nan(b) ? b : is_finite(b) ? INF : 0);
+    }
     bool doubled = top.fraction < bottom.fraction;
     word divisor = significand(bottom.fraction);
 
@@ -42,32 +47,35 @@ OUT_OF_LINE real divide_exactly(real a, real b) {
         rest -= fits ? step * divisor : 0;
     }
     digits = digits << (REAL_BITS - 2 - DIGITS) | (rest != 0);
-    real result = round_digits(digits, top.exponent - bottom.exponent - doubled);
-
-    if (!top.ordinary || !bottom.ordinary) {
-        real dividend = top.ordinary ? 1 : flushed(magnitude(a));
-        result = dividend * (bottom.ordinary ? 1 : is_nan(b) ? b : is_finite(b) ? INF : 0);
-    }
-    return times_sign_of(times_sign_of(result, a), b);
+    return with_sign_of(round_digits(digits, top.exponent - bottom.exponent - doubled), sign);
 }
 
-// Whether x is proved to be the number nearest to x + residual / slope. It never is near underflow.
-HELPER bool is_nearest(real x, real residual, real slope) {
-    // The gap below a power of two is the smaller one, so go by the number below x.
-    real below = x * PICK(0x1.fffffep-1f, 0x1.fffffffffffffp-1);
-    real binade = from_bits(bits_of(below) & EXPONENT_BITS);
-    return magnitude(residual) < magnitude(slope) * (binade * power_of_two(-DIGITS));
+// Whether |x| lies between 2^-reach and 2^reach.
+HELPER bool is_moderate(real x, uint reach) {
+    const int place = REAL_BITS == 32 ? 24 : 21;
+    return (top_word(x) << 1) - ((BIAS - reach) << place) < 2 * reach << place;
 }
 
-// An estimate is nearly always right, so it is checked rather than redone.
+// Whether `x` is the nearest number to x + residual / slope. The gap below a power of two is the
+// smaller one, so the number before x decides. Nothing here may be near overflow or underflow.
+HELPER bool is_nearest(real x, real residual, real slope, int slope_doublings) {
+    word binade = (bits_of(x) - 1) & EXPONENT_BITS;
+    word half_gap = binade - bits_of(power_of_two(DIGITS - slope_doublings));
+    return magnitude(residual) < magnitude(from_bits(bits_of(slope) + half_gap));
+}
+
+// With the correctly rounded reciprocal, which a double's second refinement gives, one correction
+// rounds the quotient correctly (Markstein's theorem). A float's quotient is checked instead.
 HELPER real divide_correctly(real a, real b) {
     if (__clast_has_fused_fma(REAL_BITS)) {
-        real first = __spirv_FDiv(a, b), result = first;
-        if (REAL_BITS == 32)
-            result = muladd(muladd(-first, b, a), reciprocal(b), first);
-        bool zero = a == 0 && first == 0;
-        if (zero || is_nearest(result, muladd(-result, b, a), b))
-            return zero ? first : result;
+        real inverse = reciprocal(b);
+        if (REAL_BITS == 64)
+            inverse = muladd(muladd(-b, inverse, 1), inverse, inverse);
+        real first = a * inverse, result = muladd(muladd(-first, b, a), inverse, first);
+        bool proved = REAL_BITS == 64 || is_nearest(result, muladd(-result, b, a), b, 0);
+        bool a_fits = is_moderate(a, BIAS / 2 - 2), b_fits = is_moderate(b, BIAS / 2 - 2);
+        if (proved && a_fits && b_fits)
+            return result;
     }
     return divide_exactly(a, b);
 }
@@ -96,11 +104,10 @@ SMALL_BUILTIN real __clast_divide(real a, real b) {
     return relaxed() ? __spirv_FDiv(a, b) : divide(a, b);
 }
 
-// The root of a number that is negative or not ordinary.
-HELPER real special_root(real x) { return x < 0 ? NOT_A_NUMBER : flushed(x); }
-
 OUT_OF_LINE real sqrt_exactly(real x) {
     parts square = split(x);
+    if (!square.ordinary || has_sign(x))
+        return x < 0 ? NOT_A_NUMBER : flushed(x);
     int odd = square.exponent & 1;
     real estimate = positive_root(odd ? 2 * square.fraction : square.fraction);
     word digits = bits_of(estimate) - bits_of(1) + UNIT_BIT;
@@ -108,15 +115,16 @@ OUT_OF_LINE real sqrt_exactly(real x) {
     // The midpoints on either side have the squares digits^2 +- digits + 1/4.
     signed_word rest = (significand(square.fraction) << (DIGITS - 1 + odd)) - digits * digits;
     digits += (rest > (signed_word)digits) - (rest <= -(signed_word)digits);
-    real result = from_bits(bits_of(power_of_two(square.exponent >> 1)) - UNIT_BIT + digits);
-    return square.ordinary && !has_sign(x) ? result : special_root(x);
+    return from_bits(bits_of(power_of_two(square.exponent >> 1)) - UNIT_BIT + digits);
 }
 
 HELPER real sqrt_correctly(real x) {
     if (__clast_has_fused_fma(REAL_BITS)) {
-        real result = REAL_BITS == 32 ? positive_root(x) : __glsl_Sqrt(x);
-        if (x == 0 || is_nearest(result, muladd(-result, result, x), 2 * result))
-            return x == 0 ? with_sign_of(0, x) : result;
+        real result = positive_root(x);
+        bool proved = is_nearest(result, muladd(-result, result, x), result, 1);
+        bool fits = is_moderate(x, BIAS - 2 * DIGITS);
+        if (proved && fits)
+            return result;
     }
     return sqrt_exactly(x);
 }
@@ -137,8 +145,8 @@ SMALL_BUILTIN real rsqrt(real x) {
     bool tiny = denormals_count() && x < MIN_NORMAL;
     real normal = tiny ? x * R(0x1p64) : x;
     real result = inverse_root(normal);
-    if (REAL_BITS == 64 && is_nan(result))
-        result = __glsl_InverseSqrt(normal);
+    if (REAL_BITS == 64 && !(normal >= MIN_NORMAL && normal < INF))
+        result = normal == INF ? 0 : normal >= 0 ? with_sign_of(INF, x) : NOT_A_NUMBER;
     return tiny ? result * R(0x1p32) : result;
 }
 

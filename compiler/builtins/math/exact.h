@@ -10,6 +10,8 @@ SMALL_BUILTIN real round(real x) {
 }
 
 SMALL_BUILTIN real fract(real x, private real *whole) {
+    // A device may take a denormal for zero in the comparison and yet not in `floor`.
+    x = x == 0 ? with_sign_of(0, x) : x;
     *whole = __builtin_elementwise_floor(x);
     real fraction = at_most(x - *whole, from_bits(bits_of(1) - 1));
     return x == 0 || magnitude(x) == INF ? with_sign_of(0, x) : fraction;
@@ -22,14 +24,17 @@ SMALL_BUILTIN real modf(real x, private real *whole) {
 
 SMALL_BUILTIN real fdim(real x, real y) { return x <= y ? 0 : x - y; }
 
+// Magnitudes are compared as integers, which tells denormals apart on every device.
 SMALL_BUILTIN real maxmag(real x, real y) {
-    real a = magnitude(x), b = magnitude(y);
-    return a > b ? x : b > a ? y : fmax(x, y);
+    word a = bits_of(x) << 1, b = bits_of(y) << 1;
+    if (a == b)
+        return from_bits(bits_of(x) & bits_of(y));
+    return is_nan(y) || (a > b && !is_nan(x)) ? x : y;
 }
 
 SMALL_BUILTIN real minmag(real x, real y) {
-    real a = magnitude(x), b = magnitude(y);
-    return a < b ? x : b < a ? y : fmin(x, y);
+    word a = bits_of(x) << 1, b = bits_of(y) << 1;
+    return a == b ? from_bits(bits_of(x) | bits_of(y)) : a < b ? x : y;
 }
 
 SMALL_BUILTIN real nan(word code) {

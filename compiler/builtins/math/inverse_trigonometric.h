@@ -49,8 +49,7 @@ HELPER arc direction(real y, real x) {
     bool steep = a > b;
     real large = steep ? a : b, small = steep ? b : a;
     // This puts the divisor in range, and keeps the residual of a tiny quotient normal.
-    real factor = PICK(large > 0x1p64f ? 0x1p-32f : 0x1p32f,
-                       power_of_two(lesser(32 - exponent_of(large), BIAS)));
+    real factor = large > R(0x1p64) ? R(0x1p-32) : PICK(0x1p32f, 0x1p64);
     real t = quotient(small * factor, large * factor);
     if (large == INF || large == 0)
         t = small == INF ? 1 : 0 * small;

@@ -2,8 +2,8 @@
 // as 32 or 64 before it includes them.
 //
 // Every algorithm holds on three kinds of device, without asking which it runs on unless that is
-// faster: `Fma` may round once or twice, denormals may be flushed, and division and roots are only
-// as good as Vulkan promises for floats, even for doubles.
+// faster: `Fma` may round once or twice, denormals may be flushed by any instruction or by none, and
+// division and roots are only as good as Vulkan promises for floats, even for doubles.
 
 #pragma once
 
@@ -40,11 +40,11 @@ typedef long signed_word;
 
 PURE real __spirv_FDiv(real, real);
 PURE real __glsl_Sqrt(real);
-PURE real __glsl_InverseSqrt(real);
 PURE word __clast_umul_hi(word, word);
 #if REAL_BITS == 64
 PURE float __spirv_FDiv(float, float);
 #endif
+PURE float __glsl_InverseSqrt(float);
 PURE float __glsl_Exp(float);
 PURE float __glsl_Exp2(float);
 PURE float __glsl_Log(float);
@@ -163,14 +163,36 @@ HELPER real cancel(real a, real b, real c) {
     return sum.hi + (sum.lo + product.lo);
 }
 
-// 1 / x within 2.5 ULP, for |x| from 2^-126 to 2^126.
-HELPER real reciprocal(real x) {
-    real seed = __spirv_FDiv(1.0f, (float)x);
-    if (REAL_BITS == 32)
-        return seed;
-    real error = muladd(-x, seed, 1);
+HELPER uint top_word(real x) { return bits_of(x) >> (REAL_BITS - 32); }
+
+#if REAL_BITS == 32
+// 1 / x within 2.5 ULP and 1 / sqrt(x) within 2, where argument and result are normal.
+HELPER float reciprocal(float x) { return __spirv_FDiv(1.0f, x); }
+HELPER float inverse_root(float x) { return __glsl_InverseSqrt(x); }
+#else
+// Doubles refine a float's estimate of the fraction, which is good to 19 bits. Moving bits is
+// faster than converting, and reaches every exponent. `top` is added to the upper word.
+HELPER double widen_estimate(float estimate, uint top) {
+    return from_bits((word)((AS(uint, estimate) >> 3) + ((BIAS - 127) << 20) + top) << 32 | 1);
+}
+
+// The estimate's last bit is set, which makes this round correctly where x's digits are all ones.
+HELPER double reciprocal(double x) {
+    float fraction = AS(float, (top_word(x) << 3 & 0x007fffff) | 0x3f800000);
+    uint exponent = (BIAS << 20) - (top_word(x) & 0xfff00000);
+    double seed = widen_estimate(__spirv_FDiv(1.0f, fraction), exponent);
+    double error = muladd(-x, seed, 1);
     return muladd(muladd(error, error, error), seed, seed);
 }
+
+HELPER double inverse_root(double x) {
+    float fraction = AS(float, (top_word(x) << 3 & 0x00ffffff) | 0x3f000000);
+    uint exponent = (BIAS / 2 << 20) - (top_word(x) >> 1 & 0x3ff00000);
+    double seed = widen_estimate(__glsl_InverseSqrt(fraction), exponent);
+    double error = muladd(-x * seed, seed, 1);
+    return muladd(seed * error, muladd(error, 0.375, 0.5), seed);
+}
+#endif
 
 // a / b within 0.51 ULP, or 1.5 without a fused `Fma`, for the divisors that `reciprocal` takes.
 // A zero result may have either sign.
@@ -180,15 +202,6 @@ HELPER real quotient(real a, real b) {
     return muladd(muladd(-first, b, a), inverse, first);
 }
 
-// 1 / sqrt(x) within 2 ULP, for normal x.
-HELPER real inverse_root(real x) {
-    real seed = __glsl_InverseSqrt(x);
-    if (REAL_BITS == 32)
-        return seed;
-    real error = muladd(-x * seed, seed, 1);
-    return muladd(seed * error, muladd(error, R(0.375), R(0.5)), seed);
-}
-
 // sqrt(x) within 1 ULP, for x from MIN_NORMAL 2^DIGITS to a quarter of the largest number.
 HELPER real positive_root(real x) {
     real inverse = inverse_root(x);
@@ -196,8 +209,10 @@ HELPER real positive_root(real x) {
     return muladd(muladd(-first, first, x), R(0.5) * inverse, first);
 }
 
-// The same, or zero.
-HELPER real root(real x) { return x == 0 ? 0 : positive_root(x); }
+// The same, or zero, or NaN for a negative x.
+HELPER real root(real x) {
+    return x == 0 ? 0 : REAL_BITS == 64 && x < 0 ? NOT_A_NUMBER : positive_root(x);
+}
 
 // x as `fraction` 2^`exponent`, with 1 <= |fraction| < 2. Both mean something only if `ordinary`:
 // x is finite and, as the device sees it, not zero.
