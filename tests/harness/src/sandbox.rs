@@ -101,11 +101,12 @@ impl Default for Sandbox {
             ("CLTEST_PLATFORM".into(), platform_name().into()),
             ("CLTEST_SCRATCH".into(), dir.path().into()),
         ];
+        let seconds = env::var("CLTEST_LIMIT").map_or(Ok(90), |text| text.parse());
         Self {
             dir,
             env,
             layers: Vec::from_iter(validating().then_some(VALIDATION_LAYER)),
-            limit: Duration::from_secs(90),
+            limit: Duration::from_secs(seconds.expect("CLTEST_LIMIT=SECONDS")),
         }
     }
 }

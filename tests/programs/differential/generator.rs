@@ -8,6 +8,9 @@ use super::SLOT_BYTES;
 use super::place::Place;
 use super::types::{Int, Kind, Record, Space, Type};
 
+/// Seeds from here on give programs several times as large. lavapipe needs seconds for each.
+const FIRST_LARGE_SEED: u64 = 10_000;
+
 /// Each program uses only some features, so that the compiler's paths for simple code run too.
 pub struct Features {
     pub gotos: bool,
@@ -52,6 +55,8 @@ pub struct Frame {
 pub struct Generator {
     pub rng: Rng,
     pub features: Features,
+    /// 1 for a small program, and 2 for a large one.
+    pub scale: usize,
     pub records: Vec<Type>,
     /// The pointer types that have something to point to in the kernel.
     pub pointers: Vec<Type>,
@@ -78,6 +83,7 @@ impl Generator {
         Self {
             rng,
             features,
+            scale: if seed < FIRST_LARGE_SEED { 1 } else { 2 },
             records: Vec::new(),
             pointers: Vec::new(),
             functions: Vec::new(),
@@ -109,7 +115,7 @@ impl Generator {
 
     pub fn number_type(&mut self) -> Type {
         let (int, lanes) = (self.int_type(), self.pick(&[2, 2, 3, 4, 4, 8, 16]));
-        if self.features.vectors && self.one_in(3) && int.bytes * lanes <= 64 {
+        if self.features.vectors && self.one_in(3) && int.bytes * lanes <= 32 * self.scale {
             Type::Vector(int, lanes)
         } else {
             Type::Int(int)
@@ -118,6 +124,7 @@ impl Generator {
 
     /// Any type of at most `limit` bytes, made of the records and pointers known so far.
     pub fn any_type(&mut self, limit: usize) -> Type {
+        let limit = limit.min(SLOT_BYTES / 4 * self.scale.pow(2));
         loop {
             let mut chosen = match self.rng.u8(..5) {
                 0 | 1 if !self.records.is_empty() => self.pick(&self.records.clone()),

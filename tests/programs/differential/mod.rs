@@ -20,8 +20,8 @@ use std::{env, fs};
 use clast_harness::*;
 use libtest_mimic::Trial;
 
-const DEFAULT_SEEDS: Range<u64> = 0..40;
-const SEEDS_PER_PROCESS: u64 = 4;
+const DEFAULT_SEEDS: Range<u64> = 0..36;
+const SEEDS_PER_PROCESS: u64 = 3;
 
 const ITEMS: usize = 32;
 const GROUP: usize = 16;

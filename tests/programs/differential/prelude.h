@@ -51,6 +51,6 @@ void next_work_item(void);
 TYPES(char, 1) TYPES(uchar, 1) TYPES(short, 2) TYPES(ushort, 2)
 TYPES(int, 4) TYPES(uint, 4) TYPES(long, 8) TYPES(ulong, 8)
 
-#define MIX(x) (h = (h ^ h >> 29) * 0x9e3779b97f4a7c15UL + (ulong)(x))
+#define MIX(x) (h = (h << 13 | h >> 51) + (0x9e3779b97f4a7c15UL ^ (ulong)(x)))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 

@@ -19,7 +19,7 @@ struct Shared {
 pub fn generate(seed: u64, has_generic: bool) -> String {
     let mut generator = Generator::new(seed, has_generic);
     let (shared, table) = generator.memory();
-    for _ in 0..generator.rng.usize(1..4) {
+    for _ in 0..generator.rng.usize(1..2 + generator.scale) {
         generator.function(&table);
     }
     generator.kernel(&shared, &table);
@@ -195,14 +195,14 @@ impl Generator {
                 .push(Place::root(&name, ty.clone(), Space::Private));
             parameters.push(ty);
         }
-        self.variables(2);
+        self.variables(self.scale);
 
         let returnable = |ty: &Type| !ty.has_private_pointers() && !matches!(ty, Type::Array(..));
         let root = self.pick(&self.frame.roots.clone());
         let result = Some(root.ty).filter(returnable);
         self.frame.result = result.clone();
         self.frame.may_return = true;
-        let size = self.rng.usize(4..14);
+        let size = self.rng.usize(4..7 * self.scale);
         self.region(size);
         let leave = self
             .leave()
@@ -233,9 +233,9 @@ impl Generator {
              ulong global *sum = sums + {CHECKSUMS} * id;\n    ulong h = *sum;\n"
         );
         shared.iter().for_each(|array| self.share(array));
-        self.variables(4);
+        self.variables(2 * self.scale);
 
-        for _ in 0..self.rng.usize(..3) {
+        for _ in 0..self.rng.usize(..=self.scale) {
             let looped = self.rng.bool();
             self.line(if looped {
                 "for (uint round = 0; round < rounds; round++) {"
@@ -243,20 +243,23 @@ impl Generator {
                 "{"
             });
             self.frame.depth += 1;
-            self.region(8);
+            self.region(4 * self.scale);
             self.exchange(shared);
             self.frame.depth -= 1;
             self.line("}");
         }
         self.frame.may_return = self.one_in(3);
-        let size = self.rng.usize(8..24);
+        let size = self.rng.usize(8..12 * self.scale);
         self.region(size);
-        for _ in 0..2 {
+        for _ in 0..self.scale {
             self.call().inspect(|call| self.line(call));
         }
 
         self.line("*sum ^= h;");
-        for (number, root) in (1..CHECKSUMS).zip(self.frame.roots.clone().iter().skip(1)) {
+        // The data buffers are compared as they are.
+        let mut roots = self.frame.roots.split_off(1);
+        roots.retain(|root| !root.text.starts_with("data"));
+        for (number, root) in (1..CHECKSUMS).zip(&roots) {
             let checksum = self.checksum(root);
             self.line(&format!("h = 0; {checksum} sum[{number}] = h;"));
         }

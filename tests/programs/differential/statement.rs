@@ -7,7 +7,6 @@ use super::generator::Generator;
 use super::place::{Place, Want};
 use super::types::{Int, Space, Type};
 
-const EXPRESSION_DEPTH: usize = 2;
 const MAX_DEPTH: usize = 4;
 const MAX_TRIPS: usize = 4;
 /// Calls stop at this many statements run, which keeps a kernel quick.
@@ -155,7 +154,7 @@ impl Generator {
         match self.rng.u8(..20) {
             0..=3 => self.jump(),
             4..=6 => self.call(),
-            7 | 8 => Some(format!("MIX({});", self.any_int(EXPRESSION_DEPTH))),
+            7 | 8 => Some(format!("MIX({});", self.any_int(self.scale))),
             9 => self.walk(),
             10 if self.one_in(3) => self.atomic(),
             _ => self.assignment(),
@@ -216,7 +215,7 @@ impl Generator {
         };
         Some(format!(
             "{place} {operator} {};",
-            self.value(&ty, EXPRESSION_DEPTH)?
+            self.value(&ty, self.scale)?
         ))
     }
 
