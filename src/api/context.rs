@@ -47,7 +47,7 @@ fn create(
     user_data: *mut c_void,
 ) -> Result<cl_context> {
     let on_error = on_error.map(|function| (function, UserData(user_data)));
-    Context::new(devices, properties, on_error)?.publish()
+    Context::new(devices, properties, on_error).publish()
 }
 
 /// # Safety

@@ -34,7 +34,7 @@ pub trait Command: Send + 'static {
     /// Does the host's work, and records the device's.
     fn run(&mut self, live: &Live) -> Result<()>;
 
-    /// Tried in place of [`run`](Self::run) while the device is suspended. `None` resumes it.
+    /// Tried in place of [`run`](Self::run) while there is no Vulkan device. `None` makes one.
     fn run_suspended(&mut self) -> Option<Result<()>> {
         None
     }

@@ -36,24 +36,19 @@ impl Context {
         devices: Vec<Arc<Device>>,
         properties: Vec<cl_context_properties>,
         on_error: Option<(ErrorCallback, UserData)>,
-    ) -> Result<Arc<Self>> {
+    ) -> Arc<Self> {
         let engines = devices
             .iter()
-            .map(|device| Engine::acquire(device.adapter()));
-        let engines = engines
-            .collect::<Result<_>>()
-            .map_err(|error| match error.code() {
-                CL_OUT_OF_HOST_MEMORY => error,
-                _ => Error::new(CL_OUT_OF_RESOURCES, error.cause().to_owned()),
-            })?;
-        Ok(Arc::new(Self {
+            .map(|device| Engine::acquire(device.adapter()))
+            .collect();
+        Arc::new(Self {
             handle: Handle::default(),
             devices,
             engines,
             properties,
             on_error,
             destructors: Destructors::default(),
-        }))
+        })
     }
 
     pub fn devices(&self) -> &[Arc<Device>] {

@@ -14,7 +14,7 @@ use super::exit::{self, Milestone};
 use super::gate::{self, Pass};
 use super::owned::Objects;
 use super::stream::{Lane, Stream, Ticket};
-use super::{Adapter, Error, Heap, HeapOptions, Result, instance};
+use super::{Adapter, Error, Heap, HeapOptions, Result, instance, libraries};
 
 /// The devices that have been neither destroyed nor abandoned.
 static DEVICES: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
@@ -91,7 +91,7 @@ impl Device {
                 .enabled_extension_names(&extensions)
                 .push_next(features);
             // SAFETY: `info` names only what the physical device offered.
-            unsafe { instance.create_device(physical, &info, None) }
+            libraries::tracking(|| unsafe { instance.create_device(physical, &info, None) })
         });
         exit::passed(Milestone::Device);
         let raw = created.map_err(|result| Error::new("vkCreateDevice", result))?;

@@ -33,7 +33,7 @@ pub(super) fn get(_pass: &Pass) -> Result<Arc<Instance>> {
     if let Some(instance) = &*current {
         return Ok(instance.clone());
     }
-    let instance = Arc::new(create()?);
+    let instance = Arc::new(libraries::tracking(create)?);
     exit::passed(Milestone::Instance);
     for compiler in &Drivers::find().compilers {
         if !is_applications(compiler) && libraries::avoid_loader_lock(compiler).is_none() {

@@ -8,6 +8,7 @@ use clast_binary::protocol::{self, Outcome, Request, Response};
 use parking_lot::{Condvar, Mutex};
 
 use super::spawn;
+use crate::runtime::engine::Engine;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -50,7 +51,10 @@ impl Turn {
     fn ask(&mut self, connection: UnixStream, request: &Request) -> Result<Response, Fault> {
         let received = match protocol::send(&connection, request) {
             // A compiler from another build hangs up early, but its answer shows the mismatch.
-            Ok(()) | Err(protocol::Error::Connection(_)) => protocol::receive(&connection),
+            Ok(()) | Err(protocol::Error::Connection(_)) => {
+                Engine::warm_up();
+                protocol::receive(&connection)
+            }
             Err(error) => Err(error),
         };
         let response: Response = received.map_err(|error| match error {

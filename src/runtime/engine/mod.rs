@@ -28,21 +28,37 @@ pub struct Engine {
 
 impl Engine {
     /// The adapter's engine, which is new if there was none or its device is lost.
-    pub fn acquire(adapter: &'static Adapter) -> Result<Arc<Self>> {
+    pub fn acquire(adapter: &'static Adapter) -> Arc<Self> {
         vulkan::on_suspend(exit::suspend);
-        let _pass = gate::enter()?;
         let mut engines = ENGINES.lock();
         engines.retain(|engine| engine.strong_count() > 0);
         let suits = |engine: &Arc<Self>| {
             std::ptr::eq(engine.adapter(), adapter) && !engine.scheduler.is_lost()
         };
         if let Some(engine) = engines.iter().filter_map(Weak::upgrade).find(suits) {
-            return Ok(engine);
+            return engine;
         }
-        let scheduler = Arc::new(Scheduler::new(vulkan::Device::new(adapter)?));
+        let scheduler = Arc::new(Scheduler::new(adapter));
         let engine = Arc::new(Self { scheduler });
         engines.push(Arc::downgrade(&engine));
-        Ok(engine)
+        engine
+    }
+
+    /// Makes the Vulkan devices that no call has needed yet. That takes about as long as a first
+    /// compilation, so a thread does it while it waits for the compiler.
+    pub fn warm_up() {
+        // The engines are dropped after the pass, since dropping one waits for its threads.
+        let engines = Self::all();
+        let Some(_pass) = gate::try_enter() else {
+            return;
+        };
+        for engine in engines
+            .iter()
+            .filter(|engine| !engine.scheduler.has_started())
+        {
+            // The first call that needs the device tries again, and reports a failure.
+            let _ = engine.scheduler.resume();
+        }
     }
 
     fn all() -> Vec<Arc<Self>> {
@@ -57,7 +73,7 @@ impl Engine {
         &self.scheduler
     }
 
-    /// Enters the Vulkan device for `work`, resuming it if it is suspended.
+    /// Enters the Vulkan device for `work`, making it first if need be.
     pub fn with<T>(&self, work: impl FnOnce(&Live) -> Result<T>) -> Result<T> {
         let live = self.scheduler.resume()?;
         let outcome = work(&live);

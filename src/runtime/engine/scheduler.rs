@@ -37,8 +37,8 @@ thread_local! {
 
 pub struct Scheduler {
     adapter: &'static Adapter,
-    /// Replaced when it has been destroyed by the exit guard and is needed again.
-    device: Mutex<Arc<vulkan::Device>>,
+    /// Made at first need, and again if it is needed after the exit guard has destroyed it.
+    device: Mutex<Option<Arc<vulkan::Device>>>,
     loss_reported: AtomicBool,
     /// Tasks whose blocker has moved.
     woken: Mutex<VecDeque<Box<Task>>>,
@@ -102,7 +102,7 @@ impl Drop for Finished<'_> {
         }
         let was_dropping = DROPPING.replace(true);
         self.scheduler.report_loss();
-        if self.scheduler.device().is_abandoned() {
+        if self.scheduler.device_is(vulkan::Device::is_abandoned) {
             // It may still be using their memory.
             self.tasks.drain(..).for_each(std::mem::forget);
         }
@@ -113,10 +113,10 @@ impl Drop for Finished<'_> {
 }
 
 impl Scheduler {
-    pub(super) fn new(device: Arc<vulkan::Device>) -> Self {
+    pub(super) fn new(adapter: &'static Adapter) -> Self {
         Self {
-            adapter: device.adapter(),
-            device: Mutex::new(device),
+            adapter,
+            device: Mutex::default(),
             loss_reported: AtomicBool::new(false),
             woken: Mutex::default(),
             flights: Mutex::default(),
@@ -135,42 +135,44 @@ impl Scheduler {
     }
 
     pub fn is_lost(&self) -> bool {
-        self.loss_reported.load(Relaxed) || self.device().is_lost()
+        self.loss_reported.load(Relaxed) || self.device_is(vulkan::Device::is_lost)
     }
 
-    fn device(&self) -> Arc<vulkan::Device> {
-        self.device.lock().clone()
+    fn device_is(&self, test: fn(&vulkan::Device) -> bool) -> bool {
+        self.device.lock().as_deref().is_some_and(test)
+    }
+
+    pub(super) fn has_started(&self) -> bool {
+        self.device_is(|_| true)
     }
 
     pub(super) fn is_affecting_host(&self) -> bool {
         self.host_effects.load(SeqCst) > 0
     }
 
-    /// `None` while the device is suspended.
+    /// `None` before the device is made, and while it is suspended.
     pub(super) fn enter(&self) -> Result<Option<Live>> {
         let pass = gate::enter()?;
         let device = self.device.lock();
-        Ok(match device.is_destroyed() {
-            true => None,
-            false => Some(device.enter_with(pass)?),
-        })
+        let running = device.as_ref().filter(|device| !device.is_destroyed());
+        Ok(running.map(|device| device.enter_with(pass)).transpose()?)
     }
 
     pub(super) fn resume(&self) -> Result<Live> {
         let pass = gate::enter()?;
-        let mut device = self.device.lock();
-        if device.is_destroyed() {
-            if self.loss_reported.load(Relaxed) {
-                return Err(vulkan::Error::Lost.into());
-            }
-            *device = device.successor()?;
-        }
-        Ok(device.enter_with(pass)?)
+        let mut current = self.device.lock();
+        let device = match &*current {
+            Some(device) if !device.is_destroyed() => return Ok(device.enter_with(pass)?),
+            Some(_) if self.loss_reported.load(Relaxed) => return Err(vulkan::Error::Lost.into()),
+            Some(device) => device.successor()?,
+            None => vulkan::Device::new(self.adapter)?,
+        };
+        Ok(current.insert(device).enter_with(pass)?)
     }
 
     /// Calls the contexts' callbacks if the device is newly lost. Hold no lock.
     pub(super) fn report_loss(&self) {
-        if !self.device().is_lost() || self.loss_reported.swap(true, Relaxed) {
+        if !self.device_is(vulkan::Device::is_lost) || self.loss_reported.swap(true, Relaxed) {
             return;
         }
         for context in registry::live::<Context>() {
@@ -462,8 +464,10 @@ impl Scheduler {
     pub(super) fn shut_down(&self) {
         self.callbacks.stop();
         // If the worker is stuck in the device, that is left to the exit guard.
-        if self.worker.stop() {
-            self.device().destroy();
+        if self.worker.stop()
+            && let Some(device) = self.device.lock().take()
+        {
+            device.destroy();
         }
     }
 }

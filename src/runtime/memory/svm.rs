@@ -60,7 +60,7 @@ pub fn capabilities(device: &Device) -> Result<cl_device_svm_capabilities> {
     if let Some(&known) = KNOWN.read().get(&device.index()) {
         return Ok(known);
     }
-    let found = Engine::acquire(device.adapter())?.with(|live| match place(live, 1) {
+    let found = Engine::acquire(device.adapter()).with(|live| match place(live, 1) {
         Ok((shadow, buffer)) if buffer.mapped() == Some(shadow.start()) => {
             Ok(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
         }

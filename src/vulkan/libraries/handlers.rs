@@ -39,6 +39,30 @@ pub fn cancel_exit_handlers(libraries: &[Library]) -> bool {
     cancel().is_some()
 }
 
+/// Makes the dynamic loader pass over the library's destructor functions, which it finds through
+/// the library's dynamic section when their time comes.
+pub fn cancel_destructors(library: &Library) -> Option<()> {
+    const FINI: usize = 13;
+    const FINI_ARRAY_BYTES: usize = 28;
+    extern "C" fn nothing() {}
+    let memory = own_memory()?;
+    for entry in (library.dynamic?..).step_by(size_of::<[usize; 2]>()) {
+        let value_at = entry + size_of::<usize>();
+        let value = match read_words(&memory, entry..value_at)?[0] {
+            0 => break,
+            FINI => (nothing as *const ())
+                .addr()
+                .wrapping_sub(library.extent.start),
+            FINI_ARRAY_BYTES => 0,
+            _ => continue,
+        };
+        memory
+            .write_all_at(&value.to_ne_bytes(), value_at as u64)
+            .ok()?;
+    }
+    Some(())
+}
+
 /// A copy of a `struct exit_function_list`: the next block, a count, and 32 entries, each of which
 /// is a kind, a function, its argument, and an address in the library that registered it.
 struct Block {
