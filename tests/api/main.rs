@@ -6,6 +6,7 @@
 mod buffer;
 mod cache;
 mod event;
+mod il;
 mod kernel;
 mod launch;
 mod library;

@@ -36,6 +36,8 @@ const ALWAYS: &[&str] = &[
     "-no-enable-noundef-analysis",
     "-fno-finite-loops",
     "-fno-strict-return",
+    // Clang complains of the pragma for an extension that needs none, which programs write anyway.
+    "-Wno-ignored-pragmas",
     "-Wno-null-character",
     "-Wno-nan-infinity-disabled",
     "-Wno-dollar-in-identifier-extension",

@@ -25,6 +25,8 @@
 #error
 #endif
 
+#pragma OPENCL EXTENSION cl_khr_extended_bit_ops : enable
+
 kernel void test(global uint *p) {
     p[0] = bit_reverse(p[0]) + dot(as_uchar4(p[1]), as_uchar4(p[2]));
 #if ALL
