@@ -57,7 +57,7 @@ PURE global uint *__clast_printf_buffer(void);
 PURE global uchar *__clast_program_data(void);
 PURE constant uchar *__clast_constants(void);
 
-// 16 bytes of local memory for each work-item, for the work-group functions. Only kernels that use
+// 8 bytes of local memory for each work-item, for the work-group functions. Only kernels that use
 // it pay for it.
 PURE local ulong *__clast_work_group_scratch(void);
 

@@ -7,44 +7,42 @@
 
 #define ADD(a, b) ((a) + (b))
 
-#define COMBINING(T, op, combine, identity)                                        \
-    /* Leaves every work-item's inclusive scan in the scratch memory. */           \
-    HELPER T scan_##op(T x) {                                                      \
-        uint index = __clast_local_index();                                        \
-        put(index, x);                                                             \
-        barrier(CLK_LOCAL_MEM_FENCE);                                              \
-        for (uint distance = 1; distance < work_group_items(); distance *= 2) {    \
-            if (index >= distance) {                                               \
-                x = combine(get_##T(index - distance), x);                         \
-            }                                                                      \
-            barrier(CLK_LOCAL_MEM_FENCE);                                          \
-            put(index, x);                                                         \
-            barrier(CLK_LOCAL_MEM_FENCE);                                          \
-        }                                                                          \
-        return x;                                                                  \
-    }                                                                              \
-    BUILTIN T work_group_scan_inclusive_##op(T x) { return finish(scan_##op(x)); } \
-    BUILTIN T work_group_scan_exclusive_##op(T x) {                                \
-        scan_##op(x);                                                              \
-        uint index = __clast_local_index();                                        \
-        return finish(index == 0 ? (T)identity : get_##T(index - 1));              \
-    }                                                                              \
-    BUILTIN T work_group_reduce_##op(T x) {                                        \
-        if (__clast_sub_group_size() == 0) {                                       \
-            scan_##op(x);                                                          \
-            return finish(get_##T(work_group_items() - 1));                        \
-        }                                                                          \
-        T part = sub_group_reduce_##op(x);                                         \
-        if (__clast_sub_group_local_id() == 0) {                                   \
-            put(__clast_sub_group_id(), part);                                     \
-        }                                                                          \
-        barrier(CLK_LOCAL_MEM_FENCE);                                              \
-        T total = get_##T(0);                                                      \
-        for (uint i = 1; i < __clast_sub_group_count(); i++) {                     \
-            total = combine(total, get_##T(i));                                    \
-        }                                                                          \
-        return finish(total);                                                      \
-    }
+// Scans go over chunks of work-items first, each as large as a sub-group.
+HELPER uint chunk_size(void) { return __clast_sub_group_size() ? __clast_sub_group_size() : 16; }
+
+#define COMBINING(T, op, combine, identity)                                              \
+    /* Leaves each chunk's inclusive scan in the scratch memory. */                      \
+    HELPER void scan_chunks_##op(T x) {                                                  \
+        uint slot = __clast_local_index();                                               \
+        put(slot, x);                                                                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                    \
+        if (__clast_sub_group_size()) {                                                  \
+            /* A sub-group's work-items need not be neighbours in the work-group. */     \
+            slot = __clast_sub_group_id() * chunk_size() + __clast_sub_group_local_id(); \
+            x = sub_group_scan_inclusive_##op(get_##T(slot));                            \
+        } else {                                                                         \
+            for (uint i = slot; i % chunk_size() != 0; i--) {                            \
+                x = combine(get_##T(i - 1), x);                                          \
+            }                                                                            \
+            barrier(CLK_LOCAL_MEM_FENCE);                                                \
+        }                                                                                \
+        put(slot, x);                                                                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                    \
+    }                                                                                    \
+    /* Combines the values of the first `count` work-items. */                           \
+    HELPER T prefix_##op(T x, uint count) {                                              \
+        scan_chunks_##op(x);                                                             \
+        T result = count == 0 ? (T)identity : get_##T(count - 1);                        \
+        for (uint end = chunk_size(); end < count; end += chunk_size()) {                \
+            result = combine(get_##T(end - 1), result);                                  \
+        }                                                                                \
+        return finish(result);                                                           \
+    }                                                                                    \
+    BUILTIN T work_group_reduce_##op(T x) { return prefix_##op(x, work_group_items()); } \
+    BUILTIN T work_group_scan_inclusive_##op(T x) {                                      \
+        return prefix_##op(x, __clast_local_index() + 1);                                \
+    }                                                                                    \
+    BUILTIN T work_group_scan_exclusive_##op(T x) { return prefix_##op(x, __clast_local_index()); }
 
 #define COLLECTIVES(T, U, LOWEST, HIGHEST)                                               \
     HELPER void put(uint slot, T x) { __clast_work_group_scratch()[slot] = AS(U, x); }   \

@@ -12,7 +12,7 @@ use crate::backend::Error;
 use crate::ir::{Flexible, ImageOp, Op, Scalar, Size, Space, Type, Value, Values};
 
 const SAMPLER_INITIALIZER: &str = "__translate_sampler_initializer";
-const SCRATCH_BYTES_PER_WORK_ITEM: u32 = 16;
+const SCRATCH_BYTES_PER_WORK_ITEM: u32 = 8;
 const IMAGE_PROPERTIES: [ImageProperty; 6] = [
     ImageProperty::Width,
     ImageProperty::Height,

@@ -7,8 +7,9 @@ kernel_name: test
 
 [test]
 name: checks
-global_size: 44 0 0
-local_size: 44 0 0
+dimensions: 2
+global_size: 11 4 0
+local_size: 11 4 0
 arg_out: 0 buffer int[44] repeat 0
 arg_in: 1 uint 0
 !*/
@@ -42,5 +43,5 @@ kernel void test(global int *out, uint zero)
         CHECK(sub_group_non_uniform_all_equal(id & 1));
         CHECK(sub_group_non_uniform_reduce_logical_xor(2) == (size / 2 & 1));
     }
-    out[get_global_id(0)] = failed;
+    out[get_global_linear_id()] = failed;
 }

@@ -6,9 +6,10 @@ kernel_name: test
 
 [test]
 name: checks
-global_size: 74 0 0
-local_size: 37 0 0
-arg_out: 0 buffer int[74] repeat 0
+dimensions: 3
+global_size: 6 5 3
+local_size: 3 5 3
+arg_out: 0 buffer int[90] repeat 0
 arg_in: 1 uint 0
 !*/
 
@@ -17,13 +18,13 @@ arg_in: 1 uint 0
 // The work-group is no power of two, and its last sub-group is not full.
 kernel void test(global int *out, uint zero)
 {
-    int failed = 0, id = get_local_id(0);
-    CHECK(work_group_reduce_add(id) == 666);
-    CHECK(work_group_reduce_min(-(long)id << 32) == -36L << 32);
+    int failed = 0, id = get_local_linear_id();
+    CHECK(work_group_reduce_add(id) == 990);
+    CHECK(work_group_reduce_min(-((long)id << 32)) == -(44L << 32));
     CHECK(work_group_scan_inclusive_add((float)id) == id * (id + 1) / 2);
     CHECK(work_group_scan_exclusive_max(id) == (id == 0 ? INT_MIN : id - 1));
-    CHECK(work_group_broadcast(id * 2, 35) == 70);
-    CHECK(work_group_any(id == 36 ? 4 : 0));
+    CHECK(work_group_broadcast(id, 2, 3, 1) == 26);
+    CHECK(work_group_any(id == 44 ? 4 : 0));
     CHECK(!work_group_all(id));
-    out[get_global_id(0)] = failed;
+    out[get_global_linear_id()] = failed;
 }
