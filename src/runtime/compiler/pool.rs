@@ -1,21 +1,29 @@
 //! The running compilers. Each serves one request at a time, and there is at most one for each core.
 
+use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::LazyLock;
+use std::time::Duration;
 
+use clast_binary::limits::MAX_COMPILE_TIME;
 use clast_binary::protocol::{self, Outcome, Request, Response};
 use parking_lot::{Condvar, Mutex};
 
 use super::spawn;
 use crate::runtime::engine::Engine;
 
+/// The compiler keeps its time limit itself. This is for one that is stopped or stuck.
+const PATIENCE: Duration = MAX_COMPILE_TIME.saturating_add(Duration::from_secs(30));
+
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
     #[error("cannot be started: {0}")]
-    Start(std::io::Error),
+    Start(io::Error),
     #[error("crashed or was killed")]
     Died,
+    #[error("gave no answer in {} seconds", PATIENCE.as_secs())]
+    Silent,
     #[error("cannot be used: {0}")]
     Protocol(protocol::Error),
 }
@@ -58,7 +66,10 @@ impl Turn {
             Err(error) => Err(error),
         };
         let response: Response = received.map_err(|error| match error {
-            protocol::Error::Connection(_) => Fault::Died,
+            protocol::Error::Connection(error) => match error.kind() {
+                ErrorKind::WouldBlock => Fault::Silent,
+                _ => Fault::Died,
+            },
             error => Fault::Protocol(error),
         })?;
         self.connection = (response.outcome != Outcome::Aborted).then_some(connection);
@@ -84,11 +95,38 @@ pub fn ask(compiler: &Path, request: &Request) -> Result<Response, Fault> {
             result => return result,
         }
     }
+    turn.ask(connect(compiler).map_err(Fault::Start)?, request)
+}
+
+fn connect(compiler: &Path) -> io::Result<UnixStream> {
     log::debug!("starting {compiler:?}");
-    turn.ask(spawn::start(compiler).map_err(Fault::Start)?, request)
+    let connection = spawn::start(compiler)?;
+    connection.set_read_timeout(Some(PATIENCE))?;
+    connection.set_write_timeout(Some(PATIENCE))?;
+    Ok(connection)
 }
 
 /// Ends the compilers that have no work.
 pub fn dismiss_idle() {
     POOL.lock().idle.clear();
+}
+
+#[cfg(test)]
+mod tests {
+    use clast_binary::protocol::Job;
+    use clast_binary::target::Target;
+
+    use super::*;
+
+    #[test]
+    fn a_compiler_that_never_answers_is_given_up() {
+        let (ours, _theirs) = UnixStream::pair().unwrap();
+        ours.set_read_timeout(Some(Duration::from_millis(1)))
+            .unwrap();
+        let (target, job) = (Target::minimal(), Job::Inspect { spirv: Vec::new() });
+        let mut turn = Turn::wait();
+        let answer = turn.ask(ours, &Request { target, job });
+        assert!(matches!(answer, Err(Fault::Silent)));
+        assert!(turn.connection.is_none());
+    }
 }
