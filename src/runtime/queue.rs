@@ -109,6 +109,10 @@ impl Queue {
         &self.property_list
     }
 
+    pub fn is_in_order(&self) -> bool {
+        self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
     pub fn is_profiling(&self) -> bool {
         self.properties() & CL_QUEUE_PROFILING_ENABLE != 0
     }
@@ -162,7 +166,7 @@ impl Queue {
         kind: cl_command_type,
         dependencies: &mut SmallVec<[Dependency; 2]>,
     ) {
-        let in_order = self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let in_order = self.is_in_order();
         let follows_all = in_order
             || matches!(kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && dependencies.is_empty();
         let implied = |progress| Dependency {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use clast_binary::signature::Access;
 
-use super::clock::{self, DeviceClock, Stamp};
+use super::clock::{self, DeviceClock, Mark, Stamp};
 use super::descriptor::DescriptorPools;
 use super::hazards::{Hazards, Use};
 use super::owned::Owned;
@@ -223,8 +223,7 @@ impl<'a> Recorder<'a> {
         self.batch.work += bytes / BYTES_PER_WORK_ITEM;
     }
 
-    /// Has `stamp` set to when everything before it ended. Nothing after it starts earlier.
-    pub(super) fn timestamp(&mut self, stamp: Arc<Stamp>) -> Result<()> {
+    pub(super) fn timestamp(&mut self, stamp: Arc<Stamp>, mark: Mark) -> Result<()> {
         let live = self.live;
         let queries = match &self.batch.queries {
             Some(queries) => queries.raw(),
@@ -241,17 +240,17 @@ impl<'a> Recorder<'a> {
                 self.batch.queries.insert(live.own(pool)).raw()
             }
         };
-        let busy = self.batch.hazards.clear();
+        let busy = mark == Mark::Between && self.batch.hazards.clear();
         self.barrier_if(busy);
+        let stage = match mark {
+            Mark::Start => vk::PipelineStageFlags::TOP_OF_PIPE,
+            Mark::Between | Mark::End => vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+        };
         let index = self.batch.stamps.len() as u32;
         // SAFETY: the query is reset and unused; the stream starts a new batch before they run out.
         unsafe {
-            live.raw().cmd_write_timestamp(
-                self.raw(),
-                vk::PipelineStageFlags::BOTTOM_OF_PIPE,
-                queries,
-                index,
-            );
+            live.raw()
+                .cmd_write_timestamp(self.raw(), stage, queries, index);
         }
         self.batch.stamps.push(stamp);
         Ok(())

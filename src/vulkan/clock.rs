@@ -18,6 +18,17 @@ impl Stamp {
     }
 }
 
+/// Where a timestamp goes among a stream's commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// After every earlier command has ended, and before any later one starts.
+    Between,
+    /// When the next command can start, beside earlier ones.
+    Start,
+    /// When every earlier command has ended, beside later ones.
+    End,
+}
+
 /// Places the device's ticks on the host's clock.
 ///
 /// A batch runs after it was submitted and before it was seen to be done. The last placed tick
@@ -25,7 +36,7 @@ impl Stamp {
 /// clocks' drift, keeps durations exact, and needs no extension.
 pub(super) struct DeviceClock {
     nanoseconds_per_tick: f64,
-    tick_mask: u64,
+    unused_bits: u32,
     /// A tick and its time.
     anchor: Option<(u64, u64)>,
 }
@@ -34,35 +45,42 @@ impl DeviceClock {
     pub fn new(nanoseconds_per_tick: f64, valid_bits: u32) -> Self {
         Self {
             nanoseconds_per_tick,
-            tick_mask: u64::MAX.unbounded_shr(64 - valid_bits),
+            unused_bits: 64 - valid_bits.max(1),
             anchor: None,
         }
     }
 
-    /// Turns one batch's `ticks`, in order, into times.
+    /// Turns one batch's `ticks` into times.
     pub fn place(&mut self, ticks: &mut [u64], submitted: u64, seen_done: u64) {
-        let (Some(&first), Some(&last)) = (ticks.first(), ticks.last()) else {
+        let Some(&first) = ticks.first() else {
             return;
         };
-        let between = |from: u64, to: u64| {
-            ((to.wrapping_sub(from) & self.tick_mask) as f64 * self.nanoseconds_per_tick) as u64
+        // Commands that overlap, in one batch or two, give ticks that are out of order.
+        let since = |from: u64, to: u64| {
+            let ticks = (to.wrapping_sub(from) << self.unused_bits) as i64 >> self.unused_bits;
+            (ticks as f64 * self.nanoseconds_per_tick) as i64
         };
-        let (expected, floor) = match self.anchor {
-            Some((tick, time)) => (
-                time.saturating_add(between(tick, first)),
-                time.max(submitted),
-            ),
-            None => (submitted, submitted),
-        };
+        let offsets = || ticks.iter().map(|&tick| since(first, tick));
+        let (earliest, latest) = (offsets().min().unwrap_or(0), offsets().max().unwrap_or(0));
+        let mut lowest = submitted.saturating_add_signed(-earliest);
+        let mut expected = lowest;
+        if let Some((tick, time)) = self.anchor {
+            let gap = since(tick, first);
+            expected = time.saturating_add_signed(gap);
+            if gap >= 0 {
+                lowest = lowest.max(time);
+            }
+        }
         let start = expected
-            .min(seen_done.saturating_sub(between(first, last)))
-            .max(floor);
+            .min(seen_done.saturating_add_signed(-latest))
+            .max(lowest);
+        let last = ticks[ticks.len() - 1];
         for tick in ticks.iter_mut() {
             *tick = start
-                .saturating_add(between(first, *tick))
+                .saturating_add_signed(since(first, *tick))
                 .min(seen_done.max(start));
         }
-        self.anchor = ticks.last().map(|&time| (last, time));
+        self.anchor = Some((last, ticks[ticks.len() - 1]));
     }
 }
 
@@ -92,6 +110,16 @@ mod tests {
         placed(&mut clock, [0, 10], [1000, 2000]);
         assert_eq!(placed(&mut clock, [20, 30], [3000, 4000]), [3000, 3010]);
         assert_eq!(placed(&mut clock, [9000, 9050], [5000, 6000]), [5950, 6000]);
+    }
+
+    #[test]
+    fn ticks_may_be_out_of_order() {
+        let mut clock = DeviceClock::new(1.0, 64);
+        assert_eq!(
+            placed(&mut clock, [50, 20, 90], [100, 900]),
+            [130, 100, 170]
+        );
+        assert_eq!(placed(&mut clock, [60, 95], [110, 900]), [140, 175]);
     }
 
     #[test]

@@ -135,10 +135,6 @@ impl Device {
         DEVICES.lock().clone()
     }
 
-    pub fn adapter(&self) -> &'static Adapter {
-        self.adapter
-    }
-
     /// Whether it is a successor, on which memory has other addresses than before.
     pub fn is_resumed(&self) -> bool {
         self.resumed

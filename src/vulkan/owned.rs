@@ -127,7 +127,9 @@ impl<H: Object> Drop for Owned<H> {
 }
 
 /// One `T` for each device, made at first use and forgotten once that device is gone.
-pub struct PerDevice<T>(Mutex<SmallVec<[(Arc<Device>, T); 1]>>);
+pub struct PerDevice<T>(Mutex<Values<T>>);
+
+type Values<T> = SmallVec<[(Arc<Device>, T); 1]>;
 
 impl<T> Default for PerDevice<T> {
     fn default() -> Self {

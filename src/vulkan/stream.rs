@@ -13,7 +13,7 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::batch::{Batch, MAX_STAMPS, Recorder};
-use super::clock::{DeviceClock, Stamp};
+use super::clock::{DeviceClock, Mark, Stamp};
 use super::exit::{self, Milestone};
 use super::hazards::Hazards;
 use super::{Adapter, AdapterKind, Error, Live, Result};
@@ -198,7 +198,7 @@ impl<'a> Lane<'a> {
     }
 
     /// Has `stamp` set to when the device reaches this point. It stays 0 where that is unknown.
-    pub fn timestamp(self, stamp: Arc<Stamp>) -> Result<()> {
+    pub fn timestamp(self, stamp: Arc<Stamp>, mark: Mark) -> Result<()> {
         if self.live.adapter().timestamp_bits == 0 {
             return Ok(());
         }
@@ -210,7 +210,7 @@ impl<'a> Lane<'a> {
         {
             self.submit(&mut state)?;
         }
-        self.record_locked(&mut state, |recorder| recorder.timestamp(stamp))
+        self.record_locked(&mut state, |recorder| recorder.timestamp(stamp, mark))
             .map(drop)
     }
 

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 use std::sync::Arc;
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -30,6 +30,8 @@ pub struct Times {
 pub struct Progress {
     /// An execution status. It changes under `state`'s lock, and only downwards.
     status: AtomicI32,
+    /// It has failed, though its status stays until the commands before it are over.
+    doomed: AtomicBool,
     /// The command's scheduler. For a user event, any of its context's, to run its callbacks.
     scheduler: Arc<Scheduler>,
     times: Option<Box<Times>>,
@@ -66,6 +68,7 @@ impl Progress {
     fn new(status: cl_int, scheduler: &Arc<Scheduler>, times: Option<Box<Times>>) -> Arc<Self> {
         Arc::new(Self {
             status: AtomicI32::new(status),
+            doomed: AtomicBool::new(false),
             scheduler: scheduler.clone(),
             times,
             state: Mutex::default(),
@@ -82,6 +85,10 @@ impl Progress {
         self.status() <= CL_COMPLETE
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.status() < 0 || self.doomed.load(Acquire)
+    }
+
     pub fn times(&self) -> Option<&Times> {
         self.times.as_deref()
     }
@@ -91,7 +98,7 @@ impl Progress {
         if !self.is_over() {
             // A batch that cannot be submitted fails its commands.
             let _ = self.scheduler.flush();
-            self.scheduler.drive();
+            self.scheduler.drive_until(|| self.is_over());
         }
         self.status()
     }
@@ -101,7 +108,8 @@ impl Progress {
         self.advance(status, None)
     }
 
-    pub(super) fn recorded(&self, ticket: Ticket) {
+    pub(super) fn recorded(&self, ticket: Ticket, failed: bool) {
+        self.doomed.store(failed, Release);
         self.advance(CL_SUBMITTED, Some(ticket));
     }
 
@@ -190,7 +198,7 @@ impl Progress {
         while !self.is_over() {
             let ticket = self.state.lock().ticket;
             let busy = scheduler.await_device(ticket, std::mem::take(&mut first));
-            if !scheduler.drive() && !busy && self.doze(ticket) {
+            if !scheduler.drive_until(|| self.is_over()) && !busy && self.doze(ticket) {
                 for engine in Engine::all() {
                     let _ = engine.scheduler.flush();
                     engine.scheduler.drive();

@@ -269,7 +269,7 @@ impl Scheduler {
         flights.push_back(flight);
         self.departed.fetch_add(1, SeqCst);
         drop(flights);
-        progress.recorded(ticket);
+        progress.recorded(ticket, outcome.is_err());
         lane.pace();
         self.worker.notice(self);
         outcome
@@ -346,10 +346,11 @@ impl Scheduler {
 
     /// Does what can be done without waiting for the device, and says whether there was any.
     pub(super) fn drive(self: &Arc<Self>) -> bool {
-        self.drive_until(None)
+        self.drive_until(|| false)
     }
 
-    fn drive_until(self: &Arc<Self>, deadline: Option<Instant>) -> bool {
+    /// The same, but it starts no further command once `enough` holds.
+    pub(super) fn drive_until(self: &Arc<Self>, enough: impl Fn() -> bool) -> bool {
         let mut moved = false;
         let mut ran = false;
         loop {
@@ -359,14 +360,14 @@ impl Scheduler {
                 return false;
             };
             self.land_flights(&mut finished);
+            if !finished.tasks.is_empty() && self.has_woken() {
+                // Waits stay until these are dropped, and the next command may take long.
+                moved = true;
+                continue;
+            }
             moved |= !finished.tasks.is_empty();
-            let late = deadline.is_some_and(|deadline| Instant::now() >= deadline);
-            let next = if late {
-                None
-            } else {
-                self.woken.lock().pop_front()
-            };
-            let Some(task) = next else {
+            let next = (!enough()).then(|| self.woken.lock().pop_front());
+            let Some(task) = next.flatten() else {
                 if ran {
                     // The application may have flushed while these commands were held back.
                     let _ = self.flush();
@@ -444,7 +445,7 @@ impl Scheduler {
 
     /// One round of finishing everything, for the exit guard. False once there is nothing left.
     pub(super) fn step(self: &Arc<Self>, deadline: Instant) -> bool {
-        self.await_device(None, false) | self.drive_until(Some(deadline))
+        self.await_device(None, false) | self.drive_until(|| Instant::now() >= deadline)
     }
 
     /// Gives other threads a moment to drop the finished commands and to run their callbacks.

@@ -11,7 +11,8 @@ use crate::error::{Error, Result, ensure};
 use crate::runtime::command::{Command, Needs};
 use crate::runtime::queue::Queue;
 use crate::trace;
-use crate::vulkan::{Live, clock};
+use crate::vulkan::Live;
+use crate::vulkan::clock::{self, Mark};
 
 pub struct Dependency {
     pub progress: Arc<Progress>,
@@ -103,7 +104,7 @@ impl Task {
 
     fn check_dependencies(&self) -> Result<()> {
         let failed =
-            |dependency: &Dependency| dependency.listed && dependency.progress.status() < 0;
+            |dependency: &Dependency| dependency.listed && dependency.progress.has_failed();
         ensure!(
             !self.dependencies.iter().any(failed),
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
@@ -136,14 +137,19 @@ impl Task {
         }
         // A command that the host carries out is timed by the host.
         let times = times.filter(|_| self.command.needs() != Needs::Completion);
+        let (start, end) = match times.is_some() && !self.queue.is_in_order() {
+            true if self.dependencies_are_over() => (Mark::Start, Mark::End),
+            true => (Mark::Between, Mark::End),
+            false => (Mark::Between, Mark::Between),
+        };
         contained(|| {
             if let Some(times) = times {
                 self.command.prepare(live)?;
-                live.compute().timestamp(times.started.clone())?;
+                live.compute().timestamp(times.started.clone(), start)?;
             }
             self.command.run(live)?;
             if let Some(times) = times {
-                live.compute().timestamp(times.ended.clone())?;
+                live.compute().timestamp(times.ended.clone(), end)?;
             }
             Ok(())
         })

@@ -35,9 +35,10 @@ impl Sizes {
     }
 }
 
-fn chooser<'a>(code: &Code, device: &'a Device) -> Chooser<'a> {
+fn chooser(code: &Code, device: &Device) -> Chooser {
     Chooser {
-        limits: device.limits(),
+        simd_width: device.limits().simd_width,
+        max_sizes: device.limits().max_work_item_sizes,
         compute_units: device.adapter().compute_units,
         max_group: code.max_work_group_size() as u64,
     }

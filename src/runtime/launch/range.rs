@@ -1,7 +1,5 @@
 //! A launch's index space, its work-group size, and the dispatches that cover it.
 
-use crate::vulkan::Limits;
-
 /// The work-group size that suits most kernels.
 const PREFERRED_GROUP: u64 = 256;
 /// Groups shrink down to this while some compute units would get none.
@@ -109,16 +107,17 @@ fn split(
 }
 
 /// Chooses work-group sizes for one kernel on one device.
-pub struct Chooser<'a> {
-    pub limits: &'a Limits,
+pub struct Chooser {
+    pub simd_width: u32,
+    pub max_sizes: [u32; 3],
     pub compute_units: u32,
     pub max_group: u64,
 }
 
-impl Chooser<'_> {
+impl Chooser {
     /// A size that divides `global`.
     pub fn dividing(&self, global: [u64; 3]) -> [u32; 3] {
-        let simd = u64::from(self.limits.simd_width);
+        let simd = u64::from(self.simd_width);
         self.choose(global, |size, cap| {
             if size <= cap || size.is_multiple_of(cap) {
                 return size.min(cap);
@@ -152,12 +151,7 @@ impl Chooser<'_> {
         let share =
             (items / u64::from(self.compute_units.max(1))).clamp(SMALLEST_GROUP, PREFERRED_GROUP);
         let budget = (1 << share.ilog2()).min(self.max_group).max(1);
-        let fit = |d: usize, cap: u64| {
-            fit(
-                global[d],
-                cap.min(self.limits.max_work_item_sizes[d].into()),
-            )
-        };
+        let fit = |d: usize, cap: u64| fit(global[d], cap.min(self.max_sizes[d].into()));
         let (mut y, mut z) = (1, 1);
         if global[1] > 1 || global[2] > 1 {
             let rows = budget / fit(0, budget.min(COMPACT_WIDTH));
@@ -209,6 +203,48 @@ mod tests {
                 .flat_map(|(x, y)| (0..depth).map(move |z| [x, y, z]))
                 .collect();
             assert_eq!(seen, all, "{range:?}");
+        }
+    }
+
+    const GPU: Chooser = Chooser {
+        simd_width: 32,
+        max_sizes: [1024, 1024, 64],
+        compute_units: 132,
+        max_group: 1024,
+    };
+
+    #[test]
+    fn chosen_groups_are_full_and_compact() {
+        assert_eq!(GPU.dividing([1 << 20, 1, 1]), [256, 1, 1]);
+        assert_eq!(GPU.dividing([1_000_000, 1, 1]), [160, 1, 1]);
+        assert_eq!(GPU.dividing([1920, 1080, 1]), [32, 8, 1]);
+        assert_eq!(GPU.dividing([1024, 1021, 1]), [256, 1, 1]);
+        assert_eq!(GPU.dividing([1024, 1, 1]), [64, 1, 1]);
+        assert_eq!(GPU.regular([1_000_003, 1, 1]), [256, 1, 1]);
+        assert_eq!(GPU.regular([1921, 1081, 1]), [32, 8, 1]);
+    }
+
+    #[test]
+    fn chosen_groups_keep_to_the_limits() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..2000 {
+            let chooser = Chooser {
+                max_group: random.u64(1..300),
+                ..GPU
+            };
+            let global = [(); 3].map(|()| {
+                if random.bool() {
+                    1
+                } else {
+                    random.u64(1..3000)
+                }
+            });
+            let dividing = chooser.dividing(global);
+            assert!((0..3).all(|d| global[d].is_multiple_of(dividing[d].into())));
+            for local in [dividing, chooser.regular(global)] {
+                assert!((1..=chooser.max_group).contains(&local.iter().product::<u32>().into()));
+                assert!(local[2] <= GPU.max_sizes[2]);
+            }
         }
     }
 

@@ -165,3 +165,23 @@ fn out_of_order_commands_pass_a_blocked_one_but_not_a_barrier() {
         assert_eq!([blocked, marker, fenced].map(status), [CL_COMPLETE; 3]);
     });
 }
+
+#[test]
+fn a_failure_stops_its_dependents_while_earlier_commands_still_run() {
+    run(|cl| unsafe {
+        let (buffer, failed) = (cl.buffer(&[1u32]), cl.user_event());
+        ok(clSetUserEventStatus(failed, -1));
+        let fill = |pattern: &u32, after: &[cl_event]| {
+            let (pattern, (count, after)) = (std::ptr::from_ref(pattern).cast(), list(after));
+            event_of(|event| {
+                clEnqueueFillBuffer(cl.queue, buffer, pattern, 4, 0, 4, count, after, event)
+            })
+        };
+        for _ in 0..20 {
+            fill(&2, &[]);
+            let last = fill(&4, &[fill(&3, &[failed])]);
+            assert_eq!(cl.read::<u32>(buffer), [2]);
+            assert_eq!(status(last), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        }
+    });
+}
