@@ -16,7 +16,7 @@ pub enum Role {
     Worker,
     /// Makes a context and says so.
     FirstContext,
-    /// Runs a small kernel and prints its own `/proc/self/status`.
+    /// Runs a small kernel, says so, and prints its own `/proc/self/status`.
     FirstKernel,
 }
 

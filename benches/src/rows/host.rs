@@ -61,8 +61,14 @@ pub const ROWS: &[Row] = &[
     row(
         "first-context",
         1.0,
-        first_context,
+        |_| until_ready("first-context"),
         "from starting a process to its first context",
+    ),
+    row(
+        "first-result",
+        1.0,
+        |_| until_ready("first-kernel"),
+        "from starting a process to the result of a small program that was built before",
     ),
 ];
 
@@ -183,10 +189,11 @@ pub fn child(role: &str) -> Result<Command> {
     Ok(command)
 }
 
-fn first_context(_: &Bench) -> Prepared<'_> {
-    Ok(Box::new(|| {
+/// Times a new process until it says that it is ready.
+fn until_ready(role: &'static str) -> Prepared<'static> {
+    Ok(Box::new(move || {
         let start = std::time::Instant::now();
-        let mut process = child("first-context")?.spawn()?;
+        let mut process = child(role)?.spawn()?;
         let mut lines = BufReader::new(process.stdout.take().context("no output")?).lines();
         let is_ready = lines.any(|line| line.is_ok_and(|line| line == "ready"));
         let seconds = start.elapsed().as_secs_f64();

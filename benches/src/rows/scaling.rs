@@ -145,6 +145,7 @@ pub fn report_memory(bench: &Bench) -> Result<()> {
     let (kernel, buffer) = bench.small_kernel("increment", 1)?;
     bench.queue.launch(&kernel, &[FEW], &[])?;
     expect(bench, &buffer, 1)?;
+    println!("ready");
     print!("{}", fs::read_to_string("/proc/self/status")?);
     Ok(())
 }
