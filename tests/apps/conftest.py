@@ -29,8 +29,9 @@ class Home:
 
     def run(self, *command, on_device=True, statuses=(0,), **variables):
         """Fails on an error in clast's log, a failed build or launch, or kernels that belie `on_device`."""
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
-        environment = inherited | {"HOME": str(self.path), "CLAST_LOG": "warn"} | variables
+        # hashcat takes the home directory from the user's account, so HOME is not enough.
+        places = {f"XDG_{kind}_HOME": str(self.path / kind.lower()) for kind in ("CACHE", "CONFIG", "DATA")}
+        environment = os.environ | places | {"HOME": str(self.path), "CLAST_LOG": "warn"} | variables
         done = subprocess.run(
             [CLAST, "trace", "-o", "trace.json", "--", *map(str, command)],
             cwd=self.path,

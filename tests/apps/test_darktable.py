@@ -55,7 +55,7 @@ def test_an_export_runs_every_module_on_the_device_and_matches_the_cpus(home):
 
     home.run(*export("host.pfm", "--disable-opencl"), on_device=False)
     home.run(*export("unused.pfm"), on_device=None)
-    allow_cpu_device(home.path / ".config/darktable/darktablerc")
+    allow_cpu_device(home.path / "config/darktable/darktablerc")
     log = home.run(*export("device.pfm")).output
 
     places = dict(re.findall(r"processed `(.+?)' on ([CG]PU)", log))
