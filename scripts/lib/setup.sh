@@ -187,7 +187,7 @@ need_validation() {
     if ! conda_environment validation spirv-tools vulkan-validation-layers; then
         need spirv-tools:spirv-val
         if is_debian_12; then
-            say "NOT VALIDATING Vulkan: Debian 12's layer is too old. With micromamba, this script fetches a current one"
+            say "NOT VALIDATING Vulkan or SPIR-V: Debian 12's tools are too old. With micromamba, this script fetches new ones"
             export CLTEST_VALIDATION=off
         else
             need vulkan-validationlayers:/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json

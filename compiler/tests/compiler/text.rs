@@ -145,7 +145,12 @@ pub fn validate(input: &Path, arguments: &[&str]) -> Result<(), String> {
         scratch.path().to_str().unwrap(),
     ];
     let mut results = vec![compile(input, arguments, &more)];
-    for module in fs::read_dir(scratch.path()).unwrap() {
+    // `scripts/test` sets this, and says so, where `spirv-val` is too old to know our extensions.
+    let is_validating = std::env::var_os("CLTEST_VALIDATION").is_none_or(|value| value != "off");
+    for module in fs::read_dir(scratch.path())
+        .unwrap()
+        .filter(|_| is_validating)
+    {
         let mut validator = Command::new("spirv-val");
         validator.args(["--target-env", "vulkan1.2", "--scalar-block-layout"]);
         validator
