@@ -279,6 +279,30 @@ fn binaries_of_every_format_version_load() {
 }
 
 #[test]
+fn a_binary_from_a_fuller_device_is_refused_where_it_needs_more() {
+    let server = Server::start(&[]);
+    let program = program(server.ask(build(
+        "kernel void sum(global int *p) { *p = sub_group_reduce_add(*p); }
+         kernel void time(global long *p) { *p = clock_read_device(); }
+         kernel void read(global float4 *p, image1d_t image) { *p = read_imagef(image, 0); }",
+    )));
+    for (kernel, reason) in [
+        ("sum", ":1: error: the device has no sub-groups"),
+        ("time", ":2: error: the device has no clock"),
+        ("read", ":3: error: the device has no images"),
+    ] {
+        let (program, kernel) = (program.clone(), kernel.into());
+        let (target, job) = (Target::minimal(), Job::Lower { program, kernel });
+        protocol::send(&server.socket, &Request { target, job }).unwrap();
+        assert_ends(
+            protocol::receive(&server.socket).unwrap(),
+            Outcome::Failed,
+            reason,
+        );
+    }
+}
+
+#[test]
 fn limits_end_the_compiler_with_a_reason() {
     let slow = Server::start(&["--time-limit", "1"]);
     assert_ends(

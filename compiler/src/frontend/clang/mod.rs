@@ -120,10 +120,8 @@ extern "C" fn read_file(
     contents: &mut FileContents,
 ) -> c_int {
     // SAFETY: the shim passes a string's data and size.
-    match state
-        .files
-        .read(unsafe { slice::from_raw_parts(path, length) })
-    {
+    let path = unsafe { slice::from_raw_parts(path, length) };
+    match state.files.read(path) {
         Ok(file) => {
             *contents = FileContents {
                 bytes: file.terminated.as_ptr(),
@@ -139,9 +137,8 @@ extern "C" fn read_file(
 extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usize) {
     if length != 0 {
         // SAFETY: the shim passes what its stream was given to write.
-        state
-            .session
-            .write_log(unsafe { slice::from_raw_parts(text, length) });
+        let text = unsafe { slice::from_raw_parts(text, length) };
+        state.session.write_log(text);
     }
 }
 

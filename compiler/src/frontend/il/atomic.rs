@@ -112,7 +112,7 @@ impl Reader<'_> {
         let seen = self.allocate(&Type::Pointer(Space::Private, instruction.type_id), ty, "");
         self.emit(&Type::Void, format!("store {comparator}, {seen}"));
         let expected = match object.0.ty.space()? {
-            Space::Generic => self.to_generic(&seen),
+            Space::Generic => self.cast_to_generic(&seen),
             _ => seen.clone(),
         };
         let arguments = [
@@ -131,7 +131,7 @@ impl Reader<'_> {
         Ok(self.emit(ty, format!("load {ty}, {seen}")))
     }
 
-    pub fn to_generic(&mut self, pointer: &Value) -> Value {
+    pub fn cast_to_generic(&mut self, pointer: &Value) -> Value {
         match pointer.ty {
             Type::Pointer(space, pointee) if space != Space::Generic => self.cast(
                 "addrspacecast",
@@ -144,7 +144,7 @@ impl Reader<'_> {
 
     fn atomic_argument(&mut self, pointer: &Value, signed: bool) -> Result<Argument> {
         let pointer = match pointer.ty.space()? {
-            Space::Private => self.to_generic(pointer),
+            Space::Private => self.cast_to_generic(pointer),
             _ => pointer.clone(),
         };
         let atomic = Parameter::Atomic(Box::new(self.pointee(&pointer.ty)?.parameter(signed)?));

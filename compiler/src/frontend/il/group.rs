@@ -15,7 +15,7 @@ impl Reader<'_> {
             Op::GroupAsyncCopy => return self.async_copy(instruction, ty).map(Some),
             Op::GroupWaitEvents => {
                 let [count, events] = self.operands(instruction, 1)?;
-                let events = self.to_generic(&events);
+                let events = self.cast_to_generic(&events);
                 let events = self.pointer_argument(&events, true, Qualifier::None)?;
                 let arguments = [Argument::of(&count, true)?, events];
                 return self.call("wait_group_events", ty, &arguments).map(Some);

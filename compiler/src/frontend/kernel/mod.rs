@@ -87,6 +87,8 @@ pub fn prepare<'a>(
     queries::answer_sampler_bits(&module);
     optimize(&module)?;
 
+    queries::check_features(&module, &target)?;
+
     let constants = data::replace_variables(&module)?;
     for function in module.definitions() {
         if function.is_irreducible() {

@@ -5,10 +5,11 @@ use clast_binary::signature::KernelSignature;
 use clast_binary::target::{FloatSupport, Target};
 
 use super::SAMPLER_LITERAL;
-use crate::frontend::Result;
+
 use crate::frontend::llvm::{Builder, Module, Value};
 use crate::frontend::mangle::plain_name;
 use crate::frontend::semantics::Semantics;
+use crate::frontend::{Error, Result};
 
 enum Answer {
     Always(u64),
@@ -65,6 +66,40 @@ pub fn answer_sampler_bits(module: &Module<'_>) {
             }
         }
     }
+}
+
+/// Refuses what the device lacks. A program binary may come from a device that had more.
+pub fn check_features(module: &Module<'_>, target: &Target) -> Result<()> {
+    let has_sub_groups = target.sub_group_size.is_some();
+    let features = [
+        ("__clast_image_", "images", target.images),
+        ("__clast_sub_group_", "sub-groups", has_sub_groups),
+        ("__spirv_GroupNonUniform", "sub-groups", has_sub_groups),
+        (
+            "__spirv_ReadClock",
+            "clock",
+            target.sub_group_clock || target.device_clock,
+        ),
+    ];
+    for function in module
+        .functions()
+        .into_iter()
+        .filter(|each| each.is_declaration())
+    {
+        let name = function.name();
+        for (prefix, feature, is_present) in features {
+            if !is_present
+                && plain_name(&name).starts_with(prefix)
+                && let Some(call) = function.calls().pop()
+            {
+                return Err(Error::fault(
+                    call.location(),
+                    format!("the device has no {feature}"),
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn answer_to(
