@@ -90,15 +90,14 @@ pub(super) fn destroy() {
     drop(instance.loader.lock().take());
 
     // Unloading a driver runs its exit handlers, and loading it again starts it afresh. One that
-    // stays loaded is torn down at some later point of the exit, which cannot be observed. So is a
-    // driver's LLVM, unless only the driver uses it and its teardown can be left out.
-    if let Some(driver) = Drivers::find().drivers.first() {
-        log::info!(
-            "{:?} stays loaded, so kernels cannot run from here on",
-            driver.name
-        );
+    // stays loaded is torn down at some later point of the exit, which cannot be observed. LLVM
+    // always stays, and may keep its driver with it; their teardown can be left out, as long as the
+    // application has no use for either.
+    let staying = Drivers::find();
+    if !staying.drivers.is_empty() && (staying.compilers.is_empty() || libraries::loader_stays()) {
         forbid("the process is exiting, and something else in it holds the Vulkan driver");
-    } else if compilers.iter().any(is_applications) || !libraries::cancel_exit_handlers(&compilers)
+    } else if compilers.iter().any(is_applications)
+        || !libraries::cancel_exit_handlers(&[compilers, staying.drivers].concat())
     {
         forbid("the process is exiting, and takes down the LLVM that the Vulkan driver uses");
     }

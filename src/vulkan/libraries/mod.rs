@@ -74,6 +74,12 @@ impl Drivers {
     }
 }
 
+/// Whether something holds the Vulkan loader, once the driver has let go of it.
+pub(super) fn loader_stays() -> bool {
+    let is_loader = |library: &Library| library.name.to_string_lossy().contains("/libvulkan.so");
+    loaded().iter().any(is_loader)
+}
+
 impl Library {
     /// The address of a symbol in this library or in one that it needs.
     fn look_up(&self, symbol: &CStr) -> Option<usize> {
