@@ -3,7 +3,7 @@
 use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::kernel::{PRINTF, SAMPLER_LITERAL, builtin_for_intrinsic};
+use super::kernel::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, builtin_for_intrinsic};
 use super::llvm::{Module, Opcode, Value};
 use super::mangle::plain_name;
 use super::{Error, Fault, Result, library};
@@ -26,8 +26,7 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
         faults.push(Fault { location, message });
     };
     for symbol in module.functions().into_iter().chain(module.variables()) {
-        let name = symbol.name();
-        let name = plain_name(&name);
+        let name = source_name(symbol);
         if symbol.is_declaration() && !is_provided(symbol) {
             report(a_use(symbol), format!("'{name}' is used but never defined"));
         } else if symbol.is_function() && symbol.is_intrinsic() && !is_known_intrinsic(symbol) {
@@ -60,8 +59,7 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
         }
     }
     if let Err(call) = callees_first(module) {
-        let name = call.callee().map(Value::name).unwrap_or_default();
-        let name = plain_name(&name);
+        let name = call.callee().map(source_name).unwrap_or_default();
         report(
             Some(call),
             format!("recursion is not allowed, and '{name}' is recursive"),
@@ -109,6 +107,12 @@ pub fn callees_first(module: &Module<'_>) -> std::result::Result<Vec<Value>, Val
     Ok(order)
 }
 
+fn source_name(symbol: Value) -> String {
+    plain_name(&symbol.name())
+        .trim_start_matches(BODY_PREFIX)
+        .to_owned()
+}
+
 fn is_provided(symbol: Value) -> bool {
     let name = symbol.name();
     symbol.is_function()
@@ -129,8 +133,7 @@ fn unsupported(instruction: Value) -> Option<String> {
         (_, Some(callee)) if callee.is_assembly() => "inline assembly",
         (_, Some(callee)) if !callee.is_function() => "a call through a pointer",
         (_, Some(callee)) if callee.content_type() != instruction.called_type() => {
-            let name = callee.name();
-            let name = plain_name(&name);
+            let name = source_name(callee);
             return Some(format!(
                 "this call does not match the definition of '{name}'"
             ));

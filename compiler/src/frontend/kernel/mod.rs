@@ -28,7 +28,7 @@ pub const PRINTF: &str = "printf";
 pub const SAMPLER_LITERAL: &str = "__translate_sampler_initializer";
 
 /// Clang moves a kernel's body to a function with this prefix, which other kernels can call.
-const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+pub const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 

@@ -1,5 +1,11 @@
 // FAIL: --emit program
 // CHECK: recursion.cl:...: error: recursion is not allowed
+// FAIL: --emit program --options -DKERNEL
+// CHECK: 'again' is recursive
+
+#ifdef KERNEL
+kernel void again(void) { again(); }
+#endif
 
 int odd(int n);
 int even(int n) { return n == 0 || odd(n - 1); }
