@@ -200,6 +200,8 @@ need_validation() {
         "$prefix/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" >"$prefix/layers/validation.json"
     ln -sf "$prefix"/bin/spirv-* "$prefix/tools/"
     export VK_ADD_LAYER_PATH=$prefix/layers PATH=$prefix/tools:$PATH
+    # A system's Vulkan driver would first load the system's C++ library, which is too old for the layer.
+    export CLTEST_PRELOAD=$prefix/lib/libstdc++.so.6
 }
 
 # python_environment NAME REQUIREMENT...: makes the virtual environment $private/NAME.

@@ -150,6 +150,7 @@ impl Sandbox {
             .env_remove("CLAST_CACHE")
             .env_remove("OCL_ICD_FILENAMES")
             .env("VK_INSTANCE_LAYERS", self.layers.join(":"))
+            .envs(env::var_os("CLTEST_PRELOAD").map(|library| ("LD_PRELOAD", library)))
             .envs(self.env.iter().cloned())
             .stdin(Stdio::null())
             .stdout(stream("stdout"))
