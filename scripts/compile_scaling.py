@@ -38,7 +38,7 @@ def measure(compiler: Path, source: str) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "kernel.cl")
         file.write_text(source)
-        with subprocess.Popen([compiler, file, "--output", scratch]) as process:
+        with subprocess.Popen([compiler.resolve(), file, "--output", scratch]) as process:
             _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit("the compiler failed")
