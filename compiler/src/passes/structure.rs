@@ -6,12 +6,12 @@
 //! No code is copied, and a scope that is only left by falling out of it is dropped.
 
 use crate::backend::Error;
-use crate::ir::{BlockId, Cfg, Choice, Function, Op, Temp, Value};
+use crate::ir::{BlockId, Cfg, Choice, Function, Op};
 
 /// Past this depth, `if (a) { if (b) { … } }` becomes a row of breaks: SPIR-V limits nesting.
 const DEEP: usize = 100;
 
-/// Names a scope, a loop or a switch.
+/// Names a scope, a loop or a switch. One that lies within another has a higher number.
 pub type ConstructId = usize;
 
 #[derive(Debug)]
@@ -35,8 +35,7 @@ pub enum Node {
 
 pub struct Structured {
     pub body: Vec<Node>,
-    /// The temporaries that are used outside the construct that defines them. Their definitions
-    /// need not dominate those uses any longer, so they must pass through variables.
+    /// The temporaries that must pass through variables.
     pub escapes: Vec<bool>,
 }
 
@@ -52,16 +51,8 @@ pub fn structure(function: &Function) -> Result<Structured, Error> {
         depth: 0,
     };
     let body = builder.sequence(Some(0), None);
-    let mut finder = EscapeFinder {
-        function,
-        visible: vec![false; function.temp_count as usize],
-        escapes: vec![false; function.temp_count as usize],
-    };
-    finder.sequence(&body);
-    Ok(Structured {
-        body,
-        escapes: finder.escapes,
-    })
+    let escapes = super::escapes::find(function, &body);
+    Ok(Structured { body, escapes })
 }
 
 /// Where each block goes. The lists are in reverse postorder.
@@ -388,55 +379,5 @@ impl TreeBuilder<'_> {
             out.push(exit.expect("a label's construct is open wherever a jump to it is"));
         }
         None
-    }
-}
-
-struct EscapeFinder<'a> {
-    function: &'a Function,
-    /// Defined in the sequence at hand or in one around it.
-    visible: Vec<bool>,
-    escapes: Vec<bool>,
-}
-
-impl EscapeFinder<'_> {
-    fn set_visible(&mut self, temps: &[Temp], visible: bool) {
-        for temp in temps {
-            self.visible[temp.id as usize] = visible;
-        }
-    }
-
-    fn uses(&mut self, values: &[Value]) {
-        for temp in values.iter().filter_map(|value| value.temp()) {
-            self.escapes[temp.id as usize] |= !self.visible[temp.id as usize];
-        }
-    }
-
-    fn sequence(&mut self, nodes: &[Node]) {
-        let blocks = &self.function.blocks;
-        for node in nodes {
-            match node {
-                &Node::Code(block) => {
-                    self.set_visible(&blocks[block].params, true);
-                    for instruction in &blocks[block].instructions {
-                        self.uses(&instruction.args);
-                        self.set_visible(&instruction.results, true);
-                    }
-                    self.uses(&blocks[block].terminator.args);
-                }
-                &Node::Pass(block, jump) => self.uses(&blocks[block].terminator.jumps[jump].args),
-                Node::If(_, arms) => arms.iter().for_each(|arm| self.sequence(arm)),
-                Node::Switch(_, _, arms) => arms.iter().for_each(|arm| self.sequence(arm)),
-                Node::Scope(_, body) | Node::Loop(_, _, body) => self.sequence(body),
-                Node::Break(_) | Node::Continue(_) | Node::Return(_) => {}
-            }
-        }
-        for node in nodes {
-            if let &Node::Code(block) = node {
-                self.set_visible(&blocks[block].params, false);
-                for instruction in &blocks[block].instructions {
-                    self.set_visible(&instruction.results, false);
-                }
-            }
-        }
     }
 }
