@@ -47,8 +47,8 @@ apt_install() {
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null || die "could not install ${missing[*]}"
 }
 
-# need PACKAGE:PROOF...: a Debian package, and the program, <header> or library.so.N that shows
-# elsewhere that its counterpart is there. Alternative proofs are separated by commas.
+# need PACKAGE:PROOF...: a Debian package, and the program, /file, <header> or library.so.N that shows
+# that it or its counterpart is there.
 need() {
     local item missing=()
     for item; do
@@ -67,19 +67,12 @@ need() {
 }
 
 is_provided() {
-    local proof proofs
-    IFS=, read -ra proofs <<<"$1"
-    for proof in "${proofs[@]}"; do
-        case $proof in
-        /*) [[ -e $proof ]] ;;
-        \<*) cc -I"$(llvm_config --includedir)" -M -MG -x c++ - <<<"#if !__has_include($proof)
-#error
-#endif" &>/dev/null ;;
-        *.so.*) PATH=$PATH:/sbin ldconfig -p | grep -F "$proof " >/dev/null ;;
-        *) have "$proof" ;;
-        esac && return 0
-    done
-    return 1
+    case $1 in
+    /*) [[ -e $1 ]] ;;
+    \<*) printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" | cc -I"$(llvm_config --includedir)" -E - &>/dev/null ;;
+    *.so.*) PATH=$PATH:/sbin ldconfig -p | grep -F "$1 " >/dev/null ;;
+    *) have "$1" ;;
+    esac
 }
 
 llvm_config() { llvm-config-22 "$@" 2>/dev/null || llvm-config "$@" 2>/dev/null || echo /nonexistent; }
@@ -103,11 +96,11 @@ need_rust() {
 }
 
 need_build_tools() {
-    need g++:c++ clang-22:clang-22,clang llvm-22-dev:'<llvm-c/Core.h>' libclang-22-dev:'<clang/Basic/Version.h>' \
-        libclang-cpp22-dev:libclang-cpp.so.22.1 ocl-icd-opencl-dev:'<CL/cl.h>' \
-        ocl-icd-libopencl1:libOpenCL.so.1 libvulkan1:libvulkan.so.1
-    # Headers and run-time libraries do not prove the links that -l needs.
-    if is_debian_12; then apt_install libclang-cpp22-dev ocl-icd-opencl-dev; fi
+    local items=(g++:c++ "clang-22:$(llvm_config --bindir)/clang" 'llvm-22-dev:<llvm-c/Core.h>'
+        'libclang-22-dev:<clang/Basic/Version.h>' libclang-cpp22-dev:libclang-cpp.so.22.1
+        'ocl-icd-opencl-dev:<CL/cl.h>' ocl-icd-libopencl1:libOpenCL.so.1 libvulkan1:libvulkan.so.1)
+    # Another version of LLVM would pass for some of these, so where we know the packages, we take them all.
+    if is_debian_12; then apt_install "${items[@]%%:*}"; else need "${items[@]}"; fi
     [[ $(llvm_config --version) == 22.* ]] || die "LLVM 22 is missing: found no llvm-config of that version"
     need_rust
     retry cargo fetch --locked --quiet
