@@ -1,5 +1,5 @@
-//! One kernel compiled for one device, and how to pass it its arguments. Only caches store these
-//! types, so they may change freely.
+//! One kernel compiled for one device, and how to pass it its arguments. Only caches store a
+//! [`Shader`], so it may change freely.
 
 use serde::{Deserialize, Serialize};
 
@@ -138,7 +138,8 @@ pub enum SamplerSource {
     Literal(u32),
 }
 
-/// The initial contents of a device buffer that holds variables.
+/// The initial contents of a device buffer that holds variables. Program binaries store this type,
+/// so a change to it needs a new format version.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DataImage {
     /// The buffer's size. What lies beyond `bytes` is zero.

@@ -33,6 +33,24 @@ as_root() {
 # retry COMMAND...: for downloads, which fail now and then.
 retry() { "$@" || { sleep 5 && "$@"; } || { sleep 20 && "$@"; }; }
 
+# The address from which apt takes Debian 12.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands these.
+    apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+        awk '$1 ~ /^(bookworm|oldstable|oldoldstable)$/ && !seen++ { print $2 }'
+}
+
+# LLVM 22 and a recent Rust come with the security updates, which a root from debootstrap lacks.
+enable_security_updates() {
+    local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+    # shellcheck disable=SC2016 # apt expands this.
+    [[ $(apt-get indextargets --no-release-info --format '$(RELEASE)') == *-security* ]] && return
+    mirror=$(debian_mirror)
+    [[ $mirror ]] || return 0
+    say "adding Debian's security updates in $list"
+    echo "deb ${mirror%/}-security bookworm-security main" | as_root tee "$list" >/dev/null
+}
+
 # Installs those of the named Debian packages that are missing.
 apt_install() {
     local package missing=()
@@ -42,6 +60,7 @@ apt_install() {
     ((${#missing[@]})) || return 0
     say "installing ${missing[*]}"
     local apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3)
+    enable_security_updates
     # One unreachable source makes `update` fail, though the packages may well come from another.
     "${apt[@]}" update || say "apt-get update failed; trying with the lists at hand"
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null || die "could not install ${missing[*]}"
@@ -138,9 +157,7 @@ backports_lavapipe() {
         "(Mesa), or micromamba, through which this script fetches lavapipe"
     apt_install libllvm15 libdrm2 libexpat1 libwayland-client0 libx11-xcb1 libxcb-dri3-0 libxcb-present0 \
         libxcb-randr0 libxcb-shm0 libxcb-sync1 libxcb-xfixes0 libxshmfence1 libzstd1
-    # shellcheck disable=SC2016 # apt expands these.
-    mirror=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
-        awk '$1 ~ /^(bookworm|oldstable|oldoldstable)$/ && !seen++ { print $2 }')
+    mirror=$(debian_mirror)
     [[ $mirror ]] || die "apt's sources name no Debian mirror to take bookworm-backports from"
     say "fetching lavapipe from bookworm-backports"
     rm -rf "$prefix"
