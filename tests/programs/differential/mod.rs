@@ -67,7 +67,7 @@ fn run_seed(cl: &Cl, seed: u64) {
     fs::write(&path, source).expect("the program's file");
     eprintln!("the program is {}", path.display());
     compare(cl, &path);
-    fs::remove_file(path).expect("the program's file");
+    fs::remove_file(path).ok();
 }
 
 fn compare(cl: &Cl, path: &Path) {

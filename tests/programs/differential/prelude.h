@@ -3,6 +3,7 @@
 #ifdef __OPENCL_VERSION__
 
 #define STATIC_ON_HOST
+#define ROLLED _Pragma("nounroll")
 #define VECTOR(T, ...) ((T)(__VA_ARGS__))
 #define AS(T, x) as_##T(x)
 #define CONVERT(T, x) convert_##T(x)
@@ -27,6 +28,7 @@ typedef unsigned long ulong;
 #define generic
 #define constant const
 #define STATIC_ON_HOST static
+#define ROLLED
 #define VECTOR(T, ...) ((T){__VA_ARGS__})
 #define AS(T, x) ((T)(x))
 #define CONVERT(T, x) __builtin_convertvector(x, T)

@@ -96,10 +96,12 @@ impl Generator {
         let k = self.name("k");
         let mut parts = place.parts(&k);
         let mut open = String::new();
+        // Unrolled, these loops would be most of the code that the Vulkan driver has to compile.
+        let rolled = if place.in_frame { "" } else { "ROLLED " };
         match &place.ty {
             Type::Int(_) | Type::Pointer(..) => return leaf(self, place),
             Type::Array(_, n) | Type::Vector(_, n) => {
-                open = format!("for (int {k} = 0; {k} < {n}; {k}++) ")
+                open = format!("{rolled}for (int {k} = 0; {k} < {n}; {k}++) ")
             }
             Type::Record(record) if record.kind == Kind::Union => parts = vec![self.pick(&parts)],
             Type::Record(_) => {}
