@@ -1,6 +1,9 @@
 //! The state of the application's process that the driver must respect.
 
+use std::fs::File;
 use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -22,6 +25,18 @@ pub fn watch_forks() {
 #[inline]
 pub fn is_forked_child() -> bool {
     FORKED.load(Ordering::Relaxed)
+}
+
+/// Occupies the standard streams that the application has closed, until the result is dropped. A
+/// file opened in one's place would receive what is printed, and lavapipe keeps device memory in a
+/// file. Reading or writing a placeholder fails as on a closed stream.
+#[must_use]
+pub fn occupy_closed_streams() -> Vec<File> {
+    let mut options = File::options();
+    options.read(true).custom_flags(libc::O_PATH);
+    std::iter::from_fn(|| options.open("/").ok())
+        .take_while(|file| file.as_raw_fd() <= libc::STDERR_FILENO)
+        .collect()
 }
 
 /// Blocks the signals that are sent to the process until it is dropped. Threads started meanwhile

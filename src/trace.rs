@@ -18,6 +18,7 @@ const FIRST_TRACK_ID: usize = 1 << 23;
 static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
     let path = settings::get().trace.as_ref()?;
     let open = || {
+        let _streams = crate::process::occupy_closed_streams();
         let mut file = OpenOptions::new().create(true).append(true).open(path)?;
         file.lock()?;
         if file.metadata()?.len() == 0 {

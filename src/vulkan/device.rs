@@ -64,6 +64,7 @@ impl Device {
 
     fn create(adapter: &'static Adapter, resumed: bool) -> Result<Arc<Self>> {
         let pass = gate::enter()?;
+        let _streams = crate::process::occupy_closed_streams();
         let instance = instance::get(&pass)?;
         let instance = &instance.raw;
         let physical = adapter.locate(instance)?;

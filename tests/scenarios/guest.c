@@ -200,18 +200,17 @@ SCENARIO(beside_a_thread_in_wait)
 
 SCENARIO(streams_closed, "in_and_out all reopened")
 {
-    // The validation layer opens its log with the instance, and must not get a standard descriptor.
-    find_device(&app);
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     if (!variant("in_and_out"))
         close(STDERR_FILENO);
     start_app(&app);
-    // The application may write to its streams, or replace them, without harming the driver.
+    // The driver has no file in their place, so the application may write to them or replace them.
     for (int stream = 0; stream <= STDERR_FILENO; stream++) {
         if (variant("reopened"))
             EXPECT(dup2(open("/dev/null", O_RDWR), stream), stream);
-        else if (write(stream, "text\n", 5)) {}
+        else if (stream != STDERR_FILENO || variant("all"))
+            EXPECT(fcntl(stream, F_GETFD), -1);
     }
     EXPECT(clReleaseEvent((cl_event)app.queue), CL_INVALID_EVENT);
     build_another(1);
