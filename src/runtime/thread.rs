@@ -50,6 +50,12 @@ pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> Resul
     Ok(Thread(thread))
 }
 
+/// A thread's first wait on a `parking_lot` lock takes the dynamic loader's. Call this before the
+/// thread holds anything that a destructor run by `dlclose` could be waiting for.
+pub fn prepare_to_wait() {
+    parking_lot::Condvar::new().wait_for(&mut parking_lot::Mutex::new(()).lock(), Duration::ZERO);
+}
+
 impl Thread {
     pub fn is_current(&self) -> bool {
         // SAFETY: the call has no precondition.

@@ -58,7 +58,10 @@ impl Worker {
     /// Something waits for the present flights.
     pub fn hurry(&self, scheduler: &Arc<Scheduler>) {
         let departed = scheduler.departed.load(SeqCst);
-        if self.awaited.fetch_max(departed, SeqCst) < departed {
+        // Every release of a queue comes here, and only reading keeps that from contending.
+        if self.awaited.load(SeqCst) < departed
+            && self.awaited.fetch_max(departed, SeqCst) < departed
+        {
             self.rouse(scheduler);
         }
     }
@@ -97,10 +100,7 @@ impl Worker {
     }
 
     fn work(&self, scheduler: &Arc<Scheduler>) {
-        // A thread's first wait on one of the other locks takes the dynamic loader's. Here it holds
-        // nothing that a destructor run by `dlclose` could be waiting for.
-        parking_lot::Condvar::new()
-            .wait_for(&mut parking_lot::Mutex::new(()).lock(), Duration::ZERO);
+        thread::prepare_to_wait();
 
         let in_flight = || scheduler.landed.load(SeqCst) != scheduler.departed.load(SeqCst);
         let (mut seen, mut quiet, mut pressing) = (0, 0, false);

@@ -33,6 +33,24 @@ static void build_and_close(void)
     use_and_close();
 }
 
+// The driver splits these over threads.
+static void copy_and_close(void)
+{
+    const size_t size = 8 * MIB;
+    char *bytes = calloc(1, size);
+    cl_mem buffer = CREATE(clCreateBuffer, app.context, 0, size, NULL);
+    for (int round = 1; round <= 10; round++) {
+        bytes[size - 1] = round;
+        OK(clEnqueueWriteBuffer(app.queue, buffer, CL_TRUE, 0, size, bytes, NO_EVENTS));
+        bytes[size - 1] = 0;
+        OK(clEnqueueReadBuffer(app.queue, buffer, CL_TRUE, 0, size, bytes, NO_EVENTS));
+        EXPECT(bytes[size - 1], round);
+    }
+    OK(clReleaseMemObject(buffer));
+    free(bytes);
+    close_app(&app);
+}
+
 // Does the part of the scenario's variant that belongs before unloading.
 void plugin_run(void)
 {
@@ -43,6 +61,9 @@ void plugin_run(void)
     } else if (variant("first_launch_in_destructor")) {
         open_app(&app);
         last_wish = use_and_close;
+    } else if (variant("large_copies")) {
+        open_app(&app);
+        last_wish = copy_and_close;
     } else if (variant("work_in_flight")) {
         open_app(&app);
         add_slowly(&app, A_WHILE, NULL);

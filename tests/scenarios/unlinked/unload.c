@@ -53,7 +53,7 @@ SCENARIO(repeatedly, "released_before loader_kept without_loader in_threads")
 
 // `dlopen` and `dlclose` hold the dynamic loader's lock while constructors and destructors run.
 SCENARIO(under_the_loaders_lock, "constructor work_in_flight first_call_in_destructor "
-                                 "first_launch_in_destructor build_in_destructor")
+                                 "first_launch_in_destructor build_in_destructor large_copies")
 {
     cycles(2);
 }
