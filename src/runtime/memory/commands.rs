@@ -6,7 +6,7 @@ use clast_binary::signature::ImageShape;
 
 use super::staging::{Ends, Readback, Reservation, SMALL};
 use super::storage::{Area, Intent, Position};
-use super::{HostPlace, Memory, colour, copier};
+use super::{HostPlace, Memory, colour, copier, svm};
 use crate::cl::CL_INVALID_VALUE;
 use crate::error::{Result, ensure};
 use crate::runtime::command::{Command, Needs};
@@ -129,7 +129,15 @@ impl Transfer {
     fn new(region: Region, host: HostPlace, adapter: &Adapter, blocking: bool) -> Self {
         let mapped = adapter.unified_memory && region.image_shape().is_none();
         let bytes = region.extent().bytes();
-        let batched = bytes <= SMALL && !(blocking && mapped);
+        // A batched transfer touches the host's memory out of turn, which commands would notice
+        // where they use that memory in place.
+        let is_shared = || {
+            adapter.unified_memory
+                && svm::find(host.pointer()).is_some_and(|(shared, _)| {
+                    !std::ptr::eq(shared.storage(), region.memory.storage())
+                })
+        };
+        let batched = bytes <= SMALL && !(blocking && mapped) && !is_shared();
         Self {
             reservation: batched.then(|| Reservation::new(bytes)).flatten(),
             region,

@@ -131,3 +131,27 @@ fn commands_and_buffers_reach_the_same_memory() {
         (0..2).for_each(|_| unsafe { clSVMFree(cl.context, at(0)) });
     });
 }
+
+#[test]
+fn transfers_through_fine_grained_memory_keep_their_turn() {
+    run(|cl| {
+        let capabilities: u64 = cl.device_info(CL_DEVICE_SVM_CAPABILITIES);
+        if capabilities & CL_DEVICE_SVM_FINE_GRAIN_BUFFER == 0 {
+            skip("the device has no fine-grained shared virtual memory");
+        }
+        let shared = unsafe { clSVMAlloc(cl.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 8, 0) };
+        let (queue, second) = (cl.queue, shared.wrapping_byte_add(4));
+        let (from, to) = (cl.buffer(&[7]), cl.buffer(&[0]));
+        unsafe { shared.write_bytes(0, 8) };
+        ok(enqueue!(clEnqueueReadBuffer(
+            queue, from, CL_FALSE, 0, 4, shared
+        )));
+        ok(enqueue!(clEnqueueSVMMemcpy(
+            queue, CL_FALSE, second, shared, 4
+        )));
+        ok(enqueue!(clEnqueueWriteBuffer(
+            queue, to, CL_FALSE, 0, 4, second
+        )));
+        assert_eq!(cl.read::<i32>(to), [7]);
+    });
+}
