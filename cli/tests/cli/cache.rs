@@ -21,6 +21,7 @@ fn clearing_removes_what_the_driver_stored_and_nothing_else() {
     fs::create_dir_all(notes.parent().unwrap()).unwrap();
     fs::write(&notes, "mine").unwrap();
     clast(&["cache", "clear"]);
-    let left = expect(0, XX.args(["-type", "f"]));
+    let cache = base.path().join("clast");
+    let left = expect(0, Command::new("find").arg(cache).args(["-type", "f"]));
     assert_eq!(left.trim_end(), notes.to_str().unwrap());
 }
