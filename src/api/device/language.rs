@@ -53,8 +53,9 @@ pub fn language(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
             reply.put_bool(device.offers("__opencl_c_work_group_collective_functions"))
         }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => reply.put(atomic_capabilities(device)),
+        // Vulkan has no sequentially consistent fence.
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => reply.put(
-            atomic_capabilities(device)
+            atomic_capabilities(device) & !CL_DEVICE_ATOMIC_ORDER_SEQ_CST
                 | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
                 | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
         ),
