@@ -3,6 +3,7 @@
 #include "scenario.h"
 
 #include <dirent.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <time.h>
 
@@ -132,6 +133,8 @@ static int entries(const char *path)
 struct usage usage(void)
 {
     struct usage now = {.descriptors = entries("/proc/self/fd"), .threads = entries("/proc/self/task")};
+    // What is free is no leak, though the C library keeps it in an arena for each thread.
+    malloc_trim(0);
     FILE *status = fopen("/proc/self/status", "re");
     REQUIRE(status);
     char line[256];
