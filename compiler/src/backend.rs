@@ -12,7 +12,7 @@ pub enum Error {
     #[error("{}error: {construct} is not supported", .location.as_ref().map_or(String::new(), |at| format!("{at}: ")))]
     Unsupported {
         construct: String,
-        /// As `file:line:column`.
+        /// As `file:line`.
         location: Option<String>,
     },
     #[error("internal compiler error: {0}")]

@@ -4,7 +4,7 @@ use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kernel::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, builtin_for_intrinsic};
-use super::llvm::{Module, Opcode, Value};
+use super::llvm::{Module, Opcode, TypeKind, Value};
 use super::mangle::plain_name;
 use super::{Error, Fault, Result, library};
 
@@ -129,6 +129,10 @@ fn is_known_intrinsic(function: Value) -> bool {
 }
 
 fn unsupported(instruction: Value) -> Option<String> {
+    let bits = |value: Value| match value.ty().lanes().0.kind() {
+        TypeKind::Integer { bits } | TypeKind::Float { bits } => bits,
+        _ => 64,
+    };
     let construct = match (instruction.opcode()?, instruction.callee()) {
         (_, Some(callee)) if callee.is_assembly() => "inline assembly",
         (_, Some(callee)) if !callee.is_function() => "a call through a pointer",
@@ -141,6 +145,23 @@ fn unsupported(instruction: Value) -> Option<String> {
         (_, Some(callee)) if callee.is_kernel() => "calling an imported entry point",
         (Opcode::LLVMAlloca, _) if !instruction.operand(0).is_constant() => {
             "an array of variable length"
+        }
+        // Clang reduces a shift's distance so, and the passes remove that.
+        (Opcode::LLVMURem, _) if instruction.operand(1).is_constant() => return None,
+        (Opcode::LLVMUDiv | Opcode::LLVMSDiv | Opcode::LLVMURem | Opcode::LLVMSRem, _)
+            if bits(instruction) > 64 =>
+        {
+            "division of integers of more than 64 bits"
+        }
+        (Opcode::LLVMFPToUI | Opcode::LLVMFPToSI | Opcode::LLVMUIToFP | Opcode::LLVMSIToFP, _)
+            if bits(instruction).max(bits(instruction.operand(0))) > 64 =>
+        {
+            "conversion between a float and an integer of more than 64 bits"
+        }
+        (Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg, _)
+            if !matches!(bits(instruction.operand(1)), 32 | 64) =>
+        {
+            "an atomic operation on other than 32 or 64 bits"
         }
         (Opcode::LLVMIndirectBr, _) => "a computed goto",
         (Opcode::LLVMCallBr, _) => "inline assembly",

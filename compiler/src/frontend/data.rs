@@ -89,10 +89,11 @@ impl<'a> Layout<'a> {
         let mut variables = variables.to_vec();
         variables.sort_by_key(|variable| variable.initializer().is_none_or(Value::is_blank));
         for &variable in &variables {
-            let alignment = module.alignment_of(variable);
-            let offset = layout.image.size.next_multiple_of(alignment);
             // Each variable has an address of its own, even if it is empty.
             let size = module.size_of(variable.content_type()).max(1);
+            // Programs cast tables of bytes to wider types, and count on finding them aligned.
+            let alignment = (module.alignment_of(variable)).max(1 << size.min(16).ilog2());
+            let offset = layout.image.size.next_multiple_of(alignment);
             layout.image.size = offset.saturating_add(size);
             layout.image.alignment = layout.image.alignment.max(alignment);
             if layout.image.size.max(alignment) > MAX_PROGRAM_DATA_BYTES {

@@ -143,12 +143,12 @@ impl<'m> Node<'m> {
                 _ => LLVMGetInstructionOpcode(self.0),
             }
         }
-        /// The source position, as `file:line:column`.
+        /// The source position, as `file:line`.
         pub fn location(self) -> Option<String> {
-            let (line, column) = (LLVMGetDebugLocLine(self.0), LLVMGetDebugLocColumn(self.0));
+            let line = LLVMGetDebugLocLine(self.0);
             let mut length = 0;
             let file = text(LLVMGetDebugLocFilename(self.0, &mut length), length as usize);
-            (line != 0).then(|| format!("{file}:{line}:{column}"))
+            (line != 0).then(|| format!("{file}:{line}"))
         }
         pub fn successors(self) -> Vec<Self> {
             (0..LLVMGetNumSuccessors(self.0))

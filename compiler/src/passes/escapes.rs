@@ -95,7 +95,8 @@ impl Finder<'_> {
                 self.sequence(body).filter(|exit| exit < id)
             }
             &(Node::Break(id) | Node::Continue(id)) => Some(id),
-            Node::Return(_) => None,
+            Node::Guard(_, body) => self.arms(std::slice::from_ref(body)),
+            Node::Choose(_) | Node::Return(_) => None,
         }
     }
 }

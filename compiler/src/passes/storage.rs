@@ -256,12 +256,23 @@ impl Planner<'_> {
 
     fn lay_out(&self, group: &Group, plan: &mut Plan, shader: &mut Shader) -> Result<(), Error> {
         let variable = |root: RootId| self.module.variables[self.provenance.roots[root].variable];
+        // Programs cast arrays of bytes to wider types, and count on finding them aligned.
+        let widest = (group.uses.iter())
+            .filter_map(|used| Some(granule(used.ty, used.op.access()?.align)))
+            .fold(1, u32::max);
+        let alignment = |root: RootId| match variable(root).size {
+            Size::Fixed(bytes) => {
+                let fitting = 1 << bytes.clamp(1, widest.into()).ilog2();
+                variable(root).align.max(fitting)
+            }
+            Size::Flexible(_) => variable(root).align,
+        };
         let mut roots = group.roots.clone();
-        roots.sort_by_key(|&root| std::cmp::Reverse(variable(root).align));
+        roots.sort_by_key(|&root| std::cmp::Reverse(alignment(root)));
         let mut layout = Layout::default();
         let mut end = 0u64;
         for root in roots {
-            let align = variable(root).align;
+            let align = alignment(root);
             let position = match variable(root).size {
                 Size::Fixed(bytes) => {
                     let start = end.next_multiple_of(align.into());
@@ -307,7 +318,9 @@ impl Planner<'_> {
             let storage = plan.roots[class.roots[0]].0;
             let starts = class.roots.iter().map(|&root| match plan.roots[root].1 {
                 Position::Fixed(start) => start,
-                Position::Flexible(_) => LOCAL_ARGUMENT_GRANULE,
+                Position::Flexible(part) => {
+                    LOCAL_ARGUMENT_GRANULE.min(plan.layouts[storage].flexible[part].1)
+                }
             });
             let unit = starts.map(u32::trailing_zeros).fold(class.unit, u32::min);
             return ClassPlan {

@@ -4,12 +4,18 @@
 //! around the rest of its dominator's code, and the ways to it break out of that scope; a block
 //! that a loop leaves to follows the loop likewise. So work-items reconverge as early as they can.
 //! No code is copied, and a scope that is only left by falling out of it is dropped.
+//!
+//! Where that would nest too deeply, blocks stand in a row instead, each under a *guard* that tests
+//! whether the last jump was to it.
+
+use std::collections::BTreeMap;
 
 use crate::backend::Error;
 use crate::ir::{BlockId, Cfg, Choice, Function, Op};
 
-/// Past this depth, `if (a) { if (b) { … } }` becomes a row of breaks: SPIR-V limits nesting.
-const DEEP: usize = 100;
+/// How deeply branches nest, and how deeply scopes do. SPIR-V limits nesting, and lavapipe ignores
+/// the conditions past a depth of 80.
+const DEEP: usize = 48;
 
 /// Names a scope, a loop or a switch. One that lies within another has a higher number.
 pub type ConstructId = usize;
@@ -27,6 +33,9 @@ pub enum Node {
     Scope(ConstructId, Vec<Node>),
     /// With this header. Falling out of the body repeats it.
     Loop(ConstructId, BlockId, Vec<Node>),
+    /// Runs if the last `Choose` named this block.
+    Guard(BlockId, Vec<Node>),
+    Choose(BlockId),
     Break(ConstructId),
     Continue(ConstructId),
     /// This block's terminator.
@@ -47,6 +56,7 @@ pub fn structure(function: &Function) -> Result<Structured, Error> {
         cfg: &cfg,
         placement: &placement,
         open: Vec::new(),
+        guarded: vec![None; function.blocks.len()],
         constructs: 0,
         depth: 0,
     };
@@ -181,6 +191,15 @@ struct Open {
     is_left_by_break: bool,
 }
 
+/// A row of guarded blocks in the making.
+#[derive(Default)]
+struct Row {
+    /// The blocks that are still to come, the next one last.
+    pending: Vec<BlockId>,
+    /// For each block outside that the row leads to, a block and its jump there.
+    exits: BTreeMap<BlockId, (BlockId, usize)>,
+}
+
 /// In its methods, `tail` is where falling out of the sequence at hand leads. One that gives a
 /// block has left it to the caller to go on with that block in the same sequence.
 struct TreeBuilder<'a> {
@@ -188,7 +207,10 @@ struct TreeBuilder<'a> {
     cfg: &'a Cfg,
     placement: &'a Placement,
     open: Vec<Open>,
+    /// For a block that stands in a row, how many constructs are open around the row.
+    guarded: Vec<Option<usize>>,
     constructs: usize,
+    /// The branches around the code at hand, counting the breaks before it that Mesa makes into such.
     depth: usize,
 }
 
@@ -214,6 +236,9 @@ impl TreeBuilder<'_> {
         let placement = self.placement;
         while let Some(block) = next {
             next = match placement.is_header[block] {
+                true if self.is_too_deep(&placement.after_loop[block]) => {
+                    self.row(block, true, tail, out)
+                }
                 true => self.scoped(
                     &placement.after_loop[block],
                     block,
@@ -226,6 +251,88 @@ impl TreeBuilder<'_> {
         }
     }
 
+    fn is_too_deep(&self, followers: &[BlockId]) -> bool {
+        self.depth.max(self.open.len() + followers.len()) > DEEP
+    }
+
+    /// Puts `first`, or the loop that it heads, in a row with the blocks that it dominates. Jumps
+    /// out of the row wait for its end, since Mesa would nest what follows each break.
+    fn row(
+        &mut self,
+        first: BlockId,
+        as_loop: bool,
+        tail: Option<Label>,
+        out: &mut Vec<Node>,
+    ) -> Option<BlockId> {
+        let mut row = Row::default();
+        self.row_member(first, as_loop, &mut row, out);
+        while let Some(block) = row.pending.pop() {
+            // All ways that are still in the row lead here.
+            if row.pending.is_empty() && row.exits.is_empty() {
+                return Some(block);
+            }
+            let mut body = Vec::new();
+            self.row_member(block, self.placement.is_header[block], &mut row, &mut body);
+            out.push(Node::Guard(block, body));
+        }
+        for (target, (block, jump)) in row.exits {
+            let mut body = Vec::new();
+            self.edge(block, jump, tail, &mut body);
+            out.push(Node::Guard(target, body));
+        }
+        None
+    }
+
+    fn row_member(&mut self, block: BlockId, as_loop: bool, row: &mut Row, out: &mut Vec<Node>) {
+        let end = &self.function.blocks[block].terminator;
+        let (start, level) = (row.pending.len(), Some(self.open.len()));
+        if as_loop {
+            row.pending
+                .extend(self.placement.after_loop[block].iter().rev());
+        } else {
+            row.pending
+                .extend(self.placement.after_block[block].iter().rev());
+            let inline = (0..end.jumps.len()).filter(|&jump| self.label(block, jump).is_none());
+            row.pending
+                .extend(inline.rev().map(|jump| end.jumps[jump].target));
+        }
+        for &member in &row.pending[start..] {
+            self.guarded[member] = level;
+        }
+        if as_loop {
+            self.depth += 1;
+            self.whole_loop(block, None, out);
+            self.depth -= 1;
+            return;
+        }
+        out.push(Node::Code(block));
+        let mut arms = Vec::new();
+        for (index, jump) in end.jumps.iter().enumerate() {
+            let mut arm = Vec::new();
+            self.pass(block, index, &mut arm);
+            arm.push(Node::Choose(jump.target));
+            arms.push(arm);
+            if self.row_level(block, index) != level {
+                row.exits.insert(jump.target, (block, index));
+            }
+        }
+        match end.choice {
+            Choice::Return => out.push(Node::Return(block)),
+            Choice::Jump => out.extend(arms.into_iter().flatten()),
+            Choice::Branch => out.push(Node::If(block, [arms.remove(0), arms.remove(0)])),
+            Choice::Switch(_) => {
+                self.constructs += 1;
+                out.push(Node::Switch(self.constructs, block, arms));
+            }
+        }
+    }
+
+    /// How many constructs are open around the row that a jump leads into.
+    fn row_level(&self, block: BlockId, jump: usize) -> Option<usize> {
+        let target = self.function.blocks[block].terminator.jumps[jump].target;
+        self.guarded[target].filter(|_| !self.cfg.is_back_edge(block, target))
+    }
+
     fn whole_loop(
         &mut self,
         header: BlockId,
@@ -233,10 +340,11 @@ impl TreeBuilder<'_> {
         out: &mut Vec<Node>,
     ) -> Option<BlockId> {
         let id = self.open(tail, Some(header));
-        let repeat = Some(Label::Repeat(header));
+        let (repeat, depth) = (Some(Label::Repeat(header)), self.depth);
         let mut body = Vec::new();
         let next = self.block(header, repeat, &mut body);
         self.go_on(next, repeat, &mut body);
+        self.depth = depth;
         self.open.pop();
         out.push(Node::Loop(id, header, body));
         None
@@ -248,6 +356,9 @@ impl TreeBuilder<'_> {
         tail: Option<Label>,
         out: &mut Vec<Node>,
     ) -> Option<BlockId> {
+        if self.is_too_deep(&self.placement.after_block[block]) {
+            return self.row(block, false, tail, out);
+        }
         out.push(Node::Code(block));
         self.scoped(
             &self.placement.after_block[block],
@@ -273,10 +384,11 @@ impl TreeBuilder<'_> {
         for &follower in followers.iter().rev() {
             self.open(Some(Label::Forward(follower)), None);
         }
-        let start = out.len();
+        let (start, depth) = (out.len(), self.depth);
         let mut next = inner(self, block, Some(Label::Forward(first)), out);
         for &follower in followers {
             self.go_on(next, Some(Label::Forward(follower)), out);
+            self.depth = depth;
             if let Some(scope) = self.open.pop().filter(|scope| scope.is_left_by_break) {
                 let body = out.split_off(start);
                 out.push(Node::Scope(scope.id, body));
@@ -303,14 +415,13 @@ impl TreeBuilder<'_> {
             Choice::Return => out.push(Node::Return(block)),
             Choice::Jump => return self.edge(block, 0, tail, out),
             Choice::Branch => {
-                let leaves = |side: &usize| {
-                    self.label(block, *side)
-                        .is_some_and(|to| Some(to) != tail || self.depth > DEEP)
-                };
+                let leaves =
+                    |side: &usize| self.label(block, *side).is_some_and(|to| Some(to) != tail);
                 let mut arms = [Vec::new(), Vec::new()];
                 if let Some(side) = (0..2).find(leaves) {
                     arms[side] = self.arm(block, side, None);
                     out.push(Node::If(block, arms));
+                    self.depth += 1;
                     return self.edge(block, 1 - side, tail, out);
                 }
                 arms = [0, 1].map(|side| self.arm(block, side, tail));
@@ -333,10 +444,11 @@ impl TreeBuilder<'_> {
         if let Choice::Switch(_) = self.function.blocks[block].terminator.choice {
             self.pass(block, jump, &mut nodes);
         }
+        let depth = self.depth;
         self.depth += 1;
         let next = self.edge(block, jump, tail, &mut nodes);
         self.go_on(next, tail, &mut nodes);
-        self.depth -= 1;
+        self.depth = depth;
         nodes
     }
 
@@ -365,6 +477,11 @@ impl TreeBuilder<'_> {
         out: &mut Vec<Node>,
     ) -> Option<BlockId> {
         let jump = &self.function.blocks[block].terminator.jumps[index];
+        if let Some(level) = self.row_level(block, index) {
+            out.push(Node::Choose(jump.target));
+            out.extend(self.open.get(level).map(|open| Node::Break(open.id)));
+            return None;
+        }
         let Some(label) = self.label(block, index) else {
             return Some(jump.target);
         };

@@ -40,6 +40,11 @@ impl FunctionEmitter<'_, '_> {
                 &Node::Break(id) => self.leave(id, false),
                 &Node::Continue(id) => self.leave(id, true),
                 Node::If(block, arms) => self.if_else(*block, arms)?,
+                Node::Guard(block, body) => self.guard(*block, body)?,
+                &Node::Choose(block) => {
+                    let operands = ids(&[self.chosen_variable(), self.e.w.u32(block as u32)]);
+                    self.statement(Spv::Store, operands);
+                }
                 Node::Loop(id, header, body) => self.repeat(*id, *header, body)?,
                 Node::Scope(id, body) => {
                     let selector = self.e.w.u32(0);
@@ -99,6 +104,24 @@ impl FunctionEmitter<'_, '_> {
         {
             self.arm(label, arm, merge)?;
         }
+        self.begin(merge);
+        Ok(())
+    }
+
+    fn chosen_variable(&mut self) -> Word {
+        let ty = self.e.w.ty(Scalar::I32);
+        let variable = self.chosen.unwrap_or_else(|| self.variable(ty));
+        *self.chosen.insert(variable)
+    }
+
+    fn guard(&mut self, block: BlockId, body: &[Node]) -> Result<(), Error> {
+        let (variable, own) = (self.chosen_variable(), self.e.w.u32(block as u32));
+        let chosen = self.compute(Spv::Load, Scalar::I32, &[variable]);
+        let condition = self.compute(Spv::IEqual, Scalar::Bool, &[chosen, own]);
+        let (then, merge) = (self.e.w.id(), self.e.w.id());
+        self.selection_merge(merge);
+        self.end(Spv::BranchConditional, ids(&[condition, then, merge]));
+        self.arm(then, body, merge)?;
         self.begin(merge);
         Ok(())
     }

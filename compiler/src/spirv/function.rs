@@ -26,6 +26,8 @@ pub struct FunctionEmitter<'e, 'a> {
     pub constructs: Vec<Construct>,
     /// The variable that says where a break out of several constructs leads.
     pub exit: Option<Word>,
+    /// The variable that says which guarded block runs next.
+    pub chosen: Option<Word>,
     variables: Vec<dr::Instruction>,
     /// Each temporary's ID, or its variable's if it escapes.
     values: Vec<Word>,
@@ -75,6 +77,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
             is_open: false,
             constructs: Vec::new(),
             exit: None,
+            chosen: None,
             variables: Vec::new(),
             values: vec![0; function.temp_count as usize],
             escapes: structured.escapes,

@@ -30,3 +30,15 @@ kernel void test(global int *out) {
 #ifdef DEPTH
 kernel void depth(read_only image2d_depth_t image) {}
 #endif
+
+// FAIL: --emit program --options -DWIDTHS
+// CHECK: constructs.cl:40: error: division of integers of more than 64 bits
+// CHECK: constructs.cl:41: error: conversion between a float and an integer of more than 64 bits
+// CHECK: constructs.cl:42: error: an atomic operation on other than 32 or 64 bits
+#ifdef WIDTHS
+kernel void widths(global _BitInt(128) *wide, global float *real, global char *byte) {
+    wide[0] /= wide[1];
+    *real = wide[2];
+    __sync_fetch_and_add(byte, 1);
+}
+#endif
