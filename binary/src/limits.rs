@@ -14,6 +14,10 @@ pub const MAX_OPTIONS_BYTES: usize = 4 << 20;
 /// All of a program's `global` and `constant` variables together.
 pub const MAX_PROGRAM_DATA_BYTES: u64 = 1 << 29;
 
+/// A kernel's private variables together. GPUs give a work-item no more than this, and some drivers
+/// crash when asked for more.
+pub const MAX_PRIVATE_BYTES: u64 = 512 << 10;
+
 /// One request or response between the driver and the compiler.
 pub const MAX_MESSAGE_BYTES: usize = 2 * MAX_BINARY_BYTES;
 

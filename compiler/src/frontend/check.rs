@@ -1,5 +1,6 @@
 //! What a build checks, so that a kernel that is lowered later does not fail for a plain mistake.
 
+use clast_binary::limits::MAX_PRIVATE_BYTES;
 use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,6 +46,17 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
         for instruction in function.instructions() {
             if let Some(message) = unsupported(instruction) {
                 report(Some(instruction), message);
+            }
+            if matches!(instruction.opcode(), Some(Opcode::LLVMAlloca))
+                && module.size_of(instruction.allocated_type()) > MAX_PRIVATE_BYTES
+            {
+                let uses = instruction.users().into_iter();
+                report(
+                    uses.min_by_key(|each| each.location().map_or(u32::MAX, |at| at.line)),
+                    format!(
+                        "a private variable of more than {MAX_PRIVATE_BYTES} bytes is not supported"
+                    ),
+                );
             }
         }
         let required = function.metadata("intel_reqd_sub_group_size");

@@ -4,6 +4,7 @@
 //! 32-bit offsets into it. The other pointers are 64-bit addresses. The private and the local
 //! variables that such an address may reach are in one storage each, the space's *arena*.
 
+use clast_binary::limits::MAX_PRIVATE_BYTES;
 use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, Shader};
 use clast_binary::signature::Access as Permission;
 use clast_binary::target::Target;
@@ -12,8 +13,6 @@ use super::provenance::{Class, InstanceId, Provenance, RootId, Use, overlaps};
 use crate::backend::Error;
 use crate::ir::{Flexible, Home, ImageOp, Layout, Module, Op, Scalar, Size, Space, Type};
 
-/// GPUs give a work-item no more than this, and some drivers crash when asked for more.
-const MAX_PRIVATE_BYTES: u64 = 512 << 10;
 const MAX_LOCAL_BYTES: u64 = 1 << 30;
 
 /// Also the index of its layout.

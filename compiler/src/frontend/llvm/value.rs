@@ -141,6 +141,11 @@ impl Value {
         (0..count).map(|index| self.operand(index)).collect()
     }
 
+    /// The type of what an `alloca` holds.
+    pub fn allocated_type(self) -> Type {
+        Type(ffi!(LLVMGetAllocatedType(self.0)))
+    }
+
     /// The function type that a call expects.
     pub fn called_type(self) -> Type {
         Type(ffi!(LLVMGetCalledFunctionType(self.0)))

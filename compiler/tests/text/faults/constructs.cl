@@ -42,3 +42,13 @@ kernel void widths(global _BitInt(128) *wide, global float *real, global char *b
     __sync_fetch_and_add(byte, 1);
 }
 #endif
+
+// FAIL: --emit program --options -DPRIVATE
+// CHECK: constructs.cl:50: error: a private variable of more than 524288 bytes
+#ifdef PRIVATE
+kernel void large(global int *out) {
+    int table[200000];
+    table[out[0]] = 1;
+    out[1] = table[out[2]];
+}
+#endif
