@@ -1,6 +1,6 @@
 // Variables with contents come first; an address is stored as an offset, and listed.
 // RUN: --emit program --options -cl-std=CL3.0
-// CHECK: size: 4024, alignment: 8, bytes: [1, 0, 2, 0, 3, 0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0, 9, 0, 0, 0, 0, 0, 128, 63], relocations: [8]
+// CHECK: size: 4032, alignment: 16, bytes: [1, 0, 2, 0, 3, 0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0, 9, 0, 0, 0, 0, 0, 128, 63], relocations: [8]
 // RUN: --emit llvm --options -cl-std=CL3.0
 // CHECK: __clast_program_data
 // NOT: @blank
