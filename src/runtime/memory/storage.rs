@@ -107,7 +107,8 @@ struct Replica {
     content: Content,
     device: Arc<Device>,
     holder: Holders,
-    /// The last batch that sets the replica up, outside any queue's order.
+    /// The last batch that sets the replica up, outside any queue's order. It is submitted at once,
+    /// as a batch can fail until then, and the command that follows makes other copies stale.
     setup: Option<Ticket>,
 }
 
@@ -249,7 +250,6 @@ impl Storage {
             let (replica, whole) = (&mut state.replicas[index], self.whole());
             // SAFETY: the caller's guarantee, and nothing uses a new replica.
             unsafe { replica.upload(live, from, whole) }?;
-            live.submit_recorded()?;
             (state.validity).update(self.range(whole), |_| replica.holder);
         }
         Ok(())
@@ -265,7 +265,6 @@ impl Storage {
     pub fn acquire(&self, live: &Live, area: Area, intent: Intent) -> Result<Place> {
         let state = &mut *self.state.lock();
         let index = self.replica(state, live)?;
-        self.check_setup(state, index, live);
         let range = self.range(area);
         let replaced = intent == Intent::Replace && range.end - range.start == area.extent.bytes();
         let holder = state.replicas[index].holder;
@@ -305,20 +304,6 @@ impl Storage {
         let setup = (state.position(live)).and_then(|index| state.replicas[index].setup);
         drop(state);
         Ok(setup.map_or(Ok(()), |ticket| live.compute().wait(ticket))?)
-    }
-
-    /// If a replica's setup could not be submitted, what it was to receive has to be sent again.
-    fn check_setup(&self, state: &mut State, index: usize, live: &Live) {
-        let (replica, stream) = (&mut state.replicas[index], live.compute());
-        if let Some(ticket) = replica.setup.take_if(|ticket| stream.is_over(*ticket))
-            && stream.outcome(ticket, ticket).is_err()
-        {
-            if let Content::Image { prepared, .. } = &mut replica.content {
-                *prepared = false;
-            }
-            let holder = replica.holder;
-            state.withdraw(self.range(self.whole()), holder);
-        }
     }
 
     fn replica(&self, state: &mut State, live: &Live) -> Result<usize> {
@@ -430,7 +415,7 @@ impl Storage {
             start.is_some() || holders & LOST == 0,
             CL_MEM_OBJECT_ALLOCATION_FAILURE,
             "the memory object's contents are gone: they were not saved when the process began to \
-             exit, or their upload failed"
+             exit"
         );
         Ok(start.map(|start| self.place_in(start, area)))
     }
@@ -478,7 +463,6 @@ impl Storage {
         let Some(index) = state.position(live) else {
             return;
         };
-        self.check_setup(&mut state, index, live);
         let (holder, all) = (state.replicas[index].holder, self.range(self.whole()));
         if holder != HOST {
             let runs: Vec<_> = state.validity.runs(all.clone()).collect();
@@ -563,7 +547,9 @@ impl Replica {
             }
             (Content::Image { image, prepared }, Position::Texels(origin)) => {
                 if !*prepared {
-                    self.setup = Some(image.prepare(live)?);
+                    let ticket = image.prepare(live)?;
+                    live.submit_recorded()?;
+                    self.setup = Some(ticket);
                     *prepared = true;
                 }
                 Ok(Place::Texels(image.clone(), origin))
@@ -586,7 +572,9 @@ impl Replica {
             return unsafe { ends.write(live, live.compute()) };
         }
         // SAFETY: the caller's guarantee.
-        self.setup = Some(unsafe { ends.record_write(live) }?);
+        let ticket = unsafe { ends.record_write(live) }?;
+        live.submit_recorded()?;
+        self.setup = Some(ticket);
         live.compute().pace();
         Ok(())
     }
