@@ -8,17 +8,39 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 static FORKED: AtomicBool = AtomicBool::new(false);
+/// Held across a fork, and by what a fork must not cut short. A child can release a bare flag.
+static FORK_LOCK: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn lock_forks() {
+    while FORK_LOCK.swap(true, Ordering::Acquire) {
+        std::thread::yield_now();
+    }
+}
+
+extern "C" fn unlock_forks() {
+    FORK_LOCK.store(false, Ordering::Release);
+}
+
+/// Registers an exit handler. A child that was forked meanwhile would inherit the C library's lock
+/// on the handlers, and never get out of `exit`.
+pub fn at_exit(handler: extern "C" fn()) {
+    lock_forks();
+    // SAFETY: the library is never unloaded, so the handler stays callable.
+    unsafe { libc::atexit(handler) };
+    unlock_forks();
+}
 
 /// From now on, a child that the process forks knows that it is one. Such a child has the driver's
 /// locks and Vulkan objects but none of their threads, so it must leave them alone.
 pub fn watch_forks() {
     extern "C" fn in_child() {
         FORKED.store(true, Ordering::Relaxed);
+        unlock_forks();
     }
     static WATCH: Once = Once::new();
     WATCH.call_once(|| {
-        // SAFETY: the handler is async-signal-safe, and the library is never unloaded.
-        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        // SAFETY: the handlers are async-signal-safe, and the library is never unloaded.
+        unsafe { libc::pthread_atfork(Some(lock_forks), Some(unlock_forks), Some(in_child)) };
     });
 }
 

@@ -31,16 +31,14 @@ pub(super) enum Milestone {
     Submission,
 }
 
-/// Counts the milestone, and registers the guard the first time and ever more seldom after that.
+/// Counts the milestone, and registers the guard: each time at first, while the driver still meets
+/// new kinds of work, and ever more seldom after that.
 pub(super) fn passed(milestone: Milestone) {
-    if (PASSED[milestone as usize].fetch_add(1, Relaxed) + 1).is_power_of_two() {
-        register();
+    const EACH_TIME: u64 = 256;
+    let count = PASSED[milestone as usize].fetch_add(1, Relaxed) + 1;
+    if count <= EACH_TIME || count.is_power_of_two() {
+        process::at_exit(guard);
     }
-}
-
-fn register() {
-    // SAFETY: the library is never unloaded, so the handler stays callable.
-    unsafe { libc::atexit(guard) };
 }
 
 /// Makes sure that the guard is the very first handler if this is the main thread and calls `exit`.
@@ -53,7 +51,7 @@ pub(super) fn watch_this_thread() {
     struct RegisterLast;
     impl Drop for RegisterLast {
         fn drop(&mut self) {
-            register();
+            process::at_exit(guard);
         }
     }
     thread_local!(static REGISTER_LAST: RegisterLast = const { RegisterLast });
