@@ -36,6 +36,8 @@ pub struct Target {
     /// The driver runs a load whose address is the same for all work-items even in a branch that
     /// none of them takes, so `p ? *p : 0` crashes. lavapipe 26 does, and 25.0 does not.
     pub speculates_uniform_loads: bool,
+    /// The driver's compile time grows much faster than the code, so loops are best left rolled.
+    pub compiles_slowly: bool,
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.
     pub filters_bytes_coarsely: bool,
 }
@@ -97,6 +99,7 @@ impl Target {
             device_clock: true,
             sub_group_size: Some(32),
             speculates_uniform_loads: false,
+            compiles_slowly: false,
             filters_bytes_coarsely: false,
         }
     }
@@ -128,6 +131,7 @@ impl Target {
             device_clock: false,
             sub_group_size: None,
             speculates_uniform_loads: false,
+            compiles_slowly: false,
             filters_bytes_coarsely: false,
         }
     }

@@ -35,7 +35,9 @@ pub fn legalize(mut module: Module, target: &Target) -> Result<(Module, Shader),
     ir::verify(&module, false).map_err(Error::Internal)?;
     let (mut module, shader) = passes::lower_memory(&module, target)?;
     passes::remove_dead_code(&mut module);
-    passes::hint_unrolling(&mut module);
+    if !target.compiles_slowly {
+        passes::hint_unrolling(&mut module);
+    }
     ir::verify(&module, true).map_err(Error::Internal)?;
     Ok((module, shader))
 }

@@ -309,6 +309,8 @@ impl<'a> Lane<'a> {
         let (semaphore, value) = seen.filter(|&(_, value)| value > state.seen).unzip();
         let stage = semaphore.map(|_| vk::PipelineStageFlags::ALL_COMMANDS);
 
+        // Drivers and layers may start threads at the first submission.
+        let _signals = (serial == 1).then(crate::process::BlockedSignals::enter);
         let (commands, timeline, serial) = ([batch.commands], [self.stream.timeline], [serial]);
         let mut values = vk::TimelineSemaphoreSubmitInfo::default()
             .wait_semaphore_values(value.as_slice())

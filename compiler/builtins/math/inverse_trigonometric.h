@@ -52,7 +52,7 @@ HELPER arc direction(real y, real x) {
     real factor = large > R(0x1p64) ? R(0x1p-32) : PICK(0x1p32f, 0x1p64);
     real t = quotient(small * factor, large * factor);
     if (large == INF || large == 0)
-        t = small == INF ? 1 : 0 * small;
+        t = small == INF ? 1 : is_nan(small) ? small : 0;
     return reflect_if(has_sign(x), 2, arctangent(t, steep));
 }
 
