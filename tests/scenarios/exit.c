@@ -123,6 +123,8 @@ SCENARIO(from_another_thread, "finish blocked_finish builds launches contexts", 
     (variant("main_exits") ? exit_soon : keep_busy)(NULL);
 }
 
+static volatile bool has_listed;
+
 static void *first_use(void *unused)
 {
     cl_int code;
@@ -130,6 +132,7 @@ static void *first_use(void *unused)
     cl_device_id device = NULL;
     clGetPlatformIDs(1, &platform, NULL);
     clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+    has_listed = true;
     clCreateContext(NULL, 1, &device, NULL, NULL, &code);
     return NULL;
 }
@@ -137,7 +140,7 @@ static void *first_use(void *unused)
 SCENARIO(during_first_context)
 {
     start_thread(first_use, NULL);
-    AWAIT(probe()->instances == 1);
+    AWAIT(has_listed);
 }
 
 static void CL_CALLBACK exit_on_event(cl_event event, cl_int status, void *data) { pass_and_exit(); }
