@@ -57,22 +57,38 @@ pub fn timed<T>(category: &str, name: &str, work: impl FnOnce() -> T) -> T {
     value
 }
 
-/// Records a device's work on the named track. `category` is `kernel` or `transfer`, and the times
-/// are on the clock of [`now`].
-pub fn span(track: &str, category: &str, name: &str, start: u64, end: u64) {
-    static TRACKS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+/// Records a device's work. `category` is `kernel` or `transfer`, and the times are on the clock of
+/// [`now`].
+pub fn span(device: &str, category: &str, name: &str, start: u64, end: u64) {
+    static TRACKS: Mutex<Tracks> = Mutex::new(Tracks(Vec::new()));
     let mut tracks = TRACKS.lock();
-    let known = tracks.iter().position(|known| known == track);
-    let id = FIRST_TRACK_ID + known.unwrap_or(tracks.len());
-    if known.is_none() {
-        tracks.push(track.to_owned());
-        let arguments = json!({ "name": track });
+    let known = tracks.0.len();
+    let index = tracks.occupy(device, start, end);
+    let id = FIRST_TRACK_ID + index;
+    if index == known {
+        let arguments = json!({ "name": device });
         write(
             id,
             json!({ "ph": "M", "name": "thread_name", "args": arguments }),
         );
     }
     write_span(id, category, name, start, end);
+}
+
+/// Each track's device, and the end of its last span. Spans on one track must not cross, so a device
+/// gets as many tracks as it has had commands running at once.
+struct Tracks(Vec<(String, u64)>);
+
+impl Tracks {
+    fn occupy(&mut self, device: &str, start: u64, end: u64) -> usize {
+        let is_free = |(owner, until): &(String, u64)| *until <= start && owner == device;
+        let index = self.0.iter().position(is_free).unwrap_or(self.0.len());
+        match self.0.get_mut(index) {
+            Some((_, until)) => *until = end,
+            None => self.0.push((device.to_owned(), end)),
+        }
+        index
+    }
 }
 
 #[cold]
@@ -89,5 +105,25 @@ fn write(track: usize, mut event: Value) {
         && let Err(error) = file.write_all(format!("{event},\n").as_bytes())
     {
         log::warn!("cannot write the trace: {error}");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_that_overlap_lie_on_different_tracks() {
+        let mut tracks = Tracks(Vec::new());
+        let spans = [
+            ("a", 0, 10),
+            ("a", 10, 30),
+            ("a", 20, 40),
+            ("b", 50, 60),
+            ("a", 5, 25),
+            ("a", 40, 50),
+        ];
+        let chosen = spans.map(|(device, start, end)| tracks.occupy(device, start, end));
+        assert_eq!(chosen, [0, 0, 1, 2, 3, 0]);
     }
 }

@@ -1,0 +1,178 @@
+//! Installs and uninstalls.
+//!
+//! `PREFIX/lib/clast` takes the files, `PREFIX/bin/clast` is a link into it, and an `.icd` file names
+//! the library.
+
+mod record;
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{self, Component, Path, PathBuf};
+use std::io;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use self::record::{RECORD, Record, staged};
+use crate::files::{self, COMMAND, COMPILER, ICD, LIBRARY, VENDORS, quoted};
+
+const HOME: &str = "lib/clast";
+
+/// The directory in which a tarball carries the compiler's libraries and their licences.
+const BUNDLE: &str = "llvm";
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// Where the files go [default: /usr/local, or ~/.local with --user]
+    #[arg(long, value_name = "DIR")]
+    prefix: Option<PathBuf>,
+    /// Without root: register in PREFIX/etc/OpenCL/vendors, for OCL_ICD_VENDORS to name
+    #[arg(long)]
+    user: bool,
+}
+
+impl Place {
+    fn prefix(&self) -> Result<PathBuf> {
+        match &self.prefix {
+            Some(prefix) => Ok(without_detours(&path::absolute(prefix)?)),
+            None if self.user => Ok(files::variable("HOME")
+                .context("HOME is not set")?
+                .join(".local")),
+            None => Ok("/usr/local".into()),
+        }
+    }
+
+    /// The prefix asked for, or else that of the installation this program belongs to, or else that
+    /// of the registered one.
+    fn installed_prefix(&self) -> Result<PathBuf> {
+        let libraries = [
+            Some(files::beside_us(LIBRARY)?),
+            registered(&Path::new(VENDORS).join(ICD)),
+        ];
+        let installed = (libraries.iter().flatten())
+            .find(|library| staged(&library.with_file_name(RECORD)).exists());
+        match installed.and_then(|library| library.ancestors().nth(3)) {
+            Some(prefix) if self.prefix.is_none() && !self.user => Ok(prefix.into()),
+            _ => self.prefix(),
+        }
+    }
+}
+
+/// Takes `..` out, since the directory that it climbs from, a checkout perhaps, may not stay.
+fn without_detours(path: &Path) -> PathBuf {
+    let mut direct = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => {
+                direct = direct.canonicalize().unwrap_or(direct);
+                direct.pop();
+            }
+            part => direct.push(part),
+        }
+    }
+    direct
+}
+
+pub fn install(place: &Place) -> Result<()> {
+    // SAFETY: `umask` has no precondition. Every user must be able to enter the directories.
+    unsafe { libc::umask(0o022) };
+    let prefix = place.prefix()?;
+    let home = prefix.join(HOME);
+    let vendors = match place.user {
+        true => prefix.join(&VENDORS[1..]),
+        false => VENDORS.into(),
+    };
+    let previous = Record::load(&home)?;
+    let is_first = previous.is_none();
+    ensure!(
+        !is_first || !staged(&home.join(LIBRARY)).exists(),
+        "{} holds a clast that `clast install` did not put there; remove its package first",
+        home.display()
+    );
+
+    let mut record = previous.unwrap_or_default();
+    if let Err(error) = put_files(&mut record, &prefix, &vendors) {
+        if is_first {
+            remove(record, &home)?;
+        }
+        return Err(with_advice(error, "use sudo, or `clast install --user`"));
+    }
+    println!("Installed clast in {}", staged(&home).display());
+    println!("Registered it in {}", staged(&vendors.join(ICD)).display());
+    let command = quoted(&prefix.join("bin").join(COMMAND));
+    if place.user {
+        println!(
+            "OpenCL loaders do not look there. Use `{command} run -- PROGRAM`, or put this in your profile:"
+        );
+        println!("  export OCL_ICD_VENDORS={}", quoted(&vendors));
+    }
+    println!("To check it: {command} doctor");
+    Ok(())
+}
+
+fn put_files(record: &mut Record, prefix: &Path, vendors: &Path) -> Result<()> {
+    let home = prefix.join(HOME);
+    let names = [LIBRARY, COMPILER, COMMAND];
+    let sources = names.map(files::required).into_iter();
+    for (source, name) in sources.collect::<Result<Vec<_>>>()?.iter().zip(names) {
+        record.copy(source, &home.join(name))?;
+    }
+    let bundle = files::beside_us(BUNDLE)?;
+    if bundle.is_dir() {
+        record.copy(&bundle, &home.join(BUNDLE))?;
+    } else {
+        record.remove_under(&home.join(BUNDLE))?;
+    }
+    let command = Path::new("..").join(HOME).join(COMMAND);
+    record.link(&prefix.join("bin").join(COMMAND), &command)?;
+
+    let (icd, library) = (vendors.join(ICD), home.join(LIBRARY));
+    if let Some(other) = registered(&icd).filter(|other| *other != library) {
+        record.displaced = Some(other);
+    }
+    register(record, &icd, &library)?;
+    record.save(&home)
+}
+
+pub fn uninstall(place: &Place) -> Result<()> {
+    let home = place.installed_prefix()?.join(HOME);
+    let Some(record) = Record::load(&home)? else {
+        bail!(
+            "`clast install` put nothing in {}; name the place with --prefix or --user, \
+             or remove a package with `sudo apt remove clast`",
+            staged(&home).display()
+        );
+    };
+    remove(record, &home).map_err(|error| with_advice(error, "use sudo"))?;
+    println!("Removed clast from {}", staged(&home).display());
+    Ok(())
+}
+
+/// Removes an installation. Its registration stays where a later one has taken it over, and goes back
+/// to an earlier one that is still there.
+fn remove(mut record: Record, home: &Path) -> Result<()> {
+    let earlier = (record.displaced.take()).filter(|library| staged(library).is_file());
+    let icds = record.files.extract_if(.., |path| path.ends_with(ICD));
+    for icd in icds.collect::<Vec<_>>() {
+        match (registered(&icd), &earlier) {
+            (Some(library), _) if library != home.join(LIBRARY) => {}
+            (_, Some(earlier)) => register(&mut Record::default(), &icd, earlier)?,
+            (_, None) => _ = record.files.insert(icd),
+        }
+    }
+    record.remove()
+}
+
+fn register(record: &mut Record, icd: &Path, library: &Path) -> Result<()> {
+    let line = [library.as_os_str().as_bytes(), b"\n"].concat();
+    record.write(icd, 0o644, line.as_slice())
+}
+
+fn registered(icd: &Path) -> Option<PathBuf> {
+    files::library_in(&staged(icd))
+}
+
+fn with_advice(error: anyhow::Error, advice: &str) -> anyhow::Error {
+    match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+        Some(io::ErrorKind::PermissionDenied) => anyhow::anyhow!("{error:#}; {advice}"),
+        _ => error,
+    }
+}
