@@ -20,7 +20,15 @@ pub enum Action {
 
 /// The place that the driver would use, were the cache not turned off.
 fn place() -> Result<PathBuf> {
-    let chosen = files::variable("CLAST_CACHE").filter(|path| path.to_string_lossy().contains('/'));
+    let mut chosen = files::variable("CLAST_CACHE");
+    if let Some(word) = chosen.take_if(|path| !path.to_string_lossy().contains('/')) {
+        match word.to_string_lossy().trim().to_lowercase().as_str() {
+            "off" | "0" => eprintln!("clast: CLAST_CACHE turns the cache off"),
+            _ => eprintln!(
+                "clast: ignoring CLAST_CACHE={word:?}: expected off, or a directory's path with a / in it"
+            ),
+        }
+    }
     let base = files::variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
     let base = base.or_else(|| Some(files::variable("HOME")?.join(".cache")));
     let place = chosen.or(base.map(|base| base.join("clast")));

@@ -1,7 +1,9 @@
 //! Where clast's files are. In a build, a tarball and an installation alike they lie side by side.
 
-use std::env;
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
@@ -12,6 +14,9 @@ pub const COMMAND: &str = "clast";
 /// Where OpenCL loaders look for `.icd` files.
 pub const VENDORS: &str = "/etc/OpenCL/vendors";
 pub const ICD: &str = "clast.icd";
+
+/// The command that installs all of clast from its repository.
+pub const FROM_SOURCE: &str = "git clone URL clast && clast/scripts/install";
 
 /// The file of that name beside this program, whether or not it exists.
 pub fn beside_us(name: &str) -> Result<PathBuf> {
@@ -24,10 +29,17 @@ pub fn required(name: &str) -> Result<PathBuf> {
     let path = beside_us(name)?;
     ensure!(
         path.is_file(),
-        "{} is missing: keep {COMMAND}, {COMPILER} and {LIBRARY} in one directory, as `cargo build` does",
+        "{} is missing: {COMMAND}, {COMPILER} and {LIBRARY} belong in one directory.\n\
+         `cargo install` cannot install a library. To install from a git URL:\n  {FROM_SOURCE}",
         path.display()
     );
     Ok(path)
+}
+
+/// The library that an `.icd` file names.
+pub fn library_in(icd: &Path) -> Option<PathBuf> {
+    let text = fs::read(icd).ok()?;
+    Some(OsStr::from_bytes(text.strip_suffix(b"\n").unwrap_or(&text)).into())
 }
 
 /// An environment variable that is set and not empty, as a path.
@@ -37,7 +49,7 @@ pub fn variable(name: &str) -> Option<PathBuf> {
 }
 
 /// A path as one word of a command that the user may paste into a shell.
-pub fn quoted(path: &std::path::Path) -> String {
+pub fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     let is_plain = |c: char| c.is_alphanumeric() || "/._-+".contains(c);
     if text.chars().all(is_plain) {

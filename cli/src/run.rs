@@ -21,14 +21,9 @@ pub struct Launch {
 }
 
 /// Marks an error as the program's failure to start.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("cannot run {0:?}")]
 struct NotStarted(OsString);
-
-impl std::fmt::Display for NotStarted {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "cannot run {:?}", self.0)
-    }
-}
 
 impl Launch {
     pub fn command(&self) -> Result<Command> {

@@ -5,7 +5,6 @@ mod kernels;
 mod queues;
 mod scaling;
 
-use std::fmt;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -64,16 +63,9 @@ impl<F: FnMut() -> Result<f64>> Work for F {
 }
 
 /// The device lacks this feature.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("needs {0}")]
 pub struct Unsupported(pub &'static str);
-
-impl fmt::Display for Unsupported {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "needs {}", self.0)
-    }
-}
-
-impl std::error::Error for Unsupported {}
 
 pub struct Bench {
     pub platform: Platform,

@@ -1,6 +1,8 @@
 //! Asks the driver, through the system's OpenCL loader. This runs in a child process, since what
 //! it loads may crash or hang.
 
+use std::collections::BTreeSet;
+use std::fmt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
@@ -43,39 +45,76 @@ pub struct VulkanDevice {
     pub flushes_double_denormals: bool,
 }
 
-/// Runs probes: as applications find the driver, or on this library alone.
-pub struct Prober<'a>(pub Option<&'a Path>);
+impl fmt::Display for VulkanDevice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Before Vulkan 1.2, a driver does not give its name.
+        match self.driver.trim() {
+            "" => f.write_str(&self.name),
+            driver => write!(f, "{}, {driver}", self.name),
+        }
+    }
+}
 
-impl Prober<'_> {
-    pub fn survey(&self) -> Result<Vec<VulkanDevice>> {
-        self.ask(&[])
+/// Runs probes, and gathers what they print.
+pub struct Prober<'a> {
+    /// The library to offer alone, rather than those that applications find.
+    library: Option<&'a Path>,
+    /// The driver's complaints about its settings.
+    pub mistyped: BTreeSet<String>,
+    /// The other lines, from the probes that succeeded. A failure quotes its own.
+    pub log: Vec<String>,
+}
+
+impl<'a> Prober<'a> {
+    pub fn new(library: Option<&'a Path>) -> Self {
+        Self {
+            library,
+            mistyped: BTreeSet::new(),
+            log: Vec::new(),
+        }
+    }
+
+    pub fn is_isolated(&self) -> bool {
+        self.library.is_some()
+    }
+
+    pub fn survey(&mut self) -> Result<Vec<VulkanDevice>> {
+        self.ask(None)
     }
 
     /// Builds and runs a kernel, checks its result, and returns the milliseconds that took.
-    pub fn run_kernel(&self, device: usize) -> Result<u64> {
-        self.ask(&[device.to_string()])
+    pub fn run_kernel(&mut self, device: usize) -> Result<u64> {
+        self.ask(Some(device))
     }
 
-    fn ask<T: DeserializeOwned>(&self, arguments: &[String]) -> Result<T> {
+    fn ask<T: DeserializeOwned>(&mut self, device: Option<usize>) -> Result<T> {
         let mut command = Command::new(std::env::current_exe()?);
-        // A cached program would prove nothing about the compiler.
-        command
-            .arg("probe")
-            .args(arguments)
-            .env("CLAST_CACHE", "off");
-        if let Some(library) = self.0 {
+        command.arg("probe");
+        if let Some(device) = device {
+            // A cached program would prove nothing about the compiler.
+            command.arg(device.to_string()).env("CLAST_CACHE", "off");
+        }
+        if let Some(library) = self.library {
             run::offer_only(library, &mut command);
         }
         let output = command.output()?;
-        let (stdout, stderr) = (
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr),
-        );
-        match output.status.signal() {
-            Some(libc::SIGALRM) => bail!("no answer in {TIME_LIMIT_SECONDS} s\n{stderr}"),
-            Some(_) => bail!("crashed ({})\n{stderr}", output.status),
-            None => ensure!(output.status.success(), "{stderr}"),
+        let mut lines = Vec::new();
+        for line in String::from_utf8_lossy(&output.stderr).lines() {
+            match line.strip_prefix("clast: error: ") {
+                Some(text) if text.starts_with("ignoring CLAST_") => {
+                    self.mistyped.insert(text.into());
+                }
+                _ => lines.push(line.to_owned()),
+            }
         }
+        let said = lines.join("\n");
+        match output.status.signal() {
+            Some(libc::SIGALRM) => bail!("no answer in {TIME_LIMIT_SECONDS} s\n{said}"),
+            Some(_) => bail!("crashed ({})\n{said}", output.status),
+            None => ensure!(output.status.success(), "{said}"),
+        }
+        self.log.extend(lines);
+        let stdout = String::from_utf8_lossy(&output.stdout);
         let answer = stdout.lines().find_map(|line| line.strip_prefix(MARK));
         Ok(serde_json::from_str(answer.context("no answer")?)?)
     }

@@ -1,33 +1,55 @@
 //! Finds the clast that an OpenCL loader would load in this environment.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::files::{self, ICD, LIBRARY, VENDORS};
+use anyhow::Result;
 
-pub struct Registration {
+use super::report::Report;
+use crate::files::{self, ICD, LIBRARY, VENDORS, quoted};
+
+struct Registration {
     /// The `.icd` file or the variable that names the library.
-    pub source: PathBuf,
-    pub library: PathBuf,
+    source: PathBuf,
+    library: PathBuf,
 }
 
-/// The directory, `.icd` file or library that loaders start from.
-pub fn vendors() -> PathBuf {
-    files::variable("OCL_ICD_VENDORS").unwrap_or(VENDORS.into())
+/// Returns the library that applications get, if there is one.
+pub fn check(report: &mut Report) -> Result<Option<PathBuf>> {
+    const NAME: &str = "registration";
+    let clast = quoted(&env::current_exe()?);
+    let vendors = files::variable("OCL_ICD_VENDORS").unwrap_or(VENDORS.into());
+    let register = match vendors == Path::new(VENDORS) {
+        true => format!("sudo {clast} install"),
+        false => format!("unset OCL_ICD_VENDORS; sudo {clast} install"),
+    };
+    let Some(Registration { source, library }) = find(&vendors) else {
+        let vendors = vendors.display();
+        let detail = format!("{vendors} does not name clast, so applications do not see it");
+        let fix = format!("{register}\nor start them with {clast} run -- PROGRAM");
+        report.warn(NAME, detail, fix);
+        return Ok(None);
+    };
+    let source = source.display();
+    if !library.is_file() {
+        let detail = format!("{source} names {library:?}, which is not a file");
+        report.broken(NAME, detail, register);
+        return Ok(None);
+    }
+    report.fine(NAME, source);
+    Ok(Some(library))
 }
 
-pub fn find() -> Option<Registration> {
-    let vendors = vendors();
-    let mut candidates: Vec<_> = match fs::read_dir(&vendors) {
+/// `vendors` is the directory, `.icd` file or library that loaders start from.
+fn find(vendors: &Path) -> Option<Registration> {
+    let mut candidates: Vec<_> = match fs::read_dir(vendors) {
         Ok(entries) => entries
             .flatten()
             .filter_map(|entry| read_icd(&entry.path()))
             .collect(),
         // A bare file name is looked for in the system's directory.
         Err(_) => Vec::from_iter(
-            read_icd(&vendors).or_else(|| read_icd(&Path::new(VENDORS).join(&vendors))),
+            read_icd(vendors).or_else(|| read_icd(&Path::new(VENDORS).join(vendors))),
         ),
     };
     candidates.sort_by(|a, b| a.source.cmp(&b.source));
@@ -48,10 +70,8 @@ fn read_icd(path: &Path) -> Option<Registration> {
     if path.extension()? != "icd" {
         return None;
     }
-    let text = fs::read(path).ok()?;
-    let library = OsStr::from_bytes(text.strip_suffix(b"\n").unwrap_or(&text));
     Some(Registration {
         source: path.into(),
-        library: library.into(),
+        library: files::library_in(path)?,
     })
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::fmt::{self, Display};
 
+use anyhow::Result;
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -15,7 +16,7 @@ pub enum Status {
 }
 
 #[derive(Serialize)]
-pub struct Check {
+struct Check {
     name: String,
     status: Status,
     detail: String,
@@ -30,6 +31,8 @@ pub struct Report {
     /// The variables that steer clast and the two loaders.
     environment: BTreeMap<String, String>,
     checks: Vec<Check>,
+    /// What the drivers printed, beyond what a check quotes.
+    pub log: Vec<String>,
 }
 
 impl Report {
@@ -48,6 +51,7 @@ impl Report {
             ok: false,
             environment,
             checks: Vec::new(),
+            log: Vec::new(),
         }
     }
 
@@ -61,6 +65,15 @@ impl Report {
 
     pub fn broken(&mut self, name: &str, detail: impl Display, fix: impl Display) {
         self.add(Status::Broken, name, detail, Some(fix.to_string()));
+    }
+
+    /// Reports a link, and returns whether it holds.
+    pub fn link(&mut self, name: &str, result: Result<String>, fix: impl Display) -> bool {
+        match &result {
+            Ok(detail) => self.fine(name, detail),
+            Err(error) => self.broken(name, error, fix),
+        }
+        result.is_ok()
     }
 
     pub fn add(&mut self, status: Status, name: &str, detail: impl Display, fix: Option<String>) {
@@ -97,8 +110,12 @@ impl Display for Report {
             let detail = check.detail.replace('\n', &format!("\n{INDENT}"));
             writeln!(f, "{status:<8} {:<14} {detail}", check.name)?;
             if let Some(fix) = &check.fix {
+                let fix = fix.replace('\n', &format!("\n{INDENT}     "));
                 writeln!(f, "{INDENT}fix: {fix}")?;
             }
+        }
+        if !self.log.is_empty() {
+            writeln!(f, "\n{}", self.log.join("\n"))?;
         }
         f.write_str(if self.ok {
             "\nclast works.\n"

@@ -5,9 +5,9 @@
 
 mod record;
 
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Component, Path, PathBuf};
-use std::io;
 
 use anyhow::{Context, Result, bail, ensure};
 

@@ -4,6 +4,16 @@ use std::process::Command;
 use crate::{CLAST, assert_contains, expect, scratch};
 
 #[test]
+fn a_setting_that_names_no_directory_is_reported() {
+    let base = scratch();
+    for (value, remark) in [("of", "ignoring CLAST_CACHE=\"of\""), ("OFF", "cache off")] {
+        let mut command = Command::new(CLAST);
+        command.arg("cache").env("XDG_CACHE_HOME", base.path());
+        assert_contains(&expect(0, command.env("CLAST_CACHE", value)), remark);
+    }
+}
+
+#[test]
 fn clearing_removes_what_the_driver_stored_and_nothing_else() {
     let base = scratch();
     let clast = |arguments: &[&str]| {

@@ -1,9 +1,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{CLAST, assert_contains, built, clast_with, expect, scratch};
 
@@ -30,6 +30,21 @@ fn broken(link: &str, command: &mut Command) -> String {
         check["detail"].as_str().unwrap(),
         check["fix"].as_str().unwrap()
     )
+}
+
+/// Makes an executable shell script. A process of its own writes it, since a file that this one held
+/// open for writing would be busy in another test's child.
+fn program(directory: &Path, script: &str) -> PathBuf {
+    let path = directory.join("program");
+    let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
+    expect(
+        0,
+        Command::new("sh")
+            .args(["-c", write])
+            .arg(&path)
+            .arg(script),
+    );
+    path
 }
 
 #[test]
@@ -78,6 +93,83 @@ fn a_compiler_that_is_missing_or_is_another_program() {
     let said = broken("device", &mut doctor(&clast, directory.path()));
     assert_contains(&said, "clast-cc");
     assert_contains(&said, "install clast again");
+}
+
+#[test]
+fn a_compiler_from_another_build() {
+    let directory = scratch();
+    let script = r#"[ "$1" = --version ] || { printf %016d 0 >&0; cat >/dev/null; }"#;
+    let mut command = doctor(CLAST, directory.path());
+    command.env("CLAST_COMPILER", program(directory.path(), script));
+    let said = broken("device", &mut command);
+    assert_contains(&said, "different builds");
+    assert_contains(&said, "unset CLAST_COMPILER");
+}
+
+#[test]
+fn a_compiler_without_its_llvm() {
+    let directory = scratch();
+    let script = "echo error while loading shared libraries: libclang-cpp.so.22.1 >&2; exit 127";
+    let mut command = doctor(CLAST, directory.path());
+    command.env("CLAST_COMPILER", program(directory.path(), script));
+    assert_contains(&broken("compiler", &mut command), "install libclang-cpp22");
+}
+
+#[test]
+fn a_loader_that_cannot_be_loaded() {
+    for (link, file, package) in [
+        ("OpenCL loader", "libOpenCL.so.1", "ocl-icd-libopencl1"),
+        ("Vulkan loader", "libvulkan.so.1", "libvulkan1"),
+    ] {
+        let directory = scratch();
+        fs::write(directory.path().join(file), "not a library").unwrap();
+        let mut command = doctor(CLAST, directory.path());
+        let said = broken(link, command.env("LD_LIBRARY_PATH", directory.path()));
+        assert_contains(&said, &format!("sudo apt install {package}"));
+    }
+}
+
+#[test]
+fn a_device_that_is_too_old_or_lacks_a_feature() {
+    let directory = scratch();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/disguise.c");
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-Wall", "-Werror", source, "-o"]);
+    expect(0, cc.arg(directory.path().join("disguise.so")));
+    let manifest = json!({ "file_format_version": "1.1.0", "layer": {
+        "name": "VK_LAYER_CLAST_disguise", "description": "", "type": "GLOBAL",
+        "library_path": "./disguise.so", "api_version": "1.3.0", "implementation_version": "1",
+        "functions": { "vkGetInstanceProcAddr": "instance_address" },
+    }});
+    fs::write(directory.path().join("layer.json"), manifest.to_string()).unwrap();
+
+    for (disguise, cause, fix) in [
+        ("lavapipe 22", "65,535 rounds", "-t bookworm-backports"),
+        ("no shaderInt64", "it lacks shaderInt64", "update its"),
+        ("Vulkan 1.1", "it has Vulkan 1.1", "update its"),
+    ] {
+        let mut command = doctor(CLAST, directory.path());
+        command
+            .env("VK_LAYER_PATH", directory.path())
+            .env("VK_INSTANCE_LAYERS", "VK_LAYER_CLAST_disguise")
+            .env("DISGUISE", disguise)
+            .env_remove("CLAST_DEVICE");
+        let said = broken("device", &mut command);
+        assert_contains(&said, cause);
+        assert_contains(&said, fix);
+    }
+}
+
+#[test]
+fn mistyped_settings_and_the_log_reach_the_report() {
+    let vendors = scratch();
+    let mut command = doctor(CLAST, vendors.path());
+    command.env("CLAST_CACHE", "of").env("CLAST_LOG", "debug");
+    let report: Value = serde_json::from_str(&expect(0, command.arg("--json"))).unwrap();
+    let settings = report["checks"].as_array().unwrap().last().unwrap();
+    assert_eq!(settings["status"], "warning");
+    assert_contains(settings["detail"].as_str().unwrap(), r#"CLAST_CACHE="of""#);
+    assert_contains(&report["log"].to_string(), "debug: compile program");
 }
 
 #[test]

@@ -36,6 +36,7 @@ impl Machine {
         expect(
             code,
             command
+                .current_dir(&self.tarball)
                 .env("DESTDIR", self.root.path())
                 .env("HOME", "/home/a b"),
         )
@@ -119,6 +120,47 @@ fn uninstalling_spares_other_drivers_and_a_later_installation() {
     machine.clast(0, &["uninstall"]);
     assert!(!machine.path("opt/new").exists() && !machine.path(ICD).exists());
     assert_eq!(machine.read("etc/OpenCL/vendors/other.icd"), "other");
+}
+
+#[test]
+fn uninstalling_gives_the_registration_back_to_a_package() {
+    let machine = Machine::new();
+    machine.clast(0, &["install", "--prefix", "/usr"]);
+    let packaged = machine.paths();
+    machine.clast(0, &["install"]);
+    machine.clast(0, &["install"]);
+    assert_eq!(machine.read(ICD), "/usr/local/lib/clast/libclast.so\n");
+    machine.clast(0, &["uninstall"]);
+    assert_eq!(machine.read(ICD), "/usr/lib/clast/libclast.so\n");
+    assert_eq!(machine.paths(), packaged);
+}
+
+#[test]
+fn an_upgrade_that_carries_no_llvm_removes_the_old_one() {
+    let machine = Machine::new();
+    machine.clast(0, &["install"]);
+    fs::remove_dir_all(machine.tarball.path().join("llvm")).unwrap();
+    machine.clast(0, &["install"]);
+    assert!(!machine.path("usr/local/lib/clast/llvm").exists());
+    machine.clast(0, &["uninstall"]);
+    assert_eq!(machine.paths(), [""; 0]);
+}
+
+#[test]
+fn a_relative_prefix_does_not_lead_through_the_checkout() {
+    let machine = Machine::new();
+    machine.clast(0, &["install", "--prefix", "../beside"]);
+    let checkout = machine.tarball.path().canonicalize().unwrap();
+    let library = checkout.with_file_name("beside/lib/clast/libclast.so");
+    assert_eq!(machine.read(ICD), format!("{}\n", library.display()));
+}
+
+#[test]
+fn the_command_alone_as_cargo_installs_it_says_what_to_do() {
+    let machine = Machine::new();
+    fs::remove_file(machine.tarball.path().join("libclast.so")).unwrap();
+    assert_contains(&machine.clast(1, &["install"]), "scripts/install");
+    assert_eq!(machine.paths(), [""; 0]);
 }
 
 #[test]
