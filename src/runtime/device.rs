@@ -1,10 +1,11 @@
 //! Devices. They live as long as the process, and hold no Vulkan object.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use clast_binary::language::{self, Named, Version};
 use clast_binary::target::Target;
 
+use super::hardware;
 use crate::cl::*;
 use crate::registry::{Handle, Kind, Object};
 use crate::vulkan::{Adapter, AdapterKind, Limits};
@@ -34,6 +35,8 @@ pub struct Device {
     handle: Handle,
     adapter: &'static Adapter,
     index: usize,
+    megahertz: OnceLock<u32>,
+    cache_bytes: OnceLock<u64>,
 }
 
 impl Object for Device {
@@ -50,6 +53,8 @@ impl Device {
             handle: Handle::default(),
             adapter,
             index,
+            megahertz: OnceLock::new(),
+            cache_bytes: OnceLock::new(),
         }
     }
 
@@ -79,6 +84,14 @@ impl Device {
 
     pub fn limits(&self) -> &'static Limits {
         &self.adapter.limits
+    }
+
+    pub fn megahertz(&self) -> u32 {
+        *(self.megahertz).get_or_init(|| hardware::megahertz(self.adapter))
+    }
+
+    pub fn cache_bytes(&self) -> u64 {
+        *(self.cache_bytes).get_or_init(|| hardware::cache_bytes(self.adapter))
     }
 
     /// Whether the kernel language has this extension or feature.

@@ -1,6 +1,7 @@
 //! Physical devices as plain facts, which stay valid when the instance is gone.
 
 use std::ffi::{CStr, FromBytesUntilNulError};
+use std::fmt;
 use std::sync::OnceLock;
 
 use ash::vk;
@@ -23,6 +24,18 @@ pub struct PciAddress {
     pub bus: u32,
     pub device: u32,
     pub function: u32,
+}
+
+/// As Linux writes it.
+impl fmt::Display for PciAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (domain, bus, device) = (self.domain, self.bus, self.device);
+        write!(
+            formatter,
+            "{domain:04x}:{bus:02x}:{device:02x}.{:x}",
+            self.function
+        )
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -40,6 +40,12 @@ fn device_queries_agree_with_each_other() {
         let code = unsafe { clGetDeviceInfo(cl.device, query, 4, to, null_mut()) };
         assert_eq!((code, small), (CL_INVALID_VALUE, [0xAA; 4]));
 
+        // Applications rank devices by these, and divide by them.
+        assert!((100..10_000).contains(&cl.device_info::<cl_uint>(CL_DEVICE_MAX_CLOCK_FREQUENCY)));
+        assert!(cl.device_info::<cl_ulong>(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE) >= 16 << 10);
+        let cache = cl.device_info::<cl_uint>(CL_DEVICE_GLOBAL_MEM_CACHE_TYPE);
+        assert_eq!(cache, CL_READ_WRITE_CACHE);
+
         let listed = info!(clGetDeviceInfo(cl.device, CL_DEVICE_EXTENSIONS)).text();
         let of_platform = info!(clGetPlatformInfo(cl.platform, CL_PLATFORM_EXTENSIONS)).text();
         for name in listed.split(' ').chain(of_platform.split(' ')) {

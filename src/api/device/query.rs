@@ -61,8 +61,7 @@ fn execution(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<
     let limits = device.limits();
     match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => reply.put::<cl_uint>(device.adapter().compute_units),
-        // Vulkan does not tell.
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.put::<cl_uint>(0),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.put::<cl_uint>(device.megahertz()),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.put::<cl_uint>(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => {
             reply.put::<[usize; 3]>(limits.max_work_item_sizes.map(|size| size as usize))
@@ -104,9 +103,11 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.put_bool(adapter.unified_memory),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.put::<cl_uint>(8 * BASE_ALIGNMENT as cl_uint),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => reply.put::<cl_uint>(BASE_ALIGNMENT as cl_uint),
-        // Vulkan tells of neither caches nor error correction. Applications divide by the line.
-        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => reply.put::<cl_device_mem_cache_type>(CL_NONE),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.put::<cl_ulong>(0),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => {
+            reply.put::<cl_device_mem_cache_type>(CL_READ_WRITE_CACHE)
+        }
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.put::<cl_ulong>(device.cache_bytes()),
+        // Vulkan tells of neither. Applications divide by the line.
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.put::<cl_uint>(64),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => reply.put_bool(false),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => reply.put::<cl_ulong>(MAX_CONSTANT_BYTES),
