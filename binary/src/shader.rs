@@ -22,8 +22,10 @@ pub struct Shader {
     pub bindings: Vec<Binding>,
     /// For each argument, what the kernel may do to the buffer or image; `None` for nothing.
     pub argument_access: Vec<Option<Access>>,
-    /// The kernel uses global addresses that it loads or computes from integers, or the program's
-    /// variables, so it may touch memory beyond its arguments.
+    /// The kernel uses global addresses that it loads or computes from integers.
+    pub follows_addresses: bool,
+    /// The kernel `follows_addresses` or writes the program's variables, so it may touch memory
+    /// beyond its arguments.
     pub indirect_access: bool,
     /// The contents behind [`Input::Constants`].
     pub constants: DataImage,

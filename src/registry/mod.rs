@@ -133,20 +133,11 @@ pub fn live<T: Object>() -> Vec<Arc<T>> {
     arena::slots().filter_map(Slot::object).collect()
 }
 
-/// Logs what the application has not released, by kind.
-pub fn report_leaks() {
-    if !log::log_enabled!(log::Level::Warn) {
-        return;
-    }
-    let mut counts = [0_usize; KINDS.len()];
+/// How many objects of each kind the application has not released, and the kind's name.
+pub fn unreleased() -> impl Iterator<Item = (usize, &'static str)> {
+    let mut counts = [0; KINDS.len()];
     for slot in arena::slots().filter(|slot| slot.references() > 0) {
         counts[slot.last_kind()] += 1;
     }
-    let leaks: Vec<String> = (Kind::Context as usize..KINDS.len())
-        .filter(|&kind| counts[kind] > 0)
-        .map(|kind| format!("{} {}", counts[kind], KINDS[kind].0))
-        .collect();
-    if !leaks.is_empty() {
-        log::warn!("not released at exit: {}", leaks.join(", "));
-    }
+    (Kind::Context as usize..KINDS.len()).map(move |kind| (counts[kind], KINDS[kind].0))
 }

@@ -138,17 +138,23 @@ impl<T> Default for PerDevice<T> {
 }
 
 impl<T: Clone> PerDevice<T> {
+    pub fn get(&self, live: &Live) -> Option<T> {
+        Self::find(&self.0.lock(), live)
+    }
+
+    fn find(values: &Values<T>, live: &Live) -> Option<T> {
+        let found = values.iter().find(|one| Arc::ptr_eq(&one.0, live.device()));
+        found.map(|(_, value)| value.clone())
+    }
+
     pub fn get_or_try_init<E>(
         &self,
         live: &Live,
         make: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
         let mut values = self.0.lock();
-        if let Some((_, value)) = values
-            .iter()
-            .find(|(device, _)| Arc::ptr_eq(device, live.device()))
-        {
-            return Ok(value.clone());
+        if let Some(value) = Self::find(&values, live) {
+            return Ok(value);
         }
         values.retain(|(device, _)| !device.is_destroyed());
         let value = make()?;

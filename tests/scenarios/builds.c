@@ -132,6 +132,9 @@ static bool is_running(pid_t process)
 // The preprocessor needs hours for this, and little memory.
 static const char ENDLESS_SOURCE[] = "#if __INCLUDE_LEVEL__ < 40\n#include \"twice.h\"\n#include \"twice.h\"\n#endif\n";
 
+// This expands to 2^32 numbers.
+static const char GREEDY_SOURCE[] = "#define A(x) x x x x\n#define B(x) A(A(A(A(x))))\nconstant int a[] = {B(B(B(B(+1))))};\n";
+
 static void *build_endlessly(void *result)
 {
     char *options;
@@ -158,6 +161,25 @@ SCENARIO(compiler_killed_while_building, "kill segv")
     }
     OK(pthread_join(builder, NULL));
     EXPECT(code, CL_BUILD_PROGRAM_FAILURE);
+    require_next_build_works();
+}
+
+// The script lowers the limit, so that the test is quick.
+SCENARIO(compiler_passes_a_limit, "time memory")
+{
+    static cl_int code;
+    char *commands;
+    const char *limit = variant("time") ? "--time-limit 1" : "--memory-limit 150";
+    REQUIRE(asprintf(&commands, "exec '%s' \"$@\" %s", getenv("CLTEST_COMPILER"), limit) > 0);
+    replace_compiler(commands);
+    open_context(&app);
+    if (variant("time"))
+        build_endlessly(&code);
+    else
+        code = try_build(GREEDY_SOURCE, 0, "");
+    EXPECT(code, CL_BUILD_PROGRAM_FAILURE);
+    REQUIRE(strstr(build_log, variant("time") ? "time limit of 1 seconds" : "memory limit of 150 MiB"));
+    watch_compilers();
     require_next_build_works();
 }
 

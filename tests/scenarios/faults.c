@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "support/app.h"
+#include "support/extensions.h"
 
 static void arm(enum fault fault, enum call call, int skip)
 {
@@ -18,6 +18,7 @@ static struct app app;
 static cl_mem result, on_host, image;
 static cl_sampler sampler;
 static cl_kernel look_up;
+static void *commands, *semaphore, *shared;
 static cl_event events[8];
 static size_t event_count;
 static cl_uint values[LENGTH];
@@ -153,12 +154,46 @@ static cl_int use_image(void)
     return read_result(result, 40);
 }
 
-static cl_int (*const steps[])(void) = {set_up, build, compute, write_and_map, use_image};
+static cl_int replay(void)
+{
+    commands = commands ?: new_commands(&app, result, NULL);
+    semaphore = semaphore ?: new_semaphore(&app);
+    ENQUEUE(clEnqueueCopyBuffer, app.buffer, result, 0, 0, BYTES);
+    ENQUEUE(enqueue_signal, semaphore);
+    ENQUEUE(enqueue_wait, semaphore);
+    ENQUEUE(enqueue_commands, commands);
+    return read_result(result, LAUNCHES);
+}
+
+static cl_int share(void)
+{
+    static cl_uint written[LENGTH];
+    if (!shared_kinds(&app))
+        return CL_SUCCESS;
+    fill_values(written, 50);
+    if (!shared && !(shared = clSVMAlloc(app.context, CL_MEM_READ_WRITE, BYTES, 0)))
+        return CL_OUT_OF_RESOURCES;
+    ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, shared, written, BYTES);
+    TRY(clSetKernelArgSVMPointer(app.add, 0, shared));
+    TRY(clSetKernelArg(app.add, 1, sizeof(cl_uint), &(cl_uint){1}));
+    ENQUEUE(clEnqueueNDRangeKernel, app.add, 1, NULL, &(size_t){LENGTH}, NULL);
+    ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, values, shared, BYTES);
+    TRY(settle());
+    check_values(values, 51);
+    return CL_SUCCESS;
+}
+
+static cl_int (*const steps[])(void) = {set_up, build, compute, write_and_map, use_image, replay, share};
 
 #define RELEASE(function, object) (object ? OK(function(object)) : (void)0, object = NULL)
 
 static void tear_down(void)
 {
+    if (shared)
+        clSVMFree(app.context, shared);
+    shared = NULL;
+    RELEASE(EXTENSION(unary, clReleaseSemaphoreKHR), semaphore);
+    RELEASE(EXTENSION(unary, clReleaseCommandBufferKHR), commands);
     RELEASE(clReleaseKernel, look_up);
     RELEASE(clReleaseSampler, sampler);
     RELEASE(clReleaseMemObject, image);
@@ -319,6 +354,39 @@ SCENARIO(lost_with_commands_pending)
     REQUIRE(clEnqueueReadBuffer(app.queue, app.buffer, CL_TRUE, 0, BYTES, values, NO_EVENTS) < 0);
     whole_app();
     close_app(&neighbour);
+}
+
+static void *read_in_vain(void *gate)
+{
+    EXPECT(clEnqueueReadBuffer(new_queue(&app), app.buffer, CL_TRUE, 0, BYTES, values, 1, (cl_event *)&gate, NULL), CL_OUT_OF_RESOURCES);
+    return NULL;
+}
+
+// Nothing sets the user event or signals the semaphore.
+SCENARIO(lost_with_commands_held_back, "in_order out_of_order")
+{
+    start_app(&app);
+    cl_command_queue_properties order = variant("in_order") ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    cl_command_queue held = CREATE(clCreateCommandQueue, app.context, app.device, order);
+    cl_event gate = CREATE(clCreateUserEvent, app.context), pending[4];
+    OK(enqueue_add(held, app.add, app.buffer, 1, 1, &gate, &pending[0]));
+    OK(enqueue_wait(held, new_semaphore(&app), 0, NULL, &pending[1]));
+    OK(enqueue_commands(held, new_commands(&app, app.buffer, NULL), 1, &gate, &pending[2]));
+    OK(clEnqueueMarkerWithWaitList(held, 0, NULL, &pending[3]));
+    for (size_t i = 0; i < COUNT(pending); i++)
+        OK(clSetEventCallback(pending[i], CL_COMPLETE, count_failure, NULL));
+    pthread_t waiter = start_thread(wait_in_vain, pending[3]), reader = start_thread(read_in_vain, gate);
+    sleep_ms(50);
+
+    arm(DEVICE_LOST, CALL_vkQueueSubmit, 0);
+    add(&app, 1, NO_EVENTS);
+    clFlush(app.queue);
+    OK(pthread_join(waiter, NULL) || pthread_join(reader, NULL));
+    AWAIT(failures == COUNT(pending) && app.notices > 0);
+    EXPECT(enqueue_add(held, app.add, app.buffer, 1, 1, &gate, NULL), CL_OUT_OF_RESOURCES);
+    EXPECT(clFinish(held), CL_OUT_OF_RESOURCES);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    whole_app();
 }
 
 // Takes buffers of one size until that fails.

@@ -1,12 +1,23 @@
 // Reference counts, and handles that are not what they should be.
 
-#include "support/app.h"
+#include "support/extensions.h"
 
 #include <CL/cl_ext.h>
 
 static struct app app;
 
-enum kind { CONTEXT, QUEUE, PROGRAM, KERNEL, BUFFER, EVENT, SAMPLER, KINDS };
+enum kind { CONTEXT, QUEUE, PROGRAM, KERNEL, BUFFER, EVENT, COMMANDS, SEMAPHORE, SAMPLER, KINDS };
+
+// The loader exports no extension function.
+#define FORWARD(type)                                                                                           \
+    static cl_int clRetain##type(void *object) { return ((unary)extension("clRetain" #type "KHR"))(object); }   \
+    static cl_int clRelease##type(void *object) { return ((unary)extension("clRelease" #type "KHR"))(object); } \
+    static cl_int clGet##type##Info(void *object, cl_uint name, size_t size, void *value, size_t *size_ret)     \
+    {                                                                                                           \
+        return ((query)extension("clGet" #type "InfoKHR"))(object, name, size, value, size_ret);                \
+    }
+FORWARD(CommandBuffer)
+FORWARD(Semaphore)
 
 static const struct {
     const char *name;
@@ -23,6 +34,8 @@ static const struct {
     KIND("cl_kernel", CL_INVALID_KERNEL, Kernel, Kernel, CL_KERNEL_REFERENCE_COUNT),
     KIND("cl_mem", CL_INVALID_MEM_OBJECT, MemObject, MemObject, CL_MEM_REFERENCE_COUNT),
     KIND("cl_event", CL_INVALID_EVENT, Event, Event, CL_EVENT_REFERENCE_COUNT),
+    KIND("cl_command_buffer_khr", INVALID_COMMAND_BUFFER, CommandBuffer, CommandBuffer, COMMAND_BUFFER_REFERENCE_COUNT),
+    KIND("cl_semaphore_khr", INVALID_SEMAPHORE, Semaphore, Semaphore, SEMAPHORE_REFERENCE_COUNT),
     KIND("cl_sampler", CL_INVALID_SAMPLER, Sampler, Sampler, CL_SAMPLER_REFERENCE_COUNT),
 };
 
@@ -33,6 +46,8 @@ static int make_objects(struct app *owner, void *objects[KINDS])
     open_app(owner);
     add(owner, 1, 0, NULL, &event);
     void *made[KINDS] = {owner->context, owner->queue, owner->program, owner->add, owner->buffer, event};
+    made[COMMANDS] = new_commands(owner, owner->buffer, NULL);
+    made[SEMAPHORE] = new_semaphore(owner);
     if (INFO(cl_bool, clGetDeviceInfo, owner->device, CL_DEVICE_IMAGE_SUPPORT))
         made[SAMPLER] = CREATE(clCreateSampler, owner->context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST);
     memcpy(objects, made, sizeof made);
@@ -59,6 +74,14 @@ static void use(struct app *owner, void *objects[KINDS])
         check(owner);
         if (objects[KERNEL])
             add(owner, 1, NO_EVENTS);
+    }
+    if (objects[COMMANDS]) {
+        OK(enqueue_commands(owner->queue, objects[COMMANDS], NO_EVENTS));
+        owner->added += LAUNCHES;
+    }
+    if (objects[SEMAPHORE] && objects[QUEUE]) {
+        OK(enqueue_signal(owner->queue, objects[SEMAPHORE], NO_EVENTS));
+        OK(enqueue_wait(owner->queue, objects[SEMAPHORE], NO_EVENTS));
     }
     if (objects[EVENT] && !objects[QUEUE])
         OK(clWaitForEvents(1, (cl_event *)&objects[EVENT]));
@@ -197,6 +220,8 @@ SCENARIO(parent_from_child)
 {
     void *objects[KINDS];
     make_objects(&app, objects);
+    release_commands(objects[COMMANDS]);
+    release_semaphore(objects[SEMAPHORE]);
     cl_mem part = CREATE(clCreateSubBuffer, app.buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){0, 64});
     OK(clFinish(app.queue));
     struct app before = app;
@@ -271,6 +296,8 @@ SCENARIO(stale, "fresh after_20000_held after_20000_released")
     EXPECT(clEnqueueTask(app.queue, old.add, NO_EVENTS), CL_INVALID_KERNEL);
     EXPECT(clEnqueueMarkerWithWaitList(app.queue, 1, &event, NULL), CL_INVALID_EVENT_WAIT_LIST);
     EXPECT(clWaitForEvents(1, &event), CL_INVALID_EVENT);
+    EXPECT(enqueue_commands(app.queue, objects[COMMANDS], NO_EVENTS), INVALID_COMMAND_BUFFER);
+    EXPECT(enqueue_wait(app.queue, objects[SEMAPHORE], NO_EVENTS), INVALID_SEMAPHORE);
     for (size_t i = 0; variant("after_20000_held") && i < newer_count; i++)
         OK(kinds[i % 2 ? EVENT : BUFFER].release(newer[i]));
     add(&app, 1, NO_EVENTS);

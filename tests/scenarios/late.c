@@ -248,6 +248,65 @@ static void use_objects(void)
 
 SCENARIO(kinds_of_memory) { arrange(start_objects, use_objects); }
 
+static cl_kernel counter;
+
+// Each launch adds one more than the one before, and only while `mark` points to the count.
+static void new_counter(void)
+{
+    const char *source = "global uint count = 10; global uint *global mark = &count;"
+                         "kernel void f(global uint *p) {"
+                         "    uint n = mark == &count ? ++count : 0;"
+                         "    for (int i = 0; i < 256; i++) p[i] += n;"
+                         "}"
+                         "kernel void clear(void) { mark = 0; }";
+    cl_program program = CREATE(clCreateProgramWithSource, app.context, 1, &source, NULL);
+    OK(clBuildProgram(program, 0, NULL, "-cl-std=CL3.0", NULL, NULL));
+    counter = CREATE(clCreateKernel, program, "f");
+    OK(clSetKernelArg(counter, 0, sizeof app.buffer, &app.buffer));
+    OK(clReleaseProgram(program));
+}
+
+static void count(void)
+{
+    static cl_uint next = 11;
+    OK(clEnqueueTask(app.queue, counter, NO_EVENTS));
+    app.added += next++;
+    check(&app);
+}
+
+static void start_counter(void)
+{
+    start();
+    new_counter();
+    if (variant("used_before"))
+        count();
+}
+
+// The device is suspended before each of the two late launches.
+SCENARIO(program_variables, "used_before unused")
+{
+    OK(atexit(count));
+    arrange(start_counter, count);
+}
+
+static cl_kernel follower;
+
+static void start_follower(void)
+{
+    start();
+    follower = new_kernel(&app, "kernel void f(global ulong *p) { *(global uint *)*p += 1; }");
+}
+
+static void follow(void)
+{
+    OK(clSetKernelArg(follower, 0, sizeof app.buffer, &app.buffer));
+    EXPECT(clEnqueueTask(app.queue, follower, NO_EVENTS), CL_OUT_OF_RESOURCES);
+    expect_log("follows stored addresses");
+    enqueue();
+}
+
+SCENARIO(stored_addresses) { arrange(start_follower, follow); }
+
 // Past the limits a command may fail, but may not give a wrong result.
 static void add_or_fail(cl_mem buffer, cl_uint added)
 {

@@ -1,26 +1,13 @@
-// Command buffers and semaphores at exit.
+// Command buffers and semaphores. `handles.c` and `faults.c` cover them too.
 
-#include "support/app.h"
-
-// The system's headers may have another revision of these extensions.
-typedef void *(*create_buffer)(cl_uint, cl_command_queue *, const cl_ulong *, cl_int *);
-typedef cl_int (*record_launch)(void *, void *, const cl_ulong *, cl_kernel, cl_uint, const size_t *, const size_t *,
-                                const size_t *, cl_uint, const cl_uint *, cl_uint *, void **);
-typedef cl_int (*enqueue_buffer)(cl_uint, cl_command_queue *, void *, cl_uint, const cl_event *, cl_event *);
-typedef void *(*create_semaphore)(cl_context, const cl_ulong *, cl_int *);
-typedef cl_int (*enqueue_semaphore)(cl_command_queue, cl_uint, void **, void *, cl_uint, const cl_event *, cl_event *);
-typedef cl_int (*unary)(void *);
-
-enum { SEMAPHORE_TYPE = 0x203D, BINARY = 1, LAUNCHES = 8 };
+#include "support/extensions.h"
 
 static struct app app;
 static void *commands, *semaphore;
 
-#define EXTENSION(type, name) ((type)clGetExtensionFunctionAddressForPlatform(app.platform, #name))
-
 static void replay(void)
 {
-    OK(EXTENSION(enqueue_buffer, clEnqueueCommandBufferKHR)(0, NULL, commands, NO_EVENTS));
+    OK(enqueue_commands(app.queue, commands, NO_EVENTS));
     app.added += LAUNCHES;
 }
 
@@ -28,23 +15,17 @@ static void replay(void)
 static void start(void)
 {
     start_app(&app);
-    commands = CREATE(EXTENSION(create_buffer, clCreateCommandBufferKHR), 1, &app.queue, NULL);
-    OK(clSetKernelArg(app.add, 1, sizeof(cl_uint), &(cl_uint){1}));
-    record_launch record = EXTENSION(record_launch, clCommandNDRangeKernelKHR);
-    for (int i = 0; i < LAUNCHES; i++)
-        OK(record(commands, NULL, NULL, app.add, 1, NULL, &(size_t){LENGTH}, NULL, 0, NULL, NULL, NULL));
-    OK(EXTENSION(unary, clFinalizeCommandBufferKHR)(commands));
-    const cl_ulong properties[] = {SEMAPHORE_TYPE, BINARY, 0};
-    semaphore = CREATE(EXTENSION(create_semaphore, clCreateSemaphoreWithPropertiesKHR), app.context, properties);
+    commands = new_commands(&app, app.buffer, NULL);
+    semaphore = new_semaphore(&app);
     replay();
-    OK(EXTENSION(enqueue_semaphore, clEnqueueWaitSemaphoresKHR)(app.queue, 1, &semaphore, NULL, NO_EVENTS));
+    OK(enqueue_wait(app.queue, semaphore, NO_EVENTS));
     replay();
 }
 
 static void release(void)
 {
-    OK(EXTENSION(unary, clReleaseCommandBufferKHR)(commands));
-    OK(EXTENSION(unary, clReleaseSemaphoreKHR)(semaphore));
+    release_commands(commands);
+    release_semaphore(semaphore);
     close_app(&app);
 }
 
@@ -62,7 +43,7 @@ SCENARIO(never_signalled, "held released")
 static void use_late(void)
 {
     cl_command_queue other = new_queue(&app);
-    OK(EXTENSION(enqueue_semaphore, clEnqueueSignalSemaphoresKHR)(other, 1, &semaphore, NULL, NO_EVENTS));
+    OK(enqueue_signal(other, semaphore, NO_EVENTS));
     replay();
     check(&app);
     OK(clReleaseCommandQueue(other));
@@ -75,4 +56,88 @@ SCENARIO(late)
     OK(atexit(use_late));
     pass_later();
     start();
+}
+
+SCENARIO(work_outlives_its_owners)
+{
+    static cl_uint values[LENGTH];
+    start();
+    cl_command_queue other = new_queue(&app);
+    cl_event gate = CREATE(clCreateUserEvent, app.context), read;
+    OK(enqueue_signal(other, semaphore, 1, &gate, NULL));
+    OK(clEnqueueReadBuffer(app.queue, app.buffer, CL_FALSE, 0, BYTES, values, 0, NULL, &read));
+    OK(clReleaseCommandQueue(other));
+    release();
+    whole_app();
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clWaitForEvents(1, &read));
+    check_values(values, app.added);
+}
+
+SCENARIO(parent_from_child)
+{
+    void *launch;
+    start_app(&app);
+    commands = new_commands(&app, app.buffer, &launch);
+    semaphore = new_semaphore(&app);
+    close_app(&app);
+    query buffer_info = EXTENSION(query, clGetCommandBufferInfoKHR), launch_info = EXTENSION(query, clGetMutableCommandInfoKHR);
+    REQUIRE(INFO(void *, launch_info, launch, MUTABLE_COMMAND_BUFFER) == commands);
+    REQUIRE(INFO(cl_command_queue, buffer_info, commands, COMMAND_BUFFER_QUEUES) == app.queue);
+    REQUIRE(INFO(cl_context, EXTENSION(query, clGetSemaphoreInfoKHR), semaphore, SEMAPHORE_CONTEXT) == app.context);
+    OK(clRetainCommandQueue(app.queue));
+    OK(clRetainContext(app.context));
+    OK(clRetainMemObject(app.buffer));
+    replay();
+    release_commands(commands);
+    release_semaphore(semaphore);
+    // A launch's handle ends with its command buffer.
+    EXPECT(launch_info(launch, MUTABLE_COMMAND_BUFFER, 0, NULL, NULL), INVALID_MUTABLE_COMMAND);
+    check(&app);
+    app.program = NULL;
+    close_app(&app);
+    forbid_log("not released");
+}
+
+SCENARIO(cycles)
+{
+    start_app(&app);
+    struct usage before;
+    for (int round = 0; round < 300; round++) {
+        commands = new_commands(&app, app.buffer, &(void *){NULL});
+        semaphore = new_semaphore(&app);
+        OK(enqueue_signal(app.queue, semaphore, NO_EVENTS));
+        OK(enqueue_wait(app.queue, semaphore, NO_EVENTS));
+        replay();
+        release_commands(commands);
+        release_semaphore(semaphore);
+        check(&app);
+        if (round == 20)
+            before = usage();
+    }
+    require_no_leak(before);
+    close_app(&app);
+    AWAIT(probe()->devices == 0);
+}
+
+enum { THREADS = 4, ROUNDS = 20 };
+
+static void *replay_often(void *unused)
+{
+    for (int round = 0; round < ROUNDS; round++)
+        OK(enqueue_commands(app.queue, commands, NO_EVENTS));
+    OK(clFinish(app.queue));
+    return NULL;
+}
+
+SCENARIO(threads)
+{
+    pthread_t threads[THREADS];
+    open_app(&app);
+    commands = new_commands(&app, app.buffer, NULL);
+    for (int i = 0; i < THREADS; i++)
+        threads[i] = start_thread(replay_often, NULL);
+    for (int i = 0; i < THREADS; i++)
+        OK(pthread_join(threads[i], NULL));
+    check_buffer(app.queue, app.buffer, THREADS * ROUNDS * LAUNCHES);
 }

@@ -352,6 +352,7 @@ impl Planner<'_> {
             .any(|class| class.has_unknown(Space::Global) && !class.uses.is_empty());
         let mut shader = Shader {
             argument_access: vec![None; self.module.arguments.len()],
+            follows_addresses,
             indirect_access: follows_addresses,
             ..Shader::default()
         };

@@ -3,13 +3,13 @@
 use std::time::Instant;
 
 use super::Engine;
-use crate::runtime::memory;
+use crate::runtime::{memory, program};
 use crate::{process, registry};
 
-/// How many bytes of memory objects outlive the Vulkan devices.
+/// How many bytes of memory objects and program variables outlive the Vulkan devices.
 const SAVED_BYTES: u64 = 64 << 20;
 
-/// Finishes the commands that can be finished and saves the memory objects, for the exit guard.
+/// Finishes the commands that can be finished and saves what they leave behind, for the exit guard.
 pub(super) fn suspend(deadline: Instant) {
     let engines = Engine::all();
     // Finishing one device's commands can release another's.
@@ -29,6 +29,7 @@ pub(super) fn suspend(deadline: Instant) {
             && !live.device().is_lost()
         {
             memory::save_all(&live, &mut budget);
+            program::save_variables(&live, &mut budget);
         }
     }
 }
@@ -37,11 +38,18 @@ pub(super) fn suspend(deadline: Instant) {
 /// may still release objects.
 #[used]
 #[unsafe(link_section = ".fini_array")]
-static REPORT_LEAKS: extern "C" fn() = {
-    extern "C" fn report() {
-        if !process::is_forked_child() {
-            registry::report_leaks();
-        }
+static REPORT_LEAKS: extern "C" fn() = report_leaks;
+
+extern "C" fn report_leaks() {
+    if process::is_forked_child() || !log::log_enabled!(log::Level::Warn) {
+        return;
     }
-    report
-};
+    let leaks: Vec<String> = registry::unreleased()
+        .chain([(memory::svm::count(), "clSVMAlloc")])
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, kind)| format!("{count} {kind}"))
+        .collect();
+    if !leaks.is_empty() {
+        log::warn!("not released at exit: {}", leaks.join(", "));
+    }
+}

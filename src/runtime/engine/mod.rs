@@ -3,6 +3,7 @@
 
 mod callbacks;
 mod exit;
+mod loss;
 mod progress;
 mod scheduler;
 mod task;
@@ -30,13 +31,16 @@ impl Engine {
     /// The adapter's engine, which is new if there was none or its device is lost.
     pub fn acquire(adapter: &'static Adapter) -> Arc<Self> {
         vulkan::on_suspend(exit::suspend);
+        // These are dropped after the lock, since dropping an engine waits for its threads.
+        let running: Vec<_>;
         let mut engines = ENGINES.lock();
         engines.retain(|engine| engine.strong_count() > 0);
-        let suits = |engine: &Arc<Self>| {
+        running = engines.iter().filter_map(Weak::upgrade).collect();
+        let suits = |engine: &&Arc<Self>| {
             std::ptr::eq(engine.adapter(), adapter) && !engine.scheduler.is_lost()
         };
-        if let Some(engine) = engines.iter().filter_map(Weak::upgrade).find(suits) {
-            return engine;
+        if let Some(engine) = running.iter().find(suits) {
+            return engine.clone();
         }
         let scheduler = Arc::new(Scheduler::new(adapter));
         let engine = Arc::new(Self { scheduler });

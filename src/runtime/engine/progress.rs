@@ -34,6 +34,8 @@ pub struct Progress {
     doomed: AtomicBool,
     /// The command's scheduler. For a user event, any of its context's, to run its callbacks.
     scheduler: Arc<Scheduler>,
+    /// It is no command's.
+    manual: bool,
     times: Option<Box<Times>>,
     state: Mutex<State>,
     changed: Condvar,
@@ -70,6 +72,7 @@ impl Progress {
             status: AtomicI32::new(status),
             doomed: AtomicBool::new(false),
             scheduler: scheduler.clone(),
+            manual: status != CL_QUEUED,
             times,
             state: Mutex::default(),
             changed: Condvar::new(),
@@ -135,10 +138,19 @@ impl Progress {
         let parked = std::mem::take(&mut state.parked);
         drop(state);
         self.changed.notify_all();
-        for task in parked {
-            task.scheduler().clone().wake(task);
-        }
+        parked.into_iter().for_each(wake);
         true
+    }
+
+    /// Has the commands that wait for it looked at again, though it has not moved.
+    pub(super) fn wake_parked(&self) {
+        let parked = std::mem::take(&mut self.state.lock().parked);
+        parked.into_iter().for_each(wake);
+    }
+
+    /// Whether it is anything but a command of `scheduler`.
+    pub(super) fn is_foreign_to(&self, scheduler: &Arc<Scheduler>) -> bool {
+        self.manual || !Arc::ptr_eq(scheduler, &self.scheduler)
     }
 
     /// Whether it is over, or else recorded on `ordered_by`.
@@ -152,14 +164,14 @@ impl Progress {
                 && ordered_by.is_some_and(|one| Arc::ptr_eq(one, &self.scheduler))
     }
 
-    /// Keeps `task` until the next change, unless [`is_ahead`](Self::is_ahead) has become true.
+    /// Keeps `task` until the next change, unless it has no more reason to wait.
     pub(super) fn park(
         &self,
         task: Box<Task>,
         ordered_by: Option<&Arc<Scheduler>>,
     ) -> Option<Box<Task>> {
         let mut state = self.state.lock();
-        if self.is_ahead_in(&state, ordered_by) {
+        if self.is_ahead_in(&state, ordered_by) || task.is_stranded_by(self) {
             return Some(task);
         }
         state.parked.push(task);
@@ -193,15 +205,21 @@ impl Progress {
     /// Waits until it is over, and returns its status. The waiting thread does the scheduler's work
     /// itself, which is quickest and depends on no other thread.
     pub fn wait(&self) -> cl_int {
+        self.wait_unless(|| false)
+    }
+
+    /// The same, but it gives up soon after `futile` holds.
+    pub(super) fn wait_unless(&self, futile: impl Fn() -> bool) -> cl_int {
         let scheduler = &self.scheduler;
         let mut first = true;
-        while !self.is_over() {
+        while !self.is_over() && !futile() {
             let ticket = self.state.lock().ticket;
             let busy = scheduler.await_device(ticket, std::mem::take(&mut first));
             if !scheduler.drive_until(|| self.is_over()) && !busy && self.doze(ticket) {
                 for engine in Engine::all() {
                     let _ = engine.scheduler.flush();
                     engine.scheduler.drive();
+                    engine.scheduler.report_loss();
                 }
             }
         }
@@ -217,4 +235,8 @@ impl Progress {
             && state.ticket == ticket
             && self.changed.wait_for(&mut state, DOZE).timed_out()
     }
+}
+
+fn wake(task: Box<Task>) {
+    task.scheduler().clone().wake(task);
 }

@@ -6,8 +6,7 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -15,11 +14,10 @@ use smallvec::SmallVec;
 
 use super::Task;
 use super::callbacks::Callbacks;
+use super::loss::Loss;
 use super::worker::Worker;
 use crate::cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 use crate::error::{Error, Result};
-use crate::registry;
-use crate::runtime::context::Context;
 use crate::vulkan::{self, Adapter, Live, Ticket, gate};
 
 /// How long a thread sleeps on the very batch that it needs, and on one that may be unrelated.
@@ -39,7 +37,7 @@ pub struct Scheduler {
     adapter: &'static Adapter,
     /// Made at first need, and again if it is needed after the exit guard has destroyed it.
     device: Mutex<Option<Arc<vulkan::Device>>>,
-    loss_reported: AtomicBool,
+    pub(super) loss: Loss,
     /// Tasks whose blocker has moved.
     woken: Mutex<VecDeque<Box<Task>>>,
     flights: Mutex<VecDeque<Flight>>,
@@ -117,7 +115,7 @@ impl Scheduler {
         Self {
             adapter,
             device: Mutex::default(),
-            loss_reported: AtomicBool::new(false),
+            loss: Loss::default(),
             woken: Mutex::default(),
             flights: Mutex::default(),
             landing: Mutex::default(),
@@ -135,7 +133,7 @@ impl Scheduler {
     }
 
     pub fn is_lost(&self) -> bool {
-        self.loss_reported.load(Relaxed) || self.device_is(vulkan::Device::is_lost)
+        self.loss.is_reported() || self.device_is(vulkan::Device::is_lost)
     }
 
     fn device_is(&self, test: fn(&vulkan::Device) -> bool) -> bool {
@@ -163,26 +161,17 @@ impl Scheduler {
         let mut current = self.device.lock();
         let device = match &*current {
             Some(device) if !device.is_destroyed() => return Ok(device.enter_with(pass)?),
-            Some(_) if self.loss_reported.load(Relaxed) => return Err(vulkan::Error::Lost.into()),
+            Some(_) if self.loss.is_reported() => return Err(vulkan::Error::Lost.into()),
             Some(device) => device.successor()?,
             None => vulkan::Device::new(self.adapter)?,
         };
         Ok(current.insert(device).enter_with(pass)?)
     }
 
-    /// Calls the contexts' callbacks if the device is newly lost. Hold no lock.
+    /// Acts on the device's loss, if that is new. Hold no lock.
     pub(super) fn report_loss(&self) {
-        if !self.device_is(vulkan::Device::is_lost) || self.loss_reported.swap(true, Relaxed) {
-            return;
-        }
-        for context in registry::live::<Context>() {
-            if context
-                .engines()
-                .iter()
-                .any(|engine| std::ptr::eq(&**engine.scheduler(), self))
-            {
-                context.notify(&format!("the device {} is lost", self.adapter.name));
-            }
+        if self.device_is(vulkan::Device::is_lost) {
+            self.loss.report(self);
         }
     }
 
@@ -190,7 +179,7 @@ impl Scheduler {
     /// its dependencies. An error means that it could not be started.
     pub fn start(self: &Arc<Self>, mut task: Box<Task>, blocking: bool) -> Result<()> {
         while blocking && let Some((blocker, _)) = task.blocker() {
-            blocker.wait();
+            blocker.wait_unless(|| task.is_stranded_by(&blocker));
         }
         let mut finished = Finished::new(self);
         let Some(task) = self.park(task) else {
@@ -214,6 +203,9 @@ impl Scheduler {
     /// Leaves the task with its blocker, or gives it back if it has none.
     fn park(self: &Arc<Self>, mut task: Box<Task>) -> Option<Box<Task>> {
         while let Some((blocker, ordered)) = task.blocker() {
+            if blocker.is_foreign_to(self) {
+                self.loss.watch(&blocker);
+            }
             task = blocker.park(task, ordered.then_some(self))?;
         }
         Some(task)

@@ -11,8 +11,8 @@ use crate::error::{Error, Result, ensure};
 use crate::runtime::command::{Command, Needs};
 use crate::runtime::queue::Queue;
 use crate::trace;
-use crate::vulkan::Live;
 use crate::vulkan::clock::{self, Mark};
+use crate::vulkan::{self, Live};
 
 pub struct Dependency {
     pub progress: Arc<Progress>,
@@ -37,6 +37,8 @@ pub struct Task {
     dependencies: SmallVec<[Dependency; 2]>,
     /// How many of the dependencies are known to meet `needs`.
     met: usize,
+    /// It has stopped waiting for a dependency, because its device is lost.
+    stranded: bool,
     /// The application learns of a failure from an event or from the call's result.
     pub(super) watched: bool,
     pub(super) progress: Arc<Progress>,
@@ -69,6 +71,7 @@ impl Task {
             needs,
             dependencies,
             met: 0,
+            stranded: false,
             watched,
             progress,
             queue,
@@ -85,7 +88,10 @@ impl Task {
             let ordered = self.needs != Needs::Completion;
             while let Some(Dependency { progress, .. }) = self.dependencies.get(self.met) {
                 if !progress.is_ahead(ordered.then(|| self.scheduler())) {
-                    return Some((progress.clone(), ordered));
+                    if !self.is_stranded_by(progress) {
+                        return Some((progress.clone(), ordered));
+                    }
+                    self.stranded = true;
                 }
                 self.met += 1;
             }
@@ -94,6 +100,11 @@ impl Task {
             }
             (self.needs, self.met) = (Needs::Completion, 0);
         }
+    }
+
+    /// Whether the device is lost, and `blocker` need not end for that.
+    pub(super) fn is_stranded_by(&self, blocker: &Progress) -> bool {
+        self.scheduler().loss.is_reported() && blocker.is_foreign_to(self.scheduler())
     }
 
     pub(super) fn dependencies_are_over(&self) -> bool {
@@ -115,6 +126,9 @@ impl Task {
 
     /// `None` if the command needs the device.
     pub(super) fn run_suspended(&mut self) -> Option<Result<()>> {
+        if self.stranded {
+            return Some(Err(vulkan::Error::Lost.into()));
+        }
         if let Some(times) = self.progress.times() {
             times.submitted.set(clock::now());
         }

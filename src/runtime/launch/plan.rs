@@ -131,7 +131,7 @@ impl Plan {
         };
         let shader = self.code.shader();
         ensure!(
-            !(shader.indirect_access && live.device().is_resumed()),
+            !(shader.follows_addresses && live.device().is_resumed()),
             CL_OUT_OF_RESOURCES,
             "kernel {} follows stored addresses, which went stale when the process began to exit",
             self.name()

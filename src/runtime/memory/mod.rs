@@ -27,7 +27,7 @@ use self::host::{Pages, Shadow};
 pub use self::image::{ImageInfo, channel_order_code, channel_type_code};
 use self::map::Maps;
 pub use self::map::{MapAccess, Mapping};
-pub use self::staging::Reservation;
+pub use self::staging::{Reservation, download};
 pub use self::storage::BASE_ALIGNMENT;
 use self::storage::{Addressing, Area, Host, Intent, Shape, Storage};
 use crate::callback::Destructors;

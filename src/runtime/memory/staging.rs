@@ -86,6 +86,22 @@ fn packed(staging: &Buffer, extent: Extent) -> (Place, HostPlace) {
     (place, host)
 }
 
+/// All of a buffer that is not empty, and that no unfinished work writes.
+pub fn download(live: &Live, buffer: Buffer) -> Result<Vec<u8>> {
+    let extent = Extent::linear(buffer.size());
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(extent.width as usize)?;
+    bytes.resize(extent.width as usize, 0);
+    let ends = Ends {
+        host: HostPlace::linear(bytes.as_mut_ptr(), extent.width),
+        device: Place::Linear(buffer, extent.packed()),
+        extent,
+    };
+    // SAFETY: the host's box is `bytes`, and the read is over when this returns.
+    unsafe { ends.read(live, live.compute()) }?;
+    Ok(bytes)
+}
+
 impl Ends {
     /// Takes the bytes of a small box now, and records their write.
     ///

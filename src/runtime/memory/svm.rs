@@ -75,7 +75,7 @@ pub fn allocate(context: Arc<Context>, size: u64) -> Result<*mut u8> {
     // A device that must choose the address goes first, and the others import the host's pages.
     let mut devices: Vec<_> = context.devices().iter().collect();
     devices.sort_by_key(|device| device.adapter().unified_memory);
-    let (start, storage) = context.engine(devices[0]).with(|live| {
+    let (start, storage) = context.engine(devices[0]).allocating(|live| {
         let (shadow, buffer) = place(live, size)?;
         let start = shadow.start();
         let host = Some(Host::Own(shadow));
@@ -170,6 +170,11 @@ impl<F: FnOnce()> Drop for Free<F> {
             free();
         }
     }
+}
+
+/// How many allocations have not been freed.
+pub fn count() -> usize {
+    ALLOCATIONS.read().len()
 }
 
 pub(super) fn allocations() -> Vec<Arc<Memory>> {

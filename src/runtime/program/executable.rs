@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use clast_binary::program::Program as Binary;
 use clast_binary::protocol::{Job, Outcome};
@@ -10,8 +9,9 @@ use clast_binary::shader::Shader;
 use clast_binary::signature::KernelSignature;
 use parking_lot::Mutex;
 
+use super::variables::Variables;
 use crate::cl::*;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result};
 use crate::runtime::cache::Entry;
 use crate::runtime::compiler;
 use crate::runtime::device::Device;
@@ -24,13 +24,6 @@ pub struct Executable {
     /// In the order of the binary's kernels. A lock is held while its kernel compiles, so that
     /// threads do not repeat the work.
     code: Vec<Mutex<Option<Result<Arc<Code>>>>>,
-}
-
-/// The program's `global` and `constant` variables, which all of its kernels share.
-struct Variables {
-    binary: Arc<Binary>,
-    buffer: PerDevice<Buffer>,
-    was_uploaded: AtomicBool,
 }
 
 /// One kernel, compiled for one device.
@@ -47,11 +40,7 @@ impl Executable {
         let code = binary.kernels.iter().map(|_| Mutex::default()).collect();
         let names = binary.kernels.iter().map(|kernel| kernel.name.clone());
         let indices = names.zip(0..).collect();
-        let variables = Arc::new(Variables {
-            binary,
-            buffer: PerDevice::default(),
-            was_uploaded: AtomicBool::new(false),
-        });
+        let variables = Arc::new(Variables::new(binary));
         Self {
             device,
             variables,
@@ -65,7 +54,7 @@ impl Executable {
     }
 
     pub fn binary(&self) -> &Arc<Binary> {
-        &self.variables.binary
+        self.variables.binary()
     }
 
     /// The index of the kernel with this name.
@@ -128,7 +117,7 @@ fn cached_pipelines(adapter: &Adapter, shader: Shader) -> Pipelines {
 
 impl Code {
     pub fn signature(&self) -> &KernelSignature {
-        &self.variables.binary.kernels[self.index]
+        &self.variables.binary().kernels[self.index]
     }
 
     pub fn shader(&self) -> &Shader {
@@ -144,18 +133,7 @@ impl Code {
     }
 
     pub fn program_data(&self, live: &Live) -> Result<Buffer> {
-        let variables = &*self.variables;
-        variables.buffer.get_or_try_init(live, || {
-            let is_constant = variables.binary.global_variable_bytes == 0;
-            ensure!(
-                is_constant || !variables.was_uploaded.load(Ordering::Relaxed),
-                CL_OUT_OF_RESOURCES,
-                "the program's variables were lost when the device was shut down at exit"
-            );
-            let buffer = vulkan::upload_data(live, &variables.binary.data)?;
-            variables.was_uploaded.store(true, Ordering::Relaxed);
-            Ok(buffer)
-        })
+        self.variables.buffer(live)
     }
 
     pub fn constants(&self, live: &Live) -> Result<Buffer> {

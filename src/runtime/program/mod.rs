@@ -2,6 +2,7 @@
 
 mod build;
 mod executable;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
 use crate::registry::{Handle, Kind, Object};
 pub use executable::{Code, Executable};
+pub use variables::save_variables;
 
 pub struct Program {
     handle: Handle,

@@ -55,6 +55,9 @@ fn trial(executable: &'static str, file: &Path, words: Vec<String>) -> Trial {
             .env("CLTEST_COMPILER", library().with_file_name("clast-cc"));
         let output = sandbox.run(Command::new(dir.join(executable)).arg(&file).args(&words));
 
+        if let Some(reason) = notes(&sandbox, "skipped").pop() {
+            return Ok(Completion::ignored_with(reason));
+        }
         let verdict = judge(&sandbox, &output);
         match (verdict, notes(&sandbox, "expected-complaint").pop()) {
             (Ok(()), None) => Ok(Completion::Completed),

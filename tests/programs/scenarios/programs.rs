@@ -65,8 +65,8 @@ fn build(dir: &Path) {
         assert!(status.expect("cc").success(), "{name} does not compile");
     };
     // The C++ library is linked statically, as the validation layer may need a newer shared one.
-    let linked = "-rdynamic support/scenario.c support/app.c support/hooks.cpp \
-        -lOpenCL -lm -l:libstdc++.a -Wl,--exclude-libs,ALL";
+    let linked = "-rdynamic support/scenario.c support/app.c support/extensions.c \
+        support/hooks.cpp -lOpenCL -lm -l:libstdc++.a -Wl,--exclude-libs,ALL";
     let unlinked = "-rdynamic support/scenario.c";
     for ((name, sources), rest) in EXECUTABLES.into_iter().zip([linked, unlinked]) {
         compile(name, c_files(sources), rest);

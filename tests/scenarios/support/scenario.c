@@ -89,6 +89,12 @@ void pass_and_exit(void)
     exit(OWN_STATUS);
 }
 
+void skip(const char *reason)
+{
+    note("skipped", "%s", reason);
+    _exit(1);
+}
+
 void expect_log(const char *format, ...)
 {
     va_list arguments;

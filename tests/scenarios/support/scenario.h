@@ -50,6 +50,9 @@ void pass(void);
 // Passes, and calls `exit`.
 __attribute__((noreturn)) void pass_and_exit(void);
 
+// Ends the run, which the runner reports as skipped.
+__attribute__((noreturn)) void skip(const char *reason);
+
 // Standard error must, or must not, contain this text once the process has ended.
 __attribute__((format(printf, 1, 2))) void expect_log(const char *format, ...);
 void forbid_log(const char *text);

@@ -1,0 +1,114 @@
+//! A program's `global` and `constant` variables, which all of its kernels on one device share.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use clast_binary::program::Program as Binary;
+use clast_binary::shader::DataImage;
+use parking_lot::Mutex;
+
+use crate::cl::CL_OUT_OF_RESOURCES;
+use crate::error::{Result, bail};
+use crate::runtime::memory;
+use crate::vulkan::{self, Buffer, Live, PerDevice};
+
+/// Those that kernels may have changed, by address. A launch can hold them beyond their program.
+static CHANGING: Mutex<BTreeMap<usize, Weak<Variables>>> = Mutex::new(BTreeMap::new());
+
+pub(super) struct Variables {
+    binary: Arc<Binary>,
+    buffer: PerDevice<Buffer>,
+    values: Mutex<Values>,
+}
+
+/// Where the present values are.
+enum Values {
+    InBinary,
+    OnDevice,
+    Saved(DataImage),
+}
+
+impl Variables {
+    pub fn new(binary: Arc<Binary>) -> Self {
+        Self {
+            binary,
+            buffer: PerDevice::default(),
+            values: Mutex::new(Values::InBinary),
+        }
+    }
+
+    pub fn binary(&self) -> &Arc<Binary> {
+        &self.binary
+    }
+
+    pub fn buffer(self: &Arc<Self>, live: &Live) -> Result<Buffer> {
+        self.buffer.get_or_try_init(live, || {
+            let mut values = self.values.lock();
+            let buffer = match &*values {
+                Values::InBinary => vulkan::upload_data(live, &self.binary.data)?,
+                Values::Saved(data) => vulkan::upload_data(live, data)?,
+                Values::OnDevice => bail!(
+                    CL_OUT_OF_RESOURCES,
+                    "the program's variables are gone: they were not saved when the process began \
+                     to exit"
+                ),
+            };
+            if self.binary.global_variable_bytes > 0 {
+                *values = Values::OnDevice;
+                CHANGING.lock().insert(self.key(), Arc::downgrade(self));
+            }
+            Ok(buffer)
+        })
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    fn save(&self, live: &Live, buffer: Buffer) -> Result<()> {
+        let (start, size) = (buffer.address(), buffer.size());
+        let mut bytes = memory::download(live, buffer)?;
+        let mut relocations = self.binary.data.relocations.clone();
+        // A pointer that was initialized to one of the variables moves with them.
+        relocations.retain(|&at| {
+            let pointer = bytes
+                .get_mut(at as usize..)
+                .and_then(<[u8]>::first_chunk_mut);
+            pointer.is_some_and(|pointer| {
+                let offset = u64::from_le_bytes(*pointer).wrapping_sub(start);
+                if offset <= size {
+                    *pointer = offset.to_le_bytes();
+                }
+                offset <= size
+            })
+        });
+        *self.values.lock() = Values::Saved(DataImage {
+            size,
+            alignment: self.binary.data.alignment,
+            bytes,
+            relocations,
+        });
+        Ok(())
+    }
+}
+
+impl Drop for Variables {
+    fn drop(&mut self) {
+        CHANGING.lock().remove(&self.key());
+    }
+}
+
+/// Saves the variables on a device that is idle and about to be destroyed, while `budget` lasts.
+pub fn save_variables(live: &Live, budget: &mut u64) {
+    let changing: Vec<_> = CHANGING.lock().values().filter_map(Weak::upgrade).collect();
+    for variables in changing {
+        if let Some(buffer) = variables.buffer.get(live)
+            && let Some(left) = budget.checked_sub(buffer.size())
+        {
+            *budget = left;
+            if let Err(error) = variables.save(live, buffer) {
+                log::warn!("cannot save a program's variables at exit: {error}");
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+// Shared virtual memory. `faults.c` covers it too.
+
+#include "support/extensions.h"
+
+static struct app app;
+static cl_uint *shared;
+
+static void open_or_skip(void)
+{
+    open_app(&app);
+    if (!shared_kinds(&app))
+        skip("the device has no shared virtual memory");
+}
+
+// Leaves a kernel in flight that adds 3.
+static void start(void)
+{
+    open_or_skip();
+    shared = new_shared(&app);
+    OK(enqueue_add_shared(&app, shared, 3, NO_EVENTS));
+}
+
+SCENARIO(never_freed, "held released")
+{
+    start();
+    if (variant("released"))
+        close_app(&app);
+    expect_log("1 clSVMAlloc");
+}
+
+static void use_late(void)
+{
+    if (variant("mapped")) {
+        check_values(shared, 3);
+        OK(clEnqueueSVMUnmap(app.queue, shared, NO_EVENTS));
+    }
+    check_shared(app.queue, shared, 3);
+    // Only memory that is the host's own is sure to keep its address on a new device.
+    cl_int code = enqueue_add_shared(&app, shared, 1, NO_EVENTS);
+    if (code == CL_SUCCESS)
+        check_shared(app.queue, shared, 4);
+    else
+        REQUIRE(is_shortage(code) && !(shared_kinds(&app) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER));
+    OK(clEnqueueSVMFree(app.queue, 1, (void **)&shared, NULL, NULL, NO_EVENTS));
+    OK(clFinish(app.queue));
+
+    shared = new_shared(&app);
+    OK(enqueue_add_shared(&app, shared, 5, NO_EVENTS));
+    check_shared(app.queue, shared, 5);
+    clSVMFree(app.context, shared);
+    close_app(&app);
+    forbid_log("not released");
+    pass();
+}
+
+SCENARIO(late, "unmapped mapped")
+{
+    OK(atexit(use_late));
+    pass_later();
+    start();
+    if (variant("mapped"))
+        OK(clEnqueueSVMMap(app.queue, CL_TRUE, CL_MAP_READ, shared, BYTES, NO_EVENTS));
+}
+
+SCENARIO(freed_twice_while_needed)
+{
+    static cl_uint values[LENGTH];
+    start();
+    cl_event gate = CREATE(clCreateUserEvent, app.context), read;
+    OK(enqueue_add_shared(&app, shared, 1, 1, &gate, NULL));
+    OK(clEnqueueSVMMemcpy(app.queue, CL_FALSE, values, shared, BYTES, 0, NULL, &read));
+    clSVMFree(app.context, shared);
+    clSVMFree(app.context, shared);
+    expect_log("%p is not an allocation", (void *)shared);
+    EXPECT(clSetKernelArgSVMPointer(app.add, 0, shared), CL_INVALID_ARG_VALUE);
+    EXPECT(clEnqueueSVMMap(app.queue, CL_FALSE, CL_MAP_READ, shared, BYTES, NO_EVENTS), CL_INVALID_VALUE);
+    close_app(&app);
+    // New objects must not get memory that the commands still use.
+    whole_app();
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clWaitForEvents(1, &read));
+    check_values(values, 4);
+}
+
+SCENARIO(freed_after_its_context)
+{
+    start();
+    close_app(&app);
+    clSVMFree(app.context, shared);
+    AWAIT(probe()->devices == 0);
+    forbid_log("clast:");
+}
+
+SCENARIO(cycles)
+{
+    open_or_skip();
+    struct usage before;
+    for (int round = 0; round < 200; round++) {
+        REQUIRE((shared = clSVMAlloc(app.context, CL_MEM_READ_WRITE, MIB / 4, 0)));
+        OK(clEnqueueSVMMemFill(app.queue, shared, &round, sizeof round, MIB / 4, NO_EVENTS));
+        OK(clEnqueueSVMFree(app.queue, 1, (void **)&shared, NULL, NULL, NO_EVENTS));
+        OK(clFinish(app.queue));
+        if (round == 20)
+            before = usage();
+    }
+    require_no_leak(before);
+}
