@@ -49,9 +49,13 @@ pub fn run(module: &Module<'_>, kernel: Value) -> Result<()> {
 }
 
 /// The functions, each after those that it calls.
+pub fn call_order(module: &Module<'_>) -> Result<Vec<Value>> {
+    callees_first(module)
+        .map_err(|call| Error::fault(call.location(), "recursion is not allowed".into()))
+}
+
 fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
-    let order = callees_first(module)
-        .map_err(|call| Error::fault(call.location(), "recursion is not allowed".into()))?;
+    let order = call_order(module)?;
     let indices: FxHashMap<Value, usize> = order.iter().copied().zip(0..).collect();
     let describe = |value: Value| {
         let instructions = value.instructions();
@@ -101,10 +105,13 @@ fn plan(functions: &[Function], threshold: u64) -> (Vec<Value>, u64) {
 }
 
 /// Whether it takes or gives an image or a sampler, which the back end must trace to its origin.
-fn passes_handles(function: Value) -> bool {
-    let is_handle = |ty: Type| matches!(ty.kind(), TypeKind::Opaque { .. });
+pub fn passes_handles(function: Value) -> bool {
     let parameters = function.parameters().into_iter().map(Value::ty);
     parameters
         .chain([function.content_type().result()])
         .any(is_handle)
+}
+
+pub fn is_handle(ty: Type) -> bool {
+    matches!(ty.kind(), TypeKind::Opaque { .. })
 }

@@ -10,6 +10,7 @@ mod inline;
 mod operators;
 mod printf;
 mod queries;
+mod share;
 
 use clast_binary::program::Program;
 use clast_binary::shader::{DataImage, PrintfCall};
@@ -83,7 +84,12 @@ pub fn prepare<'a>(
     link::internalize(&module, |each| each == function);
     queries::answer(&module, &target, &semantics, signature)?;
     correct_attributes(&module);
+    share::run(&module, function, &target)?;
     inline::run(&module, function)?;
+    // Inlining brings together calls that stood in different functions.
+    if share::run(&module, function, &target)? {
+        inline::run(&module, function)?;
+    }
     queries::answer_sampler_bits(&module);
     optimize(&module)?;
 

@@ -30,6 +30,12 @@ impl Builder {
         builder
     }
 
+    /// Goes on in another block, with the same source line.
+    pub fn moved_to_end(self, block: Block) -> Self {
+        ffi!(LLVMPositionBuilderAtEnd(self.raw, block.0));
+        self
+    }
+
     fn new(near: Value) -> Self {
         let context = near.ty().context();
         let raw = ffi!(LLVMCreateBuilderInContext(context));
@@ -112,6 +118,27 @@ impl Builder {
             LLVMBuildStore(self.raw, value.0, pointer.0),
             alignment
         ));
+    }
+
+    pub fn variable(&self, ty: Type) -> Value {
+        Value(ffi!(LLVMBuildAlloca(self.raw, ty.0, UNNAMED)))
+    }
+
+    pub fn assign(&self, variable: Value, value: Value) {
+        ffi!(LLVMBuildStore(self.raw, value.0, variable.0));
+    }
+
+    pub fn read(&self, variable: Value) -> Value {
+        let ty = variable.allocated_type();
+        Value(ffi!(LLVMBuildLoad2(self.raw, ty.0, variable.0, UNNAMED)))
+    }
+
+    /// Goes to the block with this index.
+    pub fn switch(self, index: Value, blocks: &[Block]) {
+        let switch = ffi!(LLVMBuildSwitch(self.raw, index.0, blocks[0].0, 0));
+        for (case, block) in (1..).zip(&blocks[1..]) {
+            ffi!(LLVMAddCase(switch, index.ty().constant(case).0, block.0));
+        }
     }
 
     pub fn branch(self, condition: Value, then: Block, otherwise: Block) {

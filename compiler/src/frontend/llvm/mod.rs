@@ -14,6 +14,7 @@ macro_rules! ffi {
 }
 
 mod builder;
+mod flow;
 mod types;
 mod value;
 

@@ -2,9 +2,11 @@
 
 #include <llvm/Analysis/CFG.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Linker/Linker.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 using namespace llvm;
 
@@ -48,4 +50,21 @@ extern "C" bool clast_is_irreducible(LLVMValueRef function) {
   FindFunctionBackedges(*unwrap<Function>(function), edges);
   DominatorTree tree(*unwrap<Function>(function));
   return any_of(edges, [&](auto edge) { return !tree.dominates(edge.second, edge.first); });
+}
+
+// Moves `at` and what follows it to a new block, to which the old one jumps.
+extern "C" LLVMBasicBlockRef clast_split_block(LLVMValueRef at) {
+  Instruction *instruction = unwrap<Instruction>(at);
+  return wrap(instruction->getParent()->splitBasicBlock(instruction));
+}
+
+// Keeps each value that does not dominate all its uses in a variable instead.
+extern "C" void clast_restore_dominance(LLVMValueRef function) {
+  DominatorTree tree(*unwrap<Function>(function));
+  SmallVector<Instruction *> stranded;
+  for (Instruction &each : instructions(*unwrap<Function>(function)))
+    if (any_of(each.uses(), [&](const Use &use) { return !tree.dominates(&each, use); }))
+      stranded.push_back(&each);
+  for (Instruction *each : stranded)
+    DemoteRegToStack(*each);
 }
