@@ -32,6 +32,10 @@ impl Error {
 /// [`Shader`] that describe the kernel's use of memory.
 pub fn legalize(mut module: Module, target: &Target) -> Result<(Module, Shader), Error> {
     passes::remove_dead_code(&mut module);
+    passes::flatten_switches(&mut module);
+    if target.compiles_slowly {
+        passes::roll_accesses(&mut module);
+    }
     ir::verify(&module, false).map_err(Error::Internal)?;
     let (mut module, shader) = passes::lower_memory(&module, target)?;
     passes::remove_dead_code(&mut module);

@@ -24,4 +24,13 @@ kernel void test(global const int *absent, int far, global int *out)
     for (global const int *at = absent; at; at = *at ? at + 1 : 0)
         sum += *at;
     out[get_global_id(0)] = sum;
+    // After all have left the loop, and after all have returned.
+    for (int i = get_global_id(0);; i++) {
+        if (i < far)
+            break;
+        out[i] = *absent;
+    }
+    if (get_global_id(0) < far)
+        return;
+    out[0] = *absent;
 }

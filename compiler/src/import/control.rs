@@ -168,7 +168,11 @@ impl<'m> Importer<'_, 'm> {
             }
             cases[position].push(literal);
         }
-        jumps.push(self.jump(end, successors[0], blocks)?);
+        // A default that cannot be reached would stay as an early return, so the last case serves.
+        let first = successors[0].instructions().next();
+        if first.is_none_or(|first| first.opcode() != LLVMUnreachable) || cases.pop().is_none() {
+            jumps.push(self.jump(end, successors[0], blocks)?);
+        }
         self.b.terminate(Choice::Switch(cases), &[selector], jumps);
         Ok(())
     }

@@ -28,11 +28,16 @@ pub struct Construct {
     start: (usize, usize),
     /// The exit codes that pass through it.
     passing: BTreeSet<u32>,
+    /// Some work-items may have broken out of it, or gone on to its next round.
+    is_left: bool,
 }
 
 impl FunctionEmitter<'_, '_> {
     pub fn sequence(&mut self, nodes: &[Node]) -> Result<(), Error> {
         for node in nodes {
+            let is_branch = matches!(node, Node::If(..) | Node::Guard(..) | Node::Switch(..));
+            self.branches += usize::from(is_branch);
+            self.may_have_returned |= matches!(node, Node::Return(_));
             match node {
                 &Node::Code(block) => self.code(block)?,
                 &Node::Pass(block, jump) => self.pass(block, jump),
@@ -61,8 +66,16 @@ impl FunctionEmitter<'_, '_> {
                     self.switch(*id, selector, cases, arms)?;
                 }
             }
+            self.branches -= usize::from(is_branch);
         }
         Ok(())
+    }
+
+    /// Whether there may be no work-item that gets to the code at hand.
+    pub fn may_be_skipped(&self) -> bool {
+        self.branches > 0
+            || self.may_have_returned
+            || self.constructs.iter().any(|construct| construct.is_left)
     }
 
     fn branch(&mut self, target: Word) {
@@ -188,6 +201,7 @@ impl FunctionEmitter<'_, '_> {
             repeat,
             start: (block, self.blocks[block].instructions.len()),
             passing: BTreeSet::new(),
+            is_left: false,
         });
         merge
     }
@@ -249,9 +263,11 @@ impl FunctionEmitter<'_, '_> {
             .rposition(|construct| construct.id == id);
         let depth = depth.expect("a break lies within its construct");
         let innermost = self.constructs.len() - 1;
-        let target = &self.constructs[depth];
+        let target = &mut self.constructs[depth];
+        target.is_left = true;
         if depth == innermost {
-            return self.branch(target.repeat.filter(|_| repeats).unwrap_or(target.merge));
+            let label = target.repeat.filter(|_| repeats).unwrap_or(target.merge);
+            return self.branch(label);
         }
         let code = 2 * depth as u32 + u32::from(repeats);
         let operands = ids(&[self.exit_variable(), self.e.w.u32(code)]);

@@ -24,6 +24,9 @@ pub struct FunctionEmitter<'e, 'a> {
     /// Whether the last block still lacks its terminator.
     pub is_open: bool,
     pub constructs: Vec<Construct>,
+    /// The branches around the code at hand. Any function but the kernel may be called in one.
+    pub branches: usize,
+    pub may_have_returned: bool,
     /// The variable that says where a break out of several constructs leads.
     pub exit: Option<Word>,
     /// The variable that says which guarded block runs next.
@@ -76,6 +79,8 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
             blocks: Vec::new(),
             is_open: false,
             constructs: Vec::new(),
+            branches: usize::from(id != 0),
+            may_have_returned: false,
             exit: None,
             chosen: None,
             variables: Vec::new(),

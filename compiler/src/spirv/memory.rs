@@ -155,9 +155,7 @@ impl FunctionEmitter<'_, '_> {
     }
 
     pub fn load(&mut self, access: Access, mut place: Word, ty: Type) -> Word {
-        // The kernel is emitted first, and all work-items run its first block.
-        let may_be_skipped = self.blocks.len() > 1 || !self.e.w.module.functions.is_empty();
-        if self.e.target.speculates_uniform_loads && may_be_skipped {
+        if self.e.target.speculates_uniform_loads && self.may_be_skipped() {
             place = match access.place {
                 Place::Physical { .. } => self.made_divergent(place, Scalar::I64),
                 _ if self.sharing(access).is_some() => self.made_divergent(place, Scalar::I32),

@@ -1,0 +1,224 @@
+//! Turns runs of neighbouring loads or stores into loops, for a driver that compiles slowly.
+//!
+//! lavapipe makes each component of an access into a branch for each work-item, and takes time that
+//! grows with the square of their number. A loop has one access, whose values pass through it in a row.
+
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::edit::Editor;
+use crate::ir::{
+    Access, Block, Cfg, Choice, Function, Instruction, Jump, Module, Op, Place, Scalar, Space, Spv,
+    Temp, Unroll, Value,
+};
+
+/// A function that accesses no more components than this compiles quickly as it is.
+const FEW_COMPONENTS: usize = 128;
+/// The components that make a loop. Each round moves all of them along.
+const RUN: std::ops::RangeInclusive<usize> = 4..=16;
+
+/// Accesses of one kind, each just after the last, with no other access or effect between them.
+struct Run {
+    is_store: bool,
+    access: Access,
+    scalar: Scalar,
+    /// Where the next would be.
+    end: (Value, u64),
+    /// Their positions in the block.
+    members: Vec<usize>,
+    components: usize,
+}
+
+pub fn roll_accesses(module: &mut Module) {
+    for function in &mut module.functions {
+        let accesses = function
+            .instructions()
+            .filter(|each| plain_access(each).is_some());
+        let components = accesses.map(|each| usize::from(each.accessed_type().lanes));
+        if components.sum::<usize>() > FEW_COMPONENTS {
+            let places = Places::new(function);
+            for block in 0..function.blocks.len() {
+                let runs = find_runs(&function.blocks[block], &places);
+                Editor { function, block }.roll(&runs);
+            }
+        }
+    }
+}
+
+/// Private memory is left out, since a constant index makes it a register.
+fn plain_access(instruction: &Instruction) -> Option<Access> {
+    let (Op::Load(access) | Op::Store(access)) = instruction.op else {
+        return None;
+    };
+    let is_memory = matches!(
+        access.place,
+        Place::Pointer(Space::Global | Space::Constant | Space::Local)
+    );
+    (is_memory && !access.volatile).then_some(access)
+}
+
+/// Pointers as a base and a constant number of bytes.
+struct Places {
+    offsets: FxHashMap<Value, (Value, u64)>,
+    buffers: Vec<Value>,
+}
+
+impl Places {
+    fn new(function: &Function) -> Self {
+        let mut places = Self {
+            offsets: FxHashMap::default(),
+            buffers: Vec::new(),
+        };
+        for block in Cfg::new(function).order {
+            for instruction in &function.blocks[block].instructions {
+                match (instruction.op, &instruction.args[..]) {
+                    (Op::Buffer(_), _) => places.buffers.push(instruction.results[0].into()),
+                    (Op::Offset(scale), &[pointer, Value::Const(_, index)]) => {
+                        let (base, offset) = places.of(pointer);
+                        let place = (base, offset.wrapping_add(index.wrapping_mul(scale)));
+                        places.offsets.insert(instruction.results[0].into(), place);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        places
+    }
+
+    fn of(&self, pointer: Value) -> (Value, u64) {
+        self.offsets.get(&pointer).copied().unwrap_or((pointer, 0))
+    }
+}
+
+fn find_runs(block: &Block, places: &Places) -> Vec<Run> {
+    let mut runs: Vec<Run> = Vec::new();
+    let mut is_open = false;
+    for (position, instruction) in block.instructions.iter().enumerate() {
+        let Some(access) = plain_access(instruction) else {
+            let op = instruction.op;
+            is_open &= !op.has_effect() && !matches!(op, Op::Load(_) | Op::Image { .. });
+            continue;
+        };
+        let (is_store, ty) = (instruction.results.is_empty(), instruction.accessed_type());
+        let (start, lanes) = (places.of(instruction.args[0]), usize::from(ty.lanes));
+        let end = (start.0, start.1.wrapping_add(ty.bytes().into()));
+        match runs.last_mut().filter(|run| {
+            is_open
+                && (run.is_store, run.scalar, run.end) == (is_store, ty.scalar, start)
+                && run.components + lanes <= *RUN.end()
+        }) {
+            Some(run) => {
+                run.members.push(position);
+                (run.end, run.components) = (end, run.components + lanes);
+            }
+            None => runs.push(Run {
+                is_store,
+                access: access.at(ty.scalar.bytes().into()),
+                scalar: ty.scalar,
+                end,
+                members: vec![position],
+                components: lanes,
+            }),
+        }
+        is_open = true;
+    }
+    // A load from a fixed place is the same for all work-items, and so needs no branches.
+    runs.retain(|run| {
+        RUN.contains(&run.components) && (run.is_store || !places.buffers.contains(&run.end.0))
+    });
+    runs
+}
+
+impl Editor<'_> {
+    /// A run's loop takes the place of its first load, or of its last store.
+    fn roll(mut self, runs: &[Run]) {
+        let old = std::mem::take(&mut self.function.blocks[self.block].instructions);
+        let run_of: FxHashMap<usize, &Run> = (runs.iter())
+            .flat_map(|run| run.members.iter().map(move |&position| (position, run)))
+            .collect();
+        for (position, instruction) in old.iter().enumerate() {
+            let Some(&run) = run_of.get(&position) else {
+                self.push(instruction.clone());
+                continue;
+            };
+            let members: Vec<&Instruction> = run.members.iter().map(|&at| &old[at]).collect();
+            match run.is_store {
+                true if run.members.last() == Some(&position) => self.stores(run, &members),
+                false if run.members[0] == position => self.loads(run, &members),
+                _ => {}
+            }
+        }
+    }
+
+    fn stores(&mut self, run: &Run, members: &[&Instruction]) {
+        let mut row = Vec::new();
+        for value in members.iter().map(|store| store.args[1]) {
+            match value.ty().lanes {
+                1 => row.push(value),
+                lanes => row.extend(
+                    (0..lanes).map(|lane| self.compute(Op::Extract(lane), &[value], run.scalar)),
+                ),
+            }
+        }
+        self.repeat(run, members[0].args[0], row, Vec::new());
+    }
+
+    fn loads(&mut self, run: &Run, members: &[&Instruction]) {
+        let (mut loaded, mut vectors) = (Vec::new(), Vec::new());
+        for result in members.iter().map(|load| load.results[0]) {
+            if result.ty.lanes == 1 {
+                loaded.push(result);
+                continue;
+            }
+            let lanes: Vec<Temp> = (0..result.ty.lanes)
+                .map(|_| self.temp(run.scalar))
+                .collect();
+            vectors.push(Instruction {
+                op: Op::Construct,
+                args: lanes.iter().map(|&lane| lane.into()).collect(),
+                results: smallvec![result],
+            });
+            loaded.extend(lanes);
+        }
+        let row = vec![Value::Const(run.scalar, 0); run.components];
+        self.repeat(run, members[0].args[0], row, loaded);
+        vectors.into_iter().for_each(|vector| self.push(vector));
+    }
+
+    /// Adds the loop, and goes on after it. Each round stores the first value of the row or loads
+    /// a new last one. `loaded` receives the row at the end.
+    fn repeat(&mut self, run: &Run, start: Value, row: Vec<Value>, loaded: Vec<Temp>) {
+        let mut params = vec![self.temp(Scalar::I64)];
+        params.extend(row.iter().map(|_| self.temp(run.scalar)));
+        let values: Vec<Value> = params.iter().map(|&param| param.into()).collect();
+        let body = self.function.blocks.len();
+        let entry = Jump::new(body, &[&[Value::u64(0)], &row[..]].concat());
+        let end = self.terminate(Choice::Jump, &[], vec![entry]);
+        self.add_block(params, end);
+        self.function.blocks[body].unroll = Unroll::Never;
+
+        let (index, first) = (values[0], values[1]);
+        let step = Op::Offset(run.scalar.bytes().into());
+        let pointer = self.compute(step, &[start, index], Scalar::Pointer);
+        let last = if run.is_store {
+            self.push(Instruction {
+                op: Op::Store(run.access),
+                args: smallvec![pointer, first],
+                results: smallvec![],
+            });
+            first
+        } else {
+            self.compute(Op::Load(run.access), &[pointer], run.scalar)
+        };
+        let next = self.compute(Op::Core(Spv::IAdd), &[index, Value::u64(1)], Scalar::I64);
+        let count = Value::u64(run.components as u64);
+        let more = self.compute(Op::Core(Spv::ULessThan), &[next, count], Scalar::Bool);
+        let passed = [&[next], &values[2..], &[last]].concat();
+        let jumps = vec![
+            Jump::new(body, &passed),
+            Jump::new(body + 1, &passed[1..=loaded.len()]),
+        ];
+        let end = self.terminate(Choice::Branch, &[more], jumps);
+        self.add_block(loaded, end);
+    }
+}
