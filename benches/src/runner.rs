@@ -148,14 +148,12 @@ impl Runner {
     fn start(&self) -> Result<Worker> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(self.limit))?;
-        // The first variable is for ocl-icd, and the second for Khronos's loader.
-        let process = Command::new(env::current_exe()?)
+        let mut command = Command::new(env::current_exe()?);
+        command
             .arg("--role=worker")
-            .args(self.small.then_some("--small"))
-            .env("OCL_ICD_VENDORS", &self.library)
-            .env("OCL_ICD_FILENAMES", &self.library)
-            .stdin(OwnedFd::from(theirs))
-            .spawn()?;
+            .args(self.small.then_some("--small"));
+        clast_client::offer_only(self.library.as_ref(), &mut command);
+        let process = command.stdin(OwnedFd::from(theirs)).spawn()?;
         Ok(Worker {
             process,
             socket: BufReader::new(ours),

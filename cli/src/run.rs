@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Error, Result};
+use clast_client::offer_only;
 
 use crate::files;
 
@@ -47,15 +47,6 @@ impl Launch {
     pub fn not_started(&self, error: io::Error) -> Error {
         Error::new(error).context(NotStarted(self.words[0].clone()))
     }
-}
-
-/// Makes the library the command's only driver, with no file to clean up afterwards.
-///
-/// ocl-icd takes a library in `OCL_ICD_VENDORS`. Khronos's loader takes it in `OCL_ICD_FILENAMES`,
-/// and finds no other driver because `OCL_ICD_VENDORS` is not a directory.
-pub fn offer_only(library: &Path, command: &mut Command) {
-    command.env("OCL_ICD_VENDORS", library);
-    command.env("OCL_ICD_FILENAMES", library);
 }
 
 /// The exit status for an error: a shell's own, where the program did not start.

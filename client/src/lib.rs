@@ -9,7 +9,7 @@ use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 
 pub use bytemuck::Pod;
-pub use loader::{Handle, Loader, loader};
+pub use loader::{Handle, Loader, loader, offer_only};
 pub use opencl_sys as cl;
 
 #[derive(Debug, thiserror::Error)]
@@ -88,24 +88,26 @@ pub struct Program(Owned);
 pub struct Kernel(Owned);
 pub struct UserEvent(Owned);
 
-/// More platforms or devices than any machine has.
-const MOST: usize = 64;
-
-pub fn platforms() -> Result<Vec<Platform>> {
+/// The handles that a query lists, where `none` is its error for an empty list.
+fn list(
+    none: i32,
+    query: impl FnOnce(u32, *mut Handle, &mut u32) -> Result<()>,
+) -> Result<impl Iterator<Item = Handle>> {
+    /// More platforms or devices than any machine has.
+    const MOST: usize = 64;
     let (mut handles, mut count) = ([null_mut(); MOST], 0);
-    match call!(clGetPlatformIDs(
-        MOST as u32,
-        handles.as_mut_ptr(),
-        &mut count
-    )) {
-        Err(Error::Call(_, cl::CL_PLATFORM_NOT_FOUND_KHR)) => count = 0,
+    match query(MOST as u32, handles.as_mut_ptr(), &mut count) {
+        Err(Error::Call(_, status)) if status == none => count = 0,
         result => result?,
     }
-    Ok(handles
-        .into_iter()
-        .take(count as usize)
-        .map(Platform)
-        .collect())
+    Ok(handles.into_iter().take(count as usize))
+}
+
+pub fn platforms() -> Result<Vec<Platform>> {
+    let handles = list(cl::CL_PLATFORM_NOT_FOUND_KHR, |room, handles, count| {
+        call!(clGetPlatformIDs(room, handles, count))
+    })?;
+    Ok(handles.map(Platform).collect())
 }
 
 impl Platform {
@@ -114,23 +116,11 @@ impl Platform {
     }
 
     pub fn devices(self) -> Result<Vec<Device>> {
-        let (mut handles, mut count) = ([null_mut(); MOST], 0);
-        let list = handles.as_mut_ptr();
-        match call!(clGetDeviceIDs(
-            self.0,
-            cl::CL_DEVICE_TYPE_ALL,
-            MOST as u32,
-            list,
-            &mut count
-        )) {
-            Err(Error::Call(_, cl::CL_DEVICE_NOT_FOUND)) => count = 0,
-            result => result?,
-        }
-        Ok(handles
-            .into_iter()
-            .take(count as usize)
-            .map(Device)
-            .collect())
+        let all = cl::CL_DEVICE_TYPE_ALL;
+        let handles = list(cl::CL_DEVICE_NOT_FOUND, |room, handles, count| {
+            call!(clGetDeviceIDs(self.0, all, room, handles, count))
+        })?;
+        Ok(handles.map(Device).collect())
     }
 
     pub fn handle(self) -> Handle {

@@ -1,6 +1,8 @@
 //! The system's ICD loader, opened at run time so that its absence is an error like any other.
 
 use std::ffi::{c_char, c_void};
+use std::path::Path;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use libloading::Library;
@@ -75,4 +77,13 @@ pub fn loader() -> Result<&'static Loader> {
     static LOADER: LazyLock<Result<Loader, String>> =
         LazyLock::new(|| load().map_err(|error| error.to_string()));
     LOADER.as_ref().map_err(|why| Error::NoLoader(why.clone()))
+}
+
+/// Makes the library the command's only driver, with no file to clean up afterwards.
+///
+/// ocl-icd takes a library in `OCL_ICD_VENDORS`. Khronos's loader takes it in `OCL_ICD_FILENAMES`,
+/// and finds no other driver because `OCL_ICD_VENDORS` is not a directory.
+pub fn offer_only(library: &Path, command: &mut Command) {
+    command.env("OCL_ICD_VENDORS", library);
+    command.env("OCL_ICD_FILENAMES", library);
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::links::{reinstall, replace_compiler};
 use super::probe::{Prober, VulkanDevice};
+use super::registration;
 use super::report::{Report, Status};
 use crate::files;
 
@@ -23,7 +24,8 @@ pub fn check(report: &mut Report, prober: &mut Prober, has_compiler: bool) -> bo
         }
     };
     if devices.is_empty() {
-        let fix = match first_set(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"]) {
+        let mut variables = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter();
+        let fix = match variables.find(|name| files::variable(name).is_some()) {
             Some(name) => format!("check the path in {name}, or unset {name}"),
             None => format!("{GET_A_DRIVER}\nWithout a GPU, {GET_LAVAPIPE}"),
         };
@@ -54,18 +56,11 @@ pub fn check(report: &mut Report, prober: &mut Prober, has_compiler: bool) -> bo
     ran
 }
 
-fn first_set(variables: [&str; 2]) -> Option<&str> {
-    (variables.into_iter()).find(|name| files::variable(name).is_some())
-}
-
 fn mend_platform(prober: &Prober) -> String {
     if prober.is_isolated() {
         return reinstall();
     }
-    let suspect = match first_set(["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"]) {
-        Some(name) => format!("unset {name}, which loaders read in different ways"),
-        None => format!("another driver in {} is at fault", files::VENDORS),
-    };
+    let suspect = registration::suspect();
     format!(
         "if `clast run -- clast doctor` works, {suspect}.\nIf not, {}",
         reinstall()

@@ -9,11 +9,9 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use clast_client::{Platform, cl};
+use clast_client::{Platform, cl, offer_only};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-
-use crate::run;
 
 /// clast's private platform query, whose answer is a list of [`VulkanDevice`] in JSON.
 const CL_PLATFORM_SURVEY_CLAST: cl::cl_platform_info = 0x7C1A_5700;
@@ -95,7 +93,7 @@ impl<'a> Prober<'a> {
             command.arg(device.to_string()).env("CLAST_CACHE", "off");
         }
         if let Some(library) = self.library {
-            run::offer_only(library, &mut command);
+            offer_only(library, &mut command);
         }
         let output = command.output()?;
         let mut lines = Vec::new();

@@ -18,7 +18,7 @@ struct Registration {
 pub fn check(report: &mut Report) -> Result<Option<PathBuf>> {
     const NAME: &str = "registration";
     let clast = quoted(&env::current_exe()?);
-    let vendors = files::variable("OCL_ICD_VENDORS").unwrap_or(VENDORS.into());
+    let vendors = vendors();
     let register = match vendors == Path::new(VENDORS) {
         true => format!("sudo {clast} install"),
         false => format!("unset OCL_ICD_VENDORS; sudo {clast} install"),
@@ -40,7 +40,23 @@ pub fn check(report: &mut Report) -> Result<Option<PathBuf>> {
     Ok(Some(library))
 }
 
-/// `vendors` is the directory, `.icd` file or library that loaders start from.
+/// What to look at when clast is registered and works alone, yet the loader does not list it.
+pub fn suspect() -> String {
+    let vendors = vendors();
+    if files::variable("OCL_ICD_FILENAMES").is_some() {
+        "unset OCL_ICD_FILENAMES, which only Khronos's loader reads".into()
+    } else if !vendors.is_dir() {
+        "name a directory in OCL_ICD_VENDORS, as Khronos's loader needs".into()
+    } else {
+        format!("another driver in {} is at fault", vendors.display())
+    }
+}
+
+/// The directory, `.icd` file or library that loaders start from.
+fn vendors() -> PathBuf {
+    files::variable("OCL_ICD_VENDORS").unwrap_or(VENDORS.into())
+}
+
 fn find(vendors: &Path) -> Option<Registration> {
     let mut candidates: Vec<_> = match fs::read_dir(vendors) {
         Ok(entries) => entries

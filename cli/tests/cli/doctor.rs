@@ -32,6 +32,16 @@ fn broken(link: &str, command: &mut Command) -> String {
     )
 }
 
+/// Compiles the C file of that name beside this one.
+fn build_library(name: &str, directory: &Path) -> PathBuf {
+    let source = format!("{}/tests/cli/{name}.c", env!("CARGO_MANIFEST_DIR"));
+    let library = directory.join(format!("{name}.so"));
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-Wall", "-Werror", &source, "-o"]);
+    expect(0, cc.arg(&library));
+    library
+}
+
 /// Makes an executable shell script. A process of its own writes it, since a file that this one held
 /// open for writing would be busy in another test's child.
 fn program(directory: &Path, script: &str) -> PathBuf {
@@ -79,6 +89,18 @@ fn a_registration_that_leads_nowhere() {
         &broken("library", &mut doctor(CLAST, vendors.path())),
         "libclast.so",
     );
+}
+
+#[test]
+fn another_driver_that_crashes() {
+    let vendors = scratch();
+    let other = build_library("crashing_driver", vendors.path());
+    for (icd, library) in [("clast.icd", built("libclast.so")), ("other.icd", other)] {
+        fs::write(vendors.path().join(icd), format!("{}\n", library.display())).unwrap();
+    }
+    let said = broken("platform", &mut doctor(CLAST, vendors.path()));
+    assert_contains(&said, "crashed");
+    assert_contains(&said, "another driver in");
 }
 
 #[test]
@@ -132,10 +154,7 @@ fn a_loader_that_cannot_be_loaded() {
 #[test]
 fn a_device_that_is_too_old_or_lacks_a_feature() {
     let directory = scratch();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/disguise.c");
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "-Wall", "-Werror", source, "-o"]);
-    expect(0, cc.arg(directory.path().join("disguise.so")));
+    build_library("disguise", directory.path());
     let manifest = json!({ "file_format_version": "1.1.0", "layer": {
         "name": "VK_LAYER_CLAST_disguise", "description": "", "type": "GLOBAL",
         "library_path": "./disguise.so", "api_version": "1.3.0", "implementation_version": "1",
