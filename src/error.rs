@@ -23,6 +23,11 @@ impl Error {
         }
     }
 
+    /// The same cause under another code.
+    pub fn with_code(self, code: cl_int) -> Self {
+        Self { code, ..self }
+    }
+
     pub fn code(&self) -> cl_int {
         self.code
     }

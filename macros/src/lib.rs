@@ -2,6 +2,12 @@
 
 use proc_macro::{Delimiter, TokenStream, TokenTree};
 
+/// The types that stand for several C parameters, each of which has a `new` that takes those.
+const BUNDLES: [(&str, [&str; 3]); 2] = [
+    ("Reply", ["usize", "*mut c_void", "*mut usize"]),
+    ("Events", ["cl_uint", "*const cl_event", "*mut cl_event"]),
+];
+
 /// Exports a function that returns `Result<T>` under each C name given, and lists it for the
 /// dispatch table and for lookup by name.
 ///
@@ -9,6 +15,7 @@ use proc_macro::{Delimiter, TokenStream, TokenTree};
 /// - With any other `T`, it returns the value and gains a last parameter, `errcode_ret`.
 /// - With `no_code` among the names, it returns the value, or null, and no code.
 /// - A parameter of type `Reply` stands for the three that end every info query.
+/// - A parameter of type `Events` stands for the three that end every `clEnqueue*` call.
 /// - A last parameter of type `&mut T` is what the C function returns even on failure, beside a
 ///   code in `errcode_ret`.
 #[proc_macro_attribute]
@@ -78,10 +85,11 @@ impl Function {
         let (mut parameters, mut arguments) = (String::new(), String::new());
         let mut output = None;
         for (name, kind) in &self.parameters {
-            if kind.starts_with("Reply") {
-                parameters += "reply_size: usize, reply_value: *mut ::std::ffi::c_void, \
-                               reply_size_ret: *mut usize,";
-                arguments += "Reply::new(reply_size, reply_value, reply_size_ret),";
+            if let Some((bundle, parts)) = BUNDLES.iter().find(|one| kind.starts_with(one.0)) {
+                for (index, part) in parts.iter().enumerate() {
+                    parameters += &format!("{name}_{index}: {part},");
+                }
+                arguments += &format!("{bundle}::new({name}_0, {name}_1, {name}_2),");
             } else if let Some(kind) = kind.strip_prefix('&') {
                 output = kind.trim_start().strip_prefix("mut");
                 arguments += "&mut output,";

@@ -1,7 +1,11 @@
 //! The shapes in which C passes arguments.
 
-use crate::cl::cl_int;
+use std::sync::Arc;
+
+use crate::cl::*;
 use crate::error::{Result, ensure};
+use crate::registry::Object;
+use crate::runtime::context::Context;
 
 /// An array that is passed as a pointer and a count; empty if the pointer is null.
 ///
@@ -14,6 +18,38 @@ pub unsafe fn array<'a, T>(start: *const T, count: impl TryInto<usize>) -> &'a [
         Ok(count @ 1..) if !start.is_null() => unsafe { std::slice::from_raw_parts(start, count) },
         _ => &[],
     }
+}
+
+/// The same for the parameter `name`, which must be null exactly if its count is 0.
+///
+/// # Safety
+///
+/// As for [`array`].
+pub unsafe fn list<'a, T>(name: &str, start: *const T, count: cl_uint) -> Result<&'a [T]> {
+    ensure!(
+        start.is_null() == (count == 0),
+        CL_INVALID_VALUE,
+        "{name} is {start:p}, but its length is {count}"
+    );
+    // SAFETY: the caller's guarantee.
+    Ok(unsafe { array(start, count) })
+}
+
+/// The object behind `handle`, whose `owner` must be `context`.
+#[inline]
+pub fn member<T: Object>(
+    context: &Arc<Context>,
+    handle: *mut c_void,
+    owner: impl FnOnce(&T) -> &Arc<Context>,
+) -> Result<Arc<T>> {
+    let object = T::from_handle(handle)?;
+    ensure!(
+        Arc::ptr_eq(owner(&object), context),
+        CL_INVALID_CONTEXT,
+        "{} {handle:p} belongs to another context",
+        T::KIND.name()
+    );
+    Ok(object)
 }
 
 /// Fills an optional output.

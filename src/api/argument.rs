@@ -93,7 +93,7 @@ unsafe fn read_value(
             if handle()?.is_null() {
                 return Ok(Value::Null);
             }
-            let buffer = memory_in(context, handle()?)?;
+            let buffer = member(context, handle()?, Memory::context)?;
             ensure!(
                 buffer.is_buffer(),
                 CL_INVALID_MEM_OBJECT,
@@ -107,7 +107,7 @@ unsafe fn read_value(
             Value::Memory(buffer)
         }
         ArgumentKind::Image { shape, access } => {
-            let image = memory_in(context, handle()?)?;
+            let image = member(context, handle()?, Memory::context)?;
             let (given, allowed) = (image.image_shape(), image.kernel_access());
             ensure!(
                 given == Some(shape),
@@ -122,23 +122,7 @@ unsafe fn read_value(
             Value::Memory(image)
         }
         ArgumentKind::Sampler => {
-            let sampler = Sampler::from_handle(handle()?)?;
-            ensure!(
-                Arc::ptr_eq(sampler.context(), context),
-                CL_INVALID_CONTEXT,
-                "the sampler belongs to another context"
-            );
-            Value::Sampler(sampler.bits())
+            Value::Sampler(member(context, handle()?, Sampler::context)?.bits())
         }
     })
-}
-
-fn memory_in(context: &Arc<Context>, handle: cl_mem) -> Result<Arc<Memory>> {
-    let memory = Memory::from_handle(handle)?;
-    ensure!(
-        Arc::ptr_eq(memory.context(), context),
-        CL_INVALID_CONTEXT,
-        "the memory object belongs to another context"
-    );
-    Ok(memory)
 }

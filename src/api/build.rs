@@ -34,10 +34,10 @@ impl Call<'_> {
         options: *const c_char,
         (callback, user_data): (Option<ObjectCallback>, *mut c_void),
     ) -> Result<Self> {
-        check_list("device_list", count, devices)?;
-        check_callback(callback.is_some(), user_data)?;
         // SAFETY: the caller's guarantee.
-        let mut devices = unique_devices(unsafe { array(devices, count) })?;
+        let devices = unsafe { list("device_list", devices, count) }?;
+        check_callback(callback.is_some(), user_data)?;
+        let mut devices = unique_devices(devices)?;
         if let Some(stranger) = devices
             .iter()
             .find(|one| one.position_in(available).is_none())
@@ -73,25 +73,6 @@ impl Call<'_> {
     }
 }
 
-fn program_in(context: &Arc<Context>, handle: cl_program) -> Result<Arc<Program>> {
-    let program = Program::from_handle(handle)?;
-    ensure!(
-        Arc::ptr_eq(program.context(), context),
-        CL_INVALID_CONTEXT,
-        "cl_program {handle:p} belongs to another context"
-    );
-    Ok(program)
-}
-
-fn check_list<T>(name: &str, count: cl_uint, list: *const T) -> Result<()> {
-    ensure!(
-        list.is_null() == (count == 0),
-        CL_INVALID_VALUE,
-        "{name} is {list:p}, but its length is {count}"
-    );
-    Ok(())
-}
-
 #[entry_point(clBuildProgram)]
 unsafe fn build_program(
     program: cl_program,
@@ -125,18 +106,16 @@ unsafe fn compile_program(
     let (devices, callback) = ((num_devices, devices), (callback, user_data));
     // SAFETY: the application passes `num_devices` handles and a C string.
     let call = unsafe { Call::new(program.devices(), devices, options, callback) }?;
-    check_list("input_headers", num_headers, headers)?;
-    check_list("header_include_names", num_headers, header_names)?;
     // SAFETY: the application passes `num_headers` of each.
     let (handles, names) = unsafe {
         (
-            array(headers, num_headers),
-            array(header_names, num_headers),
+            list("input_headers", headers, num_headers)?,
+            list("header_include_names", header_names, num_headers)?,
         )
     };
     let mut headers = Vec::new();
     for (&handle, &name) in handles.iter().zip(names) {
-        let header = program_in(program.context(), handle)?;
+        let header = member(program.context(), handle, Program::context)?;
         ensure!(!name.is_null(), CL_INVALID_VALUE, "a header's name is null");
         // SAFETY: the application passes C strings.
         let name = unsafe { CStr::from_ptr(name) };
@@ -170,7 +149,9 @@ unsafe fn link_program(
     // SAFETY: the application passes `num_inputs` handles.
     let inputs = unsafe { array(inputs, num_inputs) };
     ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "no program is given");
-    let inputs = inputs.iter().map(|&input| program_in(&context, input));
+    let inputs = inputs
+        .iter()
+        .map(|&input| member(&context, input, Program::context));
     let inputs: Vec<_> = inputs.collect::<Result<_>>()?;
     let (program, result) = Program::link(context, call.devices.clone(), call.options, &inputs)?;
     *linked = program.clone().publish()?;

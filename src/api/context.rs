@@ -82,15 +82,7 @@ pub fn check_callback(is_given: bool, user_data: *mut c_void) -> Result<()> {
     Ok(())
 }
 
-#[entry_point(clRetainContext)]
-fn retain_context(context: cl_context) -> Result<()> {
-    Context::retain(context)
-}
-
-#[entry_point(clReleaseContext)]
-fn release_context(context: cl_context) -> Result<()> {
-    Context::release(context)
-}
+counted!(Context, clRetainContext, clReleaseContext);
 
 #[entry_point(clGetContextInfo)]
 fn context_info(context: cl_context, name: cl_context_info, reply: Reply<'_>) -> Result<()> {

@@ -5,10 +5,31 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::prelude::*;
-use crate::runtime::command::Command;
+use crate::runtime::command::{Command, Nothing};
 use crate::runtime::engine::{Dependency, Progress};
 use crate::runtime::event::Event;
 use crate::runtime::queue::{Queue, Submission};
+
+/// A command's wait list, and the place for its event.
+pub struct Events {
+    count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+}
+
+impl Events {
+    /// # Safety
+    ///
+    /// `wait_list` is null or points to `count` handles, and `event` is null or valid for writing,
+    /// until the call returns.
+    pub unsafe fn new(count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Self {
+        Self {
+            count,
+            wait_list,
+            event,
+        }
+    }
+}
 
 pub struct Enqueue {
     queue: Arc<Queue>,
@@ -17,29 +38,12 @@ pub struct Enqueue {
 }
 
 impl Enqueue {
-    /// # Safety
-    ///
-    /// `wait_list` is null or points to `count` handles. `event` is null, or valid for writing
-    /// while the result exists.
-    pub unsafe fn new(
-        queue: cl_command_queue,
-        count: cl_uint,
-        wait_list: *const cl_event,
-        event: *mut cl_event,
-    ) -> Result<Self> {
-        // SAFETY: the caller's guarantee.
-        unsafe { Self::on(Queue::from_handle(queue)?, count, wait_list, event) }
+    pub fn new(queue: cl_command_queue, events: Events) -> Result<Self> {
+        Self::on(Queue::from_handle(queue)?, events)
     }
 
-    /// # Safety
-    ///
-    /// As for [`Enqueue::new`].
-    pub unsafe fn on(
-        queue: Arc<Queue>,
-        count: cl_uint,
-        wait_list: *const cl_event,
-        event: *mut cl_event,
-    ) -> Result<Self> {
+    pub fn on(queue: Arc<Queue>, events: Events) -> Result<Self> {
+        let (count, wait_list, event) = (events.count, events.wait_list, events.event);
         ensure!(
             wait_list.is_null() == (count == 0),
             CL_INVALID_EVENT_WAIT_LIST,
@@ -50,11 +54,10 @@ impl Enqueue {
             wait_list: SmallVec::new(),
             event,
         };
-        // SAFETY: the caller's guarantee.
+        // SAFETY: guaranteed to `Events::new`.
         for &handle in unsafe { array(wait_list, count) } {
-            let event = Event::from_handle(handle).map_err(|error| {
-                Error::new(CL_INVALID_EVENT_WAIT_LIST, error.cause().to_owned())
-            })?;
+            let event = Event::from_handle(handle)
+                .map_err(|error| error.with_code(CL_INVALID_EVENT_WAIT_LIST))?;
             ensure!(
                 Arc::ptr_eq(event.context(), call.queue.context()),
                 CL_INVALID_CONTEXT,
@@ -81,6 +84,18 @@ impl Enqueue {
         command: impl Command,
     ) -> Result<()> {
         self.submit_linked(kind, blocking, Box::new(command), |_| Vec::new())
+    }
+
+    /// For a call that does not block. `None` only takes its place in the queue.
+    pub fn submit_optional(
+        self,
+        kind: cl_command_type,
+        command: Option<impl Command>,
+    ) -> Result<()> {
+        match command {
+            Some(command) => self.submit(kind, false, command),
+            None => self.submit(kind, false, Nothing),
+        }
     }
 
     /// `link` is shown the command's progress, and returns more for the command to wait for.
@@ -117,7 +132,7 @@ impl Enqueue {
             }
             return Err(error);
         }
-        // SAFETY: the guarantee given to `new`.
+        // SAFETY: guaranteed to `Events::new`.
         unsafe { store(event, handle) };
         Ok(())
     }

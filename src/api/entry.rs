@@ -74,3 +74,20 @@ pub unsafe fn value<T: Default>(result: Result<T>, errcode_ret: *mut cl_int) -> 
     unsafe { store(errcode_ret, code(&result)) };
     result.unwrap_or_default()
 }
+
+/// Defines the entry points that retain and release one kind of object.
+macro_rules! counted {
+    ($object:ty, $retain:ident, $release:ident) => {
+        #[entry_point($retain)]
+        fn retain(handle: *mut c_void) -> Result<()> {
+            <$object>::retain(handle)
+        }
+
+        #[entry_point($release)]
+        fn release(handle: *mut c_void) -> Result<()> {
+            <$object>::release(handle)
+        }
+    };
+}
+
+pub(super) use counted;

@@ -23,15 +23,7 @@ fn set_user_event_status(event: cl_event, status: cl_int) -> Result<()> {
     Event::from_handle(event)?.set_status(status)
 }
 
-#[entry_point(clRetainEvent)]
-fn retain_event(event: cl_event) -> Result<()> {
-    Event::retain(event)
-}
-
-#[entry_point(clReleaseEvent)]
-fn release_event(event: cl_event) -> Result<()> {
-    Event::release(event)
-}
+counted!(Event, clRetainEvent, clReleaseEvent);
 
 #[entry_point(clWaitForEvents)]
 unsafe fn wait_for_events(count: cl_uint, events: *const cl_event) -> Result<()> {

@@ -53,15 +53,7 @@ fn clone_kernel(kernel: cl_kernel) -> Result<cl_kernel> {
     Kernel::from_handle(kernel)?.duplicate()?.publish()
 }
 
-#[entry_point(clRetainKernel)]
-fn retain_kernel(kernel: cl_kernel) -> Result<()> {
-    Kernel::retain(kernel)
-}
-
-#[entry_point(clReleaseKernel)]
-fn release_kernel(kernel: cl_kernel) -> Result<()> {
-    Kernel::release(kernel)
-}
+counted!(Kernel, clRetainKernel, clReleaseKernel);
 
 #[entry_point(clGetKernelInfo)]
 fn kernel_info(kernel: cl_kernel, name: cl_kernel_info, reply: Reply<'_>) -> Result<()> {

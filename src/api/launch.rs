@@ -3,21 +3,14 @@
 use std::ptr::null;
 use std::sync::Arc;
 
-use super::enqueue::Enqueue;
+use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Launch, Plan, Sizes, suggest_local_size};
 use crate::runtime::queue::Queue;
 
 pub(super) fn kernel_for(queue: &Queue, kernel: cl_kernel) -> Result<Arc<Kernel>> {
-    let kernel = Kernel::from_handle(kernel)?;
-    ensure!(
-        Arc::ptr_eq(kernel.context(), queue.context()),
-        CL_INVALID_CONTEXT,
-        "kernel {} is not of the queue's context",
-        kernel.signature().name
-    );
-    Ok(kernel)
+    member(queue.context(), kernel, Kernel::context)
 }
 
 /// # Safety
@@ -69,12 +62,9 @@ unsafe fn enqueue_range(
     offset: *const usize,
     global: *const usize,
     local: *const usize,
-    count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application passes a wait list and a place for the event.
-    let call = unsafe { Enqueue::new(queue, count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     let kernel = kernel_for(call.queue(), kernel)?;
     // SAFETY: the application passes `dimensions` values for each.
     let sizes = unsafe { sizes(dimensions, offset, global, local) }?;
@@ -83,15 +73,8 @@ unsafe fn enqueue_range(
 }
 
 #[entry_point(clEnqueueTask)]
-unsafe fn enqueue_task(
-    queue: cl_command_queue,
-    kernel: cl_kernel,
-    count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
-) -> Result<()> {
-    // SAFETY: the application passes a wait list and a place for the event.
-    let call = unsafe { Enqueue::new(queue, count, wait_list, event) }?;
+fn enqueue_task(queue: cl_command_queue, kernel: cl_kernel, events: Events) -> Result<()> {
+    let call = Enqueue::new(queue, events)?;
     let kernel = kernel_for(call.queue(), kernel)?;
     let sizes = Sizes {
         dimensions: 1,
@@ -112,9 +95,7 @@ fn enqueue_native_kernel(
     _memory_count: cl_uint,
     _memory: *const cl_mem,
     _memory_places: *mut *const c_void,
-    _count: cl_uint,
-    _wait_list: *const cl_event,
-    _event: *mut cl_event,
+    _events: Events,
 ) -> Result<()> {
     Queue::from_handle(queue)?;
     bail!(CL_INVALID_OPERATION, "the device cannot run native kernels")

@@ -29,7 +29,8 @@ mod unsupported;
 mod prelude {
     pub(super) use clast_macros::entry_point;
 
-    pub(super) use super::args::{Properties, array, store};
+    pub(super) use super::args::{Properties, array, list, member, store};
+    pub(super) use super::entry::counted;
     pub(super) use super::reply::{HandleList, Reply, flags, unknown_query};
     pub(super) use crate::cl::*;
     pub(super) use crate::error::{Error, Result, bail, ensure};

@@ -103,7 +103,7 @@ fn load_binary(bytes: &[u8]) -> Result<Arc<Binary>> {
 }
 
 /// The devices behind a list of handles, which must be the context's and at least one.
-pub fn context_devices(context: &Context, handles: &[cl_device_id]) -> Result<Vec<Arc<Device>>> {
+fn context_devices(context: &Context, handles: &[cl_device_id]) -> Result<Vec<Arc<Device>>> {
     ensure!(!handles.is_empty(), CL_INVALID_VALUE, "no device is given");
     let check = |&handle: &cl_device_id| {
         let device = Device::from_handle(handle)?;
@@ -148,15 +148,7 @@ unsafe fn create_with_built_in_kernels(
     bail!(CL_INVALID_VALUE, "the devices have no built-in kernels")
 }
 
-#[entry_point(clRetainProgram)]
-fn retain_program(program: cl_program) -> Result<()> {
-    Program::retain(program)
-}
-
-#[entry_point(clReleaseProgram)]
-fn release_program(program: cl_program) -> Result<()> {
-    Program::release(program)
-}
+counted!(Program, clRetainProgram, clReleaseProgram);
 
 #[entry_point(clSetProgramReleaseCallback)]
 fn set_release_callback(

@@ -2,7 +2,7 @@
 
 use std::ptr::{null, null_mut};
 
-use super::enqueue::Enqueue;
+use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
 use crate::runtime::command::Nothing;
 use crate::runtime::context::Context;
@@ -130,39 +130,19 @@ fn finish(queue: cl_command_queue) -> Result<()> {
 }
 
 #[entry_point(clEnqueueMarkerWithWaitList)]
-unsafe fn marker_with_wait_list(
-    queue: cl_command_queue,
-    count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
-) -> Result<()> {
-    // SAFETY: the application passes a wait list and a place for the event.
-    unsafe { Enqueue::new(queue, count, wait_list, event) }?.submit(
-        CL_COMMAND_MARKER,
-        false,
-        Nothing,
-    )
+fn marker_with_wait_list(queue: cl_command_queue, events: Events) -> Result<()> {
+    Enqueue::new(queue, events)?.submit(CL_COMMAND_MARKER, false, Nothing)
 }
 
 #[entry_point(clEnqueueBarrierWithWaitList)]
-unsafe fn barrier_with_wait_list(
-    queue: cl_command_queue,
-    count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
-) -> Result<()> {
-    // SAFETY: the application passes a wait list and a place for the event.
-    unsafe { Enqueue::new(queue, count, wait_list, event) }?.submit(
-        CL_COMMAND_BARRIER,
-        false,
-        Nothing,
-    )
+fn barrier_with_wait_list(queue: cl_command_queue, events: Events) -> Result<()> {
+    Enqueue::new(queue, events)?.submit(CL_COMMAND_BARRIER, false, Nothing)
 }
 
 #[entry_point(clEnqueueMarker)]
 unsafe fn marker(queue: cl_command_queue, event: *mut cl_event) -> Result<()> {
     // SAFETY: the application passes a place for the event.
-    let call = unsafe { Enqueue::new(queue, 0, null(), event) }?;
+    let call = Enqueue::new(queue, unsafe { Events::new(0, null(), event) })?;
     ensure!(!event.is_null(), CL_INVALID_VALUE, "event is null");
     call.submit(CL_COMMAND_MARKER, false, Nothing)
 }
@@ -170,7 +150,7 @@ unsafe fn marker(queue: cl_command_queue, event: *mut cl_event) -> Result<()> {
 #[entry_point(clEnqueueBarrier)]
 fn barrier(queue: cl_command_queue) -> Result<()> {
     // SAFETY: both pointers are null.
-    unsafe { barrier_with_wait_list(queue, 0, null(), null_mut()) }
+    barrier_with_wait_list(queue, unsafe { Events::new(0, null(), null_mut()) })
 }
 
 #[entry_point(clEnqueueWaitForEvents)]
@@ -186,10 +166,9 @@ unsafe fn enqueue_wait(
         "the list of events is empty"
     );
     // SAFETY: the application passes `count` events.
-    unsafe { barrier_with_wait_list(queue, count, events, null_mut()) }.map_err(|error| match error
-        .code()
-    {
-        CL_INVALID_EVENT_WAIT_LIST => Error::new(CL_INVALID_EVENT, error.cause().to_owned()),
+    let events = unsafe { Events::new(count, events, null_mut()) };
+    barrier_with_wait_list(queue, events).map_err(|error| match error.code() {
+        CL_INVALID_EVENT_WAIT_LIST => error.with_code(CL_INVALID_EVENT),
         _ => error,
     })
 }

@@ -66,15 +66,7 @@ unsafe fn create_with_properties(
     Sampler::new(context, settings, properties.into_list())?.publish()
 }
 
-#[entry_point(clRetainSampler)]
-fn retain(sampler: cl_sampler) -> Result<()> {
-    Sampler::retain(sampler)
-}
-
-#[entry_point(clReleaseSampler)]
-fn release(sampler: cl_sampler) -> Result<()> {
-    Sampler::release(sampler)
-}
+counted!(Sampler, clRetainSampler, clReleaseSampler);
 
 #[entry_point(clGetSamplerInfo)]
 fn sampler_info(sampler: cl_sampler, name: cl_sampler_info, reply: Reply<'_>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::enqueue::Enqueue;
+use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
 use crate::runtime::command::Nothing;
 use crate::runtime::context::Context;
@@ -68,15 +68,7 @@ unsafe fn create(
     Semaphore::new(context, device, properties).publish()
 }
 
-#[entry_point(clRetainSemaphoreKHR)]
-fn retain(semaphore: cl_semaphore_khr) -> Result<()> {
-    Semaphore::retain(semaphore)
-}
-
-#[entry_point(clReleaseSemaphoreKHR)]
-fn release(semaphore: cl_semaphore_khr) -> Result<()> {
-    Semaphore::release(semaphore)
-}
+counted!(Semaphore, clRetainSemaphoreKHR, clReleaseSemaphoreKHR);
 
 #[entry_point(clGetSemaphoreInfoKHR)]
 fn info(semaphore: cl_semaphore_khr, name: cl_semaphore_info_khr, reply: Reply<'_>) -> Result<()> {
@@ -144,24 +136,17 @@ unsafe fn enqueue_wait(
     count: cl_uint,
     semaphores: *const cl_semaphore_khr,
     _payloads: *const cl_semaphore_payload_khr,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application passes a wait list and a place for the event.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application passes `count` semaphores.
     let semaphores = unsafe { semaphores_for(&call, count, semaphores) }?;
+    let link = |command: &_| semaphores.iter().map(|one| one.wait(command)).collect();
     call.submit_linked(
         CL_COMMAND_SEMAPHORE_WAIT_KHR,
         false,
         Box::new(Nothing),
-        |command| {
-            semaphores
-                .iter()
-                .map(|semaphore| semaphore.wait(command))
-                .collect()
-        },
+        link,
     )
 }
 
@@ -171,24 +156,20 @@ unsafe fn enqueue_signal(
     count: cl_uint,
     semaphores: *const cl_semaphore_khr,
     _payloads: *const cl_semaphore_payload_khr,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application passes a wait list and a place for the event.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application passes `count` semaphores.
     let semaphores = unsafe { semaphores_for(&call, count, semaphores) }?;
+    let link = |command: &_| {
+        semaphores.iter().for_each(|one| one.signal(command));
+        Vec::new()
+    };
     call.submit_linked(
         CL_COMMAND_SEMAPHORE_SIGNAL_KHR,
         false,
         Box::new(Nothing),
-        |command| {
-            semaphores
-                .iter()
-                .for_each(|semaphore| semaphore.signal(command));
-            Vec::new()
-        },
+        link,
     )
 }
 

@@ -1,5 +1,6 @@
 //! The entry points of features that no device has. Each gives the error that is specified for that.
 
+use super::enqueue::Events;
 use super::prelude::*;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
@@ -97,9 +98,7 @@ fn hand_over_shared_objects(
     _queue: cl_command_queue,
     _count: cl_uint,
     _objects: *const cl_mem,
-    _num_events: cl_uint,
-    _wait_list: *const cl_event,
-    _event: *mut cl_event,
+    _events: Events,
 ) -> Result<()> {
     no_sharing(CL_INVALID_CONTEXT)
 }

@@ -48,6 +48,12 @@ const KINDS: [(&str, cl_int); 12] = [
     ("cl_mutable_command_khr", cl::CL_INVALID_MUTABLE_COMMAND_KHR),
 ];
 
+impl Kind {
+    pub fn name(self) -> &'static str {
+        KINDS[self as usize].0
+    }
+}
+
 /// An object's tie to its handle, which it gets when it is first published.
 #[derive(Default)]
 pub struct Handle(OnceLock<&'static Slot>);

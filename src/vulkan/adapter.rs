@@ -8,7 +8,7 @@ use ash::vk;
 use clast_binary::target::Target;
 
 use super::features::{Features, Offer};
-use super::{Error, FormatTable, Result, gate, instance};
+use super::{Error, FormatTable, Limits, Result, check, gate, instance};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AdapterKind {
@@ -38,31 +38,6 @@ impl fmt::Display for PciAddress {
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Limits {
-    pub max_work_group_size: u32,
-    pub max_work_item_sizes: [u32; 3],
-    pub max_group_count: [u32; 3],
-    pub local_memory_bytes: u32,
-    pub max_allocation_bytes: u64,
-    /// How many work-items run in step, whether or not kernels may use sub-groups.
-    pub simd_width: u32,
-    pub max_image_1d: u32,
-    pub max_image_2d: u32,
-    pub max_image_3d: u32,
-    pub max_image_layers: u32,
-    pub max_texel_buffer_elements: u32,
-    pub texel_buffer_alignment: u64,
-    pub max_sampled_images: u32,
-    pub max_storage_images: u32,
-    pub max_samplers: u32,
-    /// 0 without push descriptors.
-    pub max_push_descriptors: u32,
-    /// `Some` if host memory can be imported.
-    pub host_import_alignment: Option<u64>,
-    pub nanoseconds_per_tick: f64,
-}
-
 pub struct Adapter {
     pub name: String,
     pub kind: AdapterKind,
@@ -89,8 +64,6 @@ pub struct Adapter {
     /// Why it can give wrong results.
     pub unreliable: Option<String>,
     pub flushes_double_denormals: bool,
-    /// It poses as a GPU with nothing optional and Vulkan's minimum limits.
-    pub small: bool,
     pub(super) features: Features,
     /// Pipelines that use sub-groups must ask for the target's size.
     pub(super) requires_sub_group_size: bool,
@@ -140,7 +113,7 @@ fn physical_devices(instance: &ash::Instance) -> Result<Vec<vk::PhysicalDevice>>
     match unsafe { instance.enumerate_physical_devices() } {
         // The loader's answer when drivers are installed but none finds its hardware.
         Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Ok(Vec::new()),
-        listed => listed.map_err(|result| Error::new("vkEnumeratePhysicalDevices", result)),
+        listed => check("vkEnumeratePhysicalDevices", listed),
     }
 }
 
@@ -149,6 +122,7 @@ fn text(string: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
 }
 
 impl Adapter {
+    /// With `small` it poses as a GPU with nothing optional and Vulkan's minimum limits.
     fn describe(
         instance: &ash::Instance,
         physical: vk::PhysicalDevice,
@@ -271,7 +245,6 @@ impl Adapter {
             }),
             flushes_double_denormals: lavapipe.is_some_and(|major| major >= 26)
                 && target.double.is_some_and(|double| !double.denorm_preserve),
-            small,
             features: offer.enabled(&target),
             requires_sub_group_size: target.sub_group_size.is_some()
                 && offer.sub_group_size_varies(),
@@ -309,57 +282,5 @@ impl Adapter {
         candidates
             .nth(self.twin)
             .ok_or(Error::Unavailable("the device is no longer listed"))
-    }
-}
-
-impl Limits {
-    fn new(limits: &vk::PhysicalDeviceLimits, offer: &Offer, memory_bytes: u64) -> Self {
-        /// Room for a buffer's padding and alignment, and for whole pages where it is imported.
-        const ALLOCATION_SLACK: u64 = 1 << 20;
-        let stated = |limit: u64| (limit != 0).then_some(limit);
-        let largest = (offer.v11.max_memory_allocation_size)
-            .min(stated(offer.maintenance4.max_buffer_size).unwrap_or(u64::MAX));
-        let largest = largest - largest % ALLOCATION_SLACK;
-        Self {
-            max_work_group_size: limits.max_compute_work_group_invocations,
-            max_work_item_sizes: limits
-                .max_compute_work_group_size
-                .map(|size| size.min(limits.max_compute_work_group_invocations)),
-            max_group_count: limits.max_compute_work_group_count,
-            local_memory_bytes: limits.max_compute_shared_memory_size,
-            max_allocation_bytes: memory_bytes.min(largest.saturating_sub(ALLOCATION_SLACK)),
-            simd_width: offer.v11.subgroup_size.max(1),
-            max_image_1d: limits.max_image_dimension1_d,
-            max_image_2d: limits.max_image_dimension2_d,
-            max_image_3d: limits.max_image_dimension3_d,
-            max_image_layers: limits.max_image_array_layers,
-            max_texel_buffer_elements: limits.max_texel_buffer_elements,
-            texel_buffer_alignment: limits.min_texel_buffer_offset_alignment,
-            max_sampled_images: limits.max_per_stage_descriptor_sampled_images,
-            max_storage_images: limits.max_per_stage_descriptor_storage_images,
-            max_samplers: limits.max_per_stage_descriptor_samplers,
-            max_push_descriptors: offer.push.max_push_descriptors,
-            host_import_alignment: stated(offer.host_import.min_imported_host_pointer_alignment),
-            nanoseconds_per_tick: limits.timestamp_period.into(),
-        }
-    }
-
-    /// Lowers the limits on kernels to the least that Vulkan allows.
-    fn shrink(&mut self) {
-        self.max_work_group_size = 128;
-        self.max_work_item_sizes = [128, 128, 64];
-        self.max_group_count = [65535; 3];
-        self.local_memory_bytes = 16384;
-        self.max_allocation_bytes = self.max_allocation_bytes.min(1 << 30);
-    }
-
-    /// Whether they reach OpenCL's minimums for a device with images.
-    fn enough_for_images(&self) -> bool {
-        self.max_image_1d.min(self.max_image_2d) >= 16384
-            && self.max_image_3d >= 2048
-            && self.max_image_layers >= 2048
-            && self.max_sampled_images >= 128
-            && self.max_storage_images >= 64
-            && self.max_samplers >= 16
     }
 }

@@ -17,7 +17,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::buffer::Spare;
 use super::staging::Scratch;
-use super::{Error, Result, gate};
+use super::{Adapter, Error, Result, gate};
 
 const MIB: u64 = 1 << 20;
 
@@ -26,17 +26,9 @@ const SPARE_COUNT: usize = 64;
 const SPARE_DEVICE_BYTES: u64 = 512 * MIB;
 const SPARE_HOST_BYTES: u64 = 48 * MIB;
 
-pub struct HeapOptions {
-    /// Treat the device's memory as out of the host's reach, even where it is not.
-    pub staged: bool,
-    /// `VK_EXT_external_memory_host` is enabled.
-    pub import_host: bool,
-    /// The queue families that use buffers.
-    pub queue_families: Vec<u32>,
-}
-
 pub struct Heap {
     pub(super) shared: Arc<Shared>,
+    /// The queue families that use buffers.
     pub(super) queue_families: Vec<u32>,
     /// The extension's functions, and the alignment that it asks for.
     pub(super) import: Option<(ash::ext::external_memory_host::Device, u64)>,
@@ -84,11 +76,12 @@ pub(super) struct Claim {
 }
 
 impl Heap {
-    pub fn new(
+    pub(super) fn new(
         instance: &ash::Instance,
         device: &ash::Device,
         physical: vk::PhysicalDevice,
-        options: HeapOptions,
+        adapter: &Adapter,
+        queue_families: Vec<u32>,
     ) -> Result<Self> {
         let mut debug_settings = AllocatorDebugSettings::default();
         debug_settings.log_leaks_on_shutdown = false;
@@ -103,17 +96,8 @@ impl Heap {
                 .with_max_host_memblock_size(64 * MIB),
         })?;
 
-        let mut import = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
-        let mut properties = vk::PhysicalDeviceProperties2::default();
-        if options.import_host {
-            properties = properties.push_next(&mut import);
-        }
         // SAFETY: the physical device is one of this instance's.
-        let memory = unsafe {
-            instance.get_physical_device_properties2(physical, &mut properties);
-            instance.get_physical_device_memory_properties(physical)
-        };
-        let discrete = properties.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU;
+        let memory = unsafe { instance.get_physical_device_memory_properties(physical) };
         let types_with = |flags| {
             (memory.memory_types_as_slice().iter().enumerate())
                 .filter(|(_, kind)| kind.property_flags.contains(flags))
@@ -131,15 +115,15 @@ impl Heap {
                     samplers: BTreeMap::new(),
                 })),
             }),
-            queue_families: options.queue_families,
-            import: options.import_host.then(|| {
+            queue_families,
+            import: adapter.limits.host_import_alignment.map(|alignment| {
                 let functions = ash::ext::external_memory_host::Device::new(instance, device);
-                (functions, import.min_imported_host_pointer_alignment)
+                (functions, alignment)
             }),
             cached_types,
-            unified_types: match options.staged || discrete {
-                true => 0,
-                false => cached_types & types_with(F::DEVICE_LOCAL),
+            unified_types: match adapter.unified_memory {
+                true => cached_types & types_with(F::DEVICE_LOCAL),
+                false => 0,
             },
             scratch: Scratch::default(),
         })

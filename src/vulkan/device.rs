@@ -14,7 +14,7 @@ use super::exit::{self, Milestone};
 use super::gate::{self, Pass};
 use super::owned::Objects;
 use super::stream::{Lane, Stream, Ticket};
-use super::{Adapter, Error, Heap, HeapOptions, Result, instance, libraries};
+use super::{Adapter, Error, Heap, Result, check, instance, libraries};
 
 /// The devices that have been neither destroyed nor abandoned.
 static DEVICES: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
@@ -95,7 +95,7 @@ impl Device {
             libraries::tracking(|| unsafe { instance.create_device(physical, &info, None) })
         });
         exit::passed(Milestone::Device);
-        let raw = created.map_err(|result| Error::new("vkCreateDevice", result))?;
+        let raw = check("vkCreateDevice", created)?;
 
         let mut streams = Vec::new();
         let heap = families
@@ -103,14 +103,7 @@ impl Device {
             .try_for_each(|&family| {
                 Stream::new(&raw, adapter, family).map(|stream| streams.push(stream))
             })
-            .and_then(|()| {
-                let options = HeapOptions {
-                    staged: adapter.small,
-                    import_host: adapter.limits.host_import_alignment.is_some(),
-                    queue_families: families.clone(),
-                };
-                Heap::new(instance, &raw, physical, options)
-            });
+            .and_then(|()| Heap::new(instance, &raw, physical, adapter, families.clone()));
         // SAFETY: on failure nothing else has seen the device or its streams.
         let heap = heap.inspect_err(|_| unsafe {
             streams.iter().for_each(|stream| stream.destroy(&raw));
@@ -183,7 +176,7 @@ impl Device {
     }
 
     /// For destructors: never blocks. `None` means that the device is gone or about to go.
-    pub fn try_enter(self: &Arc<Self>) -> Option<Live> {
+    pub(super) fn try_enter(self: &Arc<Self>) -> Option<Live> {
         self.admit(gate::try_enter()?)
     }
 
@@ -200,7 +193,7 @@ impl Device {
     }
 
     /// Submits what is recorded, and says whether the device fell idle by `deadline`.
-    pub fn drain(self: &Arc<Self>, deadline: Instant) -> bool {
+    pub(super) fn drain(self: &Arc<Self>, deadline: Instant) -> bool {
         let Some(live) = self.try_enter() else {
             return self.is_destroyed();
         };

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use ash::{amd, ext, khr, nv, vk};
 use clast_binary::target::{FloatSupport, Target};
 
-use super::{Error, Result};
+use super::{Result, check};
 
 /// Defines [`Features`] from its optional members, each with the extension that brings it.
 macro_rules! features {
@@ -78,8 +78,8 @@ impl Offer {
         small: bool,
     ) -> Result<Self> {
         // SAFETY: `physical` belongs to `instance`.
-        let listed = unsafe { instance.enumerate_device_extension_properties(physical) }
-            .map_err(|result| Error::new("vkEnumerateDeviceExtensionProperties", result))?;
+        let listed = unsafe { instance.enumerate_device_extension_properties(physical) };
+        let listed = check("vkEnumerateDeviceExtensionProperties", listed)?;
         let has = |name: &CStr| {
             listed
                 .iter()

@@ -3,7 +3,8 @@
 use clast_binary::shader::DataImage;
 use parking_lot::Mutex;
 
-use super::{Buffer, Extent, Heap, Live, Place, Result, Usage, copy, fill};
+use super::copy::{copy, fill};
+use super::{Buffer, Extent, Heap, Live, Place, Result, Usage};
 
 /// Small requests share a block, which is recycled when the last of them is dropped.
 const BLOCK: u64 = 256 << 10;

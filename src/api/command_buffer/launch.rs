@@ -73,19 +73,6 @@ unsafe fn launch(
     }
 }
 
-/// # Safety
-///
-/// `start` is null or points to `count` values.
-unsafe fn list<'a, T>(name: &str, start: *const T, count: cl_uint) -> Result<&'a [T]> {
-    ensure!(
-        start.is_null() == (count == 0),
-        CL_INVALID_VALUE,
-        "{name} is {start:p} and its length is {count}"
-    );
-    // SAFETY: the caller's guarantee.
-    Ok(unsafe { array(start, count) })
-}
-
 /// What `config` makes of a launch's `setup`.
 ///
 /// # Safety

@@ -5,7 +5,7 @@ mod memory;
 
 use std::sync::Arc;
 
-use super::enqueue::Enqueue;
+use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
 use crate::runtime::command_buffer::{CommandBuffer, Entry};
 use crate::runtime::queue::{Queue, SUPPORTED_PROPERTIES};
@@ -76,15 +76,11 @@ unsafe fn create(
     CommandBuffer::new(queue, list.into_list(), flags, asserts).publish()
 }
 
-#[entry_point(clRetainCommandBufferKHR)]
-fn retain(buffer: cl_command_buffer_khr) -> Result<()> {
-    CommandBuffer::retain(buffer)
-}
-
-#[entry_point(clReleaseCommandBufferKHR)]
-fn release(buffer: cl_command_buffer_khr) -> Result<()> {
-    CommandBuffer::release(buffer)
-}
+counted!(
+    CommandBuffer,
+    clRetainCommandBufferKHR,
+    clReleaseCommandBufferKHR
+);
 
 #[entry_point(clFinalizeCommandBufferKHR)]
 fn finalize(buffer: cl_command_buffer_khr) -> Result<()> {
@@ -96,9 +92,7 @@ unsafe fn enqueue(
     count: cl_uint,
     queues: *mut cl_command_queue,
     buffer: cl_command_buffer_khr,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
     let buffer = CommandBuffer::from_handle(buffer)?;
     let replay = buffer.replay()?;
@@ -118,8 +112,7 @@ unsafe fn enqueue(
         CL_INVALID_CONTEXT,
         "the queue is not of the command buffer's context"
     );
-    // SAFETY: the application passes a wait list and a place for the event.
-    let call = unsafe { Enqueue::on(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::on(queue, events)?;
     call.submit(CL_COMMAND_COMMAND_BUFFER_KHR, false, replay)
 }
 

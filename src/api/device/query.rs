@@ -9,7 +9,7 @@ use crate::api::prelude::*;
 use crate::runtime::device::Device;
 use crate::runtime::memory::{BASE_ALIGNMENT, svm};
 use crate::runtime::platform::{self, Platform};
-use crate::runtime::printf;
+use crate::runtime::{printf, queue};
 use crate::vulkan::AdapterKind;
 
 /// Arguments spill to a buffer and constant memory is global memory, so none of these three is
@@ -81,9 +81,9 @@ fn execution(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<
         CL_DEVICE_EXECUTION_CAPABILITIES => {
             reply.put::<cl_device_exec_capabilities>(CL_EXEC_KERNEL)
         }
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.put::<cl_command_queue_properties>(
-            CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-        ),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
+            reply.put::<cl_command_queue_properties>(queue::SUPPORTED_PROPERTIES)
+        }
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => {
             reply.put::<usize>((limits.nanoseconds_per_tick.ceil() as usize).max(1))
         }
@@ -146,7 +146,7 @@ fn images(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         }
         CL_DEVICE_MAX_SAMPLERS => reply.put::<cl_uint>(count(16)),
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
-            reply.put::<usize>(size(limits.max_image_2d.min(limits.max_image_1d)))
+            reply.put::<usize>(size(limits.max_image_side))
         }
         CL_DEVICE_IMAGE3D_MAX_WIDTH
         | CL_DEVICE_IMAGE3D_MAX_HEIGHT

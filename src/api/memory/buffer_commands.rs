@@ -2,8 +2,15 @@
 
 use std::sync::Arc;
 
-use super::*;
-use crate::runtime::memory::Fill;
+use super::geometry::*;
+use super::object_for;
+use super::transfer::*;
+use crate::api::enqueue::{Enqueue, Events};
+use crate::api::prelude::*;
+use crate::runtime::command::Nothing;
+use crate::runtime::memory::{Copy, Fill, HostPlace, Memory, Region};
+use crate::runtime::queue::Queue;
+use crate::vulkan::{Extent, Layout, Origin};
 
 pub(super) fn buffer_for(queue: &Queue, buffer: cl_mem) -> Result<Arc<Memory>> {
     let buffer = object_for(queue, buffer)?;
@@ -149,17 +156,14 @@ unsafe fn read(
     offset: usize,
     size: usize,
     pointer: *mut c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     let (kind, buffer) = (CL_COMMAND_READ_BUFFER, buffer_for(call.queue(), buffer)?);
     let ends = range(&buffer, offset, size, pointer)?;
     check_host_reads(&buffer)?;
     match ends {
-        // SAFETY: as above.
+        // SAFETY: the application passes `size` bytes.
         Some((region, host)) => unsafe { submit_read(call, kind, blocking, region, host) },
         None => call.submit(kind, blocking != CL_FALSE, Nothing),
     }
@@ -173,17 +177,14 @@ unsafe fn write(
     offset: usize,
     size: usize,
     pointer: *const c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     let (kind, buffer) = (CL_COMMAND_WRITE_BUFFER, buffer_for(call.queue(), buffer)?);
     let ends = range(&buffer, offset, size, pointer)?;
     check_host_writes(&buffer)?;
     match ends {
-        // SAFETY: as above.
+        // SAFETY: the application passes `size` bytes.
         Some((region, host)) => unsafe { submit_write(call, kind, blocking, region, host) },
         None => call.submit(kind, blocking != CL_FALSE, Nothing),
     }
@@ -202,15 +203,13 @@ unsafe fn read_rectangle(
     host_row_pitch: usize,
     host_slice_pitch: usize,
     pointer: *mut c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
     let in_buffer = Corner::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch);
     let on_host = Corner::new(host_origin, host_row_pitch, host_slice_pitch);
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
     unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
         let buffer = buffer_for(call.queue(), buffer)?;
         let (region, host) = rectangle(buffer, in_buffer, pointer, on_host, region)?;
         check_host_reads(region.memory())?;
@@ -231,15 +230,13 @@ unsafe fn write_rectangle(
     host_row_pitch: usize,
     host_slice_pitch: usize,
     pointer: *const c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
     let in_buffer = Corner::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch);
     let on_host = Corner::new(host_origin, host_row_pitch, host_slice_pitch);
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
     unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
         let buffer = buffer_for(call.queue(), buffer)?;
         let (region, host) = rectangle(buffer, in_buffer, pointer, on_host, region)?;
         check_host_writes(region.memory())?;
@@ -248,28 +245,19 @@ unsafe fn write_rectangle(
 }
 
 #[entry_point(clEnqueueCopyBuffer)]
-unsafe fn copy(
+fn copy(
     queue: cl_command_queue,
     source: cl_mem,
     target: cl_mem,
     source_offset: usize,
     target_offset: usize,
     size: usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-    match copy_command(
-        call.queue(),
-        (source, source_offset),
-        (target, target_offset),
-        size,
-    )? {
-        Some(copy) => call.submit(CL_COMMAND_COPY_BUFFER, false, copy),
-        None => call.submit(CL_COMMAND_COPY_BUFFER, false, Nothing),
-    }
+    let call = Enqueue::new(queue, events)?;
+    let (from, to) = ((source, source_offset), (target, target_offset));
+    let copy = copy_command(call.queue(), from, to, size)?;
+    call.submit_optional(CL_COMMAND_COPY_BUFFER, copy)
 }
 
 #[entry_point(clEnqueueCopyBufferRect)]
@@ -284,18 +272,15 @@ unsafe fn copy_rectangle(
     source_slice_pitch: usize,
     target_row_pitch: usize,
     target_slice_pitch: usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
     let from = Corner::new(source_origin, source_row_pitch, source_slice_pitch);
     let to = Corner::new(target_origin, target_row_pitch, target_slice_pitch);
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
-    unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
-        let copy = copy_rectangle_command(call.queue(), (source, from), (target, to), region)?;
-        call.submit(CL_COMMAND_COPY_BUFFER_RECT, false, copy)
-    }
+    let copy =
+        unsafe { copy_rectangle_command(call.queue(), (source, from), (target, to), region) }?;
+    call.submit(CL_COMMAND_COPY_BUFFER_RECT, false, copy)
 }
 
 #[entry_point(clEnqueueFillBuffer)]
@@ -306,33 +291,26 @@ unsafe fn fill(
     pattern_size: usize,
     offset: usize,
     size: usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-    // SAFETY: as above.
-    match unsafe { fill_command(call.queue(), buffer, (pattern, pattern_size), offset, size) }? {
-        Some(fill) => call.submit(CL_COMMAND_FILL_BUFFER, false, fill),
-        None => call.submit(CL_COMMAND_FILL_BUFFER, false, Nothing),
-    }
+    let fill =
+        unsafe { fill_command(call.queue(), buffer, (pattern, pattern_size), offset, size) }?;
+    call.submit_optional(CL_COMMAND_FILL_BUFFER, fill)
 }
 
 #[entry_point(clEnqueueMapBuffer)]
-unsafe fn map(
+fn map(
     queue: cl_command_queue,
     buffer: cl_mem,
     blocking: cl_bool,
     flags: cl_map_flags,
     offset: usize,
     size: usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<*mut c_void> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     let buffer = buffer_for(call.queue(), buffer)?;
     let Some(region) = Region::bytes(buffer, offset as u64, size as u64)? else {
         bail!(CL_INVALID_VALUE, "size is 0");

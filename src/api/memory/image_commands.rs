@@ -5,9 +5,15 @@ use std::sync::Arc;
 use clast_binary::signature::ImageShape;
 
 use super::buffer_commands::buffer_for;
-use super::image::{check_device, has_slices, host_pitches, reported_pitches};
-use super::*;
-use crate::runtime::memory::Fill;
+use super::geometry::*;
+use super::image::{check_device, host_pitches};
+use super::image_info::{has_slices, reported_pitches};
+use super::object_for;
+use super::transfer::*;
+use crate::api::enqueue::{Enqueue, Events};
+use crate::api::prelude::*;
+use crate::runtime::memory::{Copy, Fill, HostPlace, Memory, Region};
+use crate::runtime::queue::Queue;
 use crate::vulkan::ImageDescription;
 
 /// An image that a command on `queue` may use.
@@ -151,13 +157,11 @@ unsafe fn read(
     row_pitch: usize,
     slice_pitch: usize,
     pointer: *mut c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
     unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
         let image = Target::new(call.queue(), image)?;
         check_host_reads(&image.memory)?;
         let region = image.region(origin, region)?;
@@ -176,13 +180,11 @@ unsafe fn write(
     row_pitch: usize,
     slice_pitch: usize,
     pointer: *const c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
     unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
         let image = Target::new(call.queue(), image)?;
         check_host_writes(&image.memory)?;
         let region = image.region(origin, region)?;
@@ -199,17 +201,13 @@ unsafe fn copy(
     source_origin: *const usize,
     target_origin: *const usize,
     region: *const usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
     let (from, to) = ((source, source_origin), (target, target_origin));
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
-    unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
-        let copy = copy_command(call.queue(), from, to, region)?;
-        call.submit(CL_COMMAND_COPY_IMAGE, false, copy)
-    }
+    let copy = unsafe { copy_command(call.queue(), from, to, region) }?;
+    call.submit(CL_COMMAND_COPY_IMAGE, false, copy)
 }
 
 #[entry_point(clEnqueueCopyImageToBuffer)]
@@ -220,17 +218,13 @@ unsafe fn copy_to_buffer(
     origin: *const usize,
     region: *const usize,
     offset: usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
     let (from, to) = ((image, origin), (buffer, offset));
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
-    unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
-        let copy = mixed_copy_command(call.queue(), from, to, region, false)?;
-        call.submit(CL_COMMAND_COPY_IMAGE_TO_BUFFER, false, copy)
-    }
+    let copy = unsafe { mixed_copy_command(call.queue(), from, to, region, false) }?;
+    call.submit(CL_COMMAND_COPY_IMAGE_TO_BUFFER, false, copy)
 }
 
 #[entry_point(clEnqueueCopyBufferToImage)]
@@ -241,17 +235,13 @@ unsafe fn copy_from_buffer(
     offset: usize,
     origin: *const usize,
     region: *const usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
     let (from, to) = ((buffer, offset), (image, origin));
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
-    unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
-        let copy = mixed_copy_command(call.queue(), to, from, region, true)?;
-        call.submit(CL_COMMAND_COPY_BUFFER_TO_IMAGE, false, copy)
-    }
+    let copy = unsafe { mixed_copy_command(call.queue(), to, from, region, true) }?;
+    call.submit(CL_COMMAND_COPY_BUFFER_TO_IMAGE, false, copy)
 }
 
 #[entry_point(clEnqueueFillImage)]
@@ -261,16 +251,12 @@ unsafe fn fill(
     colour: *const c_void,
     origin: *const usize,
     region: *const usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
-    unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
-        let fill = fill_command(call.queue(), image, colour, origin, region)?;
-        call.submit(CL_COMMAND_FILL_IMAGE, false, fill)
-    }
+    let fill = unsafe { fill_command(call.queue(), image, colour, origin, region) }?;
+    call.submit(CL_COMMAND_FILL_IMAGE, false, fill)
 }
 
 #[entry_point(clEnqueueMapImage)]
@@ -283,14 +269,11 @@ unsafe fn map(
     region: *const usize,
     row_pitch: *mut usize,
     slice_pitch: *mut usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<*mut c_void> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     let image = Target::new(call.queue(), image)?;
-    // SAFETY: as above.
+    // SAFETY: the application's pointers are as the specification requires.
     let region = unsafe { image.region(origin, region) }?;
     let access = map_access(&image.memory, flags)?;
     ensure!(

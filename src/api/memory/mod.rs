@@ -1,33 +1,25 @@
-//! The entry points that buffers and images share, and the checks that their commands share.
+//! The entry points that buffers and images share.
 
 mod buffer;
 pub mod buffer_commands;
+mod geometry;
 mod image;
 pub mod image_commands;
+mod image_info;
 pub mod svm;
+mod transfer;
 
 use std::sync::Arc;
 
-use super::enqueue::Enqueue;
+use self::transfer::{submit_migration, submit_unmap};
+use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
 use crate::callback::ObjectCallback;
-use crate::runtime::command::Nothing;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{
-    Copy, Flags, HostPlace, MapAccess, Mapping, Memory, Migrate, Read, Region, Request, Write,
-};
+use crate::runtime::memory::{Flags, Mapping, Memory, Region, Request};
 use crate::runtime::queue::Queue;
-use crate::vulkan::{Extent, Layout, Origin};
 
-#[entry_point(clRetainMemObject)]
-fn retain(memory: cl_mem) -> Result<()> {
-    Memory::retain(memory)
-}
-
-#[entry_point(clReleaseMemObject)]
-fn release(memory: cl_mem) -> Result<()> {
-    Memory::release(memory)
-}
+counted!(Memory, clRetainMemObject, clReleaseMemObject);
 
 #[entry_point(clSetMemObjectDestructorCallback)]
 fn set_destructor(
@@ -48,7 +40,7 @@ fn memory_info(memory: cl_mem, name: cl_mem_info, reply: Reply<'_>) -> Result<()
     let memory = Memory::from_handle(memory)?;
     match name {
         CL_MEM_TYPE => reply.put::<cl_mem_object_type>(
-            (memory.image_shape()).map_or(CL_MEM_OBJECT_BUFFER, image::type_code),
+            (memory.image_shape()).map_or(CL_MEM_OBJECT_BUFFER, image_info::type_code),
         ),
         CL_MEM_FLAGS => reply.put::<cl_mem_flags>(memory.flags().bits()),
         CL_MEM_SIZE => reply.put::<usize>(memory.size() as usize),
@@ -66,16 +58,13 @@ fn memory_info(memory: cl_mem, name: cl_mem_info, reply: Reply<'_>) -> Result<()
 }
 
 #[entry_point(clEnqueueUnmapMemObject)]
-unsafe fn unmap(
+fn unmap(
     queue: cl_command_queue,
     memory: cl_mem,
     pointer: *mut c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     let mapping = Mapping::close(object_for(call.queue(), memory)?, pointer.cast())?;
     submit_unmap(call, CL_COMMAND_UNMAP_MEM_OBJECT, mapping)
 }
@@ -86,15 +75,11 @@ unsafe fn migrate(
     count: cl_uint,
     objects: *const cl_mem,
     flags: cl_mem_migration_flags,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let (call, objects) = unsafe {
-        let call = Enqueue::new(queue, wait_count, wait_list, event)?;
-        (call, array(objects, count))
-    };
+    let call = Enqueue::new(queue, events)?;
+    // SAFETY: the application passes `count` handles.
+    let objects = unsafe { array(objects, count) };
     let regions = (objects.iter())
         .map(|&memory| object_for(call.queue(), memory).map(Region::whole))
         .collect::<Result<_>>()?;
@@ -134,251 +119,5 @@ fn largest_allocation(context: &Context) -> u64 {
 
 /// A memory object that a command on `queue` may use.
 fn object_for(queue: &Queue, memory: cl_mem) -> Result<Arc<Memory>> {
-    let memory = Memory::from_handle(memory)?;
-    ensure!(
-        Arc::ptr_eq(memory.context(), queue.context()),
-        CL_INVALID_CONTEXT,
-        "the memory object and the queue are in different contexts"
-    );
-    Ok(memory)
-}
-
-/// Three coordinates of a parameter called `name`.
-///
-/// # Safety
-///
-/// `start` is null or points to three values.
-unsafe fn coordinates(name: &str, start: *const usize) -> Result<Origin> {
-    // SAFETY: the caller's guarantee.
-    match unsafe { array(start, 3) } {
-        &[x, y, z] => Ok([x, y, z].map(|value| value as u64)),
-        _ => bail!(CL_INVALID_VALUE, "{name} is null"),
-    }
-}
-
-/// The same for a size.
-///
-/// # Safety
-///
-/// As for [`coordinates`].
-unsafe fn region_size(start: *const usize) -> Result<[u64; 3]> {
-    // SAFETY: the caller's guarantee.
-    let size = unsafe { coordinates("region", start) }?;
-    ensure!(!size.contains(&0), CL_INVALID_VALUE, "region is {size:?}");
-    Ok(size)
-}
-
-/// The pitches for a box of `extent`, where 0 asks for the tightest. Bad ones give `code`.
-fn pitches(row: usize, slice: usize, extent: Extent, code: cl_int) -> Result<Layout> {
-    let or = |given: usize, least: u64| if given == 0 { least } else { given as u64 };
-    let row_pitch = or(row, extent.width);
-    let least = row_pitch.saturating_mul(extent.rows);
-    let slice_pitch = or(slice, least);
-    ensure!(
-        row_pitch >= extent.width && slice_pitch >= least,
-        code,
-        "a row pitch of {row} and a slice pitch of {slice} are too small for {} rows of {} bytes",
-        extent.rows,
-        extent.width
-    );
-    ensure!(
-        (slice_pitch.checked_mul(extent.slices)).is_some_and(|size| size <= i64::MAX as u64),
-        code,
-        "a row pitch of {row} and a slice pitch of {slice} are too large"
-    );
-    Ok(Layout {
-        offset: 0,
-        row_pitch,
-        slice_pitch,
-    })
-}
-
-/// A box of the application's memory.
-fn host_place(
-    start: *const c_void,
-    pitches: Layout,
-    origin: Origin,
-    extent: Extent,
-) -> Result<HostPlace> {
-    ensure!(!start.is_null(), CL_INVALID_VALUE, "ptr is null");
-    let place = HostPlace::new(start.cast(), pitches);
-    ensure!(
-        place.0.checked_end(origin, extent).is_some(),
-        CL_INVALID_VALUE,
-        "the host's region passes the end of the address space"
-    );
-    Ok(place.at(origin))
-}
-
-fn check_host_reads(memory: &Memory) -> Result<()> {
-    let flags = memory.flags();
-    ensure!(
-        flags.host_reads(),
-        CL_INVALID_OPERATION,
-        "the host may not read an object with flags {:#x}",
-        flags.bits()
-    );
-    Ok(())
-}
-
-fn check_host_writes(memory: &Memory) -> Result<()> {
-    let flags = memory.flags();
-    ensure!(
-        flags.host_writes(),
-        CL_INVALID_OPERATION,
-        "the host may not write an object with flags {:#x}",
-        flags.bits()
-    );
-    Ok(())
-}
-
-fn check_mutable(memory: &Memory) -> Result<()> {
-    ensure!(
-        !memory.flags().is_immutable(),
-        CL_INVALID_OPERATION,
-        "the memory object is immutable"
-    );
-    Ok(())
-}
-
-fn checked_copy(from: Region, to: Region) -> Result<Copy> {
-    check_mutable(to.memory())?;
-    ensure!(
-        !from.overlaps(&to),
-        CL_MEM_COPY_OVERLAP,
-        "the source and the destination overlap"
-    );
-    Ok(Copy { from, to })
-}
-
-/// A fill's pattern, which must divide `offset` and `size`.
-///
-/// # Safety
-///
-/// `start` is null or points to `bytes` bytes.
-unsafe fn pattern<'a>(
-    start: *const c_void,
-    bytes: usize,
-    offset: usize,
-    size: usize,
-) -> Result<&'a [u8]> {
-    ensure!(!start.is_null(), CL_INVALID_VALUE, "pattern is null");
-    ensure!(
-        bytes.is_power_of_two() && bytes <= 128,
-        CL_INVALID_VALUE,
-        "pattern_size {bytes} is not a power of two up to 128"
-    );
-    ensure!(
-        offset.is_multiple_of(bytes) && size.is_multiple_of(bytes),
-        CL_INVALID_VALUE,
-        "{size} bytes at {offset:#x} are not whole patterns of {bytes}"
-    );
-    // SAFETY: the caller's guarantee.
-    Ok(unsafe { array(start.cast(), bytes) })
-}
-
-/// # Safety
-///
-/// The region's box is writable at `host` until the command is complete.
-unsafe fn submit_read(
-    call: Enqueue,
-    kind: cl_command_type,
-    blocking: cl_bool,
-    region: Region,
-    host: HostPlace,
-) -> Result<()> {
-    let (adapter, blocking) = (call.queue().device().adapter(), blocking != CL_FALSE);
-    // SAFETY: the caller's guarantee.
-    let read = unsafe { Read::new(region, host, adapter, blocking) };
-    call.submit(kind, blocking, read)
-}
-
-/// # Safety
-///
-/// The region's box is readable at `host` until the command is complete.
-unsafe fn submit_write(
-    call: Enqueue,
-    kind: cl_command_type,
-    blocking: cl_bool,
-    region: Region,
-    host: HostPlace,
-) -> Result<()> {
-    let (adapter, blocking) = (call.queue().device().adapter(), blocking != CL_FALSE);
-    // SAFETY: the caller's guarantee.
-    let write = unsafe { Write::new(region, host, adapter, blocking) };
-    call.submit(kind, blocking, write)
-}
-
-fn map_access(memory: &Memory, flags: cl_map_flags) -> Result<MapAccess> {
-    const READ_WRITE: cl_map_flags = CL_MAP_READ | CL_MAP_WRITE;
-    let access = match flags {
-        // No flag asks for whatever the object allows.
-        0 if memory.flags().host_writes() => MapAccess::Write,
-        0 | CL_MAP_READ => MapAccess::Read,
-        CL_MAP_WRITE | READ_WRITE => MapAccess::Write,
-        CL_MAP_WRITE_INVALIDATE_REGION => MapAccess::Replace,
-        _ => bail!(CL_INVALID_VALUE, "invalid map_flags {flags:#x}"),
-    };
-    if access == MapAccess::Read || flags == READ_WRITE {
-        check_host_reads(memory)?;
-    }
-    if access != MapAccess::Read {
-        check_host_writes(memory)?;
-    }
-    Ok(access)
-}
-
-fn submit_map(
-    call: Enqueue,
-    kind: cl_command_type,
-    blocking: cl_bool,
-    region: Region,
-    access: MapAccess,
-) -> Result<*mut c_void> {
-    let mapping = Mapping::new(region.clone(), access)?;
-    let host = mapping.host;
-    // The map is open first, because a callback of its event may already end it.
-    mapping.open();
-    let memory = Arc::clone(region.memory());
-    let submitted = match access {
-        MapAccess::Replace => call.submit(kind, blocking != CL_FALSE, Nothing),
-        // SAFETY: the memory behind an object's maps lasts as long as the object.
-        _ => unsafe { submit_read(call, kind, blocking, region, host) },
-    };
-    if submitted.is_err() {
-        Mapping::cancel(&memory, host, access);
-    }
-    submitted.map(|()| host.pointer().cast())
-}
-
-fn submit_unmap(call: Enqueue, kind: cl_command_type, mapping: Mapping) -> Result<()> {
-    let submitted = match mapping.access {
-        MapAccess::Read => call.submit(kind, false, Nothing),
-        // SAFETY: the memory behind an object's maps lasts as long as the object.
-        _ => unsafe { submit_write(call, kind, CL_FALSE, mapping.region.clone(), mapping.host) },
-    };
-    submitted.inspect_err(|_| mapping.open())
-}
-
-fn submit_migration(
-    call: Enqueue,
-    kind: cl_command_type,
-    regions: Vec<Region>,
-    flags: cl_mem_migration_flags,
-) -> Result<()> {
-    ensure!(!regions.is_empty(), CL_INVALID_VALUE, "the list is empty");
-    ensure!(
-        flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0,
-        CL_INVALID_VALUE,
-        "invalid flags {flags:#x}"
-    );
-    // The host only sees contents through a read or a map, which fetches them itself.
-    if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 {
-        return call.submit(kind, false, Nothing);
-    }
-    let migration = Migrate {
-        regions,
-        keep_contents: flags == 0,
-    };
-    call.submit(kind, false, migration)
+    member(queue.context(), memory, Memory::context)
 }

@@ -2,10 +2,17 @@
 
 use std::sync::Arc;
 
-use super::*;
+use super::geometry::pattern;
+use super::largest_allocation;
+use super::transfer::*;
+use crate::api::enqueue::{Enqueue, Events};
+use crate::api::prelude::*;
 use crate::callback::UserData;
-use crate::runtime::command::Command;
-use crate::runtime::memory::{Fill, HostCopy, svm};
+use crate::runtime::command::{Command, Nothing};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{Copy, Fill, HostCopy, HostPlace, Mapping, Read, Region, Write, svm};
+use crate::runtime::queue::Queue;
+use crate::vulkan::Extent;
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
@@ -85,20 +92,12 @@ unsafe fn enqueue_free(
     pointers: *mut *mut c_void,
     function: Option<FreeCallback>,
     user_data: *mut c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     check_support(call.queue())?;
-    ensure!(
-        (count == 0) == pointers.is_null(),
-        CL_INVALID_VALUE,
-        "num_svm_pointers is {count}, and svm_pointers is {pointers:p}"
-    );
-    // SAFETY: as above.
-    let pointers = unsafe { array(pointers, count) }.iter();
+    // SAFETY: the application passes `count` pointers.
+    let pointers = unsafe { list("svm_pointers", pointers, count) }?.iter();
     let pointers: Vec<UserData> = pointers.copied().map(UserData).collect();
     let (owner, user_data) = (Arc::clone(call.queue()), UserData(user_data));
     let free = move || match function {
@@ -125,13 +124,10 @@ unsafe fn copy(
     target: *mut c_void,
     source: *const c_void,
     size: usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-    // SAFETY: as above.
     let make = unsafe { copy_command(call.queue(), target, source, size) }?;
     let blocking = blocking != CL_FALSE;
     call.submit_linked(CL_COMMAND_SVM_MEMCPY, blocking, make(blocking), |_| {
@@ -183,17 +179,12 @@ unsafe fn fill(
     start: *const c_void,
     pattern_size: usize,
     size: usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
+    let call = Enqueue::new(queue, events)?;
     // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-    // SAFETY: as above.
-    match unsafe { fill_command(call.queue(), pointer, (start, pattern_size), size) }? {
-        Some(fill) => call.submit(CL_COMMAND_SVM_MEMFILL, false, fill),
-        None => call.submit(CL_COMMAND_SVM_MEMFILL, false, Nothing),
-    }
+    let fill = unsafe { fill_command(call.queue(), pointer, (start, pattern_size), size) }?;
+    call.submit_optional(CL_COMMAND_SVM_MEMFILL, fill)
 }
 
 /// `None` if it fills nothing.
@@ -217,18 +208,15 @@ pub unsafe fn fill_command(
 }
 
 #[entry_point(clEnqueueSVMMap)]
-unsafe fn map(
+fn map(
     queue: cl_command_queue,
     blocking: cl_bool,
     flags: cl_map_flags,
     pointer: *mut c_void,
     size: usize,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     check_support(call.queue())?;
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
     let region = region_at(call.queue(), pointer, size)?.ok_or_else(|| not_shared(pointer))?;
@@ -237,15 +225,8 @@ unsafe fn map(
 }
 
 #[entry_point(clEnqueueSVMUnmap)]
-unsafe fn unmap(
-    queue: cl_command_queue,
-    pointer: *mut c_void,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
-) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+fn unmap(queue: cl_command_queue, pointer: *mut c_void, events: Events) -> Result<()> {
+    let call = Enqueue::new(queue, events)?;
     check_support(call.queue())?;
     let region = region_at(call.queue(), pointer, 1)?.ok_or_else(|| not_shared(pointer))?;
     let mapping = Mapping::close(Arc::clone(region.memory()), pointer.cast())?;
@@ -259,14 +240,11 @@ unsafe fn migrate(
     pointers: *const *const c_void,
     sizes: *const usize,
     flags: cl_mem_migration_flags,
-    wait_count: cl_uint,
-    wait_list: *const cl_event,
-    event: *mut cl_event,
+    events: Events,
 ) -> Result<()> {
-    // SAFETY: the application's pointers are as the specification requires.
-    let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
+    let call = Enqueue::new(queue, events)?;
     check_support(call.queue())?;
-    // SAFETY: as above.
+    // SAFETY: the application passes `count` of each, or null.
     let (pointers, sizes) = unsafe { (array(pointers, count), array(sizes, count)) };
     let region = |(index, &pointer): (usize, &*const c_void)| {
         let size = sizes.get(index).copied().unwrap_or(0);

@@ -1,6 +1,4 @@
 //! Memory objects: buffers and images, and the commands that move their contents.
-//!
-//! Lock order: enter the device, then take a storage's lock, then a stream's or the heap's.
 
 mod address;
 mod colour;
@@ -10,29 +8,30 @@ mod flags;
 mod host;
 mod image;
 mod map;
+mod region;
 mod staging;
 mod storage;
 pub mod svm;
-mod validity;
 
 use std::sync::{Arc, OnceLock};
 
 use clast_binary::signature::Access;
 
 pub use self::address::at_device_address;
-pub use self::commands::{Copy, Fill, HostCopy, Migrate, Read, Region, Write};
+pub use self::commands::{Copy, Fill, HostCopy, Migrate, Read, Write};
 pub use self::flags::Flags;
 pub use self::host::HostPlace;
 use self::host::{Pages, Shadow};
 pub use self::image::{ImageInfo, channel_order_code, channel_type_code};
 use self::map::Maps;
 pub use self::map::{MapAccess, Mapping};
+pub use self::region::Region;
 pub use self::staging::{Reservation, download};
 pub use self::storage::BASE_ALIGNMENT;
 use self::storage::{Addressing, Area, Host, Intent, Shape, Storage};
 use crate::callback::Destructors;
 use crate::cl::*;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::registry::{self, Handle, Kind, Object};
 use crate::runtime::context::Context;
 use crate::vulkan::{Buffer, Image, Live, Place, TexelView};
@@ -97,7 +96,7 @@ impl Memory {
         if request.flags.has(CL_MEM_USE_HOST_PTR)
             && let Some((allocation, offset)) =
                 svm::containing(&request.context, request.host_pointer, size)
-                    .map_err(|error| Error::new(CL_INVALID_BUFFER_SIZE, error.cause().to_owned()))?
+                    .map_err(|error| error.with_code(CL_INVALID_BUFFER_SIZE))?
         {
             let backing = Backing::Shared(allocation);
             return Ok(Arc::new(Self::new(request, backing, offset, size)));

@@ -7,23 +7,22 @@
 //! The state changes as commands are recorded. That is sound because a command is recorded only
 //! after those that it depends on, and after their completion if they ran on another device.
 
+mod replica;
+mod saved;
+mod validity;
+
 use std::ops::Range;
-use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use self::replica::{Content, Replica};
+use self::validity::{Holders, Validity};
 use super::host::{HostPlace, Pages, Shadow};
-use super::staging::{Ends, SMALL};
-use super::validity::{Holders, Validity};
 use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
 use crate::error::{Result, bail, ensure};
-use crate::vulkan::{
-    self, Buffer, Device, Extent, Image, ImageDescription, Layout, Live, Origin, Place, Ticket,
-    Usage,
-};
+use crate::vulkan::{Buffer, Extent, ImageDescription, Layout, Live, Origin, Place};
 
 /// The memory behind maps, and any replica that imports it.
 const HOST: Holders = 1 << 0;
@@ -34,9 +33,6 @@ const LOST: Holders = 1 << 2;
 
 /// The alignment of OpenCL C's largest type, which every buffer has on a device.
 pub const BASE_ALIGNMENT: u64 = 128;
-
-/// How long the exit guard waits for a thread that is changing an object's state.
-const SAVE_PATIENCE: Duration = Duration::from_millis(100);
 
 /// A box of a storage's bytes.
 #[derive(Clone, Copy, Debug)]
@@ -101,20 +97,6 @@ struct State {
     saved: Option<Pages>,
     /// Counts the writes.
     version: u64,
-}
-
-struct Replica {
-    content: Content,
-    device: Arc<Device>,
-    holder: Holders,
-    /// The last batch that sets the replica up, outside any queue's order. It is submitted at once,
-    /// as a batch can fail until then, and the command that follows makes other copies stale.
-    setup: Option<Ticket>,
-}
-
-enum Content {
-    Buffer(Buffer),
-    Image { image: Image, prepared: bool },
 }
 
 impl Area {
@@ -223,21 +205,6 @@ impl Storage {
             && self.state.lock().holds(self.range(area), HOST)
     }
 
-    /// Sets the first contents, in a private copy that devices take when they need it.
-    ///
-    /// # Safety
-    ///
-    /// A box of the storage's size is readable at `from`.
-    pub unsafe fn keep(&self, from: HostPlace) -> Result<()> {
-        let (whole, pages) = (self.whole(), self.host_pages()?);
-        // SAFETY: the caller's guarantee, and the pages are new.
-        unsafe { from.copy_to(self.place_in(pages.start(), whole), whole.extent) };
-        let mut state = self.state.lock();
-        state.saved = Some(pages);
-        state.validity.update(self.range(whole), |_| SAVED);
-        Ok(())
-    }
-
     /// Allocates a replica now, and gives it the first contents if there are any.
     ///
     /// # Safety
@@ -306,70 +273,6 @@ impl Storage {
         Ok(setup.map_or(Ok(()), |ticket| live.compute().wait(ticket))?)
     }
 
-    fn replica(&self, state: &mut State, live: &Live) -> Result<usize> {
-        if let Some(index) = state.position(live) {
-            return Ok(index);
-        }
-        let content = self.allocate(live).or_else(|error| {
-            // Batches hold memory that the application has released.
-            (live.compute().wait(live.compute().latest())).map_err(|_| error)?;
-            self.allocate(live)
-        })?;
-        self.add(state, live, content)
-    }
-
-    fn allocate(&self, live: &Live) -> vulkan::Result<Content> {
-        let size = match self.shape {
-            Shape::Linear(size) => size,
-            Shape::Image(description, _) => {
-                let image = Image::new(live, description)?;
-                let prepared = false;
-                return Ok(Content::Image { image, prepared });
-            }
-        };
-        let host = self.host.get();
-        let imported = match host.filter(|_| self.in_place && live.heap().is_unified()) {
-            Some(Host::Own(shadow)) => shadow.import(live).map(|all| all.slice(0, size)),
-            Some(Host::Application(_)) => (self.host_start().and_then(NonNull::new))
-                .filter(|start| (start.addr().get() as u64).is_multiple_of(BASE_ALIGNMENT))
-                // SAFETY: the application keeps its memory while the object exists, and commands
-                // hold the object until they are complete.
-                .and_then(|start| unsafe { live.heap().import(start, size, None) }),
-            None => None,
-        };
-        let buffer = imported.map_or_else(|| live.heap().buffer(size, Usage::Device), Ok)?;
-        Ok(Content::Buffer(buffer))
-    }
-
-    fn add(&self, state: &mut State, live: &Live, content: Content) -> Result<usize> {
-        let host = self.host_start();
-        let mut holder = state.unused_holder()?;
-        if let Content::Buffer(buffer) = &content {
-            let address = host.map(|start| start.addr() as u64);
-            ensure!(
-                self.addressing != Addressing::Shared || Some(buffer.address()) == address,
-                CL_OUT_OF_RESOURCES,
-                "{} cannot have shared virtual memory at its address",
-                live.adapter().name
-            );
-            if host.is_some() && buffer.mapped() == host {
-                holder = HOST;
-            }
-        }
-        if self.addressing != Addressing::Hidden {
-            // A kernel that follows a stored address writes without saying so.
-            let unwritten = |holders| if holders == 0 { holder } else { holders };
-            state.validity.update(self.range(self.whole()), unwritten);
-        }
-        state.replicas.push(Replica {
-            content,
-            device: Arc::clone(live.device()),
-            holder,
-            setup: None,
-        });
-        Ok(state.replicas.len() - 1)
-    }
-
     /// Brings a run of bytes to a replica from one of its `holders`.
     fn fetch(
         &self,
@@ -420,89 +323,6 @@ impl Storage {
         Ok(start.map(|start| self.place_in(start, area)))
     }
 
-    /// Copies a run from a replica to the private copy, and returns its place there.
-    fn save_run(
-        &self,
-        state: &mut State,
-        index: usize,
-        live: &Live,
-        run: Range<u64>,
-    ) -> Result<HostPlace> {
-        let saved = match &state.saved {
-            Some(saved) => saved,
-            None => state.saved.insert(self.host_pages()?),
-        };
-        let area = self.area(run.clone());
-        let ends = Ends {
-            host: self.place_in(saved.start(), area),
-            device: state.replicas[index].place(live, area)?,
-            extent: area.extent,
-        };
-        // SAFETY: the private copy is this storage's, and the commands that write the run are
-        // complete.
-        unsafe { ends.read(live, live.compute()) }?;
-        state.validity.update(run, |holders| holders | SAVED);
-        Ok(ends.host)
-    }
-
-    /// Frees the private copy once it holds nothing that no other copy does.
-    fn forget_saved(&self, state: &mut State) {
-        let all = self.range(self.whole());
-        if state.saved.is_some() && state.validity.runs(all.clone()).all(|run| run.1 != SAVED) {
-            state.withdraw(all, SAVED);
-            state.saved = None;
-        }
-    }
-
-    /// Gives up the replica on a device that is idle and about to be destroyed. What only it holds
-    /// is saved while `budget` lasts.
-    pub fn evict(&self, live: &Live, budget: &mut u64) {
-        let Some(mut state) = self.state.try_lock_for(SAVE_PATIENCE) else {
-            return;
-        };
-        let Some(index) = state.position(live) else {
-            return;
-        };
-        let (holder, all) = (state.replicas[index].holder, self.range(self.whole()));
-        if holder != HOST {
-            let runs: Vec<_> = state.validity.runs(all.clone()).collect();
-            for (run, _) in runs.into_iter().filter(|run| run.1 == holder) {
-                let Some(left) = budget.checked_sub(run.end - run.start) else {
-                    continue;
-                };
-                *budget = left;
-                if let Err(error) = self.save_run(&mut state, index, live, run) {
-                    log::warn!("cannot save a memory object at exit: {error}");
-                }
-            }
-            state.withdraw(all, holder);
-        }
-        state.replicas.remove(index);
-    }
-
-    /// Reads an area without any device; `None` if one is needed. No command may be running.
-    ///
-    /// # Safety
-    ///
-    /// A box of the area's size is writable at `to`.
-    pub unsafe fn read_offline(&self, area: Area, to: HostPlace) -> Option<Result<()>> {
-        let state = self.state.lock();
-        let written = (state.validity.runs(self.range(area)))
-            .map(|run| run.1)
-            .filter(|&holders| holders != 0);
-        let common = written.reduce(|a, b| a & b | (a | b) & LOST);
-        let Some(holders) = common else {
-            return Some(Ok(()));
-        };
-        let from = self.copy_on_host(&state, area, holders).transpose()?;
-        // SAFETY: the caller's guarantee, and the source is this storage's.
-        Some(from.map(|from| unsafe {
-            if from != to {
-                from.copy_to(to, area.extent);
-            }
-        }))
-    }
-
     /// Frees the replicas, so that no device refers to the application's memory any more.
     pub fn release(&mut self) {
         self.state.get_mut().replicas.clear();
@@ -536,46 +356,5 @@ impl State {
                 "too many devices use the memory object"
             ),
         }
-    }
-}
-
-impl Replica {
-    fn place(&mut self, live: &Live, area: Area) -> Result<Place> {
-        match (&mut self.content, area.position) {
-            (Content::Buffer(buffer), Position::Linear(layout)) => {
-                Ok(Place::Linear(buffer.clone(), layout))
-            }
-            (Content::Image { image, prepared }, Position::Texels(origin)) => {
-                if !*prepared {
-                    let ticket = image.prepare(live)?;
-                    live.submit_recorded()?;
-                    self.setup = Some(ticket);
-                    *prepared = true;
-                }
-                Ok(Place::Texels(image.clone(), origin))
-            }
-            _ => unreachable!("an area has its storage's shape"),
-        }
-    }
-
-    /// # Safety
-    ///
-    /// A box of the area's size is readable at `from`, and no unfinished work uses the area.
-    unsafe fn upload(&mut self, live: &Live, from: HostPlace, area: Area) -> Result<()> {
-        let ends = Ends {
-            host: from,
-            device: self.place(live, area)?,
-            extent: area.extent,
-        };
-        if area.extent.bytes() > SMALL || HostPlace::of(&ends.device).is_some() {
-            // SAFETY: the caller's guarantee.
-            return unsafe { ends.write(live, live.compute()) };
-        }
-        // SAFETY: the caller's guarantee.
-        let ticket = unsafe { ends.record_write(live) }?;
-        live.submit_recorded()?;
-        self.setup = Some(ticket);
-        live.compute().pace();
-        Ok(())
     }
 }

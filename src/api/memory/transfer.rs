@@ -1,0 +1,157 @@
+//! What an object's flags allow, and enqueueing the commands that every kind of memory has.
+
+use std::sync::Arc;
+
+use crate::api::enqueue::Enqueue;
+use crate::api::prelude::*;
+use crate::runtime::command::Nothing;
+use crate::runtime::memory::{
+    Copy, HostPlace, MapAccess, Mapping, Memory, Migrate, Read, Region, Write,
+};
+
+pub fn check_host_reads(memory: &Memory) -> Result<()> {
+    let flags = memory.flags();
+    ensure!(
+        flags.host_reads(),
+        CL_INVALID_OPERATION,
+        "the host may not read an object with flags {:#x}",
+        flags.bits()
+    );
+    Ok(())
+}
+
+pub fn check_host_writes(memory: &Memory) -> Result<()> {
+    let flags = memory.flags();
+    ensure!(
+        flags.host_writes(),
+        CL_INVALID_OPERATION,
+        "the host may not write an object with flags {:#x}",
+        flags.bits()
+    );
+    Ok(())
+}
+
+pub fn check_mutable(memory: &Memory) -> Result<()> {
+    ensure!(
+        !memory.flags().is_immutable(),
+        CL_INVALID_OPERATION,
+        "the memory object is immutable"
+    );
+    Ok(())
+}
+
+pub fn checked_copy(from: Region, to: Region) -> Result<Copy> {
+    check_mutable(to.memory())?;
+    ensure!(
+        !from.overlaps(&to),
+        CL_MEM_COPY_OVERLAP,
+        "the source and the destination overlap"
+    );
+    Ok(Copy { from, to })
+}
+
+/// # Safety
+///
+/// The region's box is writable at `host` until the command is complete.
+pub unsafe fn submit_read(
+    call: Enqueue,
+    kind: cl_command_type,
+    blocking: cl_bool,
+    region: Region,
+    host: HostPlace,
+) -> Result<()> {
+    let (adapter, blocking) = (call.queue().device().adapter(), blocking != CL_FALSE);
+    // SAFETY: the caller's guarantee.
+    let read = unsafe { Read::new(region, host, adapter, blocking) };
+    call.submit(kind, blocking, read)
+}
+
+/// # Safety
+///
+/// The region's box is readable at `host` until the command is complete.
+pub unsafe fn submit_write(
+    call: Enqueue,
+    kind: cl_command_type,
+    blocking: cl_bool,
+    region: Region,
+    host: HostPlace,
+) -> Result<()> {
+    let (adapter, blocking) = (call.queue().device().adapter(), blocking != CL_FALSE);
+    // SAFETY: the caller's guarantee.
+    let write = unsafe { Write::new(region, host, adapter, blocking) };
+    call.submit(kind, blocking, write)
+}
+
+pub fn map_access(memory: &Memory, flags: cl_map_flags) -> Result<MapAccess> {
+    const READ_WRITE: cl_map_flags = CL_MAP_READ | CL_MAP_WRITE;
+    let access = match flags {
+        // No flag asks for whatever the object allows.
+        0 if memory.flags().host_writes() => MapAccess::Write,
+        0 | CL_MAP_READ => MapAccess::Read,
+        CL_MAP_WRITE | READ_WRITE => MapAccess::Write,
+        CL_MAP_WRITE_INVALIDATE_REGION => MapAccess::Replace,
+        _ => bail!(CL_INVALID_VALUE, "invalid map_flags {flags:#x}"),
+    };
+    if access == MapAccess::Read || flags == READ_WRITE {
+        check_host_reads(memory)?;
+    }
+    if access != MapAccess::Read {
+        check_host_writes(memory)?;
+    }
+    Ok(access)
+}
+
+pub fn submit_map(
+    call: Enqueue,
+    kind: cl_command_type,
+    blocking: cl_bool,
+    region: Region,
+    access: MapAccess,
+) -> Result<*mut c_void> {
+    let mapping = Mapping::new(region.clone(), access)?;
+    let host = mapping.host;
+    // The map is open first, because a callback of its event may already end it.
+    mapping.open();
+    let memory = Arc::clone(region.memory());
+    let submitted = match access {
+        MapAccess::Replace => call.submit(kind, blocking != CL_FALSE, Nothing),
+        // SAFETY: the memory behind an object's maps lasts as long as the object.
+        _ => unsafe { submit_read(call, kind, blocking, region, host) },
+    };
+    if submitted.is_err() {
+        Mapping::cancel(&memory, host, access);
+    }
+    submitted.map(|()| host.pointer().cast())
+}
+
+pub fn submit_unmap(call: Enqueue, kind: cl_command_type, mapping: Mapping) -> Result<()> {
+    let submitted = match mapping.access {
+        MapAccess::Read => call.submit(kind, false, Nothing),
+        // SAFETY: the memory behind an object's maps lasts as long as the object.
+        _ => unsafe { submit_write(call, kind, CL_FALSE, mapping.region.clone(), mapping.host) },
+    };
+    submitted.inspect_err(|_| mapping.open())
+}
+
+pub fn submit_migration(
+    call: Enqueue,
+    kind: cl_command_type,
+    regions: Vec<Region>,
+    flags: cl_mem_migration_flags,
+) -> Result<()> {
+    ensure!(!regions.is_empty(), CL_INVALID_VALUE, "the list is empty");
+    ensure!(
+        flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0,
+        CL_INVALID_VALUE,
+        "invalid flags {flags:#x}"
+    );
+    // The host only sees contents through a read or a map, which fetches them itself.
+    if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 {
+        return call.submit(kind, false, Nothing);
+    }
+    let migration = Migrate {
+        regions,
+        keep_contents: flags == 0,
+    };
+    call.submit(kind, false, migration)
+}

@@ -1,0 +1,134 @@
+//! A storage's copy on one device.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::validity::Holders;
+use super::{Addressing, Area, BASE_ALIGNMENT, HOST, Host, Position, Shape, State, Storage};
+use crate::cl::CL_OUT_OF_RESOURCES;
+use crate::error::{Result, ensure};
+use crate::runtime::memory::HostPlace;
+use crate::runtime::memory::staging::{Ends, SMALL};
+use crate::vulkan::{self, Buffer, Device, Image, Live, Place, Ticket, Usage};
+
+pub(super) struct Replica {
+    content: Content,
+    pub device: Arc<Device>,
+    pub holder: Holders,
+    /// The last batch that sets the replica up, outside any queue's order. It is submitted at once,
+    /// as a batch can fail until then, and the command that follows makes other copies stale.
+    pub setup: Option<Ticket>,
+}
+
+pub(super) enum Content {
+    Buffer(Buffer),
+    Image { image: Image, prepared: bool },
+}
+
+impl Storage {
+    /// The position of the replica on this device, which is made if there is none.
+    pub(super) fn replica(&self, state: &mut State, live: &Live) -> Result<usize> {
+        if let Some(index) = state.position(live) {
+            return Ok(index);
+        }
+        let content = self.allocate(live).or_else(|error| {
+            // Batches hold memory that the application has released.
+            (live.compute().wait(live.compute().latest())).map_err(|_| error)?;
+            self.allocate(live)
+        })?;
+        self.add(state, live, content)
+    }
+
+    fn allocate(&self, live: &Live) -> vulkan::Result<Content> {
+        let size = match self.shape {
+            Shape::Linear(size) => size,
+            Shape::Image(description, _) => {
+                let image = Image::new(live, description)?;
+                let prepared = false;
+                return Ok(Content::Image { image, prepared });
+            }
+        };
+        let host = self.host.get();
+        let imported = match host.filter(|_| self.in_place && live.heap().is_unified()) {
+            Some(Host::Own(shadow)) => shadow.import(live).map(|all| all.slice(0, size)),
+            Some(Host::Application(_)) => (self.host_start().and_then(NonNull::new))
+                .filter(|start| (start.addr().get() as u64).is_multiple_of(BASE_ALIGNMENT))
+                // SAFETY: the application keeps its memory while the object exists, and commands
+                // hold the object until they are complete.
+                .and_then(|start| unsafe { live.heap().import(start, size, None) }),
+            None => None,
+        };
+        let buffer = imported.map_or_else(|| live.heap().buffer(size, Usage::Device), Ok)?;
+        Ok(Content::Buffer(buffer))
+    }
+
+    pub(super) fn add(&self, state: &mut State, live: &Live, content: Content) -> Result<usize> {
+        let host = self.host_start();
+        let mut holder = state.unused_holder()?;
+        if let Content::Buffer(buffer) = &content {
+            let address = host.map(|start| start.addr() as u64);
+            ensure!(
+                self.addressing != Addressing::Shared || Some(buffer.address()) == address,
+                CL_OUT_OF_RESOURCES,
+                "{} cannot have shared virtual memory at its address",
+                live.adapter().name
+            );
+            if host.is_some() && buffer.mapped() == host {
+                holder = HOST;
+            }
+        }
+        if self.addressing != Addressing::Hidden {
+            // A kernel that follows a stored address writes without saying so.
+            let unwritten = |holders| if holders == 0 { holder } else { holders };
+            state.validity.update(self.range(self.whole()), unwritten);
+        }
+        state.replicas.push(Replica {
+            content,
+            device: Arc::clone(live.device()),
+            holder,
+            setup: None,
+        });
+        Ok(state.replicas.len() - 1)
+    }
+}
+
+impl Replica {
+    pub(super) fn place(&mut self, live: &Live, area: Area) -> Result<Place> {
+        match (&mut self.content, area.position) {
+            (Content::Buffer(buffer), Position::Linear(layout)) => {
+                Ok(Place::Linear(buffer.clone(), layout))
+            }
+            (Content::Image { image, prepared }, Position::Texels(origin)) => {
+                if !*prepared {
+                    let ticket = image.prepare(live)?;
+                    live.submit_recorded()?;
+                    self.setup = Some(ticket);
+                    *prepared = true;
+                }
+                Ok(Place::Texels(image.clone(), origin))
+            }
+            _ => unreachable!("an area has its storage's shape"),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// A box of the area's size is readable at `from`, and no unfinished work uses the area.
+    pub(super) unsafe fn upload(&mut self, live: &Live, from: HostPlace, area: Area) -> Result<()> {
+        let ends = Ends {
+            host: from,
+            device: self.place(live, area)?,
+            extent: area.extent,
+        };
+        if area.extent.bytes() > SMALL || HostPlace::of(&ends.device).is_some() {
+            // SAFETY: the caller's guarantee.
+            return unsafe { ends.write(live, live.compute()) };
+        }
+        // SAFETY: the caller's guarantee.
+        let ticket = unsafe { ends.record_write(live) }?;
+        live.submit_recorded()?;
+        self.setup = Some(ticket);
+        live.compute().pace();
+        Ok(())
+    }
+}

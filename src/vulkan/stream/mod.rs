@@ -1,0 +1,222 @@
+//! A Vulkan queue as one sequence of batches, numbered by a timeline semaphore.
+//!
+//! Commands go into the open batch. Barriers go between those that collide, in one batch or in two,
+//! so a stream behaves as if its commands ran in the order that they were recorded.
+
+mod submit;
+mod wait;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::batch::{Batch, MAX_STAMPS, Recorder};
+use super::clock::{DeviceClock, Mark, Stamp};
+use super::exit::{self, Milestone};
+use super::hazards::Hazards;
+use super::{Adapter, Error, Live, Result, check};
+pub(super) use wait::WAIT_SLICE;
+
+/// A batch's place in its stream. The default comes before every batch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket(u64);
+
+pub(super) struct Stream {
+    queue: vk::Queue,
+    family: u32,
+    timeline: vk::Semaphore,
+    /// The last batch that was opened, the last that was closed, and the last known to be over,
+    /// having run or failed. They change under `state`'s lock.
+    opened: AtomicU64,
+    closed: AtomicU64,
+    over: AtomicU64,
+    /// The highest value that the semaphore was seen to have.
+    signalled: AtomicU64,
+    has_failures: AtomicBool,
+    state: Mutex<State>,
+}
+
+struct State {
+    open: Option<Batch>,
+    /// `None` stands for a batch that could not be submitted.
+    in_flight: VecDeque<(u64, Option<Batch>)>,
+    /// The next batch, begun while a thread had nothing to do but wait.
+    next: Option<Batch>,
+    spare: Vec<Batch>,
+    /// What the batches in flight touch after their last barrier.
+    hazards: Hazards,
+    /// The value of the other stream's semaphore that this one has waited for.
+    seen: u64,
+    /// The batches that could not be submitted, in order.
+    failures: Vec<(u64, Error)>,
+    clock: DeviceClock,
+}
+
+impl Stream {
+    pub fn new(device: &ash::Device, adapter: &Adapter, family: u32) -> Result<Self> {
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        // SAFETY: the device has timeline semaphores, and a queue of this family.
+        let (timeline, queue) = unsafe {
+            (
+                device.create_semaphore(&info, None),
+                device.get_device_queue(family, 0),
+            )
+        };
+        Ok(Self {
+            queue,
+            family,
+            timeline: check("vkCreateSemaphore", timeline)?,
+            opened: AtomicU64::new(0),
+            closed: AtomicU64::new(0),
+            over: AtomicU64::new(0),
+            signalled: AtomicU64::new(0),
+            has_failures: AtomicBool::new(false),
+            state: Mutex::new(State {
+                open: None,
+                in_flight: VecDeque::new(),
+                next: None,
+                spare: Vec::new(),
+                hazards: Hazards::default(),
+                seen: 0,
+                failures: Vec::new(),
+                clock: DeviceClock::new(
+                    adapter.limits.nanoseconds_per_tick,
+                    adapter.timestamp_bits,
+                ),
+            }),
+        })
+    }
+
+    /// # Safety
+    /// The stream belongs to `device`, which is idle, and is not used again.
+    pub unsafe fn destroy(&self, device: &ash::Device) {
+        let mut state = self.state.lock();
+        (state.open, state.next) = (None, None);
+        state.in_flight.clear();
+        state.spare.clear();
+        // SAFETY: as promised.
+        unsafe { device.destroy_semaphore(self.timeline, None) };
+    }
+}
+
+/// A stream of a device that this thread has entered.
+#[derive(Clone, Copy)]
+pub struct Lane<'a> {
+    live: &'a Live,
+    stream: &'a Stream,
+}
+
+impl<'a> Lane<'a> {
+    pub(super) fn new(live: &'a Live, stream: &'a Stream) -> Self {
+        Self { live, stream }
+    }
+
+    /// Runs `record` on the open batch, under the stream's lock.
+    pub fn record(self, record: impl FnOnce(&mut Recorder<'_>) -> Result<()>) -> Result<Ticket> {
+        self.record_locked(&mut self.stream.state.lock(), record)
+    }
+
+    fn record_locked(
+        self,
+        state: &mut State,
+        record: impl FnOnce(&mut Recorder<'_>) -> Result<()>,
+    ) -> Result<Ticket> {
+        self.live.device().working()?;
+        let batch = match &mut state.open {
+            Some(batch) => batch,
+            None => {
+                let batch = self.open(state)?;
+                state.open.insert(batch)
+            }
+        };
+        let (live, ticket) = (self.live, self.latest());
+        if std::ptr::eq(self.stream, &live.device().compute) {
+            let first = live.recorded.get().map_or(ticket, |(first, _)| first);
+            live.recorded.set(Some((first, ticket)));
+        }
+        let is_first = batch.count == 0;
+        let recorded = record(&mut Recorder { live, batch });
+        if is_first {
+            exit::passed(Milestone::Submission);
+        }
+        recorded.map(|()| ticket)
+    }
+
+    fn open(self, state: &mut State) -> Result<Batch> {
+        if !state.in_flight.is_empty() {
+            self.read_counter();
+            self.reclaim(state);
+        }
+        let mut batch = state.next.take().map_or_else(|| self.begin(state), Ok)?;
+        // Once the host has seen a batch finish, submitting the next is all the order they need.
+        if state.in_flight.is_empty() {
+            state.hazards.clear();
+        }
+        std::mem::swap(&mut state.hazards, &mut batch.hazards);
+        self.stream.opened.fetch_add(1, Release);
+        Ok(batch)
+    }
+
+    fn begin(self, state: &mut State) -> Result<Batch> {
+        let mut batch = match state.spare.pop() {
+            Some(batch) => batch,
+            None => Batch::new(
+                self.live,
+                self.stream.family,
+                vk::CommandBufferLevel::PRIMARY,
+            )?,
+        };
+        batch.begin(self.live, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT)?;
+        Ok(batch)
+    }
+
+    /// Takes the cost of beginning a batch off the next command's path.
+    fn begin_next(self) {
+        let mut state = self.stream.state.lock();
+        if state.next.is_none() {
+            state.next = self.begin(&mut state).ok();
+        }
+    }
+
+    /// Has `stamp` set to when the device reaches this point. It stays 0 where that is unknown.
+    pub fn timestamp(self, stamp: Arc<Stamp>, mark: Mark) -> Result<()> {
+        if self.live.adapter().timestamp_bits == 0 {
+            return Ok(());
+        }
+        let mut state = self.stream.state.lock();
+        if state
+            .open
+            .as_ref()
+            .is_some_and(|batch| batch.stamps.len() == MAX_STAMPS)
+        {
+            self.submit(&mut state)?;
+        }
+        self.record_locked(&mut state, |recorder| recorder.timestamp(stamp, mark))
+            .map(drop)
+    }
+
+    /// The ticket of the last command recorded.
+    pub fn latest(self) -> Ticket {
+        Ticket(self.stream.opened.load(Acquire))
+    }
+
+    /// The earliest batch that is not known to be over.
+    fn oldest(self) -> Ticket {
+        Ticket(self.stream.over.load(Acquire) + 1)
+    }
+
+    fn is_submitted(self, ticket: Ticket) -> bool {
+        ticket.0 <= self.stream.closed.load(Acquire)
+    }
+
+    /// Whether a submitted batch may be unfinished.
+    pub(super) fn is_busy(self) -> bool {
+        self.is_submitted(self.oldest())
+    }
+}
