@@ -6,31 +6,14 @@ use clast_harness::*;
 
 const ADD: &str = "kernel void add(global int *p, int n) { p[0] = 10 * p[0] + n; }";
 
-fn list(events: &[cl_event]) -> (cl_uint, *const cl_event) {
-    (
-        events.len() as cl_uint,
-        if events.is_empty() {
-            null()
-        } else {
-            events.as_ptr()
-        },
-    )
-}
-
-fn with_event(call: impl FnOnce(*mut cl_event) -> cl_int) -> cl_event {
-    let mut event = null_mut();
-    ok(call(&mut event));
-    event
-}
-
 fn marker(queue: cl_command_queue, after: &[cl_event]) -> cl_event {
     let (count, after) = list(after);
-    with_event(|event| unsafe { clEnqueueMarkerWithWaitList(queue, count, after, event) })
+    event_of(|event| unsafe { clEnqueueMarkerWithWaitList(queue, count, after, event) })
 }
 
 fn task(queue: cl_command_queue, kernel: cl_kernel, after: &[cl_event]) -> cl_event {
     let (count, after) = list(after);
-    with_event(|event| unsafe { clEnqueueTask(queue, kernel, count, after, event) })
+    event_of(|event| unsafe { clEnqueueTask(queue, kernel, count, after, event) })
 }
 
 fn wait(events: &[cl_event]) -> cl_int {
@@ -263,12 +246,12 @@ fn profiling_times_are_in_order() {
         let host = (&raw mut value).cast();
         let events = [
             task(queue, kernel, &[gate]),
-            with_event(|e| unsafe {
+            event_of(|e| unsafe {
                 clEnqueueReadBuffer(queue, buffer, 0, 0, 4, host, 0, null(), e)
             }),
             marker(queue, &[]),
             task(queue, kernel, &[]),
-            with_event(|e| unsafe {
+            event_of(|e| unsafe {
                 clEnqueueFillBuffer(queue, buffer, host, 4, 0, 4, 0, null(), e)
             }),
         ];

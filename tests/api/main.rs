@@ -3,7 +3,6 @@
 // Every unsafe block here is a call of OpenCL's C interface, often with deliberately bad arguments.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
-mod buffer;
 mod cache;
 mod event;
 mod il;

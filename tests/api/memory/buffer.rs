@@ -5,6 +5,103 @@ use std::sync::Mutex;
 use super::*;
 
 #[test]
+fn creation_checks_its_arguments() {
+    let output = run(|cl| {
+        let (mut bytes, none) = ([0u8; 16], null_mut());
+        let host = bytes.as_mut_ptr();
+        let largest: cl_ulong = cl.device_info(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+        let cases = [
+            (0, 0, none, CL_INVALID_BUFFER_SIZE),
+            (0, largest as usize + 1, none, CL_INVALID_BUFFER_SIZE),
+            (0, usize::MAX, none, CL_INVALID_BUFFER_SIZE),
+            (0, 16, host, CL_INVALID_HOST_PTR),
+            (CL_MEM_USE_HOST_PTR, 16, none, CL_INVALID_HOST_PTR),
+            (CL_MEM_COPY_HOST_PTR, 16, none, CL_INVALID_HOST_PTR),
+            (
+                CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR,
+                16,
+                host,
+                CL_INVALID_VALUE,
+            ),
+            (
+                CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR,
+                16,
+                host,
+                CL_INVALID_VALUE,
+            ),
+            (
+                CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+                16,
+                none,
+                CL_INVALID_VALUE,
+            ),
+            (
+                CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS,
+                16,
+                none,
+                CL_INVALID_VALUE,
+            ),
+            (1 << 50, 16, none, CL_INVALID_VALUE),
+        ];
+        for (flags, size, host, code) in cases {
+            assert_eq!(
+                new_buffer(cl, flags, size, host),
+                Err(code),
+                "{flags:#x}, {size}"
+            );
+        }
+        let properties = [0x7777, 1, 0];
+        let with_properties = create(|e| unsafe {
+            clCreateBufferWithProperties(cl.context, properties.as_ptr(), 0, 16, null_mut(), e)
+        });
+        assert_eq!(with_properties, Err(CL_INVALID_PROPERTY));
+    });
+    assert_eq!(
+        output.stderr.matches("clCreateBuffer").count(),
+        12,
+        "{output}"
+    );
+}
+
+#[test]
+fn sub_buffers_check_their_arguments_and_inherit() {
+    run(|cl| {
+        let align = alignment(cl);
+        let mut host = vec![0u8; 4 * align];
+        let flags = CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR | CL_MEM_HOST_READ_ONLY;
+        let whole = new_buffer(cl, flags, host.len(), host.as_mut_ptr()).unwrap();
+        let cases = [
+            (0, 0, 0, CL_INVALID_BUFFER_SIZE),
+            (0, align, 3 * align + 1, CL_INVALID_VALUE),
+            (0, align, usize::MAX, CL_INVALID_VALUE),
+            (0, 1, 4, CL_MISALIGNED_SUB_BUFFER_OFFSET),
+            (CL_MEM_READ_WRITE, 0, 4, CL_INVALID_VALUE),
+            (CL_MEM_HOST_WRITE_ONLY, 0, 4, CL_INVALID_VALUE),
+            (CL_MEM_ALLOC_HOST_PTR, 0, 4, CL_INVALID_VALUE),
+        ];
+        for (flags, origin, size, code) in cases {
+            assert_eq!(
+                sub_buffer(whole, flags, origin, size),
+                Err(code),
+                "{flags:#x}, {origin}, {size}"
+            );
+        }
+
+        let inner = sub_buffer(whole, 0, align, 8).unwrap();
+        assert_eq!(sub_buffer(inner, 0, 0, 4), Err(CL_INVALID_MEM_OBJECT));
+        let word = |name| info!(clGetMemObjectInfo(inner, name)).get::<usize>();
+        assert_eq!(word(CL_MEM_FLAGS), flags as usize);
+        assert_eq!([word(CL_MEM_OFFSET), word(CL_MEM_SIZE)], [align, 8]);
+        assert_eq!(word(CL_MEM_HOST_PTR), host.as_ptr().addr() + align);
+        assert_eq!(word(CL_MEM_ASSOCIATED_MEMOBJECT), whole.addr());
+        assert_eq!(
+            try_info!(clGetMemObjectInfo(inner, 0x7777)),
+            Err(CL_INVALID_VALUE)
+        );
+    });
+}
+
+#[test]
 fn bad_arguments_get_their_codes_and_change_nothing() {
     run(|cl| {
         let mut data = [7u8; 512];

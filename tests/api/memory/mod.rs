@@ -5,6 +5,7 @@ mod image;
 mod model;
 mod printf;
 mod svm;
+mod transfer;
 
 use clast_harness::*;
 
@@ -39,6 +40,10 @@ fn map(
     size: usize,
 ) -> Result<*mut c_void, cl_int> {
     create(|e| enqueue!(clEnqueueMapBuffer(cl.queue, buffer, CL_TRUE, flags, offset, size; e)))
+}
+
+fn alignment(cl: &Cl) -> usize {
+    cl.device_info::<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) as usize / 8
 }
 
 fn random_bytes(random: &mut fastrand::Rng, count: usize) -> Vec<u8> {

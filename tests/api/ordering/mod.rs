@@ -59,22 +59,6 @@ extensions! {
     update: clUpdateMutableCommandsKHR(Handle, u32, *const u32, *const *const cl_mutable_dispatch_config_khr) -> cl_int;
 }
 
-/// A wait list as C takes it.
-fn list(events: &[cl_event]) -> (cl_uint, *const cl_event) {
-    (
-        events.len() as cl_uint,
-        events.first().map_or(null(), |_| events.as_ptr()),
-    )
-}
-
-/// The event of the command that `enqueue` adds.
-#[track_caller]
-fn event_of(enqueue: impl FnOnce(*mut cl_event) -> cl_int) -> cl_event {
-    let mut event = null_mut();
-    ok(enqueue(&mut event));
-    event
-}
-
 impl Extensions {
     fn semaphore(&self, cl: &Cl, device: cl_device_id) -> Handle {
         let (kind, devices) = (

@@ -34,6 +34,22 @@ pub fn create<T>(call: impl FnOnce(*mut cl_int) -> *mut T) -> Result<*mut T, cl_
     }
 }
 
+/// A wait list as C takes it.
+pub fn list(events: &[cl_event]) -> (cl_uint, *const cl_event) {
+    (
+        events.len() as cl_uint,
+        events.first().map_or(null(), |_| events.as_ptr()),
+    )
+}
+
+/// The event of the command that `enqueue` adds.
+#[track_caller]
+pub fn event_of(enqueue: impl FnOnce(*mut cl_event) -> cl_int) -> cl_event {
+    let mut event = null_mut();
+    ok(enqueue(&mut event));
+    event
+}
+
 /// An event's execution status.
 pub fn status(event: cl_event) -> cl_int {
     info!(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)).get()

@@ -28,7 +28,7 @@ pub use std::ptr::{null, null_mut};
 
 pub use build::{build_dir, library};
 pub use case::{Case, run, skip};
-pub use cl::{Argument, Cl, Local, create, ok, status};
+pub use cl::{Argument, Cl, Local, create, event_of, list, ok, status};
 pub use info::Info;
 pub use loader::*;
 pub use opencl_sys::*;

@@ -1,91 +1,28 @@
-//! Buffers: creation, sub-buffers, host pointers, transfers and maps.
+//! Reading, writing, copying, filling and mapping buffers.
 
-use clast_harness::*;
-
-fn new(cl: &Cl, flags: cl_mem_flags, size: usize, host: *mut u8) -> Result<cl_mem, cl_int> {
-    create(|e| unsafe { clCreateBuffer(cl.context, flags, size, host.cast(), e) })
-}
-
-fn part(of: cl_mem, flags: cl_mem_flags, origin: usize, size: usize) -> Result<cl_mem, cl_int> {
-    let region = [origin, size];
-    let kind = CL_BUFFER_CREATE_TYPE_REGION;
-    create(|e| unsafe { clCreateSubBuffer(of, flags, kind, region.as_ptr().cast(), e) })
-}
+use super::*;
 
 fn read(cl: &Cl, from: cl_mem, at: usize, to: &mut [u8]) -> cl_int {
     let (size, to) = (to.len(), to.as_mut_ptr().cast());
-    unsafe { clEnqueueReadBuffer(cl.queue, from, CL_TRUE, at, size, to, 0, null(), null_mut()) }
+    enqueue!(clEnqueueReadBuffer(cl.queue, from, CL_TRUE, at, size, to))
 }
 
 fn write(cl: &Cl, to: cl_mem, at: usize, from: &[u8]) -> cl_int {
     let (size, from) = (from.len(), from.as_ptr().cast());
-    unsafe { clEnqueueWriteBuffer(cl.queue, to, CL_TRUE, at, size, from, 0, null(), null_mut()) }
+    enqueue!(clEnqueueWriteBuffer(cl.queue, to, CL_TRUE, at, size, from))
 }
 
-fn copy(cl: &Cl, from: (cl_mem, usize), to: (cl_mem, usize), size: usize) -> cl_int {
-    unsafe {
-        clEnqueueCopyBuffer(
-            cl.queue,
-            from.0,
-            to.0,
-            from.1,
-            to.1,
-            size,
-            0,
-            null(),
-            null_mut(),
-        )
-    }
+fn copy(cl: &Cl, (from, a): (cl_mem, usize), (to, b): (cl_mem, usize), size: usize) -> cl_int {
+    enqueue!(clEnqueueCopyBuffer(cl.queue, from, to, a, b, size))
 }
 
 fn fill(cl: &Cl, to: cl_mem, pattern: &[u8], at: usize, size: usize) -> cl_int {
     let (length, pattern) = (pattern.len(), pattern.as_ptr().cast());
-    unsafe {
-        clEnqueueFillBuffer(
-            cl.queue,
-            to,
-            pattern,
-            length,
-            at,
-            size,
-            0,
-            null(),
-            null_mut(),
-        )
-    }
-}
-
-fn map(
-    cl: &Cl,
-    of: cl_mem,
-    flags: cl_map_flags,
-    at: usize,
-    size: usize,
-) -> Result<*mut u8, cl_int> {
-    let queue = cl.queue;
-    create(|e| unsafe {
-        clEnqueueMapBuffer(
-            queue,
-            of,
-            CL_TRUE,
-            flags,
-            at,
-            size,
-            0,
-            null(),
-            null_mut(),
-            e,
-        )
-        .cast()
-    })
+    enqueue!(clEnqueueFillBuffer(cl.queue, to, pattern, length, at, size))
 }
 
 fn unmap(cl: &Cl, of: cl_mem, pointer: *mut u8) -> cl_int {
-    unsafe { clEnqueueUnmapMemObject(cl.queue, of, pointer.cast(), 0, null(), null_mut()) }
-}
-
-fn alignment(cl: &Cl) -> usize {
-    cl.device_info::<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) as usize / 8
+    enqueue!(clEnqueueUnmapMemObject(cl.queue, of, pointer.cast()))
 }
 
 /// An origin with its row and slice pitches.
@@ -141,99 +78,6 @@ fn write_rect(cl: &Cl, from: (&[u8], Corner), to: (cl_mem, Corner), region: [usi
 }
 
 #[test]
-fn creation_checks_its_arguments() {
-    let output = run(|cl| {
-        let (mut bytes, none) = ([0u8; 16], null_mut());
-        let host = bytes.as_mut_ptr();
-        let largest: cl_ulong = cl.device_info(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-        let cases = [
-            (0, 0, none, CL_INVALID_BUFFER_SIZE),
-            (0, largest as usize + 1, none, CL_INVALID_BUFFER_SIZE),
-            (0, usize::MAX, none, CL_INVALID_BUFFER_SIZE),
-            (0, 16, host, CL_INVALID_HOST_PTR),
-            (CL_MEM_USE_HOST_PTR, 16, none, CL_INVALID_HOST_PTR),
-            (CL_MEM_COPY_HOST_PTR, 16, none, CL_INVALID_HOST_PTR),
-            (
-                CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR,
-                16,
-                host,
-                CL_INVALID_VALUE,
-            ),
-            (
-                CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR,
-                16,
-                host,
-                CL_INVALID_VALUE,
-            ),
-            (
-                CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
-                16,
-                none,
-                CL_INVALID_VALUE,
-            ),
-            (
-                CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS,
-                16,
-                none,
-                CL_INVALID_VALUE,
-            ),
-            (1 << 50, 16, none, CL_INVALID_VALUE),
-        ];
-        for (flags, size, host, code) in cases {
-            assert_eq!(new(cl, flags, size, host), Err(code), "{flags:#x}, {size}");
-        }
-        let properties = [0x7777, 1, 0];
-        let with_properties = create(|e| unsafe {
-            clCreateBufferWithProperties(cl.context, properties.as_ptr(), 0, 16, null_mut(), e)
-        });
-        assert_eq!(with_properties, Err(CL_INVALID_PROPERTY));
-    });
-    assert_eq!(
-        output.stderr.matches("clCreateBuffer").count(),
-        12,
-        "{output}"
-    );
-}
-
-#[test]
-fn sub_buffers_check_their_arguments_and_inherit() {
-    run(|cl| {
-        let align = alignment(cl);
-        let mut host = vec![0u8; 4 * align];
-        let flags = CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR | CL_MEM_HOST_READ_ONLY;
-        let whole = new(cl, flags, host.len(), host.as_mut_ptr()).unwrap();
-        let cases = [
-            (0, 0, 0, CL_INVALID_BUFFER_SIZE),
-            (0, align, 3 * align + 1, CL_INVALID_VALUE),
-            (0, align, usize::MAX, CL_INVALID_VALUE),
-            (0, 1, 4, CL_MISALIGNED_SUB_BUFFER_OFFSET),
-            (CL_MEM_READ_WRITE, 0, 4, CL_INVALID_VALUE),
-            (CL_MEM_HOST_WRITE_ONLY, 0, 4, CL_INVALID_VALUE),
-            (CL_MEM_ALLOC_HOST_PTR, 0, 4, CL_INVALID_VALUE),
-        ];
-        for (flags, origin, size, code) in cases {
-            assert_eq!(
-                part(whole, flags, origin, size),
-                Err(code),
-                "{flags:#x}, {origin}, {size}"
-            );
-        }
-
-        let inner = part(whole, 0, align, 8).unwrap();
-        assert_eq!(part(inner, 0, 0, 4), Err(CL_INVALID_MEM_OBJECT));
-        let word = |name| info!(clGetMemObjectInfo(inner, name)).get::<usize>();
-        assert_eq!(word(CL_MEM_FLAGS), flags as usize);
-        assert_eq!([word(CL_MEM_OFFSET), word(CL_MEM_SIZE)], [align, 8]);
-        assert_eq!(word(CL_MEM_HOST_PTR), host.as_ptr().addr() + align);
-        assert_eq!(word(CL_MEM_ASSOCIATED_MEMOBJECT), whole.addr());
-        assert_eq!(
-            try_info!(clGetMemObjectInfo(inner, 0x7777)),
-            Err(CL_INVALID_VALUE)
-        );
-    });
-}
-
-#[test]
 fn transfers_check_their_arguments_and_change_nothing() {
     run(|cl| {
         let align = alignment(cl);
@@ -255,7 +99,7 @@ fn transfers_check_their_arguments_and_change_nothing() {
             assert_eq!(fill(cl, a, &vec![1; length], at, size), CL_INVALID_VALUE);
         }
         assert_eq!(copy(cl, (a, 0), (a, 7), 8), CL_MEM_COPY_OVERLAP);
-        let halves = [0, align].map(|origin| part(a, 0, origin, size - origin).unwrap());
+        let halves = [0, align].map(|origin| sub_buffer(a, 0, origin, size - origin).unwrap());
         assert_eq!(
             copy(cl, (halves[0], align), (halves[1], 4), 8),
             CL_MEM_COPY_OVERLAP
@@ -266,7 +110,7 @@ fn transfers_check_their_arguments_and_change_nothing() {
         assert_eq!(map(cl, a, CL_MAP_READ, 0, 0), Err(CL_INVALID_VALUE));
         assert_eq!(unmap(cl, a, bytes.as_mut_ptr()), CL_INVALID_VALUE);
 
-        let hidden = new(cl, CL_MEM_HOST_NO_ACCESS, 8, null_mut()).unwrap();
+        let hidden = new_buffer(cl, CL_MEM_HOST_NO_ACCESS, 8, null_mut()).unwrap();
         assert_eq!(read(cl, hidden, 0, &mut bytes), CL_INVALID_OPERATION);
         assert_eq!(write(cl, hidden, 0, &bytes), CL_INVALID_OPERATION);
         assert_eq!(
@@ -320,10 +164,12 @@ fn a_map_of_a_host_pointer_is_that_pointer() {
         for (start, size) in [(page, 1 << 12), (page + 1, 1001)] {
             host.fill(1);
             let pointer = host[start..].as_mut_ptr();
-            let buffer = new(cl, CL_MEM_USE_HOST_PTR, size, pointer).unwrap();
+            let buffer = new_buffer(cl, CL_MEM_USE_HOST_PTR, size, pointer).unwrap();
             cl.launch(kernel, &[&buffer], &[size]);
-            let mapped = map(cl, buffer, CL_MAP_READ | CL_MAP_WRITE, 10, 20).unwrap();
-            let again = map(cl, buffer, CL_MAP_READ, 100, 20).unwrap();
+            let mapped = map(cl, buffer, CL_MAP_READ | CL_MAP_WRITE, 10, 20)
+                .unwrap()
+                .cast::<u8>();
+            let again = map(cl, buffer, CL_MAP_READ, 100, 20).unwrap().cast::<u8>();
             assert_eq!(
                 [mapped, again],
                 [10, 100].map(|at| pointer.wrapping_add(at))
@@ -356,12 +202,14 @@ fn large_transfers_keep_every_byte() {
         let data = block.repeat(600);
         let (from, to) = (
             cl.buffer(&data),
-            new(cl, 0, data.len() + 3, null_mut()).unwrap(),
+            new_buffer(cl, 0, data.len() + 3, null_mut()).unwrap(),
         );
         ok(write(cl, to, 3, &data));
         assert!(cl.read::<u8>(to)[3..] == data);
         ok(copy(cl, (from, 0), (to, 1), data.len()));
-        let mapped = map(cl, to, CL_MAP_READ, 1, data.len()).unwrap();
+        let mapped = map(cl, to, CL_MAP_READ, 1, data.len())
+            .unwrap()
+            .cast::<u8>();
         assert!(unsafe { std::slice::from_raw_parts(mapped, data.len()) } == data);
     });
 }
@@ -383,9 +231,13 @@ fn random_commands_match_a_model() {
             .into_iter()
             .enumerate()
         {
-            let whole = new(cl, flags, SIZE, host[i * SIZE..].as_mut_ptr()).unwrap();
+            let whole = new_buffer(cl, flags, SIZE, host[i * SIZE..].as_mut_ptr()).unwrap();
             buffers.push((whole, i * SIZE, SIZE));
-            buffers.push((part(whole, 0, 1024, 2048).unwrap(), i * SIZE + 1024, 2048));
+            buffers.push((
+                sub_buffer(whole, 0, 1024, 2048).unwrap(),
+                i * SIZE + 1024,
+                2048,
+            ));
         }
         let source = "kernel void f(global uchar *to, global const uchar *from) {
             to[get_global_id(0)] += 3 * from[get_global_id(0)];
@@ -434,7 +286,7 @@ fn random_commands_match_a_model() {
                 6 => {
                     let flags =
                         [CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION][rng.usize(..3)];
-                    let pointer = map(cl, a, flags, at, size).unwrap();
+                    let pointer = map(cl, a, flags, at, size).unwrap().cast::<u8>();
                     let mapped = unsafe { std::slice::from_raw_parts_mut(pointer, size) };
                     match flags {
                         CL_MAP_WRITE_INVALIDATE_REGION => mapped.copy_from_slice(&bytes[..size]),
