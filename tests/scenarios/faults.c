@@ -4,15 +4,6 @@
 
 #include "support/extensions.h"
 
-static void arm(enum fault fault, enum call call, int skip)
-{
-    probe()->fault = NO_FAULT;
-    probe()->has_struck = 0;
-    probe()->call = call;
-    probe()->skip = skip;
-    probe()->fault = fault;
-}
-
 // The workload is a list of steps. Each returns its first error, and may be tried again.
 static struct app app;
 static cl_mem result, on_host, image;

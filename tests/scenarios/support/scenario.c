@@ -125,6 +125,15 @@ struct probe *probe(void)
     return mapped ? mapped : (mapped = map_probe());
 }
 
+void arm(enum fault fault, enum call call, int skip)
+{
+    probe()->fault = NO_FAULT;
+    probe()->has_struck = 0;
+    probe()->call = call;
+    probe()->skip = skip;
+    probe()->fault = fault;
+}
+
 static int entries(const char *path)
 {
     DIR *dir = opendir(path);

@@ -64,6 +64,8 @@ char *scratch_path(const char *name);
 char *program_path(const char *name);
 
 struct probe *probe(void);
+// Has the fault strike at this call, after letting `skip` of them through.
+void arm(enum fault fault, enum call call, int skip);
 
 // What the process holds.
 struct usage {
