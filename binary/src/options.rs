@@ -27,7 +27,6 @@ pub struct Options {
     /// `None` is OpenCL C 1.2.
     pub standard: Option<Standard>,
     pub math: Math,
-    pub optimization_disabled: bool,
     pub uniform_work_groups: bool,
     pub argument_info: bool,
     pub warnings_hidden: bool,
@@ -92,6 +91,9 @@ pub enum OptionError {
     LinkOptionsWithoutLibrary,
 }
 
+/// Options that were read from a file may start with one.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 const STANDARDS: [(&str, Standard); 10] = [
     ("CL", Standard::C10),
     ("CL1.0", Standard::C10),
@@ -106,43 +108,28 @@ const STANDARDS: [(&str, Standard); 10] = [
 ];
 
 /// How other vendors' tuning and reporting options start. None of them changes a program's meaning.
+#[rustfmt::skip]
 const FOREIGN_PREFIXES: &[&str] = &[
-    "-cl-nv-",
-    "-nv-",
-    "-cl-intel-",
-    "-ze-",
-    "-cl-arm-",
-    "-qcom-",
-    "-cl-mali-",
-    "-cl-auto-vectorize-",
-    "-fbin-",
-    "-fno-bin-",
-    "-save-temps",
-    "-gline-",
-    "-funroll-",
-    "-fno-unroll-",
-    "-fkernel-",
+    "-cl-nv-", "-nv-", "-cl-intel-", "-ze-", "-cl-amd-", "-cl-arm-", "-cl-mali-", "-qcom-",
+    "-cl-auto-vectorize-", "-fbin-", "-fno-bin-", "-fkernel-", "-save-temps",
+    "-gline-", "-funroll-", "-fno-unroll-", "-fdiagnostics-", "-ferror-limit=",
 ];
 
+/// Such options in full.
+#[rustfmt::skip]
 const FOREIGN_OPTIONS: &[&str] = &[
-    "-O",
-    "-O0",
-    "-O1",
-    "-O2",
-    "-O3",
-    "-O4",
-    "-O5",
-    "-Os",
-    "-legacy",
-    "-frontend=edg",
-    "-fno-alias",
-    "-fstrict-aliasing",
-    "-fno-strict-aliasing",
-    "-finline-functions",
-    "-fno-inline",
-    "-fuse-native",
-    "-cl-take-global-address",
-    "-pedantic",
+    "-O", "-O0", "-O1", "-O2", "-O3", "-O4", "-O5", "-Os", "-Oz", "-Og", "-Ofast", "-ffast-math",
+    "-g0", "-g1", "-g2", "-g3", "-ggdb", "-v", "-pedantic", "-fcolor-diagnostics",
+    "-fno-alias", "-fstrict-aliasing", "-fno-strict-aliasing", "-finline-functions", "-fno-inline",
+    "-fno-builtin", "-fvectorize", "-fno-vectorize", "-fslp-vectorize", "-fno-slp-vectorize",
+    "-legacy", "-frontend=edg", "-fuse-native", "-m64", "-mcumode", "-mwavefrontsize64",
+    "-cl-take-global-address", "-cl-no-prera-scheduling",
+];
+
+/// Such options whose value is the next word.
+#[rustfmt::skip]
+const FOREIGN_WITH_VALUE: &[&str] = &[
+    "-cl-nv-maxrregcount", "-cl-nv-opt-level", "-cl-nv-arch", "-mllvm", "-igc_opts", "-s",
 ];
 
 impl Options {
@@ -158,7 +145,7 @@ impl Options {
             ..Self::default()
         };
         let mut link_options_enabled = false;
-        let mut words = split(text)?.into_iter();
+        let mut words = split(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text))?.into_iter();
         while let Some(word) = words.next() {
             let name = String::from_utf8_lossy(&word).into_owned();
             let for_linking = match name.as_str() {
@@ -169,6 +156,13 @@ impl Options {
                 "-enable-link-options" => {
                     link_options_enabled = true;
                     true
+                }
+                _ if FOREIGN_WITH_VALUE.contains(&name.as_str()) => {
+                    let value = words
+                        .next()
+                        .map(|value| format!(" {}", value.escape_ascii()));
+                    options.ignored.push(name + &value.unwrap_or_default());
+                    continue;
                 }
                 _ if options.take_flag(&name) => continue,
                 _ => {
@@ -202,12 +196,11 @@ impl Options {
                 math.finite_only = true;
                 math.fast_relaxed = true;
             }
-            "-cl-opt-disable" => self.optimization_disabled = true,
             "-cl-uniform-work-group-size" => self.uniform_work_groups = true,
             "-cl-kernel-arg-info" => self.argument_info = true,
             "-w" => self.warnings_hidden = true,
             // Standard options that permit something, and ask for nothing.
-            "-g" | "-cl-strict-aliasing" | "-cl-no-subgroup-ifp" => {}
+            "-g" | "-cl-opt-disable" | "-cl-strict-aliasing" | "-cl-no-subgroup-ifp" => {}
             _ if is_foreign(name) => self.ignored.push(name.to_owned()),
             _ => match name.strip_prefix("-W") {
                 Some(warning) if is_warning_name(warning) => self.warnings.push(warning.to_owned()),
@@ -231,7 +224,7 @@ impl Options {
             self.standard = Some(*standard);
             return Ok(());
         }
-        let option = ["-D", "-U", "-I"]
+        let option = ["-D", "-U", "-I", "-isystem"]
             .into_iter()
             .find(|option| name.starts_with(option))
             .or((name == "-include").then_some("-include"))
@@ -243,7 +236,7 @@ impl Options {
         match option {
             "-D" => self.macros.push(Macro::Define(checked_macro(value)?)),
             "-U" => self.macros.push(Macro::Undefine(checked_macro(value)?)),
-            "-I" => self.include_directories.push(value),
+            "-I" | "-isystem" => self.include_directories.push(value),
             _ => self.preludes.push(value),
         }
         Ok(())
@@ -297,7 +290,8 @@ fn checked_macro(text: Vec<u8>) -> Result<Vec<u8>, OptionError> {
 
 /// Splits at white space. Double quotes group anywhere and are removed. Single quotes do so where
 /// they open a word or a value, unless they make a character constant in a macro's value; elsewhere
-/// they are an apostrophe. A backslash protects a quote, a space or a backslash.
+/// they are an apostrophe. A backslash protects a quote, a space or a backslash, and at the end of a
+/// line it is white space.
 fn split(text: &[u8]) -> Result<Vec<Vec<u8>>, OptionError> {
     let mut words = Vec::new();
     let mut word: Option<Vec<u8>> = None;
@@ -306,7 +300,8 @@ fn split(text: &[u8]) -> Result<Vec<Vec<u8>>, OptionError> {
     let mut rest = text;
     while let [byte, after @ ..] = rest {
         rest = after;
-        if quote.is_none() && byte.is_ascii_whitespace() {
+        let continues_line = matches!((byte, rest), (b'\\', [b'\r' | b'\n', ..]));
+        if quote.is_none() && (byte.is_ascii_whitespace() || continues_line) {
             words.extend(word.take());
             in_macro_value = false;
             continue;

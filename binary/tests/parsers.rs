@@ -19,6 +19,8 @@ fn directories_in_every_spelling() {
         r"-I '/a b'",
         r"-I/a\ b",
         "\t-I\r\n/a\" \"b\n",
+        "\u{feff}-w \\\r\n -I\\\n'/a b'\\\n",
+        "-isystem '/a b'",
     ] {
         assert_eq!(
             parse(text).unwrap().include_directories,
@@ -65,6 +67,12 @@ fn implied_and_foreign_options() {
     assert!(options.math.finite_only && options.math.no_signed_zeros && options.math.mad);
     assert_eq!(options.ignored, ["-cl-nv-verbose", "-O3"]);
     assert_eq!(options.standard, Some(Standard::C20));
+    let spaced = parse("-cl-nv-maxrregcount 32 -mllvm -load=a.so -w").unwrap();
+    assert_eq!(
+        spaced.ignored,
+        ["-cl-nv-maxrregcount 32", "-mllvm -load=a.so"]
+    );
+    assert!(spaced.warnings_hidden);
 }
 
 #[test]
