@@ -11,7 +11,7 @@ use std::process::{self, Command};
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-const SHIMS: [&str; 2] = ["src/frontend/clang/shim.cpp", "src/frontend/llvm/shim.cpp"];
+const SHIMS: [&str; 2] = ["src/frontend/clang/shim.cpp", "src/llvm/shim.cpp"];
 const BUILTINS: &str = "builtins";
 
 /// Enough to shrink the bitcode. The real optimization follows inlining into a kernel.

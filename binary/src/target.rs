@@ -71,6 +71,15 @@ impl FloatSupport {
 }
 
 impl Target {
+    /// For floats of 16, 32 or 64 bits, if the device has them.
+    pub fn float(&self, bits: u32) -> Option<FloatSupport> {
+        match bits {
+            16 => self.half,
+            32 => Some(self.single),
+            _ => self.double,
+        }
+    }
+
     /// A device with every optional feature.
     pub fn full() -> Self {
         let float = FloatSupport {

@@ -25,7 +25,6 @@ PURE bool __clast_has_fused_fma(uint bits);
 PURE bool __clast_has_exact_divide_sqrt(uint bits);
 PURE bool __clast_has_fine_approximations(uint bits);
 PURE bool __clast_has_denormals(uint bits);
-PURE bool __clast_has_doubles(void);
 PURE bool __clast_has_halves(void);
 PURE bool __clast_has_float_atomic_add(void);
 PURE bool __clast_has_integer_dot_product(void);

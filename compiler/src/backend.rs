@@ -1,10 +1,11 @@
 //! The back end: one kernel's optimized LLVM IR to Vulkan SPIR-V.
 
 use clast_binary::shader::Shader;
-use clast_binary::target::Target;
 
-pub use crate::import::import;
+use crate::frontend::kernel::Kernel;
+use crate::import::import;
 use crate::ir::{self, Module};
+use crate::llvm::Location;
 use crate::{passes, spirv};
 
 #[derive(Debug, thiserror::Error)]
@@ -12,8 +13,7 @@ pub enum Error {
     #[error("{}error: {construct} is not supported", .location.as_ref().map_or(String::new(), |at| format!("{at}: ")))]
     Unsupported {
         construct: String,
-        /// As `file:line`.
-        location: Option<String>,
+        location: Option<Location>,
     },
     #[error("internal compiler error: {0}")]
     Internal(String),
@@ -30,7 +30,8 @@ impl Error {
 
 /// Turns pointers into device addresses and indices into arrays. Also gives the parts of the
 /// [`Shader`] that describe the kernel's use of memory.
-pub fn legalize(mut module: Module, target: &Target) -> Result<(Module, Shader), Error> {
+pub fn legalize(kernel: &Kernel<'_>) -> Result<(Module, Shader), Error> {
+    let (mut module, target) = (import(kernel)?, &kernel.target);
     passes::remove_dead_code(&mut module);
     passes::flatten_switches(&mut module);
     if target.compiles_slowly {
@@ -46,8 +47,11 @@ pub fn legalize(mut module: Module, target: &Target) -> Result<(Module, Shader),
     Ok((module, shader))
 }
 
-/// Makes the shader, but for its constants and `printf` calls, which the front end knows.
-pub fn lower(module: Module, target: &Target) -> Result<Shader, Error> {
-    let (module, shader) = legalize(module, target)?;
-    spirv::emit(&module, target, shader)
+pub fn lower(kernel: Kernel<'_>) -> Result<Shader, Error> {
+    let (module, shader) = legalize(&kernel)?;
+    Ok(Shader {
+        constants: kernel.constants,
+        printf_calls: kernel.printf_calls,
+        ..spirv::emit(&module, &kernel.target, shader)?
+    })
 }

@@ -12,9 +12,9 @@ use clast_binary::protocol::Input;
 use clast_binary::target::Target;
 use rspirv::binary::Disassemble;
 
-use crate::frontend::llvm::Context;
 use crate::frontend::{self, Session, kernel};
-use crate::{backend, job};
+use crate::llvm::{self, Context};
+use crate::{backend, import};
 
 const SPIRV_MAGIC: [u8; 4] = rspirv::spirv::MAGIC_NUMBER.to_le_bytes();
 
@@ -87,10 +87,14 @@ pub enum Error {
     Options(#[from] OptionError),
     #[error("error: cannot disassemble: {0}")]
     Disassembly(#[from] rspirv::binary::ParseState),
+    #[error("error: {0}")]
+    Llvm(#[from] llvm::Error),
     #[error(transparent)]
     Front(#[from] frontend::Error),
     #[error(transparent)]
     Back(#[from] backend::Error),
+    #[error("{1}\nnote: in kernel '{0}'")]
+    InKernel(String, Box<Error>),
 }
 
 impl Command {
@@ -116,6 +120,7 @@ impl Command {
                 Some(name) => self.emit_kernel(&program, name, &target, &mut out)?,
                 None => (program.kernels.iter()).try_for_each(|each| {
                     self.emit_kernel(&program, &each.name, &target, &mut out)
+                        .map_err(|error| Error::InKernel(each.name.clone(), error.into()))
                 })?,
             },
         }
@@ -182,19 +187,17 @@ impl Command {
         let kernel = kernel::prepare(&context, program, name, target)?;
         match self.emit {
             Stage::Llvm => return Ok(write!(out, "{}", kernel.module)?),
-            Stage::Ir => return Ok(write!(out, "{}", job::import(&kernel)?)?),
-            Stage::Legal => {
-                let (module, _) = backend::legalize(job::import(&kernel)?, &kernel.target)?;
-                return Ok(write!(out, "{module}")?);
-            }
+            Stage::Ir => return Ok(write!(out, "{}", import::import(&kernel)?)?),
+            Stage::Legal => return Ok(write!(out, "{}", backend::legalize(&kernel)?.0)?),
             _ => {}
         }
-        let mut shader = job::lower(kernel)?;
+        let mut shader = backend::lower(kernel)?;
         let spirv = std::mem::take(&mut shader.spirv);
         if let Some(directory) = &self.output {
             let path = directory.join(format!("{}.spv", name.replace('/', "_")));
             let bytes: Vec<u8> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-            fs::write(&path, bytes).map_err(|error| Error::File(path, error))?;
+            let written = fs::create_dir_all(directory).and_then(|()| fs::write(&path, bytes));
+            written.map_err(|error| Error::File(path, error))?;
         } else if self.emit == Stage::Spirv {
             writeln!(
                 out,

@@ -4,12 +4,10 @@ use std::fmt::Display;
 
 use clast_binary::program::Program;
 use clast_binary::protocol::{Job, Outcome, Request, Response};
-use clast_binary::shader::Shader;
 
-use crate::frontend::kernel::{self, Kernel};
-use crate::frontend::llvm::Context;
-use crate::frontend::{self, Session};
-use crate::{backend, ir};
+use crate::backend;
+use crate::frontend::{self, Session, kernel};
+use crate::llvm::Context;
 
 /// What messages call a source that the driver sent.
 const SOURCE_NAME: &str = "<source>";
@@ -50,27 +48,9 @@ fn outcome(session: &mut Session<'_>, request: &Request) -> Result<Outcome, Erro
         }
         Job::Lower { program, kernel } => {
             let context = Context::new();
-            Outcome::Shader(lower(kernel::prepare(
-                &context,
-                program,
-                kernel,
-                &request.target,
-            )?)?)
+            let kernel = kernel::prepare(&context, program, kernel, &request.target)?;
+            Outcome::Shader(backend::lower(kernel)?)
         }
-    })
-}
-
-pub fn import(kernel: &Kernel<'_>) -> Result<ir::Module, backend::Error> {
-    // SAFETY: `kernel` owns the module that the function is in.
-    unsafe { backend::import(kernel.function.raw(), kernel.signature) }
-}
-
-pub fn lower(kernel: Kernel<'_>) -> Result<Shader, backend::Error> {
-    let shader = backend::lower(import(&kernel)?, &kernel.target)?;
-    Ok(Shader {
-        constants: kernel.constants,
-        printf_calls: kernel.printf_calls,
-        ..shader
     })
 }
 

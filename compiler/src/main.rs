@@ -6,6 +6,7 @@ mod frontend;
 mod import;
 mod ir;
 mod job;
+mod llvm;
 mod passes;
 mod server;
 mod spirv;

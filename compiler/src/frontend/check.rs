@@ -5,19 +5,13 @@ use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kernel::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, builtin_for_intrinsic};
-use super::llvm::{Module, Opcode, TypeKind, Value};
 use super::mangle::plain_name;
 use super::{Error, Fault, Result, library};
+use crate::import::{translates_atomic, translates_intrinsic};
+use crate::llvm::{Module, Opcode, Type, TypeKind, Value};
 
 /// How many faults are reported.
 const MAX_FAULTS: usize = 20;
-
-/// The families of LLVM's intrinsics that the passes remove or the back end translates.
-const INTRINSICS: &str = "abs annotation arithmetic assume bitreverse bswap canonicalize ctlz ctpop \
-    cttz dbg debugtrap expect experimental fmuladd fshl fshr invariant is lifetime maximumnum \
-    maxnum memcpy memmove memset minimumnum minnum nearbyint objectsize prefetch ptr ptrmask \
-    roundeven sadd scmp smax smin smul ssub stackrestore stacksave trap uadd ucmp umax umin umul \
-    usub var vector";
 
 /// Checks a module from which all that no kernel reaches has been dropped.
 pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
@@ -29,7 +23,11 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
     for symbol in module.functions().into_iter().chain(module.variables()) {
         let name = source_name(symbol);
         if symbol.is_declaration() && !is_provided(symbol) {
-            report(a_use(symbol), format!("'{name}' is used but never defined"));
+            let message = match name.starts_with("__") && name.contains("_pipe") {
+                true => "pipes are not supported".to_owned(),
+                false => format!("'{name}' is used but never defined"),
+            };
+            report(a_use(symbol), message);
         } else if symbol.is_function() && symbol.is_intrinsic() && !is_known_intrinsic(symbol) {
             report(
                 a_use(symbol),
@@ -47,7 +45,7 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
             if let Some(message) = unsupported(instruction) {
                 report(Some(instruction), message);
             }
-            if matches!(instruction.opcode(), Some(Opcode::LLVMAlloca))
+            if instruction.is(Opcode::LLVMAlloca)
                 && module.size_of(instruction.allocated_type()) > MAX_PRIVATE_BYTES
             {
                 let uses = instruction.users().into_iter();
@@ -77,6 +75,7 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
             format!("recursion is not allowed, and '{name}' is recursive"),
         );
     }
+    faults.dedup();
     faults.truncate(MAX_FAULTS);
     if faults.is_empty() {
         Ok(())
@@ -135,16 +134,14 @@ fn is_provided(symbol: Value) -> bool {
 
 fn is_known_intrinsic(function: Value) -> bool {
     let name = function.name();
-    let family = name.split('.').nth(1);
-    INTRINSICS.split(' ').any(|known| Some(known) == family)
+    // The passes answer `llvm.objectsize`.
+    name.starts_with("llvm.objectsize.")
+        || translates_intrinsic(&name)
         || builtin_for_intrinsic(function).is_some()
 }
 
 fn unsupported(instruction: Value) -> Option<String> {
-    let bits = |value: Value| match value.ty().lanes().0.kind() {
-        TypeKind::Integer { bits } | TypeKind::Float { bits } => bits,
-        _ => 64,
-    };
+    let is_word = |ty: Type| matches!(ty.bits(), 32 | 64) || ty.space().is_some();
     let construct = match (instruction.opcode()?, instruction.callee()) {
         (_, Some(callee)) if callee.is_assembly() => "inline assembly",
         (_, Some(callee)) if !callee.is_function() => "a call through a pointer",
@@ -158,26 +155,16 @@ fn unsupported(instruction: Value) -> Option<String> {
         (Opcode::LLVMAlloca, _) if !instruction.operand(0).is_constant() => {
             "an array of variable length"
         }
-        // Clang reduces a shift's distance so, and the passes remove that.
-        (Opcode::LLVMURem, _) if instruction.operand(1).is_constant() => return None,
-        (Opcode::LLVMUDiv | Opcode::LLVMSDiv | Opcode::LLVMURem | Opcode::LLVMSRem, _)
-            if bits(instruction) > 64 =>
-        {
-            "division of integers of more than 64 bits"
-        }
-        (Opcode::LLVMFPToUI | Opcode::LLVMFPToSI | Opcode::LLVMUIToFP | Opcode::LLVMSIToFP, _)
-            if bits(instruction).max(bits(instruction.operand(0))) > 64 =>
-        {
-            "conversion between a float and an integer of more than 64 bits"
-        }
         (Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg, _)
-            if !matches!(bits(instruction.operand(1)), 32 | 64) =>
+            if !is_word(instruction.operand(1).ty()) =>
         {
             "an atomic operation on other than 32 or 64 bits"
         }
+        (Opcode::LLVMAtomicRMW, _) if !translates_atomic(instruction) => "this atomic operation",
         (Opcode::LLVMIndirectBr, _) => "a computed goto",
         (Opcode::LLVMCallBr, _) => "inline assembly",
         (Opcode::LLVMVAArg, _) => "a variable argument list",
+        _ if instruction.ty().kind() == TypeKind::Pointer(None) => "this address space",
         _ => return None,
     };
     Some(format!("{construct} is not supported"))

@@ -8,9 +8,9 @@ use clast_binary::limits::MAX_PROGRAM_DATA_BYTES;
 use clast_binary::shader::DataImage;
 use rustc_hash::FxHashMap;
 
-use super::llvm::{Builder, Module, Opcode, Space, Type, TypeKind, Value};
 use super::mangle::mangle;
 use super::{Error, Result};
+use crate::llvm::{Builder, Module, Opcode, Space, Type, TypeKind, Value};
 
 /// The metadata that gives a variable's place in the program's buffer. Program binaries store it.
 const OFFSET: &str = "clast.offset";
@@ -92,7 +92,7 @@ impl<'a> Layout<'a> {
             // Each variable has an address of its own, even if it is empty.
             let size = module.size_of(variable.content_type()).max(1);
             // Programs cast tables of bytes to wider types, and count on finding them aligned.
-            let alignment = (module.alignment_of(variable)).max(1 << size.min(16).ilog2());
+            let alignment = u64::from(module.alignment_of(variable)).max(1 << size.min(16).ilog2());
             let offset = layout.image.size.next_multiple_of(alignment);
             layout.image.size = offset.saturating_add(size);
             layout.image.alignment = layout.image.alignment.max(alignment);
@@ -124,21 +124,21 @@ impl<'a> Layout<'a> {
             return Some(());
         }
         let (module, ty) = (self.module, value.ty());
-        let mut store_parts = |count: u32, offset_of: &dyn Fn(u32) -> u64| {
-            (0..count)
-                .try_for_each(|index| self.store(value.element(index)?, offset + offset_of(index)))
-        };
-        let stride = |element| move |index| module.size_of(element) * u64::from(index);
         match ty.kind() {
-            TypeKind::Vector { element, lanes } => store_parts(lanes, &stride(element)),
-            TypeKind::Array { element, length } => {
-                store_parts(length.try_into().ok()?, &stride(element))
-            }
-            TypeKind::Struct { fields } => {
-                store_parts(fields, &|index| module.field_offset(ty, index))
+            TypeKind::Vector { .. } | TypeKind::Array { .. } | TypeKind::Struct { .. } => {
+                (0..ty.count()).try_for_each(|index| {
+                    self.store(
+                        value.element(index)?,
+                        offset + module.member_offset(ty, index),
+                    )
+                })
             }
             TypeKind::Float { bits } => {
-                self.store(value.bit_cast(module.context().integer(bits)), offset)
+                self.write(
+                    &value.float_bits().to_le_bytes()[..bits as usize / 8],
+                    offset,
+                );
+                Some(())
             }
             TypeKind::Integer { .. } | TypeKind::Pointer(_) => {
                 let (number, bases) = self.evaluate(value)?;
@@ -151,7 +151,7 @@ impl<'a> Layout<'a> {
                 }
                 Some(())
             }
-            TypeKind::Opaque { .. } | TypeKind::Other => None,
+            TypeKind::Opaque { .. } | TypeKind::Void | TypeKind::Other => None,
         }
     }
 

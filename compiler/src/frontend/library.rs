@@ -7,8 +7,7 @@ use std::collections::btree_map::Entry;
 
 use rustc_hash::FxHashSet;
 
-use super::Result;
-use super::llvm::{Module, Place, Value};
+use crate::llvm::{Module, Place, Result, Value};
 
 static MODULES: &[&[u8]] = &include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
@@ -29,11 +28,7 @@ pub fn overloads(name: &str) -> bool {
 pub fn link(module: &Module<'_>) -> Result<()> {
     let mut opened = BTreeMap::new();
     let mut needed = FxHashSet::default();
-    let declarations = module
-        .functions()
-        .into_iter()
-        .filter(|each| each.is_declaration());
-    let mut waiting: Vec<String> = declarations.map(Value::name).collect();
+    let mut waiting: Vec<String> = module.declarations().into_iter().map(Value::name).collect();
     while let Some(name) = waiting.pop() {
         let Some(index) = module_of(&name) else {
             continue;
@@ -94,8 +89,8 @@ fn lines_from(key: &str) -> &'static str {
 mod tests {
     use super::*;
     use crate::frontend::kernel::SAMPLER_LITERAL;
-    use crate::frontend::llvm::Context;
     use crate::frontend::mangle::plain_name;
+    use crate::llvm::Context;
 
     #[test]
     fn the_index_finds_every_function_and_no_other() {
@@ -112,11 +107,7 @@ mod tests {
         let context = Context::new();
         for bitcode in MODULES {
             let module = context.load_lazily(bitcode).unwrap();
-            for function in module
-                .functions()
-                .into_iter()
-                .filter(|each| each.is_declaration())
-            {
+            for function in module.declarations() {
                 let name = function.name();
                 let primitives = ["llvm.", "__clast_", "__spirv_", "__glsl_", SAMPLER_LITERAL];
                 let is_primitive = primitives

@@ -5,8 +5,8 @@ use clast_binary::program::{Program, ProgramKind};
 use clast_binary::shader::DataImage;
 use clast_binary::target::Target;
 
-use super::llvm::{Context, Module, Value};
 use super::{Error, Result, check, data, signature};
+use crate::llvm::{Context, Module, Space, Value};
 
 /// C++ runs these before a kernel uses the program's variables.
 const CONSTRUCTORS: &str = "llvm.global_ctors";
@@ -57,6 +57,7 @@ pub fn executable(module: &Module<'_>, options: &Options, target: &Target) -> Re
         }
     }
     internalize(module, Value::is_kernel);
+    forget_addresses_of_blocks(module);
     module.run("globaldce")?;
     run_constructors(module)?;
     check::program(module, target)?;
@@ -96,6 +97,16 @@ fn kernels(module: &Module<'_>) -> Vec<Value> {
     functions
 }
 
+/// Clang calls a block's code directly. Only device enqueue would read the address that it stores.
+fn forget_addresses_of_blocks(module: &Module<'_>) {
+    let generic = module.context().pointer(Space::Generic);
+    for function in module.definitions() {
+        if function.name().contains("_block_invoke") {
+            function.space_cast(generic).replace_uses(generic.zero());
+        }
+    }
+}
+
 /// Turns what the constructors do into the variables' initializers.
 fn run_constructors(module: &Module<'_>) -> Result<()> {
     if module.variable(CONSTRUCTORS).is_none() {
@@ -103,6 +114,15 @@ fn run_constructors(module: &Module<'_>) -> Result<()> {
     }
     module.run("cgscc(inline,function(sroa))")?;
     module.infer_address_spaces()?;
+    for function in module.definitions() {
+        // LLVM evaluates no loops.
+        if function.name().starts_with("_GLOBAL__") {
+            module.run_on(
+                function,
+                "simplifycfg,loop(loop-rotate,loop-unroll-full),simplifycfg",
+            )?;
+        }
+    }
     module.run("function(instcombine<no-verify-fixpoint>),globalopt")?;
     let Some(list) = module.variable(CONSTRUCTORS) else {
         return Ok(());
@@ -112,5 +132,5 @@ fn run_constructors(module: &Module<'_>) -> Result<()> {
         return Err(Error::fault(None, message.into()));
     }
     list.delete_variable();
-    module.run("globaldce")
+    Ok(module.run("globaldce")?)
 }

@@ -1,6 +1,6 @@
 //! The names that Clang gives to overloaded functions.
 
-use super::llvm::Space;
+use crate::llvm::Space;
 
 /// A parameter's type in OpenCL C.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,10 +72,10 @@ impl Mangler {
         }
         let (prefix, inner) = match parameter {
             Parameter::Integer { bits, signed } => {
-                let letters = if *signed { b"csil" } else { b"htjm" };
+                let letters = if *signed { b"csilx" } else { b"htjmy" };
                 return self
                     .text
-                    .push(letters[(bits / 8).clamp(1, 8).ilog2() as usize].into());
+                    .push(letters[(bits / 8).clamp(1, 16).ilog2() as usize].into());
             }
             Parameter::Float { bits: 16 } => return self.text.push_str("Dh"),
             Parameter::Float { bits: 32 } => return self.text.push('f'),

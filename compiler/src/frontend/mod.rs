@@ -8,8 +8,7 @@ mod il;
 pub mod kernel;
 mod library;
 mod link;
-pub mod llvm;
-mod mangle;
+pub mod mangle;
 mod semantics;
 mod signature;
 
@@ -21,8 +20,9 @@ use clast_binary::program::{Program, ProgramKind};
 use clast_binary::protocol::{Dependency, Input};
 use clast_binary::target::Target;
 
+use crate::llvm::{self, Context, Location, Module};
+
 pub use il::specialization_constants;
-use llvm::{Context, Module};
 
 /// Later text is dropped, except for the reason of a failure.
 const MAX_LOG_BYTES: usize = 1 << 20;
@@ -44,23 +44,17 @@ pub enum Error {
     NoSuchKernel(String),
     #[error("error: only objects and libraries can be linked")]
     LinkingExecutable,
-    #[error("error: {}", .0.trim_end())]
-    Llvm(String),
+    #[error("error: {0}")]
+    Llvm(#[from] llvm::Error),
     #[error("error: {0}")]
     Spirv(#[from] il::Problem),
 }
 
 /// Something wrong with the program.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Fault {
     pub location: Option<Location>,
     pub message: String,
-}
-
-#[derive(Debug)]
-pub struct Location {
-    pub file: String,
-    pub line: u32,
 }
 
 /// One job's work on a program, and what it has to tell besides the result.
@@ -166,8 +160,8 @@ impl Error {
 
 impl fmt::Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(Location { file, line }) = &self.location {
-            write!(formatter, "{file}:{line}: ")?;
+        if let Some(location) = &self.location {
+            write!(formatter, "{location}: ")?;
         }
         write!(formatter, "error: {}", self.message)
     }

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 
 use clast_binary::options::Math;
 
-use super::llvm::Module;
+use crate::llvm::Module;
 
 // Program binaries store these.
 const LIST: &CStr = c"clast.math";

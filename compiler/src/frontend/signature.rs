@@ -3,8 +3,8 @@
 use clast_binary::signature::{Access, Argument, ArgumentKind, ImageShape, KernelSignature};
 
 use super::clang::SHADOWING_SUFFIX;
-use super::llvm::{Module, Space, Type, TypeKind, Value};
 use super::{Error, Result};
+use crate::llvm::{Module, Space, Type, TypeKind, Value};
 
 pub fn of(module: &Module<'_>, kernel: Value) -> Result<KernelSignature> {
     let texts = |name| -> Vec<String> {
@@ -56,7 +56,7 @@ fn kind_of(module: &Module<'_>, ty: Type) -> Option<ArgumentKind> {
         TypeKind::Pointer(Some(Space::Local)) => Some(ArgumentKind::Local),
         TypeKind::Opaque { name, .. } if name == "spirv.Sampler" => Some(ArgumentKind::Sampler),
         TypeKind::Opaque { name, parameters } if name.ends_with("Image") => image(&parameters),
-        TypeKind::Pointer(_) | TypeKind::Opaque { .. } | TypeKind::Other => None,
+        TypeKind::Pointer(_) | TypeKind::Opaque { .. } | TypeKind::Void | TypeKind::Other => None,
         _ => by_value(module, ty),
     }
 }

@@ -1,19 +1,18 @@
 //! Reads a kernel's arguments from the argument block.
 
-use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE};
+use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, SamplerSource};
 use clast_binary::signature::ArgumentKind;
 use smallvec::smallvec;
 
-use super::llvm::Node;
-use super::{Importer, types};
+use super::{Importer, Node, image, types};
 use crate::backend::Error;
 use crate::ir::{Access, Field, Flexible, Op, Place, Scalar, Size, Space, Value, Values};
 
-impl<'m> Importer<'_, 'm> {
-    pub(super) fn kernel_arguments(&mut self, kernel: Node<'m>) -> Result<(), Error> {
-        for (index, param) in (0..).zip(kernel.params()) {
+impl Importer<'_, '_> {
+    pub(super) fn kernel_arguments(&mut self, kernel: Node) -> Result<(), Error> {
+        for (index, param) in (0..).zip(kernel.parameters()) {
             let kind = self.shared.module.arguments[index as usize].kind;
-            let align = kernel.param_align(index).unwrap_or(1);
+            let align = kernel.parameter_alignment(index as usize).unwrap_or(1);
             let values = match kind {
                 ArgumentKind::Global | ArgumentKind::Constant => {
                     smallvec![self.buffer(Input::Argument(index))]
@@ -22,10 +21,12 @@ impl<'m> Importer<'_, 'm> {
                     let size = Size::Flexible(Flexible::Argument(index));
                     smallvec![self.variable(Space::Local, size, align.max(LOCAL_ARGUMENT_GRANULE))]
                 }
-                ArgumentKind::Image { .. } | ArgumentKind::Sampler => Values::new(),
+                ArgumentKind::Image { .. } | ArgumentKind::Sampler => {
+                    smallvec![image::identity(SamplerSource::Argument(index))]
+                }
                 ArgumentKind::Value { size } => {
                     let words = self.input_words(Input::Argument(index), size.div_ceil(4));
-                    match kernel.byval_type(index) {
+                    match kernel.copied_type(index as usize) {
                         Some(_) => smallvec![self.copy_to_variable(&words, align)],
                         None => {
                             let fields: Vec<Field> = words.into_iter().map(Field::whole).collect();

@@ -3,24 +3,27 @@
 use llvm_sys::LLVMOpcode::{LLVMBr, LLVMPHI, LLVMRet, LLVMSwitch, LLVMUnreachable};
 use rustc_hash::FxHashMap;
 
-use super::llvm::Node;
-use super::{Importer, types};
+use super::{Importer, Node, types};
 use crate::backend::Error;
 use crate::ir::{BlockId, Cfg, Choice, Jump, Spv, Type, Unroll, Value};
+use crate::llvm::Block;
 
 #[derive(Default)]
-struct Blocks<'m> {
-    ids: FxHashMap<Node<'m>, BlockId>,
+struct Blocks {
+    ids: FxHashMap<Block, BlockId>,
     /// The phis' operands for each edge.
-    edges: FxHashMap<(Node<'m>, Node<'m>), Vec<Node<'m>>>,
+    edges: FxHashMap<(Block, Block), Vec<Node>>,
 }
 
-fn phis<'m>(block: Node<'m>) -> impl Iterator<Item = Node<'m>> {
-    block.instructions().take_while(|node| node.is(LLVMPHI))
+fn phis(block: Block) -> impl Iterator<Item = Node> {
+    block
+        .instructions()
+        .into_iter()
+        .take_while(|node| node.is(LLVMPHI))
 }
 
 /// Gives an error the source position of `node`.
-fn located<T>(result: Result<T, Error>, node: Node<'_>) -> Result<T, Error> {
+fn located<T>(result: Result<T, Error>, node: Node) -> Result<T, Error> {
     result.map_err(|mut error| {
         if let Error::Unsupported { location, .. } = &mut error {
             *location = node.location();
@@ -29,23 +32,23 @@ fn located<T>(result: Result<T, Error>, node: Node<'_>) -> Result<T, Error> {
     })
 }
 
-fn reachable_in_order(function: Node<'_>) -> Vec<Node<'_>> {
+fn reachable_in_order(function: Node) -> Vec<Block> {
     let blocks = function.blocks();
-    let index: FxHashMap<Node<'_>, usize> = blocks.iter().copied().zip(0..).collect();
+    let index: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
     let order = Cfg::reverse_postorder(blocks.len(), |block| {
-        let successors = blocks[block].terminator().successors();
+        let successors = blocks[block].successors();
         successors.iter().map(|next| index[next]).collect()
     });
     order.into_iter().map(|block| blocks[block]).collect()
 }
 
-impl<'m> Importer<'_, 'm> {
-    pub(super) fn body(&mut self, function: Node<'m>) -> Result<(), Error> {
+impl Importer<'_, '_> {
+    pub(super) fn body(&mut self, function: Node) -> Result<(), Error> {
         let is_kernel = self.shared.module.functions.is_empty();
         let order = reachable_in_order(function);
-        let params = |block: Node<'m>| match block == order[0] {
+        let params = |block: Block| match block == order[0] {
             true if is_kernel => Vec::new(),
-            true => function.params(),
+            true => function.parameters(),
             false => phis(block).collect(),
         };
         let mut blocks = Blocks::default();
@@ -58,7 +61,7 @@ impl<'m> Importer<'_, 'm> {
             blocks.ids.insert(block, id);
             for phi in phis(block) {
                 // A switch lists an edge once for each of its cases.
-                let incoming: FxHashMap<Node<'m>, Node<'m>> = phi.incoming().into_iter().collect();
+                let incoming: FxHashMap<Block, Node> = phi.incoming().into_iter().collect();
                 for (from, value) in incoming {
                     blocks.edges.entry((from, block)).or_default().push(value);
                 }
@@ -74,11 +77,9 @@ impl<'m> Importer<'_, 'm> {
             if is_kernel && block == order[0] {
                 self.kernel_arguments(function)?;
             }
-            let end = block.terminator();
-            for node in block
-                .instructions()
-                .filter(|&node| node != end && !node.is(LLVMPHI))
-            {
+            let mut nodes = block.instructions();
+            let end = nodes.pop().expect("a block has a terminator");
+            for node in nodes.into_iter().filter(|node| !node.is(LLVMPHI)) {
                 let values = located(self.instruction(node), node)?;
                 self.values.insert(node, values);
             }
@@ -87,35 +88,35 @@ impl<'m> Importer<'_, 'm> {
         Ok(())
     }
 
-    fn terminator(&mut self, end: Node<'m>, blocks: &Blocks<'m>) -> Result<(), Error> {
-        let successors = end.successors();
+    fn terminator(&mut self, end: Node, blocks: &Blocks) -> Result<(), Error> {
+        let successors = Block::of(end).successors();
         match (end.opcode(), &successors[..]) {
-            (LLVMRet, _) => {
-                let results = end.operands().next().map(|result| self.value(result));
+            (Some(LLVMRet), _) => {
+                let results = end.operands().pop().map(|result| self.value(result));
                 let results = results.transpose()?.unwrap_or_default();
                 self.b.terminate(Choice::Return, &results, Vec::new());
             }
             // The block keeps its return: that is safer than what a driver makes of `OpUnreachable`.
-            (LLVMUnreachable, _) => {}
-            (LLVMBr, &[then, otherwise]) if then != otherwise => {
+            (Some(LLVMUnreachable), _) => {}
+            (Some(LLVMBr), &[then, otherwise]) if then != otherwise => {
                 let condition = self.scalar(end.operand(0))?;
                 let then = self.jump(end, then, blocks)?;
                 let otherwise = self.jump(end, otherwise, blocks)?;
                 self.b.branch(condition, then, otherwise);
             }
-            (LLVMBr, &[target, ..]) => {
+            (Some(LLVMBr), &[target, ..]) => {
                 let jump = self.jump(end, target, blocks)?;
                 self.b.terminate(Choice::Jump, &[], vec![jump]);
             }
-            (LLVMSwitch, _) => self.switch(end, &successors, blocks)?,
+            (Some(LLVMSwitch), _) => self.switch(end, &successors, blocks)?,
             _ => return Err(Error::unsupported("a computed `goto`")),
         }
         Ok(())
     }
 
-    fn jump(&mut self, end: Node<'m>, to: Node<'m>, blocks: &Blocks<'m>) -> Result<Jump, Error> {
+    fn jump(&mut self, end: Node, to: Block, blocks: &Blocks) -> Result<Jump, Error> {
         let target = blocks.ids[&to];
-        if target <= blocks.ids[&end.block()] {
+        if target <= blocks.ids[&Block::of(end)] {
             for property in end.loop_properties() {
                 match property.strip_prefix("llvm.loop.unroll.") {
                     Some("disable") => self.b.set_unroll(target, Unroll::Never),
@@ -125,18 +126,18 @@ impl<'m> Importer<'_, 'm> {
             }
         }
         let mut args = Vec::new();
-        for &value in blocks.edges.get(&(end.block(), to)).into_iter().flatten() {
+        for &value in blocks
+            .edges
+            .get(&(Block::of(end), to))
+            .into_iter()
+            .flatten()
+        {
             args.extend(self.value(value)?);
         }
         Ok(Jump { target, args })
     }
 
-    fn switch(
-        &mut self,
-        end: Node<'m>,
-        successors: &[Node<'m>],
-        blocks: &Blocks<'m>,
-    ) -> Result<(), Error> {
+    fn switch(&mut self, end: Node, successors: &[Block], blocks: &Blocks) -> Result<(), Error> {
         let operand = self.ints(end.operand(0))?.remove(0);
         let narrow = operand.bits <= 32;
         // A wider operand is replaced by the number of its case.
@@ -152,7 +153,7 @@ impl<'m> Importer<'_, 'm> {
             .filter(|&(_, &to)| to != successors[0])
         {
             let case = end.case_value(number);
-            let literal = match case.integer() {
+            let literal = match case.as_integer() {
                 Some(value) if narrow => value as u32,
                 _ => {
                     let case = self.integer_constant(case);
@@ -169,8 +170,8 @@ impl<'m> Importer<'_, 'm> {
             cases[position].push(literal);
         }
         // A default that cannot be reached would stay as an early return, so the last case serves.
-        let first = successors[0].instructions().next();
-        if first.is_none_or(|first| first.opcode() != LLVMUnreachable) || cases.pop().is_none() {
+        let first = successors[0].instructions()[0];
+        if !first.is(LLVMUnreachable) || cases.pop().is_none() {
             jumps.push(self.jump(end, successors[0], blocks)?);
         }
         self.b.terminate(Choice::Switch(cases), &[selector], jumps);

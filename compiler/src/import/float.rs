@@ -3,23 +3,22 @@
 //! Multiplications are fused with additions here, where the source allows it. All else is marked
 //! exact, since a Vulkan driver that may contract may also reassociate.
 
-use llvm_sys::LLVMOpcode::*;
+use llvm_sys::LLVMOpcode::{self, *};
 use llvm_sys::LLVMRealPredicate::*;
 use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReassoc};
 
 use super::integer::Int;
-use super::llvm::Node;
-use super::{Importer, types};
+use super::{Importer, Node, types};
 use crate::backend::Error;
 use crate::ir::{Builder, Glsl, Op, Scalar, Spv, Value, Values, mask};
 
-fn is_contractible_sum(node: Node<'_>) -> bool {
+fn is_contractible_sum(node: Node) -> bool {
     (node.is(LLVMFAdd) || node.is(LLVMFSub)) && node.has_fast_math_flag(LLVMFastMathAllowContract)
 }
 
 /// Which operand of a sum to fuse with it. A fused operation costs a GPU no more than the sum, and
 /// saves the multiplication if nothing else needs that. Of `p - p`, neither is fused.
-fn fused_side(sum: Node<'_>) -> Option<usize> {
+fn fused_side(sum: Node) -> Option<usize> {
     let sides = [sum.operand(0), sum.operand(1)];
     let fuses = |side: &usize| {
         sides[*side].is(LLVMFMul) && sides[*side].has_fast_math_flag(LLVMFastMathAllowContract)
@@ -30,11 +29,11 @@ fn fused_side(sum: Node<'_>) -> Option<usize> {
         .min_by_key(|&side| !sides[side].has_one_use())
 }
 
-impl<'m> Importer<'_, 'm> {
+impl Importer<'_, '_> {
     /// Applies `lane` to the matching lanes of the operands.
     pub(super) fn lanewise(
         &mut self,
-        operands: &[Node<'m>],
+        operands: &[Node],
         mut lane: impl FnMut(&mut Builder, &[Value]) -> Value,
     ) -> Result<Values, Error> {
         let operands = operands.iter().map(|&operand| self.value(operand));
@@ -46,8 +45,12 @@ impl<'m> Importer<'_, 'm> {
         Ok((0..operands[0].len()).map(apply).collect())
     }
 
-    pub(super) fn float_arithmetic(&mut self, node: Node<'m>) -> Result<Values, Error> {
-        let operands: Vec<Node<'m>> = node.operands().collect();
+    pub(super) fn float_arithmetic(
+        &mut self,
+        node: Node,
+        opcode: LLVMOpcode,
+    ) -> Result<Values, Error> {
+        let operands = node.operands();
         if is_contractible_sum(node)
             && let Some(side) = fused_side(node)
         {
@@ -55,14 +58,14 @@ impl<'m> Importer<'_, 'm> {
             let operands = [product.operand(0), product.operand(1), operands[1 - side]];
             return self.lanewise(&operands, |b, args| {
                 let mut args = [args[0], args[1], args[2]];
-                if node.is(LLVMFSub) {
+                if opcode == LLVMFSub {
                     let negated = if side == 0 { 2 } else { 0 };
                     args[negated] = b.unary(Spv::FNegate, args[negated]);
                 }
                 b.op(Op::MulAdd, &args, args[0].ty())
             });
         }
-        let op = match node.opcode() {
+        let op = match opcode {
             LLVMFNeg => Spv::FNegate,
             LLVMFAdd => Spv::FAdd,
             LLVMFSub => Spv::FSub,
@@ -76,7 +79,7 @@ impl<'m> Importer<'_, 'm> {
         self.lanewise(&operands, |b, args| b.op(op, args, args[0].ty()))
     }
 
-    pub(super) fn float_comparison(&mut self, node: Node<'m>) -> Result<Values, Error> {
+    pub(super) fn float_comparison(&mut self, node: Node) -> Result<Values, Error> {
         let predicate = node.real_predicate();
         self.lanewise(&[node.operand(0), node.operand(1)], |b, args| {
             let op = match predicate {
@@ -108,13 +111,17 @@ impl<'m> Importer<'_, 'm> {
         })
     }
 
-    pub(super) fn float_conversion(&mut self, node: Node<'m>) -> Result<Values, Error> {
-        let (source, opcode) = (node.operand(0), node.opcode());
+    pub(super) fn float_conversion(
+        &mut self,
+        node: Node,
+        opcode: LLVMOpcode,
+    ) -> Result<Values, Error> {
+        let source = node.operand(0);
         let to = types::scalar(node.ty())?;
         types::scalar(source.ty())?;
         match opcode {
             LLVMFPToUI | LLVMFPToSI => {
-                let bits = node.ty().lane().bits();
+                let bits = node.ty().bits();
                 let op = if opcode == LLVMFPToUI {
                     Spv::ConvertFToU
                 } else {

@@ -1,18 +1,18 @@
 //! Imports an instruction or a constant expression.
 
 use llvm_sys::LLVMOpcode::*;
-use llvm_sys::{LLVMTypeKind, LLVMValueKind};
+use smallvec::smallvec;
 
 use super::integer::{Int, comparison};
-use super::llvm::{Node, Ty};
-use super::{Importer, types};
+use super::{Importer, Node, Ty, types};
 use crate::backend::Error;
 use crate::ir::{Builder, Field, Op, Scalar, Size, Space, Spv, Type, Value, Values};
+use crate::llvm::TypeKind;
 
-impl<'m> Importer<'_, 'm> {
-    pub(super) fn instruction(&mut self, node: Node<'m>) -> Result<Values, Error> {
+impl Importer<'_, '_> {
+    pub(super) fn instruction(&mut self, node: Node) -> Result<Values, Error> {
         let ty = node.ty();
-        let opcode = node.opcode();
+        let opcode = node.opcode().expect("an instruction has an opcode");
         match opcode {
             LLVMAdd | LLVMSub | LLVMMul | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMShl
             | LLVMLShr | LLVMAShr | LLVMAnd | LLVMOr | LLVMXor => {
@@ -23,23 +23,23 @@ impl<'m> Importer<'_, 'm> {
                 }
                 Ok(values)
             }
-            LLVMFNeg | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv => self.float_arithmetic(node),
+            LLVMFNeg | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv => {
+                self.float_arithmetic(node, opcode)
+            }
             LLVMFCmp => self.float_comparison(node),
             LLVMFPToUI | LLVMFPToSI | LLVMUIToFP | LLVMSIToFP | LLVMFPTrunc | LLVMFPExt => {
-                self.float_conversion(node)
+                self.float_conversion(node, opcode)
             }
             LLVMICmp => self.integer_comparison(node),
             LLVMTrunc | LLVMZExt => {
-                self.map_ints(node.operand(0), |b, x| x.resize(b, ty.lane().bits()).limbs)
+                self.map_ints(node.operand(0), |b, x| x.resize(b, ty.bits()).limbs)
             }
-            LLVMSExt => self.map_ints(node.operand(0), |b, x| {
-                x.resize_signed(b, ty.lane().bits()).limbs
-            }),
+            LLVMSExt => self.map_ints(node.operand(0), |b, x| x.resize_signed(b, ty.bits()).limbs),
             LLVMPtrToInt | LLVMPtrToAddr => {
                 let mut values = Values::new();
                 for pointer in self.value(node.operand(0))? {
                     let address = Int::of(self.b.op(Op::Expose, &[pointer], Scalar::I64));
-                    values.extend(address.resize(&mut self.b, ty.lane().bits()).limbs);
+                    values.extend(address.resize(&mut self.b, ty.bits()).limbs);
                 }
                 Ok(values)
             }
@@ -92,19 +92,20 @@ impl<'m> Importer<'_, 'm> {
                 values[start..][..member.len()].copy_from_slice(&member);
                 Ok(values)
             }
-            LLVMAlloca | LLVMGetElementPtr | LLVMLoad | LLVMStore | LLVMFence | LLVMAtomicRMW
-            | LLVMAtomicCmpXchg => self.memory_instruction(node),
+            LLVMAlloca => Ok(smallvec![self.private_variable(node)?]),
+            LLVMGetElementPtr => Ok(smallvec![self.element_pointer(node)?]),
+            LLVMLoad | LLVMStore if !node.is_atomic() => self.plain_access(node),
+            LLVMLoad | LLVMStore | LLVMFence | LLVMAtomicRMW | LLVMAtomicCmpXchg => {
+                self.atomic_instruction(node, opcode)
+            }
             LLVMCall => self.call(node),
-            _ => Err(Error::unsupported(format!(
-                "the instruction `{}`",
-                node.print()
-            ))),
+            _ => Err(Error::unsupported(format!("the instruction `{node}`"))),
         }
     }
 
     pub(super) fn map_ints<R: IntoIterator<Item = Value>>(
         &mut self,
-        node: Node<'m>,
+        node: Node,
         mut lane: impl FnMut(&mut Builder, &Int) -> R,
     ) -> Result<Values, Error> {
         let lanes = self.ints(node)?;
@@ -112,7 +113,7 @@ impl<'m> Importer<'_, 'm> {
     }
 
     /// The bits of a number, a pointer or a vector.
-    pub(super) fn pack(&mut self, values: &[Value], ty: Ty<'m>) -> Result<Vec<Field>, Error> {
+    pub(super) fn pack(&mut self, values: &[Value], ty: Ty) -> Result<Vec<Field>, Error> {
         let field = |(&value, bits): (&Value, u32)| {
             let value = match value.scalar() {
                 Scalar::Pointer => self.b.op(Op::Expose, &[value], Scalar::I64),
@@ -124,7 +125,7 @@ impl<'m> Importer<'_, 'm> {
     }
 
     /// The number, pointer or vector that has these bits.
-    pub(super) fn unpack(&mut self, fields: &[Field], ty: Ty<'m>) -> Result<Values, Error> {
+    pub(super) fn unpack(&mut self, fields: &[Field], ty: Ty) -> Result<Values, Error> {
         let pieces = self.b.repack(fields, types::widths(ty)?);
         let value = |(piece, scalar): (Value, Scalar)| match scalar {
             Scalar::Pointer => Ok(self
@@ -139,10 +140,10 @@ impl<'m> Importer<'_, 'm> {
             .collect()
     }
 
-    fn integer_comparison(&mut self, node: Node<'m>) -> Result<Values, Error> {
+    fn integer_comparison(&mut self, node: Node) -> Result<Values, Error> {
         let op = comparison(node.int_predicate());
         let (x, y) = (node.operand(0), node.operand(1));
-        if x.ty().lane().kind() == LLVMTypeKind::LLVMPointerTypeKind {
+        if matches!(x.ty().lane().kind(), TypeKind::Pointer(_)) {
             let pairs = self.value(x)?.into_iter().zip(self.value(y)?);
             return Ok(pairs.map(|(x, y)| self.b.compare(op, x, y)).collect());
         }
@@ -150,11 +151,11 @@ impl<'m> Importer<'_, 'm> {
         Ok(pairs.map(|(x, y)| x.compare(&mut self.b, op, &y)).collect())
     }
 
-    fn lane_access(&mut self, node: Node<'m>) -> Result<Values, Error> {
+    fn lane_access(&mut self, node: Node) -> Result<Values, Error> {
         let mut vector = self.value(node.operand(0))?;
         let limbs = vector.len() / node.operand(0).ty().count() as usize;
-        let inserts = node.opcode() == LLVMInsertElement;
-        let index = self.ints(node.operand(node.operand_count() - 1))?;
+        let inserts = node.is(LLVMInsertElement);
+        let index = self.ints(node.operand(if inserts { 2 } else { 1 }))?;
         let index = index[0].resize(&mut self.b, 32).limbs[0];
         let mut lane = match inserts {
             true => self.value(node.operand(1))?,
@@ -170,35 +171,29 @@ impl<'m> Importer<'_, 'm> {
         Ok(if inserts { vector } else { lane })
     }
 
-    fn call(&mut self, node: Node<'m>) -> Result<Values, Error> {
-        let callee = node.callee();
-        match callee.kind() {
-            LLVMValueKind::LLVMFunctionValueKind => {}
-            LLVMValueKind::LLVMInlineAsmValueKind => {
-                return Err(Error::unsupported("inline assembly"));
-            }
-            _ => return Err(Error::unsupported("a call through a pointer")),
-        }
+    fn call(&mut self, node: Node) -> Result<Values, Error> {
+        let callee = node.callee().filter(|callee| callee.is_function());
+        let callee = callee.ok_or_else(|| Error::unsupported("a call of what is no function"))?;
         if callee.is_declaration() {
             let name = callee.name();
-            return match name.strip_prefix("llvm.") {
-                Some(intrinsic) => self.intrinsic(node, intrinsic),
-                None => self.primitive(node, &name),
+            return match callee.is_intrinsic() {
+                true => self.intrinsic(node, &name),
+                false => self.primitive(node, &name),
             };
         }
-        if callee.value_type() != node.call_type() {
+        if callee.content_type() != node.called_type() {
             let name = callee.name();
             return Err(Error::unsupported(format!(
                 "a call that does not match the definition of `{name}`"
             )));
         }
         let mut args = Values::new();
-        for (index, arg) in (0..).zip(node.call_args()) {
-            match callee.byval_type(index) {
+        for (index, arg) in node.arguments().into_iter().enumerate() {
+            match callee.copied_type(index) {
                 Some(ty) => {
-                    let size = self.shared.layout.size(ty);
-                    let align = node.call_param_align(index).unwrap_or(1);
-                    let own_align = align.max(self.shared.layout.align(ty));
+                    let size = self.shared.source.size_of(ty);
+                    let align = node.argument_alignment(index).unwrap_or(1);
+                    let own_align = align.max(self.shared.source.natural_alignment(ty));
                     let copy = self.variable(Space::Private, Size::Fixed(size), own_align);
                     self.copy_argument(copy, arg, size, align)?;
                     args.push(copy);

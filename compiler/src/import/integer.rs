@@ -4,7 +4,7 @@ use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
 use smallvec::smallvec;
 
 use crate::backend::Error;
-use crate::ir::{Builder, Field, Glsl, Op, Scalar, Spv, Value, Values, mask};
+use crate::ir::{Builder, Field, Glsl, Op, Scalar, Spv, Value, Values, comparison_with_sign, mask};
 
 /// An integer in limbs of 64 bits, least significant first. The last limb has the type that
 /// [`Scalar::integer`] gives for the bits that remain, and its unused bits are zero.
@@ -233,7 +233,7 @@ impl Int {
 
     /// `op` is one of SPIR-V's integer comparisons.
     pub fn compare(&self, b: &mut Builder, op: Spv, other: &Self) -> Value {
-        let unsigned = unsigned_comparison(op);
+        let unsigned = comparison_with_sign(op, false);
         let (x, y) = (
             self.widen(b, unsigned != op),
             other.widen(b, unsigned != op),
@@ -282,16 +282,6 @@ pub fn comparison(predicate: LLVMIntPredicate) -> Spv {
         LLVMIntSGE => Spv::SGreaterThanEqual,
         LLVMIntSLT => Spv::SLessThan,
         LLVMIntSLE => Spv::SLessThanEqual,
-    }
-}
-
-fn unsigned_comparison(op: Spv) -> Spv {
-    match op {
-        Spv::SGreaterThan => Spv::UGreaterThan,
-        Spv::SGreaterThanEqual => Spv::UGreaterThanEqual,
-        Spv::SLessThan => Spv::ULessThan,
-        Spv::SLessThanEqual => Spv::ULessThanEqual,
-        other => other,
     }
 }
 

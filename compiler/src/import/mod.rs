@@ -2,50 +2,49 @@
 //! that Vulkan has, and intrinsics and block copies are expanded.
 
 mod arguments;
+mod atomic;
 mod control;
 mod float;
+mod image;
 mod instruction;
 mod integer;
+mod integer_functions;
 mod intrinsic;
-mod llvm;
 mod memory;
 mod primitive;
+mod transfer;
 mod types;
 
-use clast_binary::signature::KernelSignature;
-use llvm_sys::LLVMTypeKind;
 use llvm_sys::LLVMValueKind::*;
-use llvm_sys::prelude::LLVMValueRef;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use self::integer::Int;
-use self::llvm::{DataLayout, Node};
 use crate::backend::Error;
+use crate::frontend::kernel::Kernel;
 use crate::ir::{
     Builder, FunctionId, Module, Op, Scalar, Size, Space, Spv, Value, Values, Variable,
 };
+use crate::llvm::{self, Type as Ty, Value as Node};
 
-/// Imports `kernel` and all that it calls.
-///
-/// # Safety
-/// `kernel` is a function of a valid module, which nothing else uses during the call.
-pub unsafe fn import(kernel: LLVMValueRef, signature: &KernelSignature) -> Result<Module, Error> {
-    // SAFETY: the caller's promise.
-    let kernel = unsafe { Node::new(kernel) };
+pub use atomic::translates_atomic;
+pub use intrinsic::translates_intrinsic;
+
+/// Imports the kernel and all that it calls.
+pub fn import(kernel: &Kernel<'_>) -> Result<Module, Error> {
     let mut shared = Shared {
         module: Module {
-            arguments: signature.arguments.clone(),
+            arguments: kernel.signature.arguments.clone(),
             ..Module::default()
         },
-        layout: kernel.data_layout(),
-        functions: vec![kernel],
+        source: &kernel.module,
+        functions: vec![kernel.function],
         function_ids: FxHashMap::default(),
         globals: FxHashMap::default(),
         scratch: None,
     };
     while let Some(&function) = shared.functions.get(shared.module.functions.len()) {
-        let results = types::scalars(function.value_type().result())?;
+        let results = types::scalars(function.content_type().result())?;
         let mut importer = Importer {
             b: Builder::new(
                 function.name(),
@@ -64,17 +63,17 @@ pub unsafe fn import(kernel: LLVMValueRef, signature: &KernelSignature) -> Resul
 /// What the functions of a module share.
 struct Shared<'m> {
     module: Module,
-    layout: DataLayout<'m>,
+    source: &'m llvm::Module<'m>,
     /// By [`FunctionId`], including those that wait to be imported.
-    functions: Vec<Node<'m>>,
-    function_ids: FxHashMap<Node<'m>, FunctionId>,
-    globals: FxHashMap<Node<'m>, usize>,
+    functions: Vec<Node>,
+    function_ids: FxHashMap<Node, FunctionId>,
+    globals: FxHashMap<Node, usize>,
     /// The variable behind `__clast_work_group_scratch`.
     scratch: Option<usize>,
 }
 
-impl<'m> Shared<'m> {
-    fn function_id(&mut self, function: Node<'m>) -> FunctionId {
+impl Shared<'_> {
+    fn function_id(&mut self, function: Node) -> FunctionId {
         *self.function_ids.entry(function).or_insert_with(|| {
             self.functions.push(function);
             self.functions.len() - 1
@@ -91,12 +90,12 @@ impl<'m> Shared<'m> {
 struct Importer<'a, 'm> {
     shared: &'a mut Shared<'m>,
     b: Builder,
-    values: FxHashMap<Node<'m>, Values>,
+    values: FxHashMap<Node, Values>,
 }
 
-impl<'m> Importer<'_, 'm> {
+impl Importer<'_, '_> {
     /// The scalars of an operand.
-    fn value(&mut self, node: Node<'m>) -> Result<Values, Error> {
+    fn value(&mut self, node: Node) -> Result<Values, Error> {
         if let Some(values) = self.values.get(&node) {
             return Ok(values.clone());
         }
@@ -112,12 +111,10 @@ impl<'m> Importer<'_, 'm> {
             }
             LLVMConstantExprValueKind => self.instruction(node)?,
             LLVMGlobalVariableValueKind => smallvec![self.global(node)?],
-            LLVMConstantIntValueKind if ty.kind() == LLVMTypeKind::LLVMIntegerTypeKind => {
-                self.integer_constant(node).limbs
-            }
-            LLVMConstantFPValueKind if ty.kind() != LLVMTypeKind::LLVMVectorTypeKind => {
+            LLVMConstantIntValueKind if ty.lane() == ty => self.integer_constant(node).limbs,
+            LLVMConstantFPValueKind if ty.lane() == ty => {
                 let scalar = types::scalar(ty)?;
-                smallvec![Value::Const(scalar, node.float_bits(scalar.bits()))]
+                smallvec![Value::Const(scalar, node.float_bits())]
             }
             LLVMFunctionValueKind | LLVMBlockAddressValueKind => {
                 return Err(Error::unsupported("the address of a function or label"));
@@ -135,35 +132,32 @@ impl<'m> Importer<'_, 'm> {
                 }
                 values
             }
-            _ => return Err(Error::unsupported(format!("the value `{}`", node.print()))),
+            _ => return Err(Error::unsupported(format!("the value `{node}`"))),
         })
     }
 
-    fn scalar(&mut self, node: Node<'m>) -> Result<Value, Error> {
+    fn scalar(&mut self, node: Node) -> Result<Value, Error> {
         match self.value(node)?[..] {
             [value] => Ok(value),
-            _ => Err(Error::unsupported(format!(
-                "this use of `{}`",
-                node.ty().print()
-            ))),
+            _ => Err(Error::unsupported(format!("this use of `{}`", node.ty()))),
         }
     }
 
     /// The lanes of an integer or a vector of integers.
-    fn ints(&mut self, node: Node<'m>) -> Result<Vec<Int>, Error> {
-        let bits = node.ty().lane().bits();
+    fn ints(&mut self, node: Node) -> Result<Vec<Int>, Error> {
+        let bits = node.ty().bits();
         let values = self.value(node)?;
         let lanes = values.chunks(bits.div_ceil(64) as usize);
         Ok(lanes.map(|limbs| Int::new(bits, limbs)).collect())
     }
 
-    fn integer_constant(&mut self, node: Node<'m>) -> Int {
+    fn integer_constant(&mut self, node: Node) -> Int {
         let bits = node.ty().bits();
-        if let Some(value) = node.integer() {
+        if let Some(value) = node.as_integer() {
             return Int::constant(bits, value);
         }
         // LLVM's C interface gives wider constants only as text.
-        let text = node.print();
+        let text = node.to_string();
         let number = text.rsplit(' ').next().unwrap_or_default();
         let mut limbs = vec![0u64; bits.div_ceil(64) as usize];
         for digit in number.chars().filter_map(|digit| digit.to_digit(10)) {
@@ -183,7 +177,7 @@ impl<'m> Importer<'_, 'm> {
         }
     }
 
-    fn global(&mut self, global: Node<'m>) -> Result<Value, Error> {
+    fn global(&mut self, global: Node) -> Result<Value, Error> {
         if types::space(global.ty())? != Space::Local {
             return Err(Error::unsupported(format!(
                 "the variable `{}`",
@@ -194,9 +188,9 @@ impl<'m> Importer<'_, 'm> {
         let variable = match shared.globals.get(&global) {
             Some(&variable) => variable,
             None => {
-                let ty = global.value_type();
-                let size = Size::Fixed(shared.layout.size(ty));
-                let align = global.alignment().max(shared.layout.align(ty));
+                let ty = global.content_type();
+                let size = Size::Fixed(shared.source.size_of(ty));
+                let align = shared.source.alignment_of(global);
                 let variable = shared.add_variable(Space::Local, size, align);
                 shared.globals.insert(global, variable);
                 variable

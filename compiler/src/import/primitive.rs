@@ -1,44 +1,30 @@
 //! Imports calls of the functions that `builtins/primitives.h` describes.
 
-use clast_binary::shader::{ImageProperty, Input, SamplerSource, Specialization};
-use llvm_sys::{LLVMOpcode, LLVMTypeKind};
+use clast_binary::shader::{Input, Specialization};
 use rspirv::grammar::{ExtInstOp, GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE};
 use rspirv::spirv::BuiltIn;
 use smallvec::smallvec;
 
-use super::llvm::Node;
-use super::{Importer, types};
+use super::{Importer, Node, image, types};
 use crate::backend::Error;
-use crate::ir::{Flexible, ImageOp, Op, Scalar, Size, Space, Type, Value, Values};
+use crate::frontend::kernel::SAMPLER_LITERAL;
+use crate::frontend::mangle::plain_name;
+use crate::ir::{Flexible, Op, Scalar, Size, Space, Type, Value, Values};
+use crate::llvm::TypeKind;
 
-const SAMPLER_INITIALIZER: &str = "__translate_sampler_initializer";
 const SCRATCH_BYTES_PER_WORK_ITEM: u32 = 8;
-const IMAGE_PROPERTIES: [ImageProperty; 6] = [
-    ImageProperty::Width,
-    ImageProperty::Height,
-    ImageProperty::Depth,
-    ImageProperty::ArraySize,
-    ImageProperty::ChannelOrder,
-    ImageProperty::ChannelType,
-];
 
-/// A function's name without the mangling of its parameters.
-fn unmangled(symbol: &str) -> Option<&str> {
-    let rest = symbol.strip_prefix("_Z")?;
-    let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-    rest.get(..length.parse().ok()?)
-}
-
-fn unknown(name: &str) -> Error {
+pub fn unknown(name: &str) -> Error {
     Error::unsupported(format!("the function `{name}`"))
 }
 
-impl<'m> Importer<'_, 'm> {
-    pub(super) fn primitive(&mut self, call: Node<'m>, symbol: &str) -> Result<Values, Error> {
-        let name = unmangled(symbol).unwrap_or(symbol);
-        let args = call.call_args();
-        if name == SAMPLER_INITIALIZER {
-            return Ok(Values::new());
+impl Importer<'_, '_> {
+    pub(super) fn primitive(&mut self, call: Node, symbol: &str) -> Result<Values, Error> {
+        let name = plain_name(symbol);
+        let args = call.arguments();
+        if name == SAMPLER_LITERAL {
+            let literal = image::literal(call).ok_or_else(|| unknown(name))?;
+            return Ok(smallvec![image::identity(literal)]);
         }
         if let Some(name) = name.strip_prefix("__glsl_") {
             let found = GLSL_STD_450_INSTRUCTION_TABLE
@@ -71,37 +57,32 @@ impl<'m> Importer<'_, 'm> {
             );
         }
         let own = name.strip_prefix("__clast_").ok_or_else(|| unknown(name))?;
-        match ["_f", "_i", "_u"]
-            .iter()
-            .find_map(|suffix| own.strip_suffix(suffix))
-        {
-            Some(stem) => self.image_primitive(call, stem, own.ends_with("_i"), &args),
-            None if own.starts_with("image_") => self.image_primitive(call, own, false, &args),
-            None if own.ends_with("mul_hi") => {
-                let op = Op::MulHigh {
-                    signed: own == "smul_hi",
-                };
-                self.lanewise(&args, |b, args| b.op(op, args, args[0].ty()))
+        match own {
+            "sampler_bits" => self.sampler_bits(args[0]),
+            "smul_hi" | "umul_hi" => {
+                let signed = own == "smul_hi";
+                self.lanewise(&args, |b, x| b.op(Op::MulHigh { signed }, x, x[0].ty()))
             }
-            None => Ok(smallvec![self.query(own, &args)?]),
+            _ if own.starts_with("image_") => self.image_primitive(call, own, &args),
+            _ => Ok(smallvec![self.query(own, &args)?]),
         }
     }
 
-    fn vector_type(call: Node<'m>) -> Result<Option<Type>, Error> {
+    fn vector_type(call: Node) -> Result<Option<Type>, Error> {
         let ty = call.ty();
-        if ty.kind() == LLVMTypeKind::LLVMVoidTypeKind {
+        if ty.kind() == TypeKind::Void {
             return Ok(None);
         }
         Ok(Some(types::scalar(ty)?.vector(ty.count() as usize)))
     }
 
-    fn vectors(&mut self, args: &[Node<'m>]) -> Result<Values, Error> {
-        let vector = |&arg: &Node<'m>| self.value(arg).map(|lanes| self.b.construct(&lanes));
+    fn vectors(&mut self, args: &[Node]) -> Result<Values, Error> {
+        let vector = |&arg: &Node| self.value(arg).map(|lanes| self.b.construct(&lanes));
         args.iter().map(vector).collect()
     }
 
     /// An operation that takes and gives whole vectors.
-    fn vector_op(&mut self, op: Op, args: &[Node<'m>], call: Node<'m>) -> Result<Values, Error> {
+    pub(super) fn vector_op(&mut self, op: Op, args: &[Node], call: Node) -> Result<Values, Error> {
         let args = self.vectors(args)?;
         Ok(match Self::vector_type(call)? {
             Some(ty) => {
@@ -112,8 +93,8 @@ impl<'m> Importer<'_, 'm> {
         })
     }
 
-    fn query(&mut self, name: &str, args: &[Node<'m>]) -> Result<Value, Error> {
-        let dim = || match args.first().and_then(|dim| dim.integer()) {
+    fn query(&mut self, name: &str, args: &[Node]) -> Result<Value, Error> {
+        let dim = || match args.first().and_then(|dim| dim.as_integer()) {
             Some(dim @ ..3) => Ok(dim as u8),
             _ => Err(Error::Internal(format!(
                 "`{name}` needs a constant dimension"
@@ -148,12 +129,6 @@ impl<'m> Importer<'_, 'm> {
                 let pointer = self.scalar(args[0])?;
                 return Ok(self.b.op(Op::IsIn(space), &[pointer], Scalar::Bool));
             }
-            "sampler_bits" => match self.handle(args[0])? {
-                SamplerSource::Literal(bits) => return Ok(Value::u32(bits)),
-                SamplerSource::Argument(index) => {
-                    Op::Specialization(Specialization::SamplerBits(index))
-                }
-            },
             _ => return Err(unknown(name)),
         };
         Ok(self.b.op(op, &[], Scalar::I32))
@@ -169,68 +144,5 @@ impl<'m> Importer<'_, 'm> {
         };
         self.shared.scratch = Some(variable);
         self.b.op(Op::Variable(variable), &[], Scalar::Pointer)
-    }
-
-    /// Which argument or literal an image or sampler is.
-    fn handle(&self, mut node: Node<'m>) -> Result<SamplerSource, Error> {
-        while node.is(LLVMOpcode::LLVMPHI) && node.operand_count() == 1 {
-            node = node.operand(0);
-        }
-        let params = self.shared.functions[0].params();
-        if let Some(index) = params.iter().position(|&param| param == node) {
-            return Ok(SamplerSource::Argument(index as u32));
-        }
-        if node.is(LLVMOpcode::LLVMCall)
-            && node.callee().name() == SAMPLER_INITIALIZER
-            && let Some(bits) = node.operand(0).integer()
-        {
-            return Ok(SamplerSource::Literal(bits as u32));
-        }
-        Err(Error::unsupported(
-            "an image or sampler that is chosen at run time",
-        ))
-    }
-
-    fn image_primitive(
-        &mut self,
-        call: Node<'m>,
-        name: &str,
-        signed: bool,
-        args: &[Node<'m>],
-    ) -> Result<Values, Error> {
-        let SamplerSource::Argument(argument) = self.handle(args[0])? else {
-            return Err(unknown(name));
-        };
-        let (op, operands) = match name {
-            "image_read" => (ImageOp::Read, &args[1..]),
-            "image_write" => (ImageOp::Write, &args[1..]),
-            "image_sample" => {
-                let source = self.handle(args[1])?;
-                let force_normalized = args[3].integer() == Some(1);
-                (
-                    ImageOp::Sample {
-                        source,
-                        force_normalized,
-                    },
-                    &args[2..3],
-                )
-            }
-            _ => {
-                let property = args
-                    .get(1)
-                    .and_then(|index| IMAGE_PROPERTIES.get(index.integer()? as usize));
-                let input = Input::Image(argument, *property.ok_or_else(|| unknown(name))?);
-                return Ok(smallvec![self.input(input, Scalar::I32)]);
-            }
-        };
-        self.vector_op(
-            Op::Image {
-                argument,
-                signed,
-                op,
-            },
-            operands,
-            call,
-        )
     }
 }

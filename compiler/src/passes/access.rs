@@ -1,13 +1,12 @@
 //! Turns one load, store or atomic into the accesses that Vulkan has.
 
-use rspirv::spirv::Scope;
-
+use super::atomic::relaxed;
 use super::memory::{is_in, scale};
 use super::provenance::overlaps;
 use super::storage::{ClassPlan, Form, Plan, StorageId, granule};
 use crate::backend::Error;
 use crate::ir::{
-    Access, Array, Builder, Home, Jump, Op, Place, Scalar, Space, Spv, Type, Value, Values, mask,
+    Access, Array, Builder, Home, Op, Place, Scalar, Space, Spv, Type, Value, Values, mask,
 };
 
 pub struct Memory<'a> {
@@ -18,27 +17,22 @@ pub struct Memory<'a> {
 
 /// An access through a pointer.
 #[derive(Clone, Copy)]
-struct Request<'a> {
-    op: Op,
-    access: Access,
+pub struct Request<'a> {
+    pub op: Op,
+    pub access: Access,
     /// Those after the pointer.
-    operands: &'a [Value],
-    ty: Type,
-    has_result: bool,
+    pub operands: &'a [Value],
+    pub ty: Type,
+    pub has_result: bool,
 }
 
 /// Where in a storage an access goes.
 #[derive(Clone, Copy)]
-struct Spot {
+pub struct Spot {
     storage: StorageId,
     /// In units of 2 to the power of `unit` bytes.
     offset: Value,
     unit: u32,
-}
-
-/// The scope and the semantics of an atomic on local memory that orders nothing.
-fn relaxed() -> [Value; 2] {
-    [Value::u32(Scope::Workgroup as u32), Value::u32(0)]
 }
 
 impl Memory<'_> {
@@ -80,7 +74,7 @@ impl Memory<'_> {
         }
         let address = args[0];
         let read_only = class.read_only || space == Space::Constant;
-        // `None` is global memory. An atomic on private memory is undefined.
+        // `None` is global memory.
         let mut targets: Vec<Option<StorageId>> = Vec::new();
         targets.extend(
             class
@@ -88,7 +82,7 @@ impl Memory<'_> {
                 .filter(|_| overlaps(space, Space::Local))
                 .map(Some),
         );
-        if overlaps(space, Space::Private) && !matches!(op, Op::Atomic(..)) {
+        if overlaps(space, Space::Private) {
             targets.extend(class.private.map(Some));
         }
         if overlaps(space, Space::Global) && (class.global || targets.is_empty()) {
@@ -124,11 +118,7 @@ impl Memory<'_> {
                 for (index, &target) in targets.iter().enumerate() {
                     let rest = target.filter(|_| index + 1 < targets.len()).map(|storage| {
                         let here = is_in(self.b, address, self.plan.storages[storage].space);
-                        let (then, rest) = (self.b.block([]), self.b.block([]));
-                        self.b
-                            .branch(here, Jump::new(then, &[]), Jump::new(rest, &[]));
-                        self.b.enter(then);
-                        rest
+                        self.b.enter_if(here)
                     });
                     let values = at(self, target)?;
                     self.b.jump(done, &values);
@@ -139,7 +129,7 @@ impl Memory<'_> {
         }
     }
 
-    fn push(
+    pub(super) fn push(
         &mut self,
         op: Op,
         access: Access,
@@ -259,9 +249,12 @@ impl Memory<'_> {
         self.b.binary(Spv::IAdd, base, whole)
     }
 
-    fn in_storage(&mut self, request: Request<'_>, spot: Spot) -> Result<Values, Error> {
+    pub(super) fn in_storage(&mut self, request: Request<'_>, spot: Spot) -> Result<Values, Error> {
         let Request { op, ty, .. } = request;
         let storage = &self.plan.storages[spot.storage];
+        if let (Op::Atomic(atomic, _), Space::Private) = (op, storage.space) {
+            return self.private_atomic(request, atomic, spot);
+        }
         let granule = granule(ty, request.access.align);
         let element: Type = match storage.home {
             Home::LocalView if granule == ty.bytes() => ty,
@@ -275,11 +268,8 @@ impl Memory<'_> {
             ..request.access
         };
         if let Op::Atomic(atomic, _) = op {
-            if storage.space == Space::Private {
-                return Err(Error::unsupported("an atomic operation on private memory"));
-            }
             let index = self.index(spot, element.bytes());
-            return Ok(self.atomic(request, atomic, access, index, element));
+            return Ok(self.local_atomic(request, atomic, access, index, element));
         }
         if granule < element.bytes() {
             let piece = Scalar::integer(8 * granule);
@@ -353,63 +343,5 @@ impl Memory<'_> {
             self.b.push(Op::Store(access), &[index, whole], &[]);
         }
         None
-    }
-
-    /// An atomic on an element of its own width: an integer, unless local memory has views.
-    fn atomic(
-        &mut self,
-        request: Request<'_>,
-        op: Spv,
-        access: Access,
-        index: Value,
-        element: Type,
-    ) -> Values {
-        let Request { ty, operands, .. } = request;
-        if op == Spv::AtomicFAddEXT && element != ty {
-            return smallvec::smallvec![self.add_by_exchange(access, index, operands, element)];
-        }
-        let convert = |&operand: &Value| match operand.ty() == ty {
-            true => self.b.bitcast(operand, element.scalar),
-            false => operand,
-        };
-        let operands: Values = operands.iter().map(convert).collect();
-        let results = self.push(
-            request.op,
-            access,
-            index,
-            &operands,
-            request.has_result.then_some(element),
-        );
-        results
-            .into_iter()
-            .map(|old| self.b.bitcast(old, ty.scalar))
-            .collect()
-    }
-
-    fn add_by_exchange(
-        &mut self,
-        access: Access,
-        index: Value,
-        operands: &[Value],
-        element: Type,
-    ) -> Value {
-        let (scope, semantics, addend) = (operands[0], operands[1], operands[2]);
-        let (again, done) = (self.b.block([element]), self.b.block([]));
-        self.b.jump(again, &[Value::int(element.scalar, 0)]);
-        let guess = self.b.enter(again)[0];
-        let old = self.b.bitcast(guess, addend.scalar());
-        let sum = self.b.binary(Spv::FAdd, old, addend);
-        let sum = self.b.bits_of(sum);
-        let args = [index, scope, semantics, relaxed()[1], sum, guess];
-        let seen = self.b.op(
-            Op::Atomic(Spv::AtomicCompareExchange, access),
-            &args,
-            element,
-        );
-        let won = self.b.compare(Spv::IEqual, seen, guess);
-        self.b
-            .branch(won, Jump::new(done, &[]), Jump::new(again, &[seen]));
-        self.b.enter(done);
-        old
     }
 }

@@ -12,7 +12,7 @@ use super::storage::{self, ClassPlan, Form, Plan, Position, StorageId};
 use crate::backend::Error;
 use crate::ir::{
     Array, Builder, Cfg, Function, Instruction, Jump, Module, Op, Scalar, Space, Spv, Temp, Type,
-    Value, Values,
+    Value, Values, comparison_with_sign,
 };
 
 /// Null, for a pointer that is an offset.
@@ -75,16 +75,6 @@ fn lowered_type(ty: Type, form: Form) -> Type {
         (Scalar::Pointer, Form::Offset { .. }) => Scalar::I32.into(),
         (Scalar::Pointer, Form::Address) => Scalar::I64.into(),
         _ => ty,
-    }
-}
-
-fn signed_comparison(op: Spv) -> Spv {
-    match op {
-        Spv::UGreaterThan => Spv::SGreaterThan,
-        Spv::UGreaterThanEqual => Spv::SGreaterThanEqual,
-        Spv::ULessThan => Spv::SLessThan,
-        Spv::ULessThanEqual => Spv::SLessThanEqual,
-        other => other,
     }
 }
 
@@ -308,7 +298,7 @@ impl Lowerer<'_> {
             && forms.all(|other| other == form)
         {
             let (x, y) = (self.value_as(x, form), self.value_as(y, form));
-            return self.b.compare(signed_comparison(op), x, y);
+            return self.b.compare(comparison_with_sign(op, true), x, y);
         }
         let (x, y) = (self.address(x), self.address(y));
         self.b.compare(op, x, y)

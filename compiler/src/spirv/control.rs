@@ -248,11 +248,8 @@ impl FunctionEmitter<'_, '_> {
     }
 
     fn exit_variable(&mut self) -> Word {
-        if let Some(variable) = self.exit {
-            return variable;
-        }
         let ty = self.e.w.ty(Scalar::I32);
-        let variable = self.variable(ty);
+        let variable = self.exit.unwrap_or_else(|| self.variable(ty));
         *self.exit.insert(variable)
     }
 

@@ -99,13 +99,7 @@ impl FunctionEmitter<'_, '_> {
     }
 
     fn has(&self, scalar: Scalar, property: fn(FloatSupport) -> bool) -> bool {
-        let target = self.e.target;
-        let support = match scalar {
-            Scalar::F16 => target.half,
-            Scalar::F32 => Some(target.single),
-            _ => target.double,
-        };
-        support.is_some_and(property)
+        self.e.target.float(scalar.bits()).is_some_and(property)
     }
 
     /// Makes a zero of a scalar that the device compares equal to zero.

@@ -184,12 +184,8 @@ impl Emitter<'_> {
             .statement(Spv::EntryPoint, [operands, ids(&self.w.interface)].concat());
         self.w.module.entry_points.push(entry);
 
-        for (scalar, support) in [
-            (Scalar::F16, target.half),
-            (Scalar::F32, Some(target.single)),
-            (Scalar::F64, target.double),
-        ] {
-            let Some(support) = support.filter(|_| self.w.uses(scalar)) else {
+        for scalar in [Scalar::F16, Scalar::F32, Scalar::F64] {
+            let Some(support) = target.float(scalar.bits()).filter(|_| self.w.uses(scalar)) else {
                 continue;
             };
             for (offered, capability, mode) in [

@@ -1,6 +1,8 @@
 //! Tests of `clast-cc`, from outside.
 
+mod connection;
 mod server;
+mod spirv;
 mod text;
 
 use std::path::{Path, PathBuf};

@@ -2,111 +2,18 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::net::UnixStream;
-use std::path::Path;
-use std::process::{Child, Command};
 use std::sync::Arc;
 
 use clast_binary::limits::MAX_SOURCE_BYTES;
-use clast_binary::options::{Options, Stage};
 use clast_binary::program::{Program, ProgramKind};
-use clast_binary::protocol::{self, Header, Input, Job, Outcome, Request, Response};
+use clast_binary::protocol::{self, Job, Outcome, Request, Response};
 use clast_binary::signature::ArgumentKind;
 use clast_binary::target::Target;
 
-use crate::{COMPILER, assemble, in_tests};
+use crate::connection::{Server, assert_ends, build, build_with, program, source};
+use crate::in_tests;
 
 const KERNEL: &str = "kernel void k(global int *p) { *p = 1; }";
-
-struct Server {
-    process: Child,
-    socket: UnixStream,
-}
-
-impl Server {
-    fn start(arguments: &[&str]) -> Self {
-        let (socket, theirs) = UnixStream::pair().unwrap();
-        let mut command = Command::new(COMPILER);
-        command
-            .arg(protocol::SERVE_ARGUMENT)
-            .args(arguments)
-            .stdin(OwnedFd::from(theirs));
-        let process = command.spawn().unwrap();
-        Self { process, socket }
-    }
-
-    fn send(&self, job: Job) {
-        let target = Target::full();
-        protocol::send(&self.socket, &Request { target, job }).unwrap();
-    }
-
-    fn ask(&self, job: Job) -> Response {
-        self.send(job);
-        protocol::receive(&self.socket).unwrap()
-    }
-
-    fn object(&self, text: &str) -> Arc<Program> {
-        let (input, options) = (source(text, "/".as_ref(), &[]), Options::default());
-        program(self.ask(Job::Compile { input, options }))
-    }
-
-    fn link(&self, inputs: &[&Arc<Program>], options: &str) -> Response {
-        self.ask(Job::Link {
-            inputs: inputs.iter().copied().cloned().collect(),
-            options: Options::parse(options.as_bytes(), Stage::Link).unwrap(),
-        })
-    }
-
-    fn lower(&self, program: &Arc<Program>, kernel: &str) -> Response {
-        let (program, kernel) = (program.clone(), kernel.into());
-        self.ask(Job::Lower { program, kernel })
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // Whatever it is doing, the compiler ends once nobody is listening.
-        _ = self.socket.shutdown(std::net::Shutdown::Both);
-        self.process.wait().unwrap();
-    }
-}
-
-fn source(text: impl AsRef<[u8]>, directory: &Path, headers: &[(&str, &str)]) -> Input {
-    let header = |&(name, text): &(&str, &str)| Header {
-        name: name.into(),
-        text: text.into(),
-    };
-    Input::Source {
-        text: text.as_ref().into(),
-        headers: headers.iter().map(header).collect(),
-        working_directory: directory.as_os_str().as_bytes().into(),
-    }
-}
-
-fn build_with(input: Input, options: &str) -> Job {
-    let options = Options::parse(options.as_bytes(), Stage::Build).unwrap();
-    Job::Build { input, options }
-}
-
-fn build(text: impl AsRef<[u8]>) -> Job {
-    build_with(source(text, "/".as_ref(), &[]), "-Werror")
-}
-
-#[track_caller]
-fn program(response: Response) -> Arc<Program> {
-    match response.outcome {
-        Outcome::Program(program) => Arc::new(program),
-        _ => panic!("{}", response.log),
-    }
-}
-
-#[track_caller]
-fn assert_ends(response: Response, outcome: Outcome, reason: &str) {
-    assert_eq!(response.outcome, outcome, "{}", response.log);
-    assert!(response.log.contains(reason), "{}", response.log);
-}
 
 /// A source whose one initializer has 16 to the power `depth` terms.
 fn explosive(depth: usize, term: &str) -> String {
@@ -126,6 +33,7 @@ fn source_as_people_save_it_builds_like_clean_source() {
         b"\xef\xbb\xbf#define A \\\n1\n\xef\xbb\xbfkernel void k(global int *p) { *p = A; }",
         b"#define A \\\n1 // caf\xe9\nkernel void k(global int *p) { *p = A; } /* \xb5 */",
         b"#define A \\\n1\n\0kernel void k(global int *p) { *p = A; }\0",
+        b"#define A \\\r1\r/* a file */\xef\xbb\xbfkernel void k(global int *p) { *p = A; }\xef\xbb\xbf",
     ] {
         assert_eq!(
             program(server.ask(build(text))),
@@ -332,67 +240,4 @@ fn a_request_from_another_build_is_refused() {
     server.socket.write_all(&[0; 16]).unwrap();
     let response = protocol::receive(&server.socket).unwrap();
     assert_ends(response, Outcome::Aborted, "different builds");
-}
-
-#[test]
-fn specialization_constants_are_listed_and_set() {
-    let server = Server::start(&[]);
-    let module = assemble(&in_tests("text/il/constants.spvasm"));
-    let listed = server
-        .ask(Job::Inspect {
-            spirv: module.clone(),
-        })
-        .outcome;
-    assert_eq!(listed, Outcome::Specializations(vec![(7, 4), (8, 1)]));
-    let specializations = vec![(7, 5_u32.to_le_bytes().to_vec())];
-    let input = Input::Spirv {
-        module,
-        specializations,
-    };
-    // An array of twice that many words, and a pointer.
-    assert_eq!(
-        program(server.ask(build_with(input, ""))).global_variable_bytes,
-        48
-    );
-}
-
-#[test]
-fn damaged_spirv_builds_or_fails_with_a_reason() {
-    let server = Server::start(&[]);
-    let mut random = fastrand::Rng::with_seed(2);
-    let rounds = std::env::var("CLTEST_ROUNDS").map_or(200, |rounds| rounds.parse().unwrap());
-    for entry in fs::read_dir(in_tests("text/il")).unwrap() {
-        let path = entry.unwrap().path();
-        let original = assemble(&path);
-        for round in 0..rounds {
-            let mut module = original.clone();
-            let words = module.as_chunks_mut::<4>().0;
-            for _ in 0..random.usize(1..3) {
-                let [to, from] = [(); 2].map(|()| random.usize(5..words.len()));
-                words[to] = match random.u8(..8) {
-                    0 => random.u32(..).to_le_bytes(),
-                    1..4 => words[from],
-                    _ => random.u32(..80).to_le_bytes(),
-                };
-            }
-            let specializations = Vec::new();
-            let response = server.ask(build_with(
-                Input::Spirv {
-                    module,
-                    specializations,
-                },
-                "",
-            ));
-            let is_sound = match response.outcome {
-                Outcome::Failed => response.log.contains("error: "),
-                _ => matches!(response.outcome, Outcome::Program(_)),
-            };
-            assert!(
-                is_sound,
-                "{} in round {round}: {}",
-                path.display(),
-                response.log
-            );
-        }
-    }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use clast_binary::language;
 use clast_binary::options::{Macro, Math, Options, Standard};
-use clast_binary::target::{FloatSupport, Target};
+use clast_binary::target::Target;
 
 use super::Source;
 use super::files::PRELUDE;
@@ -124,16 +124,20 @@ impl Arguments {
     fn add_language(&mut self, standard: Standard, target: &Target) {
         if matches!(standard, Standard::Cpp10 | Standard::Cpp2021) {
             self.add_all(&["-xclcpp", "-fno-rtti", "-fno-threadsafe-statics"]);
+            // A device program has no exit at which to run them.
+            self.add("-fc++-static-destructors=none");
         } else {
             // With C99's rules, an `inline` function that is not inlined has no definition.
             self.add_all(&["-xcl", "-fgnu89-inline"]);
         }
         if standard == Standard::C31 {
-            self.add_all(&["-cl-std=CL3.0", "-DCL_VERSION_3_1=310"]);
+            self.add("-cl-std=CL3.0");
             self.add_all(&["-U__OPENCL_C_VERSION__", "-D__OPENCL_C_VERSION__=310"]);
         } else {
             self.add(format!("-cl-std={standard}"));
         }
+        // Programs compare their version with this, so it exists in all versions, like Clang's own.
+        self.add("-DCL_VERSION_3_1=310");
         let (major, minor, _) = language::opencl_version(target);
         self.add(format!("-D__OPENCL_VERSION__={major}{minor}0"));
 
@@ -156,13 +160,12 @@ impl Arguments {
         for named in extensions.iter().chain(features) {
             self.add(format!("-D{}=1", named.name));
         }
-        let fuses =
-            |support: Option<FloatSupport>| support.is_some_and(|support| support.fused_fma);
+        let fuses = |bits| target.float(bits).is_some_and(|support| support.fused_fma);
         self.add_if(&[
             (!target.images, "-U__IMAGE_SUPPORT__"),
-            (fuses(target.half), "-DFP_FAST_FMA_HALF=1"),
-            (target.single.fused_fma, "-DFP_FAST_FMAF=1"),
-            (fuses(target.double), "-DFP_FAST_FMA=1"),
+            (fuses(16), "-DFP_FAST_FMA_HALF=1"),
+            (fuses(32), "-DFP_FAST_FMAF=1"),
+            (fuses(64), "-DFP_FAST_FMA=1"),
         ]);
     }
 

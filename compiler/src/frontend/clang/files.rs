@@ -125,17 +125,16 @@ fn normalized(name: &[u8]) -> PathBuf {
     path
 }
 
-/// Clang skips a mark at a file's start, but a source joined from files has one wherever each began.
+/// Clang skips a mark at a file's start, but a source joined from files has one wherever each began:
+/// after a line end, or after the declaration or comment that ends a file without one.
 fn without_byte_order_marks(text: &[u8]) -> Vec<u8> {
     if !contains(text, BYTE_ORDER_MARK) {
         return text.to_vec();
     }
-    let lines = text.split_inclusive(|byte| matches!(byte, b'\n' | 0));
-    let lines = lines.map(|line| {
-        line.strip_prefix(BYTE_ORDER_MARK.as_bytes())
-            .unwrap_or(line)
-    });
-    lines.collect::<Vec<_>>().concat()
+    let mark = BYTE_ORDER_MARK.as_bytes();
+    let pieces = text.split_inclusive(|byte| b"\n\r\0};/".contains(byte));
+    let pieces = pieces.map(|piece| piece.strip_prefix(mark).unwrap_or(piece));
+    pieces.collect::<Vec<_>>().concat()
 }
 
 fn mentions_clock(text: &[u8]) -> bool {

@@ -11,8 +11,8 @@ use clast_binary::options::{Macro, Options, Standard};
 use clast_binary::protocol::Header;
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
-use super::llvm::{Context, Linkage, Module, Place};
 use super::{Error, Result, Session, library};
+use crate::llvm::{Context, Linkage, Module, Place};
 use files::Files;
 
 /// Added to a built-in's name where the program means something else by it.

@@ -6,8 +6,8 @@ use super::builtin::Argument;
 use super::types::{INT, Type, Value};
 use super::words::Instruction;
 use super::{Id, Problem, Reader, Result};
-use crate::frontend::llvm::Space;
 use crate::frontend::mangle::{Parameter, Qualifier};
+use crate::llvm::Space;
 
 /// The bits of OpenCL C's `CLK_*_MEM_FENCE`.
 const FENCE_FLAGS: [(MemorySemantics, u32); 3] = [

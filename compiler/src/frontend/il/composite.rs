@@ -5,7 +5,7 @@ use rspirv::spirv::Op;
 use super::types::{Type, Value};
 use super::words::Instruction;
 use super::{Problem, Reader, Result};
-use crate::frontend::llvm::Space;
+use crate::llvm::Space;
 
 impl Reader<'_> {
     pub fn composite(&mut self, instruction: &Instruction<'_>, ty: &Type) -> Result<Option<Value>> {

@@ -6,7 +6,7 @@ use rspirv::spirv::{Decoration, Op};
 use super::types::{Type, Value};
 use super::words::{self, Instruction};
 use super::{Id, Problem, Reader, Result, list};
-use crate::frontend::llvm::Space;
+use crate::llvm::Space;
 
 impl<'a> Reader<'a> {
     /// The value of an integer constant.
@@ -110,7 +110,7 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    /// The arithmetic that may give an array its length.
+    /// The arithmetic that may give an array its length, or a variable its initial value.
     fn fold(&self, op: Op, operands: &[Id]) -> Option<u64> {
         let operand = |index: usize| self.numbers.get(operands.get(index)?).copied();
         let signed = |index: usize| {
@@ -129,11 +129,31 @@ impl<'a> Reader<'a> {
             Op::UDiv => left.checked_div(operand(1)?)?,
             Op::UMod => left.checked_rem(operand(1)?)?,
             Op::SDiv => signed(0)?.checked_div(signed(1)?)? as u64,
+            Op::SRem => signed(0)?.checked_rem(signed(1)?)? as u64,
+            Op::SMod => {
+                let (rest, divisor) = (signed(0)?.checked_rem(signed(1)?)?, signed(1)?);
+                let wraps = rest != 0 && (rest < 0) != (divisor < 0);
+                (if wraps { rest + divisor } else { rest }) as u64
+            }
+            Op::ShiftRightArithmetic => {
+                signed(0)?.checked_shr(operand(1)?.try_into().ok()?)? as u64
+            }
             Op::ShiftLeftLogical => left.checked_shl(operand(1)?.try_into().ok()?)?,
             Op::ShiftRightLogical => left.checked_shr(operand(1)?.try_into().ok()?)?,
-            Op::BitwiseAnd => left & operand(1)?,
-            Op::BitwiseOr => left | operand(1)?,
+            Op::BitwiseAnd | Op::LogicalAnd => left & operand(1)?,
+            Op::BitwiseOr | Op::LogicalOr => left | operand(1)?,
             Op::BitwiseXor => left ^ operand(1)?,
+            Op::LogicalNot => (left == 0).into(),
+            Op::IEqual | Op::LogicalEqual => (left == operand(1)?).into(),
+            Op::INotEqual | Op::LogicalNotEqual => (left != operand(1)?).into(),
+            Op::ULessThan => (left < operand(1)?).into(),
+            Op::ULessThanEqual => (left <= operand(1)?).into(),
+            Op::UGreaterThan => (left > operand(1)?).into(),
+            Op::UGreaterThanEqual => (left >= operand(1)?).into(),
+            Op::SLessThan => (signed(0)? < signed(1)?).into(),
+            Op::SLessThanEqual => (signed(0)? <= signed(1)?).into(),
+            Op::SGreaterThan => (signed(0)? > signed(1)?).into(),
+            Op::SGreaterThanEqual => (signed(0)? >= signed(1)?).into(),
             Op::Select => operand(if left != 0 { 1 } else { 2 })?,
             _ => return None,
         })

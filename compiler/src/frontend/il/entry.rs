@@ -5,7 +5,7 @@ use rspirv::spirv::{Decoration, ExecutionMode, FunctionParameterAttribute, Op};
 use super::types::{INT, Type, Value};
 use super::words::Instruction;
 use super::{Id, Problem, Reader, Result, list, quoted};
-use crate::frontend::llvm::Space;
+use crate::llvm::Space;
 
 impl Reader<'_> {
     pub fn define_kernels(

@@ -6,8 +6,8 @@ use super::builtin::Argument;
 use super::types::{INT, LONG, Type, Value, space};
 use super::words::Instruction;
 use super::{Problem, Reader, Result, list};
-use crate::frontend::llvm::Space;
 use crate::frontend::mangle::Qualifier;
+use crate::llvm::Space;
 
 /// What an instruction's memory operands say about one access.
 #[derive(Clone, Copy)]

@@ -28,8 +28,7 @@ use rspirv::spirv::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Error;
-use super::llvm::{Context, Module};
+use crate::llvm::{self, Context, Module};
 use function::Body;
 use types::{Type, Value};
 use words::Instruction;
@@ -140,17 +139,11 @@ pub fn translate<'c>(
         deferred: FxHashMap::default(),
         body: Body::default(),
     };
-    context
-        .parse(&reader.read(&instructions, target)?)
-        .map_err(|error| match error {
-            Error::Llvm(message) => {
-                let cause = message
-                    .split_once("error: ")
-                    .map_or(&*message, |(_, cause)| cause);
-                Problem::invalid(cause.chars().take(1000).collect::<String>()).into()
-            }
-            other => other,
-        })
+    let text = reader.read(&instructions, target)?;
+    context.parse(&text).map_err(|llvm::Error(message)| {
+        let cause = (message.split_once("error: ")).map_or(&*message, |(_, cause)| cause);
+        Problem::invalid(cause.chars().take(1000).collect::<String>()).into()
+    })
 }
 
 fn body_words(bytes: &[u8]) -> Result<Vec<u32>> {

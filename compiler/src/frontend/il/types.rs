@@ -7,8 +7,8 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use super::words::Instruction;
 use super::{Id, Problem, Reader, Result};
-use crate::frontend::llvm::Space;
 use crate::frontend::mangle::Parameter;
+use crate::llvm::Space;
 
 #[derive(Clone)]
 pub enum Type {

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::frontend::check::callees_first;
-use crate::frontend::llvm::{Module, Place, Type, TypeKind, Value};
 use crate::frontend::{Error, Result};
+use crate::llvm::{Module, Place, Type, TypeKind, Value};
 
 /// The instructions that inlining may add.
 const BUDGET: u64 = 20_000;
@@ -45,7 +45,8 @@ pub fn run(module: &Module<'_>, kernel: Value) -> Result<()> {
         }
     }
     // Each function is simplified before it is copied into its callers.
-    module.run("cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce")
+    Ok(module
+        .run("cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce")?)
 }
 
 /// The functions, each after those that it calls.

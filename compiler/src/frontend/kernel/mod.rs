@@ -17,9 +17,9 @@ use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 
-use super::llvm::{Context, Module, Opcode, Place, Space, Value};
 use super::mangle::plain_name;
 use super::{Error, Result, data, library, link, semantics};
+use crate::llvm::{Context, Module, Opcode, Place, Space, Value};
 
 pub use operators::builtin_for_intrinsic;
 
@@ -180,9 +180,8 @@ fn optimize(module: &Module<'_>) -> Result<()> {
         }
     }
     infer_address_spaces(module)?;
-    module.run(&format!(
-        "function(simplifycfg,gvn,{COMBINE},simplifycfg,adce),globaldce"
-    ))
+    let last = format!("function(simplifycfg,gvn,{COMBINE},simplifycfg,adce),globaldce");
+    Ok(module.run(&last)?)
 }
 
 fn infer_address_spaces(module: &Module<'_>) -> Result<()> {

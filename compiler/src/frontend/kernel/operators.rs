@@ -1,10 +1,13 @@
-//! Replaces the program's floating-point operators by built-ins where Vulkan's are not exact enough.
+//! Replaces the program's operators by built-ins where Vulkan's are not exact or not wide enough.
 //! The built-ins' own operators stay Vulkan's, so this runs before they are linked.
 
 use super::COMBINE;
-use crate::frontend::llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
 use crate::frontend::mangle::{Parameter, mangle};
 use crate::frontend::{Result, library};
+use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
+
+/// The built-ins take any integer of more than 64 bits with this many, the most that Clang allows.
+const WIDE_BITS: u32 = 128;
 
 pub fn replace(module: &Module<'_>) -> Result<()> {
     for function in module.definitions() {
@@ -28,31 +31,41 @@ pub fn replace(module: &Module<'_>) -> Result<()> {
 
 /// The scalar built-in that does the work of `instruction`.
 fn builtin_for(instruction: Value) -> Option<String> {
-    let TypeKind::Float { bits } = instruction.ty().lanes().0.kind() else {
-        return None;
+    use Opcode::*;
+    let parameter = |value: Value| match value.ty().lane().kind() {
+        TypeKind::Float { bits } => Some(Parameter::Float { bits }),
+        TypeKind::Integer {
+            bits: bits @ (16 | 32 | 64..),
+        } => Some(Parameter::Integer {
+            bits: if bits > 64 { WIDE_BITS } else { bits },
+            signed: is_signed(instruction),
+        }),
+        _ => None,
     };
-    let pair = [Parameter::Float { bits }, Parameter::Float { bits }];
-    let cast = |from| {
-        let to = ["half", "float", "double"][bits as usize / 32];
-        mangle(&format!("__clast_cast_{to}"), &[from])
-    };
+    let bits = instruction.ty().bits();
     let name = match instruction.opcode()? {
-        Opcode::LLVMFDiv if !is_plain_division(instruction) => mangle("__clast_divide", &pair),
-        Opcode::LLVMFRem => mangle("fmod", &pair),
-        Opcode::LLVMCall => builtin_for_intrinsic(instruction.callee()?)?,
-        opcode @ (Opcode::LLVMFPTrunc | Opcode::LLVMSIToFP | Opcode::LLVMUIToFP) => {
-            let signed = opcode == Opcode::LLVMSIToFP;
-            match instruction.operand(0).ty().lanes().0.kind() {
-                TypeKind::Float { bits } => cast(Parameter::Float { bits }),
-                TypeKind::Integer {
-                    bits: bits @ (16 | 32 | 64),
-                } => cast(Parameter::Integer { bits, signed }),
-                _ => return None,
-            }
-        }
+        LLVMCall => return builtin_for_intrinsic(instruction.callee()?),
+        LLVMFDiv if !is_plain_division(instruction) => "__clast_divide",
+        LLVMFRem => "fmod",
+        LLVMUDiv | LLVMSDiv if bits > 64 => "__clast_divide",
+        LLVMURem | LLVMSRem if bits > 64 => "__clast_remainder",
+        LLVMFPToUI | LLVMFPToSI if bits > 64 => "__clast_cast_wide",
+        LLVMFPTrunc | LLVMSIToFP | LLVMUIToFP => match bits {
+            16 => "__clast_cast_half",
+            32 => "__clast_cast_float",
+            _ => "__clast_cast_double",
+        },
         _ => return None,
     };
+    let parameters = instruction.operands().into_iter().map(parameter);
+    let name = mangle(name, &parameters.collect::<Option<Vec<_>>>()?);
     library::defines(&name).then_some(name)
+}
+
+/// Whether the instruction's integer operands are signed.
+fn is_signed(instruction: Value) -> bool {
+    use Opcode::*;
+    matches!(instruction.opcode(), Some(LLVMSDiv | LLVMSRem | LLVMSIToFP))
 }
 
 /// The scalar built-in for an intrinsic such as `llvm.sin.f32`, which `__builtin_sinf` gives.
@@ -60,8 +73,7 @@ pub fn builtin_for_intrinsic(function: Value) -> Option<String> {
     let result = function
         .is_function()
         .then(|| function.content_type().result())?;
-    let (TypeKind::Float { bits }, true) = (result.lanes().0.kind(), function.is_intrinsic())
-    else {
+    let (TypeKind::Float { bits }, true) = (result.lane().kind(), function.is_intrinsic()) else {
         return None;
     };
     let parameters = function.parameters().into_iter();
@@ -95,19 +107,26 @@ fn call_for_each_lane(module: &Module<'_>, instruction: Value, name: &str) {
         Some(_) => instruction.arguments(),
         None => instruction.operands(),
     };
-    let scalars: Vec<Type> = operands.iter().map(|each| each.ty().lanes().0).collect();
+    let passed = |ty: Type| match ty.bits() > 64 {
+        true => module.context().integer(WIDE_BITS),
+        false => ty.lane(),
+    };
+    let scalars: Vec<Type> = operands.iter().map(|each| passed(each.ty())).collect();
     let (scalar, lanes) = instruction.ty().lanes();
-    let function = module.declare(name, Type::function(scalar, &scalars));
+    let function = module.declare(name, Type::function(passed(scalar), &scalars));
     let builder = Builder::before(instruction);
+    let call = |operands: Vec<Value>| {
+        let resize =
+            |(value, ty): (Value, &Type)| builder.resize(value, *ty, is_signed(instruction));
+        let arguments: Vec<_> = operands.into_iter().zip(&scalars).map(resize).collect();
+        builder.resize(builder.call(function, &arguments), scalar, false)
+    };
     instruction.replace(if scalar == instruction.ty() {
-        builder.call(function, &operands)
+        call(operands)
     } else {
         (0..lanes).fold(instruction.ty().poison(), |vector, lane| {
-            let arguments: Vec<_> = operands
-                .iter()
-                .map(|each| builder.lane(*each, lane))
-                .collect();
-            builder.with_lane(vector, lane, builder.call(function, &arguments))
+            let operands = operands.iter().map(|each| builder.lane(*each, lane));
+            builder.with_lane(vector, lane, call(operands.collect()))
         })
     });
 }

@@ -7,8 +7,8 @@ use clast_binary::shader::{PrintfArgument, PrintfCall};
 use rustc_hash::FxHashSet;
 
 use super::PRINTF;
-use crate::frontend::llvm::{Builder, Module, Opcode, Place, Space, Type, TypeKind, Value};
 use crate::frontend::{Error, Result};
+use crate::llvm::{Builder, Module, Opcode, Place, Space, Type, TypeKind, Value};
 
 /// Returns the address of a record of so many bytes, or null if the buffer is full.
 const RESERVE: &str = "__clast_printf_reserve";
@@ -87,8 +87,12 @@ fn encode(
             return Some((index, PrintfArgument::String(texts)));
         }
         TypeKind::Pointer(_) => builder.cast_pointer(argument, module.context().integer(64)),
+        // A `long long` is printed as a `long`.
+        TypeKind::Integer { bits: 65.. } => {
+            builder.resize(argument, module.context().integer(64), false)
+        }
         // The host widens it without the device's help, and keeps a denormal.
-        _ if argument.opcode() == Some(Opcode::LLVMFPExt) => argument.operand(0),
+        _ if argument.is(Opcode::LLVMFPExt) => argument.operand(0),
         _ => argument,
     };
     let (element, lanes) = value.ty().lanes();

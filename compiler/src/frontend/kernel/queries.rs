@@ -5,11 +5,10 @@ use clast_binary::signature::KernelSignature;
 use clast_binary::target::{FloatSupport, Target};
 
 use super::SAMPLER_LITERAL;
-
-use crate::frontend::llvm::{Builder, Module, Value};
 use crate::frontend::mangle::plain_name;
 use crate::frontend::semantics::Semantics;
 use crate::frontend::{Error, Result};
+use crate::llvm::{Builder, Module, Value};
 
 enum Answer {
     Always(u64),
@@ -24,11 +23,7 @@ pub fn answer(
     signature: &KernelSignature,
 ) -> Result<()> {
     let mut changed = false;
-    for function in module
-        .functions()
-        .into_iter()
-        .filter(|each| each.is_declaration())
-    {
+    for function in module.declarations() {
         let name = function.name();
         let Some(answer) = answer_to(plain_name(&name), target, semantics, signature) else {
             continue;
@@ -50,7 +45,7 @@ pub fn answer(
     if !changed {
         return Ok(());
     }
-    module.run("function(instsimplify,simplifycfg),globaldce")
+    Ok(module.run("function(instsimplify,simplifycfg),globaldce")?)
 }
 
 /// Leaves only one of the ways to sample where the sampler is written in the source.
@@ -81,11 +76,7 @@ pub fn check_features(module: &Module<'_>, target: &Target) -> Result<()> {
             target.sub_group_clock || target.device_clock,
         ),
     ];
-    for function in module
-        .functions()
-        .into_iter()
-        .filter(|each| each.is_declaration())
-    {
+    for function in module.declarations() {
         let name = function.name();
         for (prefix, feature, is_present) in features {
             if !is_present
@@ -110,12 +101,9 @@ fn answer_to(
 ) -> Option<Answer> {
     let flag = |flag: bool| Answer::Always(flag.into());
     let by_width = |has: fn(FloatSupport) -> bool| {
-        let widths = [
-            (16, target.half),
-            (32, Some(target.single)),
-            (64, target.double),
-        ];
-        Answer::Cases(widths.map(|(bits, support)| (bits, support.is_some_and(has).into())))
+        Answer::Cases(
+            [16, 32, 64].map(|bits| (bits.into(), target.float(bits).is_some_and(has).into())),
+        )
     };
     let required_size = || {
         let sizes = signature.required_work_group_size?;
@@ -128,7 +116,6 @@ fn answer_to(
         "has_exact_divide_sqrt" => by_width(|support| support.exact_divide_sqrt),
         "has_fine_approximations" => by_width(|support| support.fine_approximations),
         "has_denormals" => by_width(FloatSupport::keeps_denormals),
-        "has_doubles" => flag(target.double.is_some()),
         "has_halves" => flag(target.half.is_some()),
         "has_float_atomic_add" => flag(target.float_atomic_add),
         "has_integer_dot_product" => flag(target.integer_dot_product),

@@ -14,8 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inline::{call_order, is_handle, passes_handles};
 use crate::frontend::Result;
-use crate::frontend::llvm::{Block, Builder, Module, Opcode, TypeKind, Value};
 use crate::frontend::mangle::plain_name;
+use crate::llvm::{Block, Builder, Module, Opcode, TypeKind, Value};
 
 /// The instructions that a kernel may come to with every call inlined, before calls are shared.
 const LIMIT: u64 = 60_000;
@@ -90,7 +90,7 @@ fn survey(module: &Module<'_>) -> Result<Vec<Function>> {
         let is_collective = |each: &Value| each.callee().is_some_and(|f| collective.contains(&f));
         let collectives: Vec<Value> = instructions.iter().copied().filter(is_collective).collect();
         let before_collectives = blocks_leading_to(&collectives, &instructions);
-        // The back end could not trace an image or a sampler through the loop.
+        // An image or a sampler that went through the loop would be chosen at run time.
         let makes_handles = instructions.iter().any(|each| is_handle(each.ty()));
         let mut calls: BTreeMap<usize, Calls> = BTreeMap::new();
         for &call in &instructions {
@@ -184,13 +184,13 @@ fn plan(functions: &mut [Function], limit: u64) {
 /// and gives those values and the variables. Carried round the loop, they would no longer look fixed.
 fn hoist_addresses(module: &Module<'_>, function: Value) -> FxHashSet<Value> {
     let instructions = function.instructions();
-    let is_variable = |each: &Value| each.opcode() == Some(Opcode::LLVMAlloca);
+    let is_variable = |each: &Value| each.is(Opcode::LLVMAlloca);
     let entry = Block::of(instructions[0]).instructions();
     let mut fixed: FxHashSet<Value> = entry.iter().copied().take_while(is_variable).collect();
     let builder = Builder::before(entry[fixed.len()]);
     let mut hoisted = FxHashMap::default();
     for pointer in instructions {
-        if pointer.opcode() != Some(Opcode::LLVMGetElementPtr) {
+        if !pointer.is(Opcode::LLVMGetElementPtr) {
             continue;
         }
         let (base, offset) = module.strip_offsets(pointer);
@@ -210,7 +210,7 @@ fn share(module: &Module<'_>, calls: &[Value], fixed: &FxHashSet<Value>) {
     let start = Builder::before(caller.first_instruction());
     let number_type = module.context().integer(32);
     let number = start.variable(number_type);
-    let result = (model.ty().kind() != TypeKind::Other).then(|| start.variable(model.ty()));
+    let result = (model.ty().kind() != TypeKind::Void).then(|| start.variable(model.ty()));
 
     let block = caller.add_block();
     let shared = Builder::before(model).moved_to_end(block);

@@ -31,14 +31,14 @@ kernel void test(global int *out) {
 kernel void depth(read_only image2d_depth_t image) {}
 #endif
 
-// FAIL: --emit program --options -DWIDTHS
-// CHECK: constructs.cl:40: error: division of integers of more than 64 bits
-// CHECK: constructs.cl:41: error: conversion between a float and an integer of more than 64 bits
+// FAIL: --emit program --options -DEXOTIC
+// CHECK: constructs.cl:40: error: this atomic operation is not supported
+// CHECK: constructs.cl:41: error: this address space is not supported
 // CHECK: constructs.cl:42: error: an atomic operation on other than 32 or 64 bits
-#ifdef WIDTHS
-kernel void widths(global _BitInt(128) *wide, global float *real, global char *byte) {
-    wide[0] /= wide[1];
-    *real = wide[2];
+#ifdef EXOTIC
+kernel void exotic(global int *word, long address, global char *byte) {
+    __sync_fetch_and_nand(word, 1);
+    *(__attribute__((address_space(9))) int *)address = 1;
     __sync_fetch_and_add(byte, 1);
 }
 #endif
@@ -51,4 +51,10 @@ kernel void large(global int *out) {
     table[out[0]] = 1;
     out[1] = table[out[2]];
 }
+#endif
+
+// FAIL: --emit program --options -DREDUCTION
+// CHECK: constructs.cl:59: error: the intrinsic llvm.vector.reduce.fmax
+#ifdef REDUCTION
+kernel void reduction(global float4 *p) { p->x = __builtin_reduce_max(*p); }
 #endif

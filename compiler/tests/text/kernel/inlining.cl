@@ -1,13 +1,20 @@
 // Small kernels are inlined whole. Calls stay where inlining would grow the code without bound.
 // RUN: --emit llvm --kernel small
 // NOT: define internal
-// RUN: --emit llvm --kernel large
+// RUN: --emit llvm --kernel large --options -DBARRIER
 // CHECK: define internal
 // RUN: --emit llvm --kernel asked
 // CHECK: define internal...@apart
 // NOT: @texel
 
-uint level0(uint x) { return (x ^ x >> 7) * 0x9e3779b9; }
+uint level0(uint x) {
+#ifdef BARRIER
+    // It keeps the calls from being shared.
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    return (x ^ x >> 7) * 0x9e3779b9;
+}
+
 #define LEVEL(name, below) \
     uint name(uint x) { return below(below(below(below(below(below(below(below(x)))))))); }
 LEVEL(level1, level0)

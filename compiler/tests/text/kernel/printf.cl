@@ -6,6 +6,10 @@
 // CHECK: String(...[120]
 // RUN: --emit shader --kernel looked_up --device minimal
 // CHECK: String(...[121]
+// RUN: --emit shader --kernel wide
+// CHECK: arguments: [Integer { bytes: 8, lanes: 1 }]
+
+kernel void wide(ulong x) { printf("%llu", x * 2ULL); }
 
 kernel void numbers(global float *p) { printf("%%s %d %f %v3hhd %p", 1, *p, (char3)(2), p); }
 

@@ -21,6 +21,9 @@
 #if defined(cl_khr_subgroups) || defined(cl_amd_media_ops) || __OPENCL_VERSION__ < 300
 #error
 #endif
+#if CL_VERSION_3_1 != 310
+#error
+#endif
 #if defined(VERSION) && VERSION != __OPENCL_C_VERSION__
 #error
 #endif

@@ -1,4 +1,4 @@
-//! The part of LLVM that the front end uses.
+//! The part of LLVM that the front end and the importer use.
 //!
 //! A [`Value`], [`Type`] or [`Block`] is a plain handle. It dies with its context or module, or when
 //! it is erased or a pass runs, and must not be used after that. Lists are snapshots, so code may
@@ -15,6 +15,8 @@ macro_rules! ffi {
 
 mod builder;
 mod flow;
+mod instruction;
+mod symbol;
 mod types;
 mod value;
 
@@ -34,10 +36,19 @@ use llvm_sys::transforms::pass_builder::*;
 use llvm_sys::{LLVMDiagnosticSeverity, bit_reader, bit_writer, ir_reader, linker, support};
 
 pub use builder::Builder;
-pub use types::{Space, Type, TypeKind};
-pub use value::{Block, Linkage, Opcode, Place, Value};
+pub use instruction::Location;
+pub use symbol::{Linkage, Place};
+pub use types::{Type, TypeKind};
+pub use value::{Block, Opcode, Value};
 
-use super::{Error, Result};
+pub use crate::ir::Space;
+
+/// What LLVM said.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.trim_end())]
+pub struct Error(pub String);
+
+pub type Result<T> = std::result::Result<T, Error>;
 
 unsafe extern "C" {
     fn clast_load_body(function: LLVMValueRef) -> bool;
@@ -156,7 +167,7 @@ impl Context {
         ));
         ffi!(LLVMDisposeMemoryBuffer(buffer));
         if failed != 0 {
-            return Err(Error::Llvm(take_message(message)));
+            return Err(Error(take_message(message)));
         }
         let module = ffi!(self.adopt(raw));
         module.verify()?;
@@ -164,7 +175,7 @@ impl Context {
     }
 
     fn failure(&self) -> Error {
-        Error::Llvm(self.errors.take().join("\n"))
+        Error(self.errors.take().join("\n"))
     }
 }
 
@@ -200,6 +211,12 @@ impl<'a> Module<'a> {
         functions
     }
 
+    pub fn declarations(&self) -> Vec<Value> {
+        let mut functions = self.functions();
+        functions.retain(|function| function.is_declaration());
+        functions
+    }
+
     pub fn variables(&self) -> Vec<Value> {
         chain(ffi!(LLVMGetFirstGlobal(self.raw)), LLVMGetNextGlobal)
             .map(Value)
@@ -222,7 +239,7 @@ impl<'a> Module<'a> {
     pub fn add_function(&self, name: &str, signature: Type) -> Value {
         let function = Value(ffi!(LLVMAddFunction(self.raw, c"".as_ptr(), signature.0)));
         function.rename(name);
-        ffi!(LLVMSetFunctionCallConv(function.0, value::SPIR_FUNCTION));
+        ffi!(LLVMSetFunctionCallConv(function.0, symbol::SPIR_FUNCTION));
         function
     }
 
@@ -287,7 +304,7 @@ impl<'a> Module<'a> {
         if failed == 0 {
             Ok(())
         } else {
-            Err(Error::Llvm(message))
+            Err(Error(message))
         }
     }
 
@@ -327,16 +344,20 @@ impl<'a> Module<'a> {
         ffi!(LLVMABISizeOfType(self.layout(), of.0))
     }
 
-    pub fn field_offset(&self, structure: Type, field: u32) -> u64 {
-        ffi!(LLVMOffsetOfElement(self.layout(), structure.0, field))
+    /// Where a member of a struct, an array or a vector starts.
+    pub fn member_offset(&self, of: Type, index: u32) -> u64 {
+        match of.kind() {
+            TypeKind::Struct { .. } => ffi!(LLVMOffsetOfElement(self.layout(), of.0, index)),
+            _ => self.size_of(of.member(0)) * u64::from(index),
+        }
     }
 
-    pub fn alignment_of(&self, variable: Value) -> u64 {
-        let natural = ffi!(LLVMABIAlignmentOfType(
-            self.layout(),
-            variable.content_type().0
-        ));
-        natural.max(ffi!(LLVMGetAlignment(variable.0))).into()
+    pub fn natural_alignment(&self, of: Type) -> u32 {
+        ffi!(LLVMABIAlignmentOfType(self.layout(), of.0))
+    }
+
+    pub fn alignment_of(&self, variable: Value) -> u32 {
+        (self.natural_alignment(variable.content_type())).max(variable.alignment())
     }
 
     /// The pointer that `pointer` is a constant number of bytes from, and that number.
@@ -389,7 +410,7 @@ fn run_passes(
     let message = ffi!(LLVMGetErrorMessage(error));
     let text = ffi!(CStr::from_ptr(message)).to_string_lossy().into_owned();
     ffi!(LLVMDisposeErrorMessage(message));
-    Err(Error::Llvm(text))
+    Err(Error(text))
 }
 
 fn spirv_machine() -> LLVMTargetMachineRef {

@@ -6,23 +6,14 @@ use llvm_sys::LLVMTypeKind as Kind;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::{Context, Value};
+use super::{Context, Space, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type(pub(super) LLVMTypeRef);
 
-/// An address space, with SPIR's number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Space {
-    Private = 0,
-    Global = 1,
-    Constant = 2,
-    Local = 3,
-    Generic = 4,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TypeKind {
+    Void,
     Integer {
         bits: u32,
     },
@@ -79,6 +70,7 @@ impl Type {
     pub fn kind(self) -> TypeKind {
         let element = || Self(ffi!(LLVMGetElementType(self.0)));
         match ffi!(LLVMGetTypeKind(self.0)) {
+            Kind::LLVMVoidTypeKind => TypeKind::Void,
             Kind::LLVMIntegerTypeKind => TypeKind::Integer {
                 bits: ffi!(LLVMGetIntTypeWidth(self.0)),
             },
@@ -116,7 +108,8 @@ impl Type {
             return None;
         }
         let number = ffi!(LLVMGetPointerAddressSpace(self.0));
-        [Private, Global, Constant, Local, Generic]
+        // The last two are SYCL's parts of global memory, on the device and on the host.
+        [Private, Global, Constant, Local, Generic, Global, Global]
             .get(number as usize)
             .copied()
     }
@@ -127,6 +120,35 @@ impl Type {
             TypeKind::Vector { element, lanes } => (element, lanes),
             _ => (self, 1),
         }
+    }
+
+    pub fn lane(self) -> Self {
+        self.lanes().0
+    }
+
+    /// Of a number, or of each lane of a vector of numbers; 0 for any other type.
+    pub fn bits(self) -> u32 {
+        match self.lane().kind() {
+            TypeKind::Integer { bits } | TypeKind::Float { bits } => bits,
+            _ => 0,
+        }
+    }
+
+    /// How many members a vector, an array or a struct has; 1 for any other type.
+    pub fn count(self) -> u32 {
+        match self.kind() {
+            TypeKind::Vector { lanes: count, .. } | TypeKind::Struct { fields: count } => count,
+            TypeKind::Array { length, .. } => length as u32,
+            _ => 1,
+        }
+    }
+
+    /// Of a vector, an array or a struct.
+    pub fn member(self, index: u32) -> Self {
+        Self(match self.kind() {
+            TypeKind::Struct { .. } => ffi!(LLVMStructGetTypeAtIndex(self.0, index)),
+            _ => ffi!(LLVMGetElementType(self.0)),
+        })
     }
 
     /// Of a function type.

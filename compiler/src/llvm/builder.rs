@@ -6,7 +6,7 @@ use llvm_sys::LLVMIntPredicate;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::value::SPIR_FUNCTION;
+use super::symbol::SPIR_FUNCTION;
 use super::{Block, Type, Value};
 
 const UNNAMED: *const c_char = c"".as_ptr();
@@ -96,6 +96,17 @@ impl Builder {
     pub fn cast_pointer(&self, pointer: Value, to: Type) -> Value {
         Value(ffi!(LLVMBuildPointerCast(
             self.raw, pointer.0, to.0, UNNAMED
+        )))
+    }
+
+    /// Extends or truncates an integer. A value that has the type already stays as it is.
+    pub fn resize(&self, value: Value, to: Type, signed: bool) -> Value {
+        Value(ffi!(LLVMBuildIntCast2(
+            self.raw,
+            value.0,
+            to.0,
+            signed.into(),
+            UNNAMED
         )))
     }
 

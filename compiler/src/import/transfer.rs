@@ -1,0 +1,117 @@
+//! Expands block copies and fills.
+
+use super::memory::{Cursor, WIDEST_ACCESS, pieces};
+use super::{Importer, Node};
+use crate::backend::Error;
+use crate::ir::{Jump, Op, Scalar, Spv, Type, Value};
+
+/// A block copy or fill of more accesses than this becomes a loop.
+const UNROLLED_ACCESSES: u64 = 128;
+
+#[derive(Clone, Copy)]
+enum Source {
+    Memory(Cursor),
+    Byte(Value),
+}
+
+impl Importer<'_, '_> {
+    /// Copies a by-value argument into the callee's own variable.
+    pub(super) fn copy_argument(
+        &mut self,
+        copy: Value,
+        argument: Node,
+        size: u64,
+        align: u32,
+    ) -> Result<(), Error> {
+        let from = self.cursor(argument, align, false)?;
+        let to = Cursor {
+            pointer: copy,
+            ..from
+        };
+        self.transfer(to, Source::Memory(from), Value::u64(size), false);
+        Ok(())
+    }
+
+    /// `llvm.memcpy`, `llvm.memmove` or `llvm.memset`.
+    pub(super) fn block_operation(&mut self, call: Node, name: &str) -> Result<(), Error> {
+        let volatile = call.operand(3).as_integer() == Some(1);
+        let align = |param| call.argument_alignment(param).unwrap_or(1);
+        let to = self.cursor(call.operand(0), align(0), volatile)?;
+        let source = match name {
+            "memset" => Source::Byte(self.scalar(call.operand(1))?),
+            _ => Source::Memory(self.cursor(call.operand(1), align(1), volatile)?),
+        };
+        let length = self.ints(call.operand(2))?[0].resize(&mut self.b, 64).limbs[0];
+        self.transfer(to, source, length, name == "memmove");
+        Ok(())
+    }
+
+    fn transfer(&mut self, mut to: Cursor, mut source: Source, length: Value, may_overlap: bool) {
+        let mut align = to.access.align;
+        to.access.untyped = true;
+        if let Source::Memory(from) = &mut source {
+            from.access.untyped = true;
+            align = align.min(from.access.align);
+        }
+        let scalar = Scalar::integer(8 * align.min(4));
+        let step = match length.constant() {
+            Some(bytes) if bytes <= UNROLLED_ACCESSES * u64::from(4 * scalar.bytes()) => {
+                return self.transfer_pieces(to, source, &pieces(bytes, scalar));
+            }
+            Some(bytes) => 1 << (bytes | u64::from(align.min(WIDEST_ACCESS))).trailing_zeros(),
+            None => 1u64,
+        };
+        let count = self
+            .b
+            .immediate(Spv::ShiftRightLogical, length, step.ilog2().into());
+        let backwards = match source {
+            Source::Memory(from) if may_overlap => {
+                self.b.compare(Spv::UGreaterThan, to.pointer, from.pointer)
+            }
+            _ => Value::int(Scalar::Bool, 0),
+        };
+        let (header, body, done) = (
+            self.b.block([Scalar::I64.into()]),
+            self.b.block([]),
+            self.b.block([]),
+        );
+        self.b.jump(header, &[Value::u64(0)]);
+        let round = self.b.enter(header)[0];
+        let more = self.b.compare(Spv::ULessThan, round, count);
+        self.b
+            .branch(more, Jump::new(body, &[]), Jump::new(done, &[]));
+        self.b.enter(body);
+        let next = self.b.immediate(Spv::IAdd, round, 1);
+        let from_end = self.b.binary(Spv::ISub, count, next);
+        let index = self.b.select(backwards, from_end, round);
+        let mut move_on = |cursor: &mut Cursor| {
+            cursor.pointer = self
+                .b
+                .op(Op::Offset(step), &[cursor.pointer, index], Scalar::Pointer);
+            cursor.access = cursor.access.at(step);
+        };
+        move_on(&mut to);
+        if let Source::Memory(from) = &mut source {
+            move_on(from);
+        }
+        self.transfer_pieces(to, source, &pieces(step, scalar));
+        self.b.jump(header, &[next]);
+        self.b.enter(done);
+    }
+
+    /// Reads every piece before it writes any, so the two sides may overlap.
+    fn transfer_pieces(&mut self, to: Cursor, source: Source, pieces: &[(u64, Type)]) {
+        let read = |&(offset, ty): &(u64, Type)| match source {
+            Source::Memory(from) => self.load_piece(from, (offset, ty)),
+            Source::Byte(byte) => {
+                let lane = self.b.resize(byte, ty.scalar);
+                let lane = self.b.immediate(Spv::IMul, lane, 0x0101_0101);
+                self.b.construct(&vec![lane; ty.lanes.into()])
+            }
+        };
+        let values: Vec<Value> = pieces.iter().map(read).collect();
+        for (&(offset, _), value) in pieces.iter().zip(values) {
+            self.store_piece(to, offset, value);
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! LLVM's functions and variables, with their attributes and metadata.
+
+use std::ptr;
+
+pub use llvm_sys::LLVMLinkage as Linkage;
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv};
+
+use super::value::text;
+use super::{Block, Context, Type, Value, chain};
+
+pub(super) const SPIR_FUNCTION: u32 = LLVMCallConv::LLVMSPIRFUNCCallConv as u32;
+const SPIR_KERNEL: u32 = LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
+
+/// What an attribute is attached to.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Function,
+    Parameter(usize),
+}
+
+/// Functions and variables.
+impl Value {
+    pub fn is_declaration(self) -> bool {
+        ffi!(LLVMIsDeclaration(self.0)) != 0
+    }
+
+    pub fn linkage(self) -> Linkage {
+        ffi!(LLVMGetLinkage(self.0))
+    }
+
+    pub fn set_linkage(self, linkage: Linkage) {
+        ffi!(LLVMSetLinkage(self.0, linkage));
+    }
+
+    pub fn is_internal(self) -> bool {
+        matches!(
+            self.linkage(),
+            Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage
+        )
+    }
+
+    pub fn make_internal(self) {
+        ffi!(llvm_sys::comdat::LLVMSetComdat(self.0, ptr::null_mut()));
+        self.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+
+    /// A function's signature, or the type of what a variable holds.
+    pub fn content_type(self) -> Type {
+        Type(ffi!(LLVMGlobalGetValueType(self.0)))
+    }
+
+    /// The items of the metadata node attached as `name`.
+    pub fn metadata(self, name: &str) -> Option<Vec<Self>> {
+        let context = self.ty().context();
+        let wanted = metadata_kind(context, name);
+        let mut count = 0;
+        let entries = ffi!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
+        let node = (0..count as u32)
+            .find(|index| ffi!(LLVMValueMetadataEntriesGetKind(entries, *index)) == wanted)
+            .map(|index| ffi!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
+        ffi!(LLVMDisposeValueMetadataEntries(entries));
+        node.map(|node| Self(ffi!(LLVMMetadataAsValue(context, node))).node_items())
+    }
+
+    pub fn attach_number(self, context: &Context, name: &str, number: u64) {
+        let kind = metadata_kind(context.raw, name);
+        ffi!(LLVMGlobalSetMetadata(
+            self.0,
+            kind,
+            context.number_node(number)
+        ));
+    }
+
+    pub(super) fn node_items(self) -> Vec<Self> {
+        let mut items = vec![ptr::null_mut(); ffi!(LLVMGetMDNodeNumOperands(self.0)) as usize];
+        ffi!(LLVMGetMDNodeOperands(self.0, items.as_mut_ptr()));
+        items.into_iter().filter_map(Self::new).collect()
+    }
+
+    /// A metadata string's text; empty for any other item.
+    pub fn metadata_text(self) -> String {
+        let mut length = 0;
+        let start = ffi!(LLVMGetMDString(self.0, &mut length));
+        text(start, length as usize)
+    }
+}
+
+/// Variables.
+impl Value {
+    pub fn initializer(self) -> Option<Self> {
+        Self::new(ffi!(LLVMGetInitializer(self.0)))
+    }
+
+    pub fn is_read_only(self) -> bool {
+        ffi!(LLVMIsGlobalConstant(self.0)) != 0
+    }
+
+    /// Turns the constant expressions through which instructions use this into instructions.
+    pub fn expand_constant_users(self) {
+        ffi!(super::clast_expand_constant_users(self.0));
+    }
+
+    pub fn delete_variable(self) {
+        self.replace_uses(self.ty().poison());
+        ffi!(LLVMDeleteGlobal(self.0));
+    }
+}
+
+/// Functions.
+impl Value {
+    pub fn is_kernel(self) -> bool {
+        ffi!(LLVMGetFunctionCallConv(self.0)) == SPIR_KERNEL
+    }
+
+    pub fn is_intrinsic(self) -> bool {
+        ffi!(LLVMGetIntrinsicID(self.0)) != 0
+    }
+
+    /// A loop counts once for each branch back to its start.
+    pub fn loop_count(self) -> usize {
+        ffi!(super::clast_count_back_edges(self.0))
+    }
+
+    pub fn is_irreducible(self) -> bool {
+        ffi!(super::clast_is_irreducible(self.0))
+    }
+
+    pub fn parameters(self) -> Vec<Self> {
+        chain(ffi!(LLVMGetFirstParam(self.0)), LLVMGetNextParam)
+            .map(Self)
+            .collect()
+    }
+
+    pub fn blocks(self) -> Vec<Block> {
+        chain(ffi!(LLVMGetFirstBasicBlock(self.0)), LLVMGetNextBasicBlock)
+            .map(Block)
+            .collect()
+    }
+
+    pub fn instructions(self) -> Vec<Self> {
+        self.blocks()
+            .into_iter()
+            .flat_map(Block::instructions)
+            .collect()
+    }
+
+    pub fn first_instruction(self) -> Self {
+        Self(ffi!(LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(
+            self.0
+        ))))
+    }
+
+    /// What each of the function's calls calls.
+    pub fn callees(self) -> Vec<Self> {
+        self.instructions()
+            .into_iter()
+            .filter_map(Self::callee)
+            .collect()
+    }
+
+    /// The calls of this function.
+    pub fn calls(self) -> Vec<Self> {
+        let mut users = self.users();
+        users.retain(|user| user.callee() == Some(self));
+        users
+    }
+
+    pub fn add_block(self) -> Block {
+        Block(ffi!(LLVMAppendBasicBlockInContext(
+            self.ty().context(),
+            self.0,
+            c"".as_ptr()
+        )))
+    }
+
+    pub fn has_attribute(self, place: Place, name: &str) -> bool {
+        !self.attribute(place, name).is_null()
+    }
+
+    pub fn add_attribute(self, place: Place, name: &str) {
+        let attribute = ffi!(LLVMCreateEnumAttribute(
+            self.ty().context(),
+            attribute_kind(name),
+            0
+        ));
+        ffi!(LLVMAddAttributeAtIndex(self.0, place.index(), attribute));
+    }
+
+    /// Sets one of a function's `"key"="value"` attributes.
+    pub fn set_text_attribute(self, key: &str, value: &str) {
+        let attribute = ffi!(LLVMCreateStringAttribute(
+            self.ty().context(),
+            key.as_ptr().cast(),
+            key.len() as u32,
+            value.as_ptr().cast(),
+            value.len() as u32
+        ));
+        let place = Place::Function.index();
+        ffi!(LLVMAddAttributeAtIndex(self.0, place, attribute));
+    }
+
+    pub fn remove_attribute(self, place: Place, name: &str) {
+        ffi!(LLVMRemoveEnumAttributeAtIndex(
+            self.0,
+            place.index(),
+            attribute_kind(name)
+        ));
+    }
+
+    /// Whether the function is marked as touching no memory.
+    pub fn is_pure(self) -> bool {
+        let memory = self.attribute(Place::Function, "memory");
+        !memory.is_null() && ffi!(LLVMGetEnumAttributeValue(memory)) == 0
+    }
+
+    /// The type that a parameter points to, if the call copies it.
+    pub fn copied_type(self, parameter: usize) -> Option<Type> {
+        let attribute = self.attribute(Place::Parameter(parameter), "byval");
+        (!attribute.is_null()).then(|| Type(ffi!(LLVMGetTypeAttributeValue(attribute))))
+    }
+
+    pub fn parameter_alignment(self, parameter: usize) -> Option<u32> {
+        let attribute = self.attribute(Place::Parameter(parameter), "align");
+        (!attribute.is_null()).then(|| ffi!(LLVMGetEnumAttributeValue(attribute)) as u32)
+    }
+
+    pub fn text_attribute(self, name: &str) -> Option<String> {
+        let (start, length) = (name.as_ptr().cast(), name.len() as u32);
+        let index = Place::Function.index();
+        let attribute = ffi!(LLVMGetStringAttributeAtIndex(self.0, index, start, length));
+        (!attribute.is_null()).then(|| {
+            let mut length = 0;
+            let start = ffi!(LLVMGetStringAttributeValue(attribute, &mut length));
+            text(start, length as usize)
+        })
+    }
+
+    fn attribute(self, place: Place, name: &str) -> LLVMAttributeRef {
+        ffi!(LLVMGetEnumAttributeAtIndex(
+            self.0,
+            place.index(),
+            attribute_kind(name)
+        ))
+    }
+}
+
+impl Place {
+    pub(super) fn index(self) -> u32 {
+        match self {
+            Self::Function => LLVMAttributeFunctionIndex,
+            Self::Parameter(index) => index as u32 + 1,
+        }
+    }
+}
+
+pub(super) fn attribute_kind(name: &str) -> u32 {
+    ffi!(LLVMGetEnumAttributeKindForName(
+        name.as_ptr().cast(),
+        name.len()
+    ))
+}
+
+pub(super) fn metadata_kind(context: LLVMContextRef, name: &str) -> u32 {
+    ffi!(LLVMGetMDKindIDInContext(
+        context,
+        name.as_ptr().cast(),
+        name.len() as u32
+    ))
+}
