@@ -122,7 +122,7 @@ fn find_runs(block: &Block, places: &Places) -> Vec<Run> {
         }
         is_open = true;
     }
-    // A load from a fixed place is the same for all work-items, and so needs no branches.
+    // A load from a fixed place is the same for all work-items, and lavapipe gives it no branches.
     runs.retain(|run| {
         RUN.contains(&run.components) && (run.is_store || !places.buffers.contains(&run.end.0))
     });

@@ -27,6 +27,8 @@ pub struct FunctionEmitter<'e, 'a> {
     /// The branches around the code at hand. Any function but the kernel may be called in one.
     pub branches: usize,
     pub may_have_returned: bool,
+    /// The number of blocks so far, and whether any work-item runs the last of them.
+    pub reached: Option<(usize, Word)>,
     /// The variable that says where a break out of several constructs leads.
     pub exit: Option<Word>,
     /// The variable that says which guarded block runs next.
@@ -81,6 +83,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
             constructs: Vec::new(),
             branches: usize::from(id != 0),
             may_have_returned: false,
+            reached: None,
             exit: None,
             chosen: None,
             variables: Vec::new(),

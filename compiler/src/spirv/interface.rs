@@ -43,7 +43,13 @@ pub fn lay_out_block(module: &Module, target: &Target) -> ArgumentBlock {
     let bytes = |&input: &Input| input_bytes(module, input);
     // Addresses come first, so that they are aligned.
     inputs.sort_by_key(|input| (bytes(input) != 8, bytes(input)));
-    if inputs.iter().map(bytes).sum::<u32>() > target.max_push_constant_bytes {
+    // A load that no work-item runs is sent to the spilled bytes, where it does no harm.
+    let has_branches = module.functions.len() > 1 || module.functions[0].blocks.len() > 1;
+    let spare = match target.speculates_uniform_loads && has_branches {
+        true => Scalar::I64.vector(4).bytes(),
+        false => 0,
+    };
+    if spare > 0 || inputs.iter().map(bytes).sum::<u32>() > target.max_push_constant_bytes {
         inputs.insert(0, Input::Spill);
     }
     let mut block = ArgumentBlock::default();
@@ -55,6 +61,7 @@ pub fn lay_out_block(module: &Module, target: &Target) -> ArgumentBlock {
         block.size += bytes(&input);
     }
     block.push_size = block.size.min(target.max_push_constant_bytes / 4 * 4);
+    block.size = block.size.max(block.push_size + spare);
     block
 }
 
@@ -165,9 +172,7 @@ impl FunctionEmitter<'_, '_> {
             let pointer = self.access_chain(StorageClass::PushConstant, Scalar::I32.into(), &path);
             return self.compute(Spv::Load, Scalar::I32, &[pointer]);
         };
-        let halves = [0, 1].map(|word| self.input(Input::Spill, word));
-        let pair = self.compute(Spv::CompositeConstruct, Scalar::I32.vector(2), &halves);
-        let base = self.compute(Spv::Bitcast, Scalar::I64, &[pair]);
+        let base = self.spill_address();
         let distance = self.e.w.constant(Scalar::I64, spilled.into());
         let address = self.compute(Spv::IAdd, Scalar::I64, &[base, distance]);
         let access = Access {
@@ -177,6 +182,12 @@ impl FunctionEmitter<'_, '_> {
             untyped: false,
         };
         self.load(access, address, Scalar::I32.into())
+    }
+
+    pub fn spill_address(&mut self) -> Word {
+        let halves = [0, 1].map(|word| self.input(Input::Spill, word));
+        let pair = self.compute(Spv::CompositeConstruct, Scalar::I32.vector(2), &halves);
+        self.compute(Spv::Bitcast, Scalar::I64, &[pair])
     }
 
     pub fn built_in(&mut self, built_in: BuiltIn, lane: Option<u8>) -> Word {

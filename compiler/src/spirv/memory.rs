@@ -2,8 +2,7 @@
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{
-    BuiltIn, Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Scope,
-    StorageClass, Word,
+    Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Scope, StorageClass, Word,
 };
 
 use super::function::FunctionEmitter;
@@ -141,26 +140,31 @@ impl FunctionEmitter<'_, '_> {
         Some(self.compute(op, ty, &operands))
     }
 
-    /// Adds a zero that the driver takes to differ between work-items, so that it masks the load.
-    fn made_divergent(&mut self, place: Word, scalar: Scalar) -> Word {
-        let lane = self.built_in(BuiltIn::SubgroupLocalInvocationId, None);
-        let one = self.e.w.u32(1);
-        let next = self.compute(Spv::IAdd, Scalar::I32, &[lane, one]);
-        let even = self.compute(Spv::IMul, Scalar::I32, &[lane, next]);
-        let mut zero = self.compute(Spv::BitwiseAnd, Scalar::I32, &[even, one]);
-        if scalar != Scalar::I32 {
-            zero = self.compute(Spv::UConvert, scalar, &[zero]);
+    /// Whether any work-item runs the block at hand, as a driver that runs it anyway sees it.
+    fn is_reached(&mut self) -> Word {
+        if let Some((_, known)) = self.reached.filter(|known| known.0 == self.blocks.len()) {
+            return known;
         }
-        self.compute(Spv::IAdd, scalar, &[place, zero])
+        self.e.w.require(Capability::GroupNonUniform);
+        self.e.w.require(Capability::GroupNonUniformBallot);
+        let (yes, none) = (self.e.w.constant(Scalar::Bool, 1), self.e.w.u32(0));
+        let operands = [self.scope(Scope::Subgroup), yes];
+        let ballot = self.compute(Spv::GroupNonUniformBallot, Scalar::I32.vector(4), &operands);
+        let lanes = self.extract(ballot, 0, Scalar::I32.into());
+        let reached = self.compute(Spv::INotEqual, Scalar::Bool, &[lanes, none]);
+        self.reached.insert((self.blocks.len(), reached)).1
     }
 
     pub fn load(&mut self, access: Access, mut place: Word, ty: Type) -> Word {
         if self.e.target.speculates_uniform_loads && self.may_be_skipped() {
-            place = match access.place {
-                Place::Physical { .. } => self.made_divergent(place, Scalar::I64),
-                _ if self.sharing(access).is_some() => self.made_divergent(place, Scalar::I32),
-                _ => place,
+            let harmless = match access.place {
+                Place::Physical { .. } => Some((Scalar::I64, self.spill_address())),
+                _ => self.sharing(access).map(|_| (Scalar::I32, self.e.w.u32(0))),
             };
+            if let Some((scalar, harmless)) = harmless {
+                let operands = [self.is_reached(), place, harmless];
+                place = self.compute(Spv::Select, scalar, &operands);
+            }
         }
         let mut operands = ids(&[self.pointer(access, place, ty)]);
         operands.extend(self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE));
