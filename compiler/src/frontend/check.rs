@@ -23,11 +23,7 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
     for symbol in module.functions().into_iter().chain(module.variables()) {
         let name = source_name(symbol);
         if symbol.is_declaration() && !is_provided(symbol) {
-            let message = match name.starts_with("__") && name.contains("_pipe") {
-                true => "pipes are not supported".to_owned(),
-                false => format!("'{name}' is used but never defined"),
-            };
-            report(a_use(symbol), message);
+            report(a_use(symbol), undefined(symbol, &name));
         } else if symbol.is_function() && symbol.is_intrinsic() && !is_known_intrinsic(symbol) {
             report(
                 a_use(symbol),
@@ -130,6 +126,17 @@ fn is_provided(symbol: Value) -> bool {
         && (symbol.is_intrinsic()
             || [PRINTF, SAMPLER_LITERAL].contains(&name.as_str())
             || library::defines(&name))
+}
+
+fn undefined(symbol: Value, name: &str) -> String {
+    match symbol.content_type().kind() {
+        // Clang defines no variable for a sampler, and knows its value only as an argument.
+        TypeKind::Opaque { .. } => {
+            format!("the program-scope sampler '{name}' can only be passed to a function")
+        }
+        _ if name.starts_with("__") && name.contains("_pipe") => "pipes are not supported".into(),
+        _ => format!("'{name}' is used but never defined"),
+    }
 }
 
 fn is_known_intrinsic(function: Value) -> bool {

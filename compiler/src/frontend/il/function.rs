@@ -1,4 +1,4 @@
-//! Functions and their control flow. Each SPIR-V block becomes exactly one LLVM block.
+//! Functions and their control flow. Each reachable SPIR-V block becomes exactly one LLVM block.
 
 use std::fmt::Display;
 use std::mem;
@@ -22,18 +22,14 @@ pub struct Body<'a> {
     temporaries: usize,
     first_block: Option<Id>,
     block: Id,
+    /// What the block at hand branches to.
+    targets: Vec<Id>,
     /// How many times each block branches to each other. LLVM's phis list every one.
     edges: FxHashMap<(Id, Id), usize>,
     /// Each phi, with its block and its place in `lines`. Its operands may come later.
     phis: Vec<(Instruction<'a>, Id, usize)>,
     /// The metadata for the branches back to each loop's header.
     loop_hints: FxHashMap<Id, usize>,
-}
-
-impl Body<'_> {
-    pub fn is_open(&self) -> bool {
-        self.header.is_some()
-    }
 }
 
 impl<'a> Reader<'a> {
@@ -107,15 +103,45 @@ impl<'a> Reader<'a> {
         ty.value(format_args!("%t{}", self.body.temporaries))
     }
 
-    pub fn read_in_function(&mut self, instruction: &Instruction<'a>) -> Result<()> {
+    /// Reads each block only after a branch to it, and so after the blocks that dominate it. SPIR-V
+    /// demands that order, but the translator from LLVM does not keep to it.
+    pub fn read_functions(&mut self, instructions: &[Instruction<'a>]) -> Result<()> {
+        let (mut reached, mut waiting) = (FxHashSet::default(), FxHashMap::default());
+        for run in instructions.chunk_by(|_, next| !matches!(next.op, Op::Label | Op::FunctionEnd))
+        {
+            let is_later_block = run[0].op == Op::Label && self.body.first_block.is_some();
+            if is_later_block && !reached.contains(&run[0].id) {
+                waiting.insert(run[0].id, run);
+                continue;
+            }
+            let mut ready = vec![run];
+            while let Some(run) = ready.pop() {
+                for each in run {
+                    (self.read_in_function(each)).map_err(|problem| problem.at(each))?;
+                }
+                for target in self.body.targets.drain(..) {
+                    reached.insert(target);
+                    ready.extend(waiting.remove(&target));
+                }
+            }
+        }
+        match self.body.header {
+            Some(_) => Err(Problem::invalid("its last function has no end")),
+            None => Ok(()),
+        }
+    }
+
+    fn read_in_function(&mut self, instruction: &Instruction<'a>) -> Result<()> {
         let id = instruction.id;
         let value = match instruction.op {
             _ if self.is_commentary(instruction) => return Ok(()),
-            Op::Function if !self.body.is_open() => {
+            Op::Function if self.body.header.is_none() => {
                 self.body.header = Some(*instruction);
                 return Ok(());
             }
-            _ if !self.body.is_open() => return Err(Problem::invalid("it is outside a function")),
+            _ if self.body.header.is_none() => {
+                return Err(Problem::invalid("it is outside a function"));
+            }
             Op::FunctionEnd => return self.end_function(),
             Op::FunctionParameter => {
                 let parameter = self.temporary(&self.ty(instruction.type_id)?);
@@ -222,6 +248,7 @@ impl<'a> Reader<'a> {
             line += &format!(", !llvm.loop !{node}");
         }
         self.body.lines.push(line);
+        self.body.targets = targets;
         Ok(true)
     }
 
@@ -247,7 +274,7 @@ impl<'a> Reader<'a> {
             let (mut entries, mut seen) = (Vec::new(), FxHashSet::default());
             for &[value, from] in phi.operands.as_chunks().0 {
                 let edges = self.body.edges.get(&(from, block)).copied().unwrap_or(0);
-                if seen.insert(from) {
+                if edges > 0 && seen.insert(from) {
                     entries.extend(vec![
                         format!("[{}, %b{from}]", self.value(value)?.text);
                         edges

@@ -158,28 +158,15 @@ impl<'a> Reader<'a> {
         if !instructions.iter().any(|each| each.op == Op::MemoryModel) {
             return Err(Problem::invalid("it has no OpMemoryModel"));
         }
-        let at = |index: usize| {
-            move |problem| Problem::At {
-                index,
-                op: instructions[index].op,
-                problem: Box::new(problem),
-            }
-        };
         let functions = instructions.iter().position(|each| each.op == Op::Function);
-        let functions = functions.unwrap_or(instructions.len());
-        for (index, each) in instructions.iter().enumerate() {
-            match each.op {
-                _ if index < functions => self.read_global(each, target).map_err(at(index))?,
-                Op::Function => self.name_function(each).map_err(at(index))?,
-                _ => {}
-            }
+        let (globals, functions) = instructions.split_at(functions.unwrap_or(instructions.len()));
+        for each in globals {
+            (self.read_global(each, target)).map_err(|problem| problem.at(each))?;
         }
-        for (index, each) in instructions.iter().enumerate().skip(functions) {
-            self.read_in_function(each).map_err(at(index))?;
+        for each in functions.iter().filter(|each| each.op == Op::Function) {
+            (self.name_function(each)).map_err(|problem| problem.at(each))?;
         }
-        if self.body.is_open() {
-            return Err(Problem::invalid("its last function has no end"));
-        }
+        self.read_functions(functions)?;
         Ok(self.text)
     }
 
@@ -315,6 +302,14 @@ impl<'a> Reader<'a> {
 }
 
 impl Problem {
+    fn at(self, instruction: &Instruction<'_>) -> Self {
+        Self::At {
+            index: instruction.index,
+            op: instruction.op,
+            problem: Box::new(self),
+        }
+    }
+
     fn invalid(cause: impl Into<String>) -> Self {
         Self::Invalid(cause.into())
     }

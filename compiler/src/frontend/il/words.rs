@@ -12,6 +12,8 @@ const NEWEST_VERSION: u32 = 0x1_0600;
 
 #[derive(Clone, Copy)]
 pub struct Instruction<'a> {
+    /// Its place in the module.
+    pub index: usize,
     pub op: Op,
     /// 0 if there is none, and likewise `id`.
     pub type_id: Id,
@@ -57,6 +59,7 @@ pub fn instructions(mut words: &[u32]) -> Result<Vec<Instruction<'_>>> {
             false => Ok(0),
         };
         instructions.push(Instruction {
+            index: instructions.len(),
             op: grammar.opcode,
             type_id: take(OperandKind::IdResultType)?,
             id: take(OperandKind::IdResult)?,

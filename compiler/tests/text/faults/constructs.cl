@@ -58,3 +58,12 @@ kernel void large(global int *out) {
 #ifdef REDUCTION
 kernel void reduction(global float4 *p) { p->x = __builtin_reduce_max(*p); }
 #endif
+
+// FAIL: --emit program --options -DSAMPLER
+// CHECK: constructs.cl:67: error: the program-scope sampler 'nearest' can only be passed to a function
+#ifdef SAMPLER
+constant sampler_t nearest = CLK_FILTER_NEAREST;
+kernel void sample(global float4 *p, image1d_t image, sampler_t given, int which) {
+    *p = read_imagef(image, which ? nearest : given, 0.5f);
+}
+#endif
