@@ -144,6 +144,22 @@ impl Builder {
         Value(ffi!(LLVMBuildLoad2(self.raw, ty.0, variable.0, UNNAMED)))
     }
 
+    /// A variable of the same type as `model`, with this alignment.
+    pub fn variable_like(&self, model: Value, alignment: u32) -> Value {
+        let variable = self.variable(model.allocated_type());
+        ffi!(LLVMSetAlignment(variable.0, alignment));
+        variable
+    }
+
+    /// Between two variables.
+    pub fn copy(&self, to: Value, from: Value, bytes: u64) {
+        let (to_align, from_align) = (to.alignment(), from.alignment());
+        let bytes = self.integer(64).constant(bytes);
+        ffi!(LLVMBuildMemCpy(
+            self.raw, to.0, to_align, from.0, from_align, bytes.0
+        ));
+    }
+
     /// Goes to the block with this index.
     pub fn switch(self, index: Value, blocks: &[Block]) {
         let switch = ffi!(LLVMBuildSwitch(self.raw, index.0, blocks[0].0, 0));

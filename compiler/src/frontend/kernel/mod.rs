@@ -7,6 +7,7 @@
 //! work-items no longer reconverge where the source has them.
 
 mod inline;
+mod lending;
 mod operators;
 mod printf;
 mod queries;

@@ -13,6 +13,7 @@ use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inline::{call_order, is_handle, passes_handles};
+use super::lending::Lending;
 use crate::frontend::Result;
 use crate::frontend::mangle::plain_name;
 use crate::llvm::{Block, Builder, Module, Opcode, TypeKind, Value};
@@ -24,6 +25,9 @@ const LOW_LIMIT: u64 = 12_000;
 
 /// A smaller function's copy costs no more than the jumps and variables of a shared call.
 const SMALLEST_SHARED: u64 = 200;
+
+/// The largest variable, in bytes, that is copied to a shared call and back.
+const LARGEST_COPIED: u64 = 256;
 
 struct Function {
     value: Value,
@@ -56,14 +60,7 @@ pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> 
     } else {
         LIMIT
     };
-    let mut functions = survey(module)?;
-    // What comes after the kernel is dead.
-    while functions.pop_if(|last| last.value != kernel).is_some() {}
-    plan(&mut functions, limit);
-    for function in &mut functions {
-        function.calls.retain(|_, calls| calls.is_shared);
-    }
-    functions.retain(|function| !function.calls.is_empty());
+    let functions = sharers(module, kernel, limit)?;
     for function in &functions {
         let fixed = hoist_addresses(module, function.value);
         for calls in function.calls.values() {
@@ -73,6 +70,19 @@ pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> 
         module.run_on(function.value, "lower-switch,fix-irreducible,sroa")?;
     }
     Ok(!functions.is_empty())
+}
+
+/// The functions that have calls to share, with only those calls.
+fn sharers(module: &Module<'_>, kernel: Value, limit: u64) -> Result<Vec<Function>> {
+    let mut functions = survey(module)?;
+    // What comes after the kernel is dead.
+    while functions.pop_if(|last| last.value != kernel).is_some() {}
+    plan(&mut functions, limit);
+    for function in &mut functions {
+        function.calls.retain(|_, calls| calls.is_shared);
+    }
+    functions.retain(|function| !function.calls.is_empty());
+    Ok(functions)
 }
 
 /// The functions, each after those that it calls.
@@ -215,11 +225,27 @@ fn share(module: &Module<'_>, calls: &[Value], fixed: &FxHashSet<Value>) {
     let block = caller.add_block();
     let shared = Builder::before(model).moved_to_end(block);
     let arguments: Vec<Vec<Value>> = calls.iter().map(|call| call.arguments()).collect();
+    let mut lending = Lending::default();
+    let is_lent: Vec<bool> = (0..arguments[0].len())
+        .map(|index| arguments.iter().all(|each| lending.is_lent(each, index)))
+        .collect();
+    // The place of each argument that is copied, its copy, and the size.
+    let mut copies = Vec::new();
     let pass = |(index, &first): (usize, &Value)| {
         if (!first.is_instruction() || fixed.contains(&first))
             && arguments.iter().all(|each| each[index] == first)
         {
             return first;
+        }
+        // A pointer to one of several variables would keep them all out of registers.
+        let lent = || arguments.iter().map(|each| each[index]);
+        if is_lent[index]
+            && lent().all(|each| each.allocated_type() == first.allocated_type())
+            && let bytes @ ..=LARGEST_COPIED = module.size_of(first.allocated_type())
+        {
+            let copy = start.variable_like(first, lent().map(Value::alignment).fold(1, u32::max));
+            copies.push((index, copy, bytes));
+            return copy;
         }
         let variable = start.variable(first.ty());
         for (&call, each) in calls.iter().zip(&arguments) {
@@ -233,9 +259,18 @@ fn share(module: &Module<'_>, calls: &[Value], fixed: &FxHashSet<Value>) {
 
     let mut returns = Vec::new();
     for (index, &call) in (0..).zip(calls) {
-        Builder::before(call).assign(number, number_type.constant(index));
+        let own = call.arguments();
+        let before = Builder::before(call);
+        before.assign(number, number_type.constant(index));
+        for &(place, copy, bytes) in &copies {
+            before.copy(copy, own[place], bytes);
+        }
         returns.push(call.cut_block(block));
-        result.inspect(|&variable| call.replace_uses(Builder::before(call).read(variable)));
+        let after = Builder::before(call);
+        for &(place, copy, bytes) in &copies {
+            after.copy(own[place], copy, bytes);
+        }
+        result.inspect(|&variable| call.replace_uses(after.read(variable)));
         call.erase();
     }
     let number = shared.read(number);
