@@ -194,7 +194,7 @@ impl Adapter {
         let mut memory_types = memory.memory_types_as_slice().iter();
 
         let formats = FormatTable::query(instance, physical);
-        let mut limits = Limits::new(&properties.limits, &offer, memory_bytes);
+        let mut limits = Limits::new(&properties.limits, &offer, kind, memory_bytes);
         let mut target = if small || unusable.is_some() {
             limits.shrink();
             Target::minimal()

@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use super::AdapterKind;
 use super::features::Offer;
 
 #[derive(Clone, Debug)]
@@ -11,6 +12,9 @@ pub struct Limits {
     pub max_group_count: [u32; 3],
     pub local_memory_bytes: u32,
     pub max_allocation_bytes: u64,
+    /// Programs size images by the device's memory. A GPU's driver may allocate more than it
+    /// promises, as NVIDIA's does, or else refuses; lavapipe's offsets would overflow.
+    pub max_image_bytes: u64,
     /// How many work-items run in step, whether or not kernels may use sub-groups.
     pub simd_width: u32,
     /// Of 1D and 2D images, which have one limit in OpenCL.
@@ -30,13 +34,19 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub(super) fn new(limits: &vk::PhysicalDeviceLimits, offer: &Offer, memory_bytes: u64) -> Self {
+    pub(super) fn new(
+        limits: &vk::PhysicalDeviceLimits,
+        offer: &Offer,
+        kind: AdapterKind,
+        memory_bytes: u64,
+    ) -> Self {
         /// Room for a buffer's padding and alignment, and for whole pages where it is imported.
         const ALLOCATION_SLACK: u64 = 1 << 20;
         let stated = |limit: u64| (limit != 0).then_some(limit);
         let largest = (offer.v11.max_memory_allocation_size)
             .min(stated(offer.maintenance4.max_buffer_size).unwrap_or(u64::MAX));
         let largest = largest - largest % ALLOCATION_SLACK;
+        let max_allocation_bytes = memory_bytes.min(largest.saturating_sub(ALLOCATION_SLACK));
         Self {
             max_work_group_size: limits.max_compute_work_group_invocations,
             max_work_item_sizes: limits
@@ -44,7 +54,11 @@ impl Limits {
                 .map(|size| size.min(limits.max_compute_work_group_invocations)),
             max_group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            max_allocation_bytes: memory_bytes.min(largest.saturating_sub(ALLOCATION_SLACK)),
+            max_allocation_bytes,
+            max_image_bytes: match kind {
+                AdapterKind::Cpu => max_allocation_bytes,
+                _ => memory_bytes,
+            },
             simd_width: offer.v11.subgroup_size.max(1),
             max_image_side: (limits.max_image_dimension1_d).min(limits.max_image_dimension2_d),
             max_image_3d: limits.max_image_dimension3_d,

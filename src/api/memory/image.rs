@@ -6,7 +6,7 @@ use clast_binary::signature::{Access, ImageShape};
 
 use super::geometry::pitches;
 use super::image_info::{format_of, has_slices, shape_of};
-use super::{largest_allocation, request};
+use super::request;
 use crate::api::prelude::*;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
@@ -121,7 +121,9 @@ unsafe fn create_with_properties(
         request.properties = properties.into_list();
         return parent.image_over(request, description, pitches).publish();
     }
-    let (bytes, largest) = (description.extent().bytes(), largest_allocation(&context));
+    let limits = context.devices().iter().map(|device| device.limits());
+    let largest = limits.fold(0, |largest, one| one.max_image_bytes.max(largest));
+    let bytes = description.extent().bytes();
     let request = request(context, flags, host_pointer, properties)?;
     ensure!(
         !host_pointer.is_null() || given.image_row_pitch | given.image_slice_pitch == 0,
@@ -132,7 +134,7 @@ unsafe fn create_with_properties(
     ensure!(
         bytes <= largest,
         CL_MEM_OBJECT_ALLOCATION_FAILURE,
-        "the image takes {bytes} bytes, and the largest allocation is {largest}"
+        "the image takes {bytes} bytes, and the limit is {largest}"
     );
     // SAFETY: as above.
     unsafe { Memory::image(request, description, pitches) }?.publish()

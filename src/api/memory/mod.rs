@@ -111,7 +111,7 @@ fn request(
     })
 }
 
-/// The largest object that some device of the context can hold.
+/// The largest buffer that some device of the context can hold.
 fn largest_allocation(context: &Context) -> u64 {
     let limits = context.devices().iter().map(|device| device.limits());
     limits.fold(0, |largest, one| largest.max(one.max_allocation_bytes))

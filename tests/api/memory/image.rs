@@ -321,3 +321,27 @@ fn bad_images_and_samplers_get_their_codes() {
         assert_eq!(query(CL_SAMPLER_ADDRESSING_MODE), CL_ADDRESS_CLAMP);
     });
 }
+
+#[test]
+fn only_a_gpu_takes_an_image_past_the_largest_buffer() {
+    run(|cl| {
+        cl.require(IMAGES);
+        let width: usize = cl.device_info(CL_DEVICE_IMAGE2D_MAX_WIDTH);
+        let largest: usize = cl.device_info(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+        let rows = (largest / (16 * width) + 1).min(cl.device_info(CL_DEVICE_IMAGE2D_MAX_HEIGHT));
+        let description = describe(CL_MEM_OBJECT_IMAGE2D, [width, rows, 1], [0; 2], null_mut());
+        let made = new_image(cl, 0, [CL_RGBA, CL_UNSIGNED_INT32], description, null_mut());
+        if cl.device_info::<cl_device_type>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU {
+            return assert_eq!(made, Err(CL_MEM_OBJECT_ALLOCATION_FAILURE));
+        }
+        let (image, corner, one) = (made.unwrap(), [width - 1, rows - 1, 0], [1; 3]);
+        ok(enqueue!(clEnqueueFillImage(
+            cl.queue,
+            image,
+            [0x0707_0707_u32; 4].as_ptr().cast(),
+            corner.as_ptr(),
+            one.as_ptr()
+        )));
+        assert_eq!(read(cl, image, corner, one), [7; 16]);
+    });
+}
