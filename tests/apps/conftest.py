@@ -4,13 +4,15 @@ import json
 import os
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 CLAST = Path(os.environ["CLTEST_BUILD"], "clast")
+# For each application, the seconds in clast's compiler and in making Vulkan pipelines.
+BUILD_TIMES = defaultdict(Counter)
 
 
 @dataclass
@@ -24,8 +26,8 @@ class Run:
 class Home:
     """A working and home directory, with empty caches."""
 
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, path, build_times):
+        self.path, self.build_times = path, build_times
 
     def run(self, *command, on_device=True, statuses=(0,), **variables):
         """Fails on an error in clast's log, a failed build or launch, or kernels that belie `on_device`."""
@@ -55,6 +57,8 @@ class Home:
         assert not [failure for failure in failures if f"clast: {failure}" in done.stdout]
         events = json.loads((self.path / "trace.json").read_text())
         kernels, calls = (Counter(e["name"] for e in events if e.get("cat") == kind) for kind in ("kernel", "api"))
+        for event in (e for e in events if e.get("cat") == "build"):
+            self.build_times["pipelines" if "pipeline" in event["name"] else "compiler"] += event["dur"] / 1e6
         assert on_device in (None, bool(kernels))
         return Run(done.stdout, kernels, calls)
 
@@ -64,5 +68,11 @@ class Home:
 
 
 @pytest.fixture
-def home(tmp_path):
-    return Home(tmp_path)
+def home(tmp_path, request):
+    return Home(tmp_path, BUILD_TIMES[request.path.stem.removeprefix("test_")])
+
+
+def pytest_terminal_summary(terminalreporter):
+    for name, times in BUILD_TIMES.items():
+        line = f"{name}: {times['compiler']:.2f} s in clast's compiler, {times['pipelines']:.2f} s making pipelines"
+        terminalreporter.write_line(line)
