@@ -39,7 +39,9 @@ pub struct Target {
     /// The driver's compile time grows much faster than the code, so loops are best left rolled.
     pub compiles_slowly: bool,
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.
-    pub filters_bytes_coarsely: bool,
+    /// For other types the weights are not rounded, so the error of normalizing a texel's centre
+    /// lets its neighbours in.
+    pub filters_inexactly: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -109,7 +111,7 @@ impl Target {
             sub_group_size: Some(32),
             speculates_uniform_loads: false,
             compiles_slowly: false,
-            filters_bytes_coarsely: false,
+            filters_inexactly: false,
         }
     }
 
@@ -141,7 +143,7 @@ impl Target {
             sub_group_size: None,
             speculates_uniform_loads: false,
             compiles_slowly: false,
-            filters_bytes_coarsely: false,
+            filters_inexactly: false,
         }
     }
 }

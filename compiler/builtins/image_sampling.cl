@@ -107,11 +107,12 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
         if (!is_linear(sampler)) {                                               \
             return fetch_f(image, sampler, at);                                  \
         }                                                                        \
-        if (__clast_filters_bytes_coarsely() &&                                  \
-            PROPERTY(image, CHANNEL_TYPE) == CLK_UNORM_INT8) {                   \
+        bool is_rescaled = NORMALIZE && !is_normalized(sampler);                 \
+        if (__clast_filters_inexactly() &&                                       \
+            (is_rescaled || PROPERTY(image, CHANNEL_TYPE) == CLK_UNORM_INT8)) {  \
             return interpolate(image, sampler, at);                              \
         }                                                                        \
-        if (NORMALIZE && !is_normalized(sampler)) {                              \
+        if (is_rescaled) {                                                       \
             at /= CAST(float, P, extent(image));                                 \
         }                                                                        \
         LAYER(at, ROUND(coord));                                                 \

@@ -206,7 +206,7 @@ impl Adapter {
         let is_after_25_0 = properties.driver_version >= vk::make_api_version(0, 25, 1, 0);
         target.speculates_uniform_loads = lavapipe.is_some_and(|major| major > 25 || is_after_25_0);
         target.compiles_slowly = lavapipe.is_some();
-        target.filters_bytes_coarsely = lavapipe.is_some();
+        target.filters_inexactly = lavapipe.is_some();
         let host_threads =
             || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         Ok(Self {

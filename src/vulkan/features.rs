@@ -279,7 +279,7 @@ impl Offer {
             device_clock: all(&[has.clock.shader_device_clock]),
             speculates_uniform_loads: false,
             compiles_slowly: false,
-            filters_bytes_coarsely: false,
+            filters_inexactly: false,
             sub_group_size: self.sub_group_size(limits.max_compute_work_group_invocations),
         }
     }

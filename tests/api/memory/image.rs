@@ -345,3 +345,24 @@ fn only_a_gpu_takes_an_image_past_the_largest_buffer() {
         assert_eq!(read(cl, image, corner, one), [7; 16]);
     });
 }
+
+#[test]
+fn linear_filtering_at_a_texels_centre_gives_that_texel() {
+    const SOURCE: &str = "
+        constant sampler_t linear = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+        kernel void centres(read_only image3d_t image, global float *out) {
+            int x = get_global_id(0);
+            out[x] = read_imagef(image, linear, (float4)(x + 0.5f, 0.5f, 0.5f, 0)).x;
+        }";
+    run(|cl| {
+        cl.require(IMAGES);
+        let row = [1.0_f32, 1e9].repeat(43);
+        let mut texels = row.repeat(4);
+        let size = describe(CL_MEM_OBJECT_IMAGE3D, [86, 2, 2], [0; 2], null_mut());
+        let (format, host) = ([CL_R, CL_FLOAT], texels.as_mut_ptr().cast());
+        let image = new_image(cl, CL_MEM_COPY_HOST_PTR, format, size, host).unwrap();
+        let out = cl.buffer(&[0.0_f32; 86]);
+        cl.launch(cl.kernel(SOURCE, "centres"), &[&image, &out], &[86]);
+        assert_eq!(cl.read::<f32>(out), row);
+    });
+}

@@ -119,7 +119,7 @@ fn answer_to(
         "has_halves" => flag(target.half.is_some()),
         "has_float_atomic_add" => flag(target.float_atomic_add),
         "has_integer_dot_product" => flag(target.integer_dot_product),
-        "filters_bytes_coarsely" => flag(target.filters_bytes_coarsely),
+        "filters_inexactly" => flag(target.filters_inexactly),
         "relaxed_math" => flag(semantics.relaxed),
         "correctly_rounded_divide_sqrt" => flag(semantics.correctly_rounded_divide_sqrt),
         "sub_group_size" => Answer::Always(target.sub_group_size.unwrap_or(0).into()),
