@@ -200,6 +200,8 @@ SCENARIO(beside_a_thread_in_wait)
 
 SCENARIO(streams_closed, "in_and_out all reopened")
 {
+    // Mesa writes its own cache from a thread, so a file of that is open at any moment.
+    OK(setenv("MESA_SHADER_CACHE_DISABLE", "true", 1));
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     if (!variant("in_and_out"))
