@@ -8,6 +8,7 @@ use super::{Block, Value, chain};
 unsafe extern "C" {
     fn clast_split_block(at: LLVMValueRef) -> LLVMBasicBlockRef;
     fn clast_restore_dominance(function: LLVMValueRef);
+    fn clast_promote_short_lived(function: LLVMValueRef, reach: usize);
 }
 
 impl Block {
@@ -46,6 +47,11 @@ impl Value {
     /// Passes through memory each value of this function that no longer dominates its uses.
     pub fn restore_dominance(self) {
         ffi!(clast_restore_dominance(self.0));
+    }
+
+    /// Turns into values this function's variables whose uses lie within `reach` instructions.
+    pub fn promote_short_lived(self, reach: usize) {
+        ffi!(clast_promote_short_lived(self.0, reach));
     }
 
     /// Removes an instruction that nothing uses.

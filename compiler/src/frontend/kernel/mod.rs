@@ -44,6 +44,9 @@ const LOOP_PASSES: &str = "simplifycfg,loop-mssa(licm<no-allowspeculation>,loop-
 /// this many, they are left to the Vulkan driver.
 const MAX_OPTIMIZED_LOOPS: usize = 500;
 
+/// The instructions that a variable's uses may span, for it to count as short-lived.
+const SHORT_LIFE: usize = 1000;
+
 pub struct Kernel<'a> {
     pub module: Module<'a>,
     pub function: Value,
@@ -77,7 +80,7 @@ pub fn prepare<'a>(
     target.single.denorm_preserve &= !semantics.denormals_are_zero;
 
     share_copied_arguments(&module, name);
-    module.run("function(lower-expect,mem2reg,sroa,early-cse,simplifycfg)")?;
+    promote_variables(&module)?;
     let printf_calls = printf::lower(&module)?;
     operators::replace(&module)?;
 
@@ -125,6 +128,16 @@ fn share_copied_arguments(module: &Module<'_>, kernel: &str) {
             call.remove_call_attribute(place, "byval");
         }
     }
+}
+
+fn promote_variables(module: &Module<'_>) -> Result<()> {
+    for function in module.definitions() {
+        // `mem2reg` would walk the rest of the function for each loop's counter.
+        if function.loop_count() > MAX_OPTIMIZED_LOOPS {
+            function.promote_short_lived(SHORT_LIFE);
+        }
+    }
+    Ok(module.run("function(lower-expect,mem2reg,sroa,early-cse,simplifycfg)")?)
 }
 
 fn correct_attributes(module: &Module<'_>) {
