@@ -184,6 +184,24 @@ fn objects_libraries_and_executables_survive_as_binaries() {
 }
 
 #[test]
+fn each_object_calls_its_own_inline_function() {
+    run(|cl| {
+        let start = "#include <a/b.h>\ninline int n(void) { return N; }\n";
+        let one = compile(
+            cl,
+            &format!("{start}int g(void) {{ return n(); }}"),
+            "#define N 1",
+        );
+        let header = "int g(void);\n#define N 20\n#define VALUE n() + g()";
+        let other = compile(cl, &format!("{start}{STORE}"), header);
+        for inputs in [[one, other], [other, one]] {
+            let (program, code) = link(cl, c"", &inputs);
+            assert_eq!((code, stored(cl, program)), (CL_SUCCESS, 21));
+        }
+    });
+}
+
+#[test]
 fn each_device_has_a_build_of_its_own() {
     run_on_two_devices(|[first, second]| {
         let program = first.source(STORE);

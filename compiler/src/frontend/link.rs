@@ -5,8 +5,9 @@ use clast_binary::program::{Program, ProgramKind};
 use clast_binary::shader::DataImage;
 use clast_binary::target::Target;
 
+use super::kernel::BODY_PREFIX;
 use super::{Error, Result, check, data, signature};
-use crate::llvm::{Context, Module, Space, Value};
+use crate::llvm::{Context, Linkage, Module, Space, Value};
 
 /// C++ runs these before a kernel uses the program's variables.
 const CONSTRUCTORS: &str = "llvm.global_ctors";
@@ -42,10 +43,28 @@ pub fn join<'a>(
             }
             module.link_needed(source)?;
         } else {
+            keep_own_inline_functions(&module, &source);
             module.link(source)?;
         }
     }
+    // SPIR-V imports a kernel by its own name.
+    for kernel in kernels(&module) {
+        if let Some(body) = module.function(&format!("{BODY_PREFIX}{}", kernel.name())) {
+            kernel.replace_uses(body);
+        }
+    }
     Ok(module)
+}
+
+/// Two modules' `inline` functions of one name may differ, so each module calls its own.
+fn keep_own_inline_functions(linked: &Module<'_>, next: &Module<'_>) {
+    let is_inline = |function: &Value| function.linkage() == Linkage::LLVMWeakAnyLinkage;
+    for function in next.functions().into_iter().filter(is_inline) {
+        let earlier = linked.function(&function.name());
+        if earlier.is_some_and(|earlier| !earlier.is_declaration()) {
+            function.make_internal();
+        }
+    }
 }
 
 /// Drops what no kernel reaches, checks the rest, and lays out the variables.

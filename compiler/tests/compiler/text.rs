@@ -8,7 +8,9 @@
 //! | `NOT: TEXT` | no line of that run's output has this |
 //!
 //! `--options` takes the rest of its line. `CLTEST_ONLY=TEXT` picks the files with that in their path.
+//! Files that a test only links with are in `linked/` beside it.
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -68,6 +70,7 @@ fn run_file(file: &Path) -> Result<(), String> {
     if file.extension().is_some_and(|end| end == "spvasm") {
         input = scratch.path().join("module.spv");
         fs::write(&input, assemble(file)).unwrap();
+        symlink(file.with_file_name("linked"), scratch.path().join("linked")).unwrap();
     }
     let text = String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
     let directives = (text.lines())

@@ -12,7 +12,12 @@ impl<'a> Reader<'a> {
     /// The value of an integer constant.
     pub fn constant(&self, id: Id) -> Result<u64> {
         let number = self.numbers.get(&id).copied();
-        number.ok_or_else(|| Problem::invalid(format!("%{id} is not an integer constant")))
+        number.ok_or_else(|| match self.deferred.get(&id) {
+            Some(deferred) => {
+                Problem::unsupported(format!("Op{:?} where a number must be known", deferred.op))
+            }
+            None => Problem::invalid(format!("%{id} is not an integer constant")),
+        })
     }
 
     pub fn declare_value(&mut self, instruction: &Instruction<'a>) -> Result<()> {

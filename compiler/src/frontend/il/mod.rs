@@ -28,6 +28,7 @@ use rspirv::spirv::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::kernel::BODY_PREFIX;
 use crate::llvm::{self, Context, Module};
 use function::Body;
 use types::{Type, Value};
@@ -284,8 +285,11 @@ impl<'a> Reader<'a> {
             .all_decorations(id, Decoration::LinkageAttributes)
             .next();
         match linkage.map(words::string) {
-            // A kernel's name belongs to the function that the driver launches.
-            Some((name, [kind])) if !self.kernel_names.contains(&name) => {
+            Some((mut name, [kind])) => {
+                // A kernel's name belongs to the function that the driver launches.
+                if self.kernel_names.contains(&name) {
+                    name.insert_str(0, BODY_PREFIX);
+                }
                 let linkage = match LinkageType::from_u32(*kind) {
                     Some(LinkageType::Import) => "external",
                     Some(LinkageType::LinkOnceODR) => "weak_odr",
