@@ -11,7 +11,13 @@ use std::process::{self, Command};
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-const SHIMS: [&str; 2] = ["src/frontend/clang/shim.cpp", "src/llvm/shim.cpp"];
+const SHIMS: [&str; 5] = [
+    "src/frontend/clang/leniency.cpp",
+    "src/frontend/clang/shim.cpp",
+    "src/llvm/loops.cpp",
+    "src/llvm/shim.cpp",
+    "src/llvm/variables.cpp",
+];
 const BUILTINS: &str = "builtins";
 
 /// Enough to shrink the bitcode. The real optimization follows inlining into a kernel.

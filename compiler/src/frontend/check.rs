@@ -4,6 +4,7 @@ use clast_binary::limits::MAX_PRIVATE_BYTES;
 use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::clang::NEVER;
 use super::kernel::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, builtin_for_intrinsic};
 use super::mangle::plain_name;
 use super::{Error, Fault, Result, library};
@@ -124,7 +125,7 @@ fn is_provided(symbol: Value) -> bool {
     let name = symbol.name();
     symbol.is_function()
         && (symbol.is_intrinsic()
-            || [PRINTF, SAMPLER_LITERAL].contains(&name.as_str())
+            || [NEVER, PRINTF, SAMPLER_LITERAL].contains(&name.as_str())
             || library::defines(&name))
 }
 

@@ -116,6 +116,7 @@ impl Importer<'_, '_> {
             "global_offset" => return Ok(self.input(Input::GlobalOffset(dim()?), Scalar::I64)),
             "global_size" => return Ok(self.input(Input::GlobalSize(dim()?), Scalar::I64)),
             "group_count" => return Ok(self.input(Input::GroupCount(dim()?), Scalar::I64)),
+            "never" => return Ok(Value::int(Scalar::Bool, 0)),
             "printf_buffer" => return Ok(self.buffer(Input::Printf)),
             "program_data" => return Ok(self.buffer(Input::ProgramData)),
             "constants" => return Ok(self.buffer(Input::Constants)),

@@ -1,5 +1,7 @@
 //! Blocks, and changes to the edges between them.
 
+use std::ffi::{CString, c_char};
+
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
@@ -9,6 +11,12 @@ unsafe extern "C" {
     fn clast_split_block(at: LLVMValueRef) -> LLVMBasicBlockRef;
     fn clast_restore_dominance(function: LLVMValueRef);
     fn clast_promote_short_lived(function: LLVMValueRef, reach: usize);
+    fn clast_keep_in_loops(
+        function: LLVMValueRef,
+        calls: *mut LLVMValueRef,
+        count: usize,
+        never: *const c_char,
+    );
 }
 
 impl Block {
@@ -52,6 +60,18 @@ impl Value {
     /// Turns into values this function's variables whose uses lie within `reach` instructions.
     pub fn promote_short_lived(self, reach: usize) {
         ffi!(clast_promote_short_lived(self.0, reach));
+    }
+
+    /// Gives each of this function's `calls` a way on round its loops, if the function `never` says so.
+    pub fn keep_in_loops(self, calls: &[Value], never: &str) {
+        let mut calls: Vec<_> = calls.iter().map(|call| call.0).collect();
+        let never = CString::new(never).expect("a name has no NUL");
+        ffi!(clast_keep_in_loops(
+            self.0,
+            calls.as_mut_ptr(),
+            calls.len(),
+            never.as_ptr()
+        ));
     }
 
     /// Removes an instruction that nothing uses.

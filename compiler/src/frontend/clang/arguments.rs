@@ -36,8 +36,6 @@ const ALWAYS: &[&str] = &[
     "-no-enable-noundef-analysis",
     "-fno-finite-loops",
     "-fno-strict-return",
-    // Clang complains of the pragma for an extension that needs none, which programs write anyway.
-    "-Wno-ignored-pragmas",
     "-Wno-null-character",
     "-Wno-nan-infinity-disabled",
     "-Wno-dollar-in-identifier-extension",
@@ -70,7 +68,9 @@ pub fn for_source(source: &Source<'_>, options: &Options, target: &Target) -> Ve
         arguments.add("-cl-uniform-work-group-size");
     }
 
-    if !options.warnings.iter().any(|warning| warning == "error") {
+    let last =
+        (options.warnings.iter()).rfind(|each| matches!(each.as_str(), "error" | "no-error"));
+    if options.warnings_hidden || last.is_none_or(|each| each != "error") {
         arguments.add_all(LENIENCY);
     }
     for warning in &options.warnings {

@@ -1,6 +1,7 @@
 //! From OpenCL C to an LLVM module, through Clang.
 
 mod arguments;
+mod convergence;
 mod files;
 
 use std::ffi::{CString, c_char, c_int};
@@ -14,6 +15,8 @@ use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use super::{Error, Result, Session, library};
 use crate::llvm::{Context, Linkage, Module, Place};
 use files::Files;
+
+pub use convergence::NEVER;
 
 /// Added to a built-in's name where the program means something else by it.
 pub const SHADOWING_SUFFIX: &str = "$own";
@@ -73,13 +76,18 @@ pub fn compile<'c>(
     let start = session.log.len();
     let module = run(session, context, source, options).or_else(|| {
         // Other vendors let a program declare a built-in's name as something else.
-        let renames = shadowed_builtins(&String::from_utf8_lossy(&session.log[start..]));
-        if renames.is_empty() {
+        let names = shadowed_builtins(&String::from_utf8_lossy(&session.log[start..]));
+        if names.is_empty() {
             return None;
         }
         let first_messages = session.log.split_off(start);
         let mut options = options.clone();
-        options.macros.extend(renames);
+        for name in names {
+            let rename = format!("{name}={name}{SHADOWING_SUFFIX}");
+            options.macros.push(Macro::Define(rename.into()));
+            let note = format!("note: the program's '{name}' hides every built-in of that name\n");
+            session.write_log(note.as_bytes());
+        }
         run(session, context, source, &options).or_else(|| {
             session.log.truncate(start);
             session.log.extend(first_messages);
@@ -88,6 +96,7 @@ pub fn compile<'c>(
     });
     let module = module.ok_or(Error::Reported)?;
     share_inline_functions(&module);
+    convergence::keep_in_loops(&module);
     Ok(module)
 }
 
@@ -142,19 +151,22 @@ extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usiz
     }
 }
 
-/// Macros that rename each built-in whose name `log` shows the program to declare differently.
-fn shadowed_builtins(log: &str) -> Vec<Macro> {
-    const CONFLICTS: [&str; 2] = ["error: conflicting types for '", "error: redefinition of '"];
-    let mut names: Vec<&str> = (CONFLICTS.iter())
+/// The built-ins whose names `log` shows the program to declare in a way that is no overload.
+fn shadowed_builtins(log: &str) -> Vec<String> {
+    const CONFLICTS: [&str; 3] = [
+        "error: conflicting types for '",
+        "error: redefinition of '",
+        "error: call to '",
+    ];
+    let mut names: Vec<String> = (CONFLICTS.iter())
         .flat_map(|conflict| log.split(conflict).skip(1))
         .filter_map(|rest| rest.split('\'').next())
         .filter(|name| library::overloads(name))
+        .map(str::to_owned)
         .collect();
     names.sort_unstable();
     names.dedup();
-    (names.into_iter())
-        .map(|name| Macro::Define(format!("{name}={name}{SHADOWING_SUFFIX}").into()))
-        .collect()
+    names
 }
 
 /// In C, an `inline` function needs exactly one external definition, somewhere. Programs are written

@@ -6,6 +6,9 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
+// In leniency.cpp.
+std::unique_ptr<clang::CodeGenAction> makeLenientAction(llvm::LLVMContext *context);
+
 // These two mirror the structs of the same names in mod.rs.
 struct FileContents {
   // Followed by a NUL, and valid until the compilation ends.
@@ -103,8 +106,8 @@ extern "C" LLVMModuleRef clast_run_clang(LLVMContextRef context, const char *con
   compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFileSystem>(*host));
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(log);
-  clang::EmitLLVMOnlyAction action(llvm::unwrap(context));
-  if (!compiler.ExecuteAction(action))
+  auto action = makeLenientAction(llvm::unwrap(context));
+  if (!compiler.ExecuteAction(*action))
     return nullptr;
-  return llvm::wrap(action.takeModule().release());
+  return llvm::wrap(action->takeModule().release());
 }

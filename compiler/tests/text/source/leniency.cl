@@ -1,11 +1,13 @@
 // What vendors' compilers accept, and Clang would not by default.
 // RUN: --emit llvm --options -cl-std=CL1.1 -cl-nv-verbose
 // CHECK: note: option "-cl-nv-verbose" has no effect
-// CHECK: leniency.cl:22:...warning: incompatible pointer types
+// CHECK: leniency.cl:24:...warning: incompatible pointer types
 // CHECK: store i32 7
-// NOT: leniency.cl:11
+// NOT: leniency.cl:13
 // RUN: --emit program --options -w -cl-std=CL3.0
 // NOT: warning
+// RUN: --emit program --options -w -Werror
+// RUN: --emit program --options -Werror -Wno-error
 // FAIL: --options -Werror
 
 #pragma OPENCL EXTENSION cl_khr_byte_addressable_store : enable

@@ -1,0 +1,76 @@
+// Makes Clang read a program as vendors' compilers do, where no option does that.
+
+#include <clang/AST/ASTMutationListener.h>
+#include <clang/Basic/DiagnosticParse.h>
+#include <clang/CodeGen/CodeGenAction.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Lookup.h>
+
+using namespace clang;
+
+namespace {
+
+// Clang looks for a built-in only if nothing else has its name, so a program's `pow(int, int)`
+// would take the calls of `pow(float, float)`. This declares the built-ins beside such a function.
+struct Overloads final : ASTMutationListener {
+  CompilerInstance &compiler;
+  llvm::DenseSet<DeclarationName> seen;
+
+  explicit Overloads(CompilerInstance &compiler) : compiler(compiler) {}
+
+  void AddedVisibleDecl(const DeclContext *scope, const Decl *added) override {
+    FunctionDecl *own = const_cast<Decl *>(added)->getAsFunction();
+    if (!own || own->isImplicit() || own->isLocalExternDecl() || !scope->isTranslationUnit() ||
+        !seen.insert(own->getDeclName()).second)
+      return;
+    Sema &sema = compiler.getSema();
+    LookupResult found(sema, own->getDeclName(), own->getLocation(), Sema::LookupOrdinaryName);
+    found.suppressDiagnostics();
+    // Clang's own built-ins, such as printf, have no overloads.
+    if (!own->getIdentifier() || own->getIdentifier()->getBuiltinID() || !sema.LookupBuiltin(found))
+      return;
+    Sema::ContextRAII outermost(sema, const_cast<DeclContext *>(scope));
+    for (NamedDecl *each : found)
+      if (each->getAsFunction() && sema.IsOverload(own, each->getAsFunction(), false))
+        sema.PushOnScopeChains(each, sema.TUScope);
+  }
+};
+
+// Clang warns of the pragma for an extension that needs none, which programs write anyway. This
+// warns only of enabling one that the device lacks.
+struct Pragmas final : PPCallbacks {
+  CompilerInstance &compiler;
+
+  explicit Pragmas(CompilerInstance &compiler) : compiler(compiler) {
+    compiler.getDiagnostics().setSeverity(diag::warn_pragma_unknown_extension,
+                                          diag::Severity::Ignored, {});
+  }
+
+  void PragmaOpenCLExtension(SourceLocation at, const IdentifierInfo *name, SourceLocation,
+                             unsigned enables) override {
+    OpenCLOptions &known = compiler.getSema().getOpenCLOptions();
+    bool is_left_to_clang = name->isStr("all") || known.isWithPragma(name->getName());
+    if (enables == 1 && !is_left_to_clang && !name->hasMacroDefinition())
+      compiler.getDiagnostics().Report(at, diag::warn_pragma_unsupported_extension) << name;
+  }
+};
+
+struct LenientAction final : EmitLLVMOnlyAction {
+  using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
+
+  void ExecuteAction() override {
+    CompilerInstance &compiler = getCompilerInstance();
+    Overloads overloads(compiler);
+    compiler.getASTContext().setASTMutationListener(&overloads);
+    compiler.getPreprocessor().addPPCallbacks(std::make_unique<Pragmas>(compiler));
+    EmitLLVMOnlyAction::ExecuteAction();
+    compiler.getASTContext().setASTMutationListener(nullptr);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<CodeGenAction> makeLenientAction(llvm::LLVMContext *context) {
+  return std::make_unique<LenientAction>(context);
+}
