@@ -40,18 +40,18 @@ impl Place {
         }
     }
 
-    /// The prefix asked for, or else that of the installation this program belongs to, or else that
-    /// of the registered one.
-    fn installed_prefix(&self) -> Result<PathBuf> {
+    /// The directory of the installation asked for, or else of the one this program belongs to, or
+    /// else of the registered one.
+    fn installed_home(&self) -> Result<PathBuf> {
         let libraries = [
             Some(files::beside_us(LIBRARY)?),
             registered(&Path::new(VENDORS).join(ICD)),
         ];
         let installed = (libraries.iter().flatten())
             .find(|library| staged(&library.with_file_name(RECORD)).exists());
-        match installed.and_then(|library| library.ancestors().nth(3)) {
-            Some(prefix) if self.prefix.is_none() && !self.user => Ok(prefix.into()),
-            _ => self.prefix(),
+        match installed.and_then(|library| library.parent()) {
+            Some(home) if self.prefix.is_none() && !self.user => Ok(home.into()),
+            _ => Ok(self.prefix()?.join(HOME)),
         }
     }
 }
@@ -125,7 +125,7 @@ fn put_files(record: &mut Record, prefix: &Path, vendors: &Path) -> Result<()> {
     record.link(&prefix.join("bin").join(COMMAND), &command)?;
 
     let (icd, library) = (vendors.join(ICD), home.join(LIBRARY));
-    if let Some(other) = registered(&icd).filter(|other| *other != library) {
+    if let Some(other) = registered(&icd).filter(|other| !lies_in(other, &home)) {
         record.displaced = Some(other);
     }
     register(record, &icd, &library)?;
@@ -133,7 +133,7 @@ fn put_files(record: &mut Record, prefix: &Path, vendors: &Path) -> Result<()> {
 }
 
 pub fn uninstall(place: &Place) -> Result<()> {
-    let home = place.installed_prefix()?.join(HOME);
+    let home = place.installed_home()?;
     let Some(record) = Record::load(&home)? else {
         bail!(
             "`clast install` put nothing in {}; name the place with --prefix or --user, \
@@ -149,11 +149,12 @@ pub fn uninstall(place: &Place) -> Result<()> {
 /// Removes an installation. Its registration stays where a later one has taken it over, and goes back
 /// to an earlier one that is still there.
 fn remove(mut record: Record, home: &Path) -> Result<()> {
-    let earlier = (record.displaced.take()).filter(|library| staged(library).is_file());
+    let earlier = (record.displaced.take())
+        .filter(|library| staged(library).is_file() && !lies_in(library, home));
     let icds = record.files.extract_if(.., |path| path.ends_with(ICD));
     for icd in icds.collect::<Vec<_>>() {
         match (registered(&icd), &earlier) {
-            (Some(library), _) if library != home.join(LIBRARY) => {}
+            (Some(library), _) if !lies_in(&library, home) => {}
             (_, Some(earlier)) => register(&mut Record::default(), &icd, earlier)?,
             (_, None) => _ = record.files.insert(icd),
         }
@@ -168,6 +169,12 @@ fn register(record: &mut Record, icd: &Path, library: &Path) -> Result<()> {
 
 fn registered(icd: &Path) -> Option<PathBuf> {
     files::library_in(&staged(icd))
+}
+
+/// Whether a library is that of the installation in `home`, through whatever links either is named.
+fn lies_in(library: &Path, home: &Path) -> bool {
+    let resolved = |path: &Path| staged(path).canonicalize().unwrap_or(path.into());
+    library.parent().map(resolved) == Some(resolved(home))
 }
 
 fn with_advice(error: anyhow::Error, advice: &str) -> anyhow::Error {

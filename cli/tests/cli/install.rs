@@ -1,5 +1,5 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -133,6 +133,20 @@ fn uninstalling_gives_the_registration_back_to_a_package() {
     machine.clast(0, &["uninstall"]);
     assert_eq!(machine.read(ICD), "/usr/lib/clast/libclast.so\n");
     assert_eq!(machine.paths(), packaged);
+}
+
+#[test]
+fn a_prefix_is_the_same_through_a_link() {
+    let machine = Machine::new();
+    fs::create_dir(machine.path("real")).unwrap();
+    symlink("real", machine.path("link")).unwrap();
+    for prefixes in [&["/link"][..], &["/real", "/link"]] {
+        for prefix in prefixes {
+            machine.clast(0, &["install", "--prefix", prefix]);
+        }
+        machine.clast(0, &["uninstall", "--prefix", "/real"]);
+        assert_eq!(machine.paths(), ["link", "real"]);
+    }
 }
 
 #[test]
