@@ -5,6 +5,7 @@
 
 mod record;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Component, Path, PathBuf};
@@ -126,7 +127,7 @@ fn put_files(record: &mut Record, prefix: &Path, vendors: &Path) -> Result<()> {
 
     let (icd, library) = (vendors.join(ICD), home.join(LIBRARY));
     if let Some(other) = registered(&icd).filter(|other| !lies_in(other, &home)) {
-        record.displaced = Some(other);
+        step_aside(&icd, &home, record.displaced.replace(other))?;
     }
     register(record, &icd, &library)?;
     record.save(&home)
@@ -154,12 +155,32 @@ fn remove(mut record: Record, home: &Path) -> Result<()> {
     let icds = record.files.extract_if(.., |path| path.ends_with(ICD));
     for icd in icds.collect::<Vec<_>>() {
         match (registered(&icd), &earlier) {
-            (Some(library), _) if !lies_in(&library, home) => {}
+            (Some(library), _) if !lies_in(&library, home) => {
+                step_aside(&icd, home, earlier.clone())?
+            }
             (_, Some(earlier)) => register(&mut Record::default(), &icd, earlier)?,
             (_, None) => _ = record.files.insert(icd),
         }
     }
     record.remove()
+}
+
+/// The installations that have held a registration form a chain, from its holder through each one's
+/// `displaced`. This takes the one in `home` out of it: `earlier` is the one that it displaced.
+fn step_aside(icd: &Path, home: &Path, earlier: Option<PathBuf>) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    let mut next = registered(icd);
+    while let Some(later) = next.map(|library| library.with_file_name(""))
+        && seen.insert(later.clone())
+        && let Ok(Some(mut record)) = Record::load(&later)
+    {
+        next = record.displaced.take();
+        if next.as_ref().is_some_and(|library| lies_in(library, home)) {
+            record.displaced = earlier;
+            return record.save(&later);
+        }
+    }
+    Ok(())
 }
 
 fn register(record: &mut Record, icd: &Path, library: &Path) -> Result<()> {

@@ -136,6 +136,21 @@ fn uninstalling_gives_the_registration_back_to_a_package() {
 }
 
 #[test]
+fn the_registration_goes_back_past_installations_that_are_gone() {
+    for installed in ["abc", "abcb"] {
+        for removed in ["bc", "cb"] {
+            let machine = Machine::new();
+            for (verb, names) in [("install", installed), ("uninstall", removed)] {
+                for name in names.chars() {
+                    machine.clast(0, &[verb, "--prefix", &format!("/{name}")]);
+                }
+            }
+            assert_eq!(machine.read(ICD), "/a/lib/clast/libclast.so\n");
+        }
+    }
+}
+
+#[test]
 fn a_prefix_is_the_same_through_a_link() {
     let machine = Machine::new();
     fs::create_dir(machine.path("real")).unwrap();
