@@ -6,9 +6,9 @@
 mod record;
 
 use std::collections::BTreeSet;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Component, Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -81,7 +81,7 @@ pub fn install(place: &Place) -> Result<()> {
         true => prefix.join(&VENDORS[1..]),
         false => VENDORS.into(),
     };
-    let previous = Record::load(&home)?;
+    let previous = recall(&home)?;
     let is_first = previous.is_none();
     ensure!(
         !is_first || !staged(&home.join(LIBRARY)).exists(),
@@ -98,7 +98,7 @@ pub fn install(place: &Place) -> Result<()> {
     }
     println!("Installed clast in {}", staged(&home).display());
     println!("Registered it in {}", staged(&vendors.join(ICD)).display());
-    let command = quoted(&prefix.join("bin").join(COMMAND));
+    let command = quoted(&command_link(&prefix).0);
     if place.user {
         println!(
             "OpenCL loaders do not look there. Use `{command} run -- PROGRAM`, or put this in your profile:"
@@ -122,8 +122,8 @@ fn put_files(record: &mut Record, prefix: &Path, vendors: &Path) -> Result<()> {
     } else {
         record.remove_under(&home.join(BUNDLE))?;
     }
-    let command = Path::new("..").join(HOME).join(COMMAND);
-    record.link(&prefix.join("bin").join(COMMAND), &command)?;
+    let (link, target) = command_link(prefix);
+    record.link(&link, &target)?;
 
     let (icd, library) = (vendors.join(ICD), home.join(LIBRARY));
     if let Some(other) = registered(&icd).filter(|other| !lies_in(other, &home)) {
@@ -133,9 +133,39 @@ fn put_files(record: &mut Record, prefix: &Path, vendors: &Path) -> Result<()> {
     record.save(&home)
 }
 
+/// The command's link, and its target.
+fn command_link(prefix: &Path) -> (PathBuf, PathBuf) {
+    let target = Path::new("..").join(HOME).join(COMMAND);
+    (prefix.join("bin").join(COMMAND), target)
+}
+
+/// The record of the installation in `home`. A damaged one is made up from what `put_files` makes.
+fn recall(home: &Path) -> Result<Option<Record>> {
+    match Record::load(home) {
+        Err(error) if error.is::<serde_json::Error>() => {
+            eprintln!("clast: {error:#}; going by the files that are there");
+        }
+        result => return result,
+    }
+    let mut record = Record::default();
+    record.directories.insert(home.into());
+    for name in [LIBRARY, COMPILER, COMMAND, BUNDLE, RECORD] {
+        record.adopt(&home.join(name))?;
+    }
+    let prefix = home.ancestors().nth(2).unwrap_or(home);
+    let (link, target) = command_link(prefix);
+    if fs::read_link(staged(&link)).is_ok_and(|found| found == target) {
+        record.files.insert(link);
+    }
+    let icds = [Path::new("/"), prefix].map(|root| root.join(&VENDORS[1..]).join(ICD));
+    let is_ours = |icd: &PathBuf| registered(icd).is_some_and(|library| lies_in(&library, home));
+    record.files.extend(icds.into_iter().filter(is_ours));
+    Ok(Some(record))
+}
+
 pub fn uninstall(place: &Place) -> Result<()> {
     let home = place.installed_home()?;
-    let Some(record) = Record::load(&home)? else {
+    let Some(record) = recall(&home)? else {
         bail!(
             "`clast install` put nothing in {}; name the place with --prefix or --user, \
              or remove a package with `sudo apt remove clast`",

@@ -18,7 +18,7 @@ pub const RECORD: &str = "installed.json";
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
     pub files: BTreeSet<PathBuf>,
-    directories: BTreeSet<PathBuf>,
+    pub directories: BTreeSet<PathBuf>,
     /// The library of another installation, whose registration this one took over.
     pub displaced: Option<PathBuf>,
 }
@@ -91,6 +91,20 @@ impl Record {
             symlink(target, &real).with_context(|| cannot("create", &real))?;
         }
         self.files.insert(link.into());
+        Ok(())
+    }
+
+    /// Records a file, or a directory with all that it holds, that is there already.
+    pub fn adopt(&mut self, path: &Path) -> Result<()> {
+        let real = staged(path);
+        if real.is_symlink() || !real.is_dir() {
+            self.files.insert(path.into());
+            return Ok(());
+        }
+        self.directories.insert(path.into());
+        for entry in fs::read_dir(&real).with_context(|| cannot("read", &real))? {
+            self.adopt(&path.join(entry?.file_name()))?;
+        }
         Ok(())
     }
 

@@ -165,6 +165,26 @@ fn a_prefix_is_the_same_through_a_link() {
 }
 
 #[test]
+fn a_damaged_record_stops_neither_command() {
+    let machine = Machine::new();
+    for directory in ["etc/OpenCL/vendors", "usr/local/bin", "usr/local/lib"] {
+        fs::create_dir_all(machine.path(directory)).unwrap();
+    }
+    let before = machine.paths();
+    for (damage, verbs) in [
+        ("", &["uninstall"][..]),
+        ("{\"fi", &["install", "uninstall"]),
+    ] {
+        machine.clast(0, &["install"]);
+        fs::write(machine.path("usr/local/lib/clast/installed.json"), damage).unwrap();
+        for verb in verbs {
+            machine.clast(0, &[verb]);
+        }
+        assert_eq!(machine.paths(), before);
+    }
+}
+
+#[test]
 fn an_upgrade_that_carries_no_llvm_removes_the_old_one() {
     let machine = Machine::new();
     machine.clast(0, &["install"]);
