@@ -44,8 +44,13 @@ pub fn check_compiler(report: &mut Report, library: &Path) -> bool {
         let library = library.canonicalize().unwrap_or(library.into());
         library.with_file_name(COMPILER)
     });
-    let result = describe_compiler(&compiler);
+    let result = describe_compiler(&mut Command::new(&compiler));
+    let runs_without =
+        |variable| describe_compiler(Command::new(&compiler).env_remove(variable)).is_ok();
     let fix = match &result {
+        Err(_) if runs_without("LD_LIBRARY_PATH") => {
+            "unset LD_LIBRARY_PATH, or take out of it the directory that hides the compiler's libraries".into()
+        }
         Err(error) if error.to_string().contains("shared libraries") => {
             "sudo apt install libclang-cpp22, or use clast's tarball, which carries LLVM".into()
         }
@@ -54,9 +59,9 @@ pub fn check_compiler(report: &mut Report, library: &Path) -> bool {
     report.link("compiler", result, fix)
 }
 
-fn describe_compiler(compiler: &Path) -> Result<String> {
-    let path = compiler.display();
-    let output = Command::new(compiler).arg("--version").output();
+fn describe_compiler(compiler: &mut Command) -> Result<String> {
+    let path = compiler.get_program().display().to_string();
+    let output = compiler.arg("--version").output();
     let output = output.with_context(|| format!("cannot run {path}"))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(

@@ -69,14 +69,13 @@ fn find(vendors: &Path) -> Option<Registration> {
         ),
     };
     candidates.sort_by(|a, b| a.source.cmp(&b.source));
-    for variable in ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"] {
-        let libraries = env::var_os(variable).unwrap_or_default();
-        let source = PathBuf::from(variable);
-        candidates.extend(env::split_paths(&libraries).map(|library| Registration {
-            source: source.clone(),
-            library,
-        }));
-    }
+    let named = |variable: &str, library| Registration {
+        source: variable.into(),
+        library,
+    };
+    candidates.push(named("OCL_ICD_VENDORS", vendors.into()));
+    let list = env::var_os("OCL_ICD_FILENAMES").unwrap_or_default();
+    candidates.extend(env::split_paths(&list).map(|library| named("OCL_ICD_FILENAMES", library)));
     candidates
         .into_iter()
         .find(|found| found.library.ends_with(LIBRARY) || found.source.ends_with(ICD))

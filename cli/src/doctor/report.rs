@@ -28,7 +28,7 @@ pub struct Report {
     version: &'static str,
     /// Whether a kernel ran right and nothing is broken.
     pub ok: bool,
-    /// The variables that steer clast and the two loaders.
+    /// The variables that steer clast, the two loaders and the dynamic linker.
     environment: BTreeMap<String, String>,
     checks: Vec<Check>,
     /// What the drivers printed, beyond what a check quotes.
@@ -38,7 +38,7 @@ pub struct Report {
 impl Report {
     pub fn new() -> Self {
         let steers = |name: &str| {
-            ["CLAST_", "OCL_ICD_", "VK_"]
+            ["CLAST_", "OCL_ICD_", "VK_", "LD_"]
                 .iter()
                 .any(|start| name.starts_with(start))
         };

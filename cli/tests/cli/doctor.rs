@@ -72,6 +72,18 @@ fn a_kernel_runs_whether_or_not_clast_is_registered() {
 }
 
 #[test]
+fn a_colon_in_the_librarys_path_separates_nothing() {
+    let directory = scratch();
+    let home = directory.path().join("a:b");
+    fs::create_dir(&home).unwrap();
+    for name in ["clast", "clast-cc", "libclast.so"] {
+        fs::hard_link(built(name), home.join(name)).unwrap();
+    }
+    let clast = home.join("clast");
+    expect(0, Command::new(&clast).arg("run").arg(&clast).arg("doctor"));
+}
+
+#[test]
 fn a_registration_that_leads_nowhere() {
     let vendors = scratch();
     let (icd, library) = (
@@ -135,6 +147,15 @@ fn a_compiler_without_its_llvm() {
     let mut command = doctor(CLAST, directory.path());
     command.env("CLAST_COMPILER", program(directory.path(), script));
     assert_contains(&broken("compiler", &mut command), "install libclang-cpp22");
+}
+
+#[test]
+fn a_compiler_whose_libraries_are_hidden_by_others() {
+    let directory = scratch();
+    fs::write(directory.path().join("libstdc++.so.6"), "not a library").unwrap();
+    let mut command = doctor(CLAST, directory.path());
+    command.env("LD_LIBRARY_PATH", directory.path());
+    assert_contains(&broken("compiler", &mut command), "unset LD_LIBRARY_PATH");
 }
 
 #[test]
