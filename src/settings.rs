@@ -1,8 +1,8 @@
 //! The `CLAST_*` environment variables, read once. `docs/settings.md` describes them.
 
 use std::env;
-use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use log::LevelFilter;
@@ -68,7 +68,11 @@ const VARIABLES: [(&str, Setter); 6] = [
         Ok(())
     }),
     ("CLAST_TRACE", |settings, value| {
-        settings.trace = Some(absolute(value)?);
+        settings.trace = match word(value).as_str() {
+            "off" | "0" | "no" | "false" => None,
+            "on" | "1" | "yes" | "true" => return Err("off, or a file's path"),
+            _ => Some(absolute(value)?),
+        };
         Ok(())
     }),
     ("CLAST_MINIMAL", |settings, value| {
@@ -92,7 +96,7 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     };
     let mut complaints = Vec::new();
     for (name, set) in VARIABLES {
-        if let Some(value) = variable(name)
+        if let Some(value) = variable(name).map(with_home)
             && let Err(expected) = set(&mut settings, &value)
         {
             complaints.push(format!("ignoring {name}={value:?}: expected {expected}"));
@@ -113,7 +117,7 @@ pub fn get() -> &'static Settings {
 
 /// A variable that is set and not empty. A set-user-ID program has none: its caller could have it
 /// run any compiler or overwrite any file.
-fn variable(name: &str) -> Option<std::ffi::OsString> {
+fn variable(name: &str) -> Option<OsString> {
     // SAFETY: `getauxval` only reads the process's auxiliary vector.
     let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
     env::var_os(name).filter(|value| !value.is_empty() && !is_privileged)
@@ -123,8 +127,19 @@ fn word(value: &OsStr) -> String {
     value.to_string_lossy().trim().to_lowercase()
 }
 
+/// Expands a leading `~/`, which only a shell does, and only outside quotes.
+fn with_home(value: OsString) -> OsString {
+    match (Path::new(&value).strip_prefix("~"), variable("HOME")) {
+        (Ok(rest), Some(home)) => Path::new(&home).join(rest).into(),
+        _ => value,
+    }
+}
+
 /// The application may change its directory later.
 fn absolute(path: &OsStr) -> Result<PathBuf, &'static str> {
+    if path.as_encoded_bytes().starts_with(b"~") {
+        return Err("a path that does not start with ~");
+    }
     std::path::absolute(path).or(Err("an absolute path"))
 }
 

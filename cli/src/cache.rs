@@ -20,7 +20,12 @@ pub enum Action {
 
 /// The place that the driver would use, were the cache not turned off.
 fn place() -> Result<PathBuf> {
-    let mut chosen = files::variable("CLAST_CACHE");
+    let mut chosen = files::setting("CLAST_CACHE");
+    if let Some(path) = chosen.take_if(|path| files::has_tilde(path)) {
+        eprintln!(
+            "clast: ignoring CLAST_CACHE={path:?}: expected a path that does not start with ~"
+        );
+    }
     if let Some(word) = chosen.take_if(|path| !path.to_string_lossy().contains('/')) {
         match word.to_string_lossy().trim().to_lowercase().as_str() {
             "off" | "0" => eprintln!("clast: CLAST_CACHE turns the cache off"),

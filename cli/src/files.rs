@@ -48,6 +48,19 @@ pub fn variable(name: &str) -> Option<PathBuf> {
     value.map(PathBuf::from)
 }
 
+/// A `CLAST_*` variable, with a leading `~/` expanded as the driver does.
+pub fn setting(name: &str) -> Option<PathBuf> {
+    let path = variable(name)?;
+    match (path.strip_prefix("~"), variable("HOME")) {
+        (Ok(rest), Some(home)) => Some(home.join(rest)),
+        _ => Some(path),
+    }
+}
+
+pub fn has_tilde(path: &Path) -> bool {
+    path.as_os_str().as_bytes().starts_with(b"~")
+}
+
 /// A path as one word of a command that the user may paste into a shell.
 pub fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();

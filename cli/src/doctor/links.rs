@@ -40,7 +40,7 @@ pub fn check_library(report: &mut Report, library: &Path) -> bool {
 }
 
 pub fn check_compiler(report: &mut Report, library: &Path) -> bool {
-    let compiler = files::variable("CLAST_COMPILER").unwrap_or_else(|| {
+    let compiler = files::setting("CLAST_COMPILER").unwrap_or_else(|| {
         let library = library.canonicalize().unwrap_or(library.into());
         library.with_file_name(COMPILER)
     });

@@ -6,6 +6,7 @@ pub mod probe;
 mod registration;
 mod render_nodes;
 mod report;
+mod settings;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -26,6 +27,7 @@ pub fn examine(json: bool) -> Result<ExitCode> {
     let has_compiler = links::check_compiler(&mut report, library);
     let has_vulkan = links::check_vulkan_loader(&mut report);
     render_nodes::check(&mut report, Path::new("/dev/dri"));
+    settings::check(&mut report);
     if has_loader && has_library && has_vulkan {
         let mut prober = Prober::new(registered.is_none().then_some(&own));
         report.ok = devices::check(&mut report, &mut prober, has_compiler) && !report.is_broken();

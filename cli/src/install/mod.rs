@@ -75,6 +75,12 @@ fn without_detours(path: &Path) -> PathBuf {
 pub fn install(place: &Place) -> Result<()> {
     // SAFETY: `umask` has no precondition. Every user must be able to enter the directories.
     unsafe { libc::umask(0o022) };
+    if let Some(typed) = place.prefix.as_ref().filter(|path| files::has_tilde(path)) {
+        // Under sudo, HOME is not the directory that was meant.
+        bail!(
+            "the shell did not expand the ~ in {typed:?}; write `--prefix ~/DIR`, without = or quotes"
+        );
+    }
     let prefix = place.prefix()?;
     let home = prefix.join(HOME);
     let vendors = match place.user {

@@ -14,6 +14,22 @@ fn a_setting_that_names_no_directory_is_reported() {
 }
 
 #[test]
+fn a_tilde_is_the_home_directory_to_the_driver_and_the_command() {
+    let home = scratch();
+    let clast = |arguments: &[&str]| {
+        let mut command = Command::new(CLAST);
+        command
+            .env("HOME", home.path())
+            .env("CLAST_CACHE", "~/kept");
+        expect(0, command.current_dir(&home).args(arguments))
+    };
+    clast(&["run", CLAST, "probe", "0"]);
+    let kept = home.path().join("kept");
+    assert!(kept.is_dir());
+    assert_contains(&clast(&["cache"]), kept.to_str().unwrap());
+}
+
+#[test]
 fn clearing_removes_what_the_driver_stored_and_nothing_else() {
     let base = scratch();
     let clast = |arguments: &[&str]| {

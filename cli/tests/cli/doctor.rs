@@ -213,6 +213,19 @@ fn mistyped_settings_and_the_log_reach_the_report() {
 }
 
 #[test]
+fn a_mistyped_name_is_reported_and_a_documented_one_is_not() {
+    let vendors = scratch();
+    let mut command = doctor(CLAST, vendors.path());
+    let words = include_str!("../../../docs/settings.md").split(['`', '=', ' ']);
+    for name in words.filter(|word| word.starts_with("CLAST_")) {
+        command.env(name, "");
+    }
+    let text = expect(0, command.env("CLAST_DEVISE", "cpu"));
+    assert_contains(&text, "CLAST_DEVISE is no setting");
+    assert_eq!(text.matches("is no setting").count(), 1, "{text}");
+}
+
+#[test]
 fn no_vulkan_driver() {
     let vendors = scratch();
     let mut command = doctor(CLAST, vendors.path());

@@ -205,6 +205,14 @@ fn a_relative_prefix_does_not_lead_through_the_checkout() {
 }
 
 #[test]
+fn a_tilde_that_the_shell_left_names_no_directory() {
+    let machine = Machine::new();
+    let text = machine.clast(1, &["install", "--prefix=~/p"]);
+    assert_contains(&text, "--prefix ~/");
+    assert_eq!(machine.paths(), [""; 0]);
+}
+
+#[test]
 fn the_command_alone_as_cargo_installs_it_says_what_to_do() {
     let machine = Machine::new();
     fs::remove_file(machine.tarball.path().join("libclast.so")).unwrap();

@@ -68,3 +68,17 @@ fn a_program_without_opencl_leaves_an_empty_trace() {
     assert_contains(&text, "no OpenCL call");
     assert!(events.is_empty());
 }
+
+#[test]
+fn a_switch_in_the_variable_names_no_file() {
+    for value in ["off", "0", "1", "timeline"] {
+        let directory = scratch();
+        let mut command = Command::new(CLAST);
+        command
+            .args(["run", CLAST, "probe"])
+            .current_dir(&directory);
+        let text = expect(0, command.env("CLAST_TRACE", value));
+        assert_eq!(text.contains("ignoring CLAST_TRACE"), value == "1");
+        assert_eq!(directory.path().join(value).exists(), value == "timeline");
+    }
+}
