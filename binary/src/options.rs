@@ -85,10 +85,20 @@ pub enum OptionError {
     MacroName(String),
     #[error("unknown language version {0:?}")]
     Standard(String),
+    #[error("unknown language {0:?}")]
+    Language(String),
     #[error("option {0:?} is not for {1}")]
     WrongStage(String, Stage),
     #[error("-enable-link-options needs -create-library")]
     LinkOptionsWithoutLibrary,
+}
+
+/// What takes effect only once all the options are read.
+#[derive(Default)]
+struct Deferred {
+    /// From `-iquote`. They come first wherever they stand.
+    quote_directories: Vec<Vec<u8>>,
+    is_cpp: bool,
 }
 
 /// Options that were read from a file may start with one.
@@ -107,6 +117,9 @@ const STANDARDS: [(&str, Standard); 10] = [
     ("CLC++2021", Standard::Cpp2021),
 ];
 
+/// The options whose value is joined to them, or is the next word.
+const VALUE_OPTIONS: [&str; 6] = ["-D", "-U", "-I", "-isystem", "-iquote", "-x"];
+
 /// How other vendors' tuning and reporting options start. None of them changes a program's meaning.
 #[rustfmt::skip]
 const FOREIGN_PREFIXES: &[&str] = &[
@@ -123,7 +136,8 @@ const FOREIGN_OPTIONS: &[&str] = &[
     "-fno-alias", "-fstrict-aliasing", "-fno-strict-aliasing", "-finline-functions", "-fno-inline",
     "-fno-builtin", "-fvectorize", "-fno-vectorize", "-fslp-vectorize", "-fno-slp-vectorize",
     "-legacy", "-frontend=edg", "-fuse-native", "-m64", "-mcumode", "-mwavefrontsize64",
-    "-cl-take-global-address", "-cl-no-prera-scheduling",
+    "-mno-cumode", "-mno-wavefrontsize64", "-cl-take-global-address", "-cl-no-prera-scheduling",
+    "-cl-no-stdinc", "-ffp-contract=fast", "-ffp-contract=fast-honor-pragmas",
 ];
 
 /// Such options whose value is the next word.
@@ -145,6 +159,7 @@ impl Options {
             ..Self::default()
         };
         let mut link_options_enabled = false;
+        let mut deferred = Deferred::default();
         let mut words = split(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text))?.into_iter();
         while let Some(word) = words.next() {
             let name = String::from_utf8_lossy(&word).into_owned();
@@ -166,7 +181,7 @@ impl Options {
                 }
                 _ if options.take_flag(&name) => continue,
                 _ => {
-                    options.take_source_option(&word, &name, &mut words)?;
+                    options.take_source_option(&word, &name, &mut words, &mut deferred)?;
                     false
                 }
             };
@@ -176,6 +191,13 @@ impl Options {
         }
         if link_options_enabled && !options.create_library {
             return Err(OptionError::LinkOptionsWithoutLibrary);
+        }
+        (options.include_directories).splice(..0, deferred.quote_directories);
+        if deferred.is_cpp {
+            options.standard = Some(match options.standard {
+                Some(Standard::C30 | Standard::C31 | Standard::Cpp2021) => Standard::Cpp2021,
+                _ => Standard::Cpp10,
+            });
         }
         Ok(options)
     }
@@ -188,8 +210,11 @@ impl Options {
             "-cl-denorms-are-zero" => math.denormals_are_zero = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => math.correctly_rounded_divide_sqrt = true,
             "-cl-mad-enable" => math.mad = true,
-            "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => math.no_signed_zeros = true,
+            "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" | "-fno-signed-zeros" => {
+                math.no_signed_zeros = true;
+            }
             "-cl-finite-math-only" => math.finite_only = true,
+            "-fno-finite-math-only" => (math.finite_only, math.fast_relaxed) = (false, false),
             "-cl-unsafe-math-optimizations" => math.allow_unsafe(),
             "-cl-fast-relaxed-math" => {
                 math.allow_unsafe();
@@ -199,6 +224,7 @@ impl Options {
             "-cl-uniform-work-group-size" => self.uniform_work_groups = true,
             "-cl-kernel-arg-info" => self.argument_info = true,
             "-w" => self.warnings_hidden = true,
+            "-W" => self.warnings.push("extra".to_owned()),
             // Standard options that permit something, and ask for nothing.
             "-g" | "-cl-opt-disable" | "-cl-strict-aliasing" | "-cl-no-subgroup-ifp" => {}
             _ if is_foreign(name) => self.ignored.push(name.to_owned()),
@@ -216,6 +242,7 @@ impl Options {
         word: &[u8],
         name: &str,
         words: &mut impl Iterator<Item = Vec<u8>>,
+        deferred: &mut Deferred,
     ) -> Result<(), OptionError> {
         if let Some(version) = name.strip_prefix("-cl-std=") {
             let (_, standard) = (STANDARDS.iter())
@@ -224,7 +251,7 @@ impl Options {
             self.standard = Some(*standard);
             return Ok(());
         }
-        let option = ["-D", "-U", "-I", "-isystem"]
+        let option = VALUE_OPTIONS
             .into_iter()
             .find(|option| name.starts_with(option))
             .or((name == "-include").then_some("-include"))
@@ -237,6 +264,12 @@ impl Options {
             "-D" => self.macros.push(Macro::Define(checked_macro(value)?)),
             "-U" => self.macros.push(Macro::Undefine(checked_macro(value)?)),
             "-I" | "-isystem" => self.include_directories.push(value),
+            "-iquote" => deferred.quote_directories.push(value),
+            "-x" => match String::from_utf8_lossy(&value).as_ref() {
+                "cl" => deferred.is_cpp = false,
+                "clc++" | "clcpp" => deferred.is_cpp = true,
+                other => return Err(OptionError::Language(other.to_owned())),
+            },
             _ => self.preludes.push(value),
         }
         Ok(())
@@ -289,9 +322,9 @@ fn checked_macro(text: Vec<u8>) -> Result<Vec<u8>, OptionError> {
 }
 
 /// Splits at white space. Double quotes group anywhere and are removed. Single quotes do so where
-/// they open a word or a value, unless they make a character constant in a macro's value; elsewhere
-/// they are an apostrophe. A backslash protects a quote, a space or a backslash, and at the end of a
-/// line it is white space.
+/// they open a word, a value or a part of a path, unless they make a character constant in a macro's
+/// value; elsewhere they are an apostrophe. A backslash protects a quote, a space or a backslash, and
+/// at the end of a line it is white space.
 fn split(text: &[u8]) -> Result<Vec<Vec<u8>>, OptionError> {
     let mut words = Vec::new();
     let mut word: Option<Vec<u8>> = None;
@@ -322,7 +355,7 @@ fn split(text: &[u8]) -> Result<Vec<Vec<u8>>, OptionError> {
                     word.extend(&rest[..length]);
                     rest = &rest[length..];
                 }
-                _ if matches!(word[..], [] | [b'-', _] | [.., b'=']) => quote = Some(b'\''),
+                _ if opens_quote(word, rest) => quote = Some(b'\''),
                 _ => word.push(b'\''),
             },
             (byte, ..) => word.push(byte),
@@ -333,6 +366,15 @@ fn split(text: &[u8]) -> Result<Vec<Vec<u8>>, OptionError> {
     }
     words.extend(word);
     Ok(words)
+}
+
+/// Whether a single quote between `word` and `rest` groups.
+fn opens_quote(word: &[u8], rest: &[u8]) -> bool {
+    match word {
+        [] | [b'-', _] | [.., b'='] => true,
+        [.., b'/'] => rest.contains(&b'\''),
+        _ => VALUE_OPTIONS.iter().any(|option| option.as_bytes() == word),
+    }
 }
 
 /// The length of what is left of a C character constant after its opening quote.

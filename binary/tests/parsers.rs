@@ -21,6 +21,9 @@ fn directories_in_every_spelling() {
         "\t-I\r\n/a\" \"b\n",
         "\u{feff}-w \\\r\n -I\\\n'/a b'\\\n",
         "-isystem '/a b'",
+        "-isystem'/a b'",
+        "-iquote '/a b'",
+        "-I/'a b'",
     ] {
         assert_eq!(
             parse(text).unwrap().include_directories,
@@ -28,7 +31,9 @@ fn directories_in_every_spelling() {
             "{text}"
         );
     }
-    assert_eq!(parse("-I/it's -w").unwrap().include_directories, [b"/it's"]);
+    let directories = |text| parse(text).unwrap().include_directories;
+    assert_eq!(directories("-I/it's -I/'tis"), [b"/it's", b"/'tis"]);
+    assert_eq!(directories("-Ic -iquote a -iquoteb"), [b"a", b"b", b"c"]);
     let latin1 = Options::parse(b"-I/caf\xe9", Stage::Build).unwrap();
     assert_eq!(latin1.include_directories, [b"/caf\xe9"]);
 }
@@ -76,11 +81,35 @@ fn implied_and_foreign_options() {
 }
 
 #[test]
+fn clangs_spellings_keep_their_meaning() {
+    for (text, same) in [
+        ("-x cl", ""),
+        ("-x clc++", "-cl-std=CLC++"),
+        ("-xclc++ -cl-std=CL2.0", "-cl-std=CLC++"),
+        ("-cl-std=CLC++2021 -x clc++", "-cl-std=CLC++2021"),
+        ("-W", "-Wextra"),
+        ("-fno-signed-zeros", "-cl-no-signed-zeros"),
+        (
+            "-cl-fast-relaxed-math -fno-finite-math-only",
+            "-cl-unsafe-math-optimizations",
+        ),
+    ] {
+        let mut options = parse(text).unwrap();
+        options.text = same.into();
+        assert_eq!(Ok(options), parse(same), "{text}");
+    }
+    let harmless = ["-ffp-contract=fast", "-cl-no-stdinc", "-mno-cumode"];
+    assert_eq!(parse(&harmless.join(" ")).unwrap().ignored, harmless);
+    assert_eq!(parse("-x spir"), Err(OptionError::Language("spir".into())));
+}
+
+#[test]
 fn only_listed_options_pass() {
     for word in [
         "-Xclang",
         "-load",
         "-fplugin=a.so",
+        "-ffp-contract=off",
         "-o",
         "-MF",
         "@file",
