@@ -5,6 +5,7 @@
 
 mod cache;
 mod event;
+mod icd;
 mod il;
 mod kernel;
 mod launch;
