@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use clast_harness::*;
@@ -24,10 +25,20 @@ fn files(directory: &Path) -> Vec<PathBuf> {
     paths.flat_map(below).collect()
 }
 
+fn cache() -> PathBuf {
+    Path::new(&env::var_os("XDG_CACHE_HOME").unwrap()).join("clast")
+}
+
+/// For each time that the log names this step, whether the cache answered it.
+fn hits(output: &Output, step: &str) -> Vec<bool> {
+    let lines = output.stderr.lines().filter(|line| line.contains(step));
+    lines.map(|line| line.ends_with("from the cache")).collect()
+}
+
 #[test]
 fn the_cache_saves_work_and_never_changes_a_result() {
     let output = Case::default().env("CLAST_LOG", "debug").run(|cl| {
-        let cache = Path::new(&env::var_os("XDG_CACHE_HOME").unwrap()).join("clast");
+        let cache = cache();
         let headers = tempfile::tempdir().unwrap();
         let [early, late] = ["early", "late one"].map(|name| headers.path().join(name));
         let options = format!("-I {early:?} -I {late:?}");
@@ -57,9 +68,59 @@ fn the_cache_saves_work_and_never_changes_a_result() {
         assert_eq!([value(), value()], [3, 3]);
     });
     for step in ["compile program", "compile kernel f"] {
-        let lines = output.stderr.lines().filter(|line| line.contains(step));
-        let hits: Vec<bool> = lines.map(|line| line.ends_with("from the cache")).collect();
         let expected = [false, true, false, false, true, false, true, false, false];
-        assert_eq!(hits, expected, "{step}");
+        assert_eq!(hits(&output, step), expected, "{step}");
     }
+}
+
+const PROGRAM_BYTES: u64 = 1 << 14;
+
+/// Requires that after `set_writable(false)` the cache gives the program it holds and takes no other.
+fn check_unwritable(complaint: &str, set_writable: impl Fn(bool)) {
+    let output = Case::default().env("CLAST_LOG", "debug").run(|cl| {
+        let build = |digit: i32| {
+            let text = digit.to_string().repeat(PROGRAM_BYTES as usize);
+            let source = format!("kernel void f(global int *p) {{ *p = \"{text}\"[*p] - '0'; }}");
+            cl.program(source, "")
+        };
+        build(1);
+        set_writable(false);
+        let programs = [1, 2, 2].map(build);
+        // lavapipe keeps its memory in a file, so it cannot launch under a limit on their size.
+        set_writable(true);
+        assert_eq!(programs.map(|program| stored(cl, program)), [1, 2, 2]);
+    });
+    assert_eq!(
+        hits(&output, "compile program"),
+        [false, true, false, false]
+    );
+    assert!(output.stderr.contains(complaint), "{output}");
+}
+
+#[test]
+fn a_read_only_cache_only_costs_time() {
+    check_unwritable("Permission denied", |writable| {
+        let mut chmod = Command::new("chmod");
+        chmod.args(["-R", if writable { "u+w" } else { "u-w" }]);
+        assert!(chmod.arg(cache()).status().unwrap().success());
+        // Without its capabilities, root too obeys permissions.
+        let (mut header, none) = ([0x2008_0522u32, 0], [0u32; 6]);
+        let result = unsafe { libc::syscall(libc::SYS_capset, &mut header, &none) };
+        assert_eq!(result, 0);
+    });
+}
+
+/// A limit on the size of files stands in for a full disk.
+#[test]
+fn a_full_cache_only_costs_time() {
+    check_unwritable("file too large", |writable| unsafe {
+        let mut limit = std::mem::zeroed();
+        assert_eq!(libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit), 0);
+        limit.rlim_cur = if writable {
+            limit.rlim_max
+        } else {
+            PROGRAM_BYTES
+        };
+        assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &limit), 0);
+    });
 }
