@@ -161,16 +161,22 @@ unsafe fn enqueue_signal(
     let call = Enqueue::new(queue, events)?;
     // SAFETY: the application passes `count` semaphores.
     let semaphores = unsafe { semaphores_for(&call, count, semaphores) }?;
-    let link = |command: &_| {
+    let mut linked = None;
+    let link = |command: &Arc<_>| {
         semaphores.iter().for_each(|one| one.signal(command));
+        linked = Some(command.clone());
         Vec::new()
     };
-    call.submit_linked(
+    let outcome = call.submit_linked(
         CL_COMMAND_SEMAPHORE_SIGNAL_KHR,
         false,
         Box::new(Nothing),
         link,
-    )
+    );
+    if let (Err(_), Some(command)) = (&outcome, linked) {
+        semaphores.iter().for_each(|one| one.withdraw(&command));
+    }
+    outcome
 }
 
 /// No semaphore is exportable, but applications look the function up with the others.

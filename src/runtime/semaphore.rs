@@ -1,4 +1,5 @@
 //! Binary semaphores. Each wait is paired with a signal, and then simply depends on that command.
+//! An application may fill one queue before another, so both pair first in, first out.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -21,12 +22,23 @@ pub struct Semaphore {
 
 #[derive(Default)]
 struct State {
-    /// The signal that no wait has taken.
-    signal: Option<Arc<Progress>>,
+    /// The signals that no wait has taken.
+    signals: VecDeque<Arc<Progress>>,
     /// For each wait that came before its signal, what stands in for the signal.
     stand_ins: VecDeque<Arc<Progress>>,
-    /// The latest signal that was taken, and the wait that took it.
-    taken: Option<(Arc<Progress>, Arc<Progress>)>,
+    /// Each signal that was taken, with the wait that took it.
+    taken: VecDeque<(Arc<Progress>, Arc<Progress>)>,
+}
+
+impl State {
+    /// Forgets the oldest pairs whose wait is over.
+    fn prune(&mut self) {
+        while self
+            .taken
+            .pop_front_if(|(_, wait)| wait.is_over())
+            .is_some()
+        {}
+    }
 }
 
 impl Object for Semaphore {
@@ -68,7 +80,7 @@ impl Semaphore {
     pub fn signal(&self, command: &Arc<Progress>) {
         let mut state = self.state.lock();
         let Some(stand_in) = state.stand_ins.pop_front() else {
-            state.signal = Some(command.clone());
+            state.signals.push_back(command.clone());
             return;
         };
         drop(state);
@@ -81,26 +93,34 @@ impl Semaphore {
         }
     }
 
+    /// Undoes [`signal`](Self::signal) for a command whose call has failed, and may be repeated.
+    pub fn withdraw(&self, command: &Arc<Progress>) {
+        let mut state = self.state.lock();
+        state.signals.retain(|signal| !Arc::ptr_eq(signal, command));
+    }
+
     /// Makes `command` a wait, and returns what it must depend on.
     pub fn wait(&self, command: &Arc<Progress>) -> Arc<Progress> {
         let mut state = self.state.lock();
-        let signal = state.signal.take().unwrap_or_else(|| {
+        let signal = state.signals.pop_front().unwrap_or_else(|| {
             let stand_in = Progress::manual(self.context.engine(&self.device).scheduler());
             state.stand_ins.push_back(stand_in.clone());
             stand_in
         });
-        state.taken = Some((signal.clone(), command.clone()));
+        state.prune();
+        state.taken.push_back((signal.clone(), command.clone()));
         signal
     }
 
+    /// Whether a signal is complete and its wait is not.
     pub fn is_signalled(&self) -> bool {
-        let state = self.state.lock();
-        let (signal, taken) = (state.signal.clone(), state.taken.clone());
+        let mut state = self.state.lock();
+        state.prune();
+        let (signals, taken) = (state.signals.clone(), state.taken.clone());
         drop(state);
-        signal.is_some_and(|signal| signal.poll() == CL_COMPLETE)
-            || taken.is_some_and(|(signal, wait)| {
-                signal.poll() == CL_COMPLETE && wait.poll() > CL_COMPLETE
-            })
+        signals.iter().any(|signal| signal.poll() == CL_COMPLETE)
+            || (taken.iter())
+                .any(|(signal, wait)| signal.poll() == CL_COMPLETE && wait.poll() > CL_COMPLETE)
     }
 }
 

@@ -58,6 +58,20 @@ SCENARIO(late)
     start();
 }
 
+SCENARIO(refused_signal_is_repeated)
+{
+    open_context(&app);
+    semaphore = new_semaphore(&app);
+    cl_command_queue timed = CREATE(clCreateCommandQueue, app.context, app.device, CL_QUEUE_PROFILING_ENABLE);
+    cl_event event;
+    arm(HOST_MEMORY_ONCE, CALL_vkCreateQueryPool, 0);
+    if (enqueue_signal(timed, semaphore, 0, NULL, &event) == CL_SUCCESS)
+        skip("the device takes no timestamps");
+    OK(enqueue_signal(timed, semaphore, NO_EVENTS));
+    OK(enqueue_wait(timed, semaphore, 0, NULL, &event));
+    OK(clWaitForEvents(1, &event));
+}
+
 SCENARIO(work_outlives_its_owners)
 {
     static cl_uint values[LENGTH];
