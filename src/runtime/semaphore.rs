@@ -84,13 +84,7 @@ impl Semaphore {
             return;
         };
         drop(state);
-        let follower = stand_in.clone();
-        let follow = Box::new(move |status| {
-            follower.resolve(status);
-        });
-        if let Err(error) = command.on_status(CL_COMPLETE, follow) {
-            stand_in.resolve(error.code());
-        }
+        command.lead(stand_in);
     }
 
     /// Undoes [`signal`](Self::signal) for a command whose call has failed, and may be repeated.

@@ -58,6 +58,30 @@ SCENARIO(late)
     start();
 }
 
+static void CL_CALLBACK stay_or_exit(cl_event event, cl_int status, void *entered)
+{
+    if (variant("exits"))
+        exit(OWN_STATUS);
+    *(volatile bool *)entered = true;
+    for (;;)
+        pause();
+}
+
+// The wait is enqueued before its signal, and the callbacks' thread is not to be had.
+SCENARIO(signalled_beside_a_callback, "stays exits")
+{
+    static volatile bool entered;
+    if (variant("exits"))
+        OK(atexit(use_late));
+    pass_later();
+    start();
+    cl_event gate = CREATE(clCreateUserEvent, app.context);
+    OK(clSetEventCallback(gate, CL_COMPLETE, stay_or_exit, (void *)&entered));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    AWAIT(entered);
+    use_late();
+}
+
 SCENARIO(refused_signal_is_repeated)
 {
     open_context(&app);

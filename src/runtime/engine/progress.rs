@@ -47,6 +47,8 @@ struct State {
     ticket: Option<Ticket>,
     parked: SmallVec<[Box<Task>; 1]>,
     callbacks: Vec<(cl_int, Callback)>,
+    /// What ends when it does.
+    followers: Vec<Arc<Progress>>,
 }
 
 impl Progress {
@@ -136,10 +138,26 @@ impl Progress {
         }
         self.status.store(status, Release);
         let parked = std::mem::take(&mut state.parked);
+        let followers = (status <= CL_COMPLETE).then(|| std::mem::take(&mut state.followers));
         drop(state);
         self.changed.notify_all();
         parked.into_iter().for_each(wake);
+        for follower in followers.into_iter().flatten() {
+            follower.resolve(status);
+        }
         true
+    }
+
+    /// Has `follower` end when and as this does. It must lead nothing itself, which bounds the
+    /// recursion.
+    pub fn lead(&self, follower: Arc<Self>) {
+        let mut state = self.state.lock();
+        if self.is_over() {
+            drop(state);
+            follower.resolve(self.status());
+        } else {
+            state.followers.push(follower);
+        }
     }
 
     /// Has the commands that wait for it looked at again, though it has not moved.
