@@ -14,6 +14,9 @@ pub enum Needs {
     Completion,
 }
 
+/// The last of a command's work, which may call the application.
+pub type Epilogue = Box<dyn FnOnce() + Send>;
+
 /// A command runs on any thread. It is dropped after it has completed, outside every lock, so it
 /// can hold whatever the device uses.
 pub trait Command: Send + 'static {
@@ -48,6 +51,12 @@ pub trait Command: Send + 'static {
     /// Does the host's work that follows the device's.
     fn finish(&mut self, _live: &Live) -> Result<()> {
         Ok(())
+    }
+
+    /// What runs outside every lock once the rest has succeeded, before the command completes. A
+    /// command that has one needs [`Needs::Completion`] and records nothing.
+    fn take_epilogue(&mut self) -> Option<Epilogue> {
+        None
     }
 
     /// The kernel that it launches, for the trace.

@@ -91,6 +91,70 @@ SCENARIO(freed_after_its_context)
     forbid_log("clast:");
 }
 
+static cl_event freed, after_free;
+static volatile bool entered, returned;
+
+static void CL_CALLBACK free_slowly(cl_command_queue queue, cl_uint count, void **pointers, void *data)
+{
+    entered = true;
+    sleep_ms(300);
+    REQUIRE(status_of(freed) > CL_COMPLETE);
+    clSVMFree(app.context, pointers[0]);
+    returned = true;
+}
+
+// Has one of clast's threads run the callback, with a kernel behind it.
+static void free_with(void (CL_CALLBACK *callback)(cl_command_queue, cl_uint, void **, void *))
+{
+    start();
+    cl_event gate = CREATE(clCreateUserEvent, app.context);
+    OK(clEnqueueSVMFree(app.queue, 1, (void **)&shared, callback, NULL, 1, &gate, &freed));
+    add(&app, 1, 0, NULL, &after_free);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
+SCENARIO(free_completes_after_its_callback, "polled finished")
+{
+    free_with(free_slowly);
+    AWAIT(entered);
+    if (variant("polled"))
+        AWAIT(status_of(freed) == CL_COMPLETE);
+    else
+        OK(clFinish(app.queue));
+    REQUIRE(returned);
+    check(&app);
+}
+
+static void check_late(void)
+{
+    check(&app);
+    pass();
+}
+
+static void CL_CALLBACK free_and_call(cl_command_queue queue, cl_uint count, void **pointers, void *data)
+{
+    clSVMFree(app.context, pointers[0]);
+    if (variant("finishes"))
+        OK(clFinish(queue));
+    else if (variant("reads"))
+        check(&app);
+    else if (variant("polls"))
+        AWAIT(status_of(after_free) == CL_COMPLETE);
+    else
+        exit(OWN_STATUS);
+    returned = true;
+}
+
+SCENARIO(free_callback, "finishes reads polls exits", "sleeping finishing")
+{
+    OK(atexit(check_late));
+    pass_later();
+    free_with(free_and_call);
+    if (variant("finishing"))
+        OK(clFinish(app.queue));
+    AWAIT(returned);
+}
+
 SCENARIO(cycles)
 {
     open_or_skip();

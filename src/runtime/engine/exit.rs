@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::Engine;
+use super::{Engine, epilogue};
 use crate::runtime::{memory, program};
 use crate::{process, registry};
 
@@ -11,6 +11,7 @@ const SAVED_BYTES: u64 = 64 << 20;
 
 /// Finishes the commands that can be finished and saves what they leave behind, for the exit guard.
 pub(super) fn suspend(deadline: Instant) {
+    epilogue::complete_early();
     let engines = Engine::all();
     // Finishing one device's commands can release another's.
     while engines

@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::{Engine, Scheduler, Task};
+use super::{Engine, Scheduler, Task, epilogue};
 use crate::cl::{CL_COMPLETE, CL_QUEUED, CL_SUBMITTED, cl_int};
 use crate::vulkan::clock::{self, Stamp};
 use crate::vulkan::{Ticket, gate};
@@ -100,7 +100,9 @@ impl Progress {
 
     /// The status, after moving along whatever can be without waiting.
     pub fn poll(&self) -> cl_int {
-        if !self.is_over() {
+        if !self.is_over() && !epilogue::is_inside(self) {
+            // The caller may be waiting by polling.
+            epilogue::complete_early();
             // A batch that cannot be submitted fails its commands.
             let _ = self.scheduler.flush();
             self.scheduler.drive_until(|| self.is_over());
@@ -229,6 +231,9 @@ impl Progress {
     /// The same, but it gives up soon after `futile` holds.
     pub(super) fn wait_unless(&self, futile: impl Fn() -> bool) -> cl_int {
         let scheduler = &self.scheduler;
+        if !self.is_over() {
+            epilogue::complete_early();
+        }
         let mut first = true;
         while !self.is_over() && !futile() {
             let ticket = self.state.lock().ticket;

@@ -12,12 +12,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::Task;
 use super::callbacks::Callbacks;
 use super::loss::Loss;
 use super::worker::Worker;
+use super::{Task, epilogue};
 use crate::cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 use crate::error::{Error, Result};
+use crate::runtime::command::Epilogue;
 use crate::vulkan::{self, Adapter, Live, Ticket, gate};
 
 /// How long a thread sleeps on the very batch that it needs, and on one that may be unrelated.
@@ -74,6 +75,8 @@ impl Flight {
 struct Finished<'a> {
     scheduler: &'a Scheduler,
     tasks: SmallVec<[Box<Task>; 4]>,
+    /// A task that is complete once its epilogue has run.
+    last: Option<(Box<Task>, Epilogue)>,
 }
 
 impl<'a> Finished<'a> {
@@ -81,6 +84,7 @@ impl<'a> Finished<'a> {
         Self {
             scheduler,
             tasks: SmallVec::new(),
+            last: None,
         }
     }
 
@@ -91,10 +95,22 @@ impl<'a> Finished<'a> {
         task.conclude(outcome);
         self.tasks.push(task);
     }
+
+    /// The same for a task that was never in flight, of which there is at most one.
+    fn conclude_last(&mut self, mut task: Box<Task>, outcome: &Result<()>) {
+        match outcome.is_ok().then(|| task.take_epilogue()).flatten() {
+            Some(epilogue) => self.last = Some((task, epilogue)),
+            None => self.conclude(task, outcome),
+        }
+    }
 }
 
 impl Drop for Finished<'_> {
     fn drop(&mut self) {
+        // This comes first, since the other tasks' destructor callbacks may wait for the command.
+        if let Some((task, work)) = self.last.take() {
+            self.conclude(epilogue::run(task, work), &Ok(()));
+        }
         if self.tasks.is_empty() {
             return;
         }
@@ -232,7 +248,7 @@ impl Scheduler {
         };
         task.watched |= reported && outcome.is_err();
         let Ok(Some(live)) = live else {
-            finished.conclude(task, &outcome);
+            finished.conclude_last(task, &outcome);
             return outcome;
         };
 
@@ -241,7 +257,7 @@ impl Scheduler {
         if batches.is_none_or(|(_, last)| lane.is_over(last)) && task.dependencies_are_over() {
             outcome = outcome.and_then(|()| Self::land(&mut task, batches, &live));
             task.watched |= reported;
-            finished.conclude(task, &outcome);
+            finished.conclude_last(task, &outcome);
             return outcome;
         }
 

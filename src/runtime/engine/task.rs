@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{Progress, Scheduler};
 use crate::cl::*;
 use crate::error::{Error, Result, ensure};
-use crate::runtime::command::{Command, Needs};
+use crate::runtime::command::{Command, Epilogue, Needs};
 use crate::runtime::queue::Queue;
 use crate::trace;
 use crate::vulkan::clock::{self, Mark};
@@ -46,7 +46,7 @@ pub struct Task {
 }
 
 /// A panic must not leave a command unfinished, or everything behind it would hang.
-fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
         Err(Error::new(
             CL_OUT_OF_RESOURCES,
@@ -181,6 +181,10 @@ impl Task {
     pub(super) fn finish(&mut self, live: &Live) -> Result<()> {
         self.check_dependencies()?;
         contained(|| self.command.finish(live))
+    }
+
+    pub(super) fn take_epilogue(&mut self) -> Option<Epilogue> {
+        self.command.take_epilogue()
     }
 
     /// Gives the command its final status.

@@ -14,7 +14,7 @@ use super::storage::{Addressing, Host, Shape, Storage};
 use super::{Backing, Flags, Memory, Request};
 use crate::cl::*;
 use crate::error::{Result, bail, ensure};
-use crate::runtime::command::{Command, Needs};
+use crate::runtime::command::{Command, Epilogue, Needs};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::engine::Engine;
@@ -132,43 +132,30 @@ pub fn containing(
     Ok(found)
 }
 
-/// The command that frees allocations. That may call the application, so it is done when the
-/// command is dropped, which is outside every lock.
-pub struct Free<F: FnOnce()> {
-    free: Option<F>,
-    due: bool,
-}
+/// The command that frees allocations. That may call the application, so it is all epilogue.
+pub struct Free(Option<Epilogue>);
 
-impl<F: FnOnce()> Free<F> {
-    pub fn new(free: F) -> Self {
-        Self {
-            free: Some(free),
-            due: false,
-        }
+impl Free {
+    pub fn new(free: impl FnOnce() + Send + 'static) -> Self {
+        Self(Some(Box::new(free)))
     }
 }
 
-impl<F: FnOnce() + Send + 'static> Command for Free<F> {
+impl Command for Free {
     fn needs(&self) -> Needs {
         Needs::Completion
     }
 
     fn run(&mut self, _: &Live) -> Result<()> {
-        self.due = true;
         Ok(())
     }
 
     fn run_suspended(&mut self) -> Option<Result<()>> {
-        self.due = true;
         Some(Ok(()))
     }
-}
 
-impl<F: FnOnce()> Drop for Free<F> {
-    fn drop(&mut self) {
-        if let Some(free) = self.free.take().filter(|_| self.due) {
-            free();
-        }
+    fn take_epilogue(&mut self) -> Option<Epilogue> {
+        self.0.take()
     }
 }
 
