@@ -58,11 +58,11 @@ pub fn set_pointer(kernel: &Kernel, index: cl_uint, pointer: *const c_void) -> R
     })
 }
 
-fn find_buffer(context: &Arc<Context>, address: u64, code: cl_int) -> Result<(Arc<Memory>, u64)> {
+fn find_buffer(context: &Arc<Context>, address: u64) -> Result<Arc<Memory>> {
     match at_device_address(context, address) {
-        Some(found) => Ok(found),
+        Some((memory, _)) => Ok(memory),
         None => bail!(
-            code,
+            CL_INVALID_VALUE,
             "{address:#x} is not in a buffer whose address was asked for"
         ),
     }
@@ -71,14 +71,10 @@ fn find_buffer(context: &Arc<Context>, address: u64, code: cl_int) -> Result<(Ar
 #[entry_point(clSetKernelArgDevicePointerEXT)]
 fn set_address_argument(kernel: cl_kernel, index: cl_uint, address: cl_ulong) -> Result<()> {
     let kernel = Kernel::from_handle(kernel)?;
-    argument::set(&kernel, index, |context, parameter| {
+    argument::set(&kernel, index, |_, parameter| {
         let is_global = parameter.kind == ArgumentKind::Global;
         ensure!(is_global, CL_INVALID_ARG_INDEX, "it is no global pointer");
-        if address == 0 {
-            return Ok(Value::Null);
-        }
-        let (memory, offset) = find_buffer(context, address, CL_INVALID_ARG_VALUE)?;
-        Ok(Value::Pointer(memory, offset))
+        Ok(Value::Address(address))
     })
 }
 
@@ -117,7 +113,7 @@ pub unsafe fn set_info(
             // SAFETY: the application passes `size` bytes.
             let addresses = unsafe { values::<cl_ulong>(value, size) }?.iter();
             let memory = (addresses.filter(|&&address| address != 0))
-                .map(|&address| Ok(find_buffer(context, address, CL_INVALID_VALUE)?.0));
+                .map(|&address| find_buffer(context, address));
             kernel.set_indirect_memory(Reach::Addresses, &memory.collect::<Result<Vec<_>>>()?);
             Ok(())
         }

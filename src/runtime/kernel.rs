@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::context::Context;
 use super::device::Device;
-use super::memory::Memory;
+use super::memory::{Memory, at_device_address};
 pub use super::program::Code;
 use super::program::{Attachment, Executable, Program};
 use crate::cl::*;
@@ -47,6 +47,8 @@ pub enum Value<M = Arc<Memory>> {
     Memory(M),
     /// An offset into a memory object.
     Pointer(M, u64),
+    /// A device address, which need not be any buffer's.
+    Address(u64),
     /// A size in bytes.
     Local(u64),
     /// OpenCL C's `CLK_*` bits.
@@ -60,6 +62,7 @@ impl<M> Value<M> {
             Self::Null => Value::Null,
             Self::Memory(memory) => Value::Memory(convert(memory)?),
             Self::Pointer(memory, offset) => Value::Pointer(convert(memory)?, *offset),
+            Self::Address(address) => Value::Address(*address),
             Self::Local(size) => Value::Local(*size),
             Self::Sampler(bits) => Value::Sampler(*bits),
         })
@@ -149,7 +152,7 @@ impl Kernel {
         self.state.lock().arguments[index as usize] = value;
     }
 
-    /// The present value of every argument.
+    /// The present value of every argument. An address in a buffer becomes a pointer into it.
     pub fn arguments(&self) -> Result<Vec<Value>> {
         let state = self.state.lock();
         let mut values = Vec::with_capacity(state.arguments.len());
@@ -165,6 +168,15 @@ impl Kernel {
             // Dropping `values` may run a memory object's destructor callbacks.
             drop(state);
             bail!(CL_INVALID_KERNEL_ARGS, "{} {fault}", self.describe(index));
+        }
+        // Looking an address up may drop a memory object too.
+        drop(state);
+        for value in &mut values {
+            if let Value::Address(address) = *value
+                && let Some((memory, offset)) = at_device_address(self.context(), address)
+            {
+                *value = Value::Pointer(memory, offset);
+            }
         }
         Ok(values)
     }

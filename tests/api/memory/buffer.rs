@@ -285,6 +285,35 @@ fn a_kernel_follows_a_stored_device_address() {
 }
 
 #[test]
+fn a_device_pointer_may_be_invalid_if_it_is_not_followed() {
+    run(|cl| unsafe {
+        type SetPointer = unsafe extern "C" fn(cl_kernel, cl_uint, u64) -> cl_int;
+        let name = c"clSetKernelArgDevicePointerEXT".as_ptr();
+        let set_pointer = clGetExtensionFunctionAddressForPlatform(cl.platform, name);
+        let set_pointer = std::mem::transmute::<*mut c_void, SetPointer>(set_pointer);
+        let properties = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0];
+        let [(result, valid), (released, stale)] = [(); 2].map(|()| {
+            let (list, host) = (properties.as_ptr(), null_mut());
+            let buffer =
+                create(|e| clCreateBufferWithProperties(cl.context, list, 0, 8, host, e)).unwrap();
+            let address: u64 = info!(clGetMemObjectInfo(buffer, CL_MEM_DEVICE_ADDRESS_EXT)).get();
+            (buffer, address)
+        });
+        let source = "kernel void f(global ulong *to, global int *p) { *to = (ulong)p; }";
+        let kernel = cl.kernel(source, "f");
+        ok(set_pointer(kernel, 0, valid));
+        for address in [0, 0x1000, valid - 4, u64::MAX - 3, stale] {
+            ok(set_pointer(kernel, 1, address));
+            if address == stale {
+                ok(clReleaseMemObject(released));
+            }
+            ok(cl.enqueue(kernel, &[], &[1], &[]));
+            assert_eq!(cl.read::<u64>(result), [address]);
+        }
+    });
+}
+
+#[test]
 fn more_small_transfers_than_staging_holds_keep_their_order() {
     run(|cl| {
         const SIZE: usize = 1 << 20;
