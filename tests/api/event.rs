@@ -155,6 +155,21 @@ fn commands_wait_for_their_lists_across_queues() {
 }
 
 #[test]
+fn a_command_fails_once_its_whole_wait_list_is_over() {
+    run(|cl| {
+        for failing in 0..2 {
+            let gates = [cl.user_event(), cl.user_event()];
+            let (waiter, next) = (marker(cl.queue, &gates), marker(cl.queue, &[]));
+            ok(set(gates[failing], -5));
+            assert_eq!([waiter, next].map(status), [CL_QUEUED; 2]);
+            ok(set(gates[1 - failing], CL_COMPLETE));
+            ok(wait(&[next]));
+            assert_eq!(status(waiter), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        }
+    });
+}
+
+#[test]
 fn a_write_takes_host_memory_only_when_its_turn_comes() {
     run(|cl| {
         let (kernel, buffer, copy) = (cl.kernel(ADD, "add"), cl.buffer(&[0]), cl.buffer(&[0]));
