@@ -211,6 +211,16 @@ SCENARIO(compiler_broken, "missing silent babbling")
     require_next_build_works();
 }
 
+// It writes more than a pipe holds.
+SCENARIO(compiler_says_why_it_ends)
+{
+    replace_compiler("seq 100000 >&2; echo 'libgone.so: cannot open shared object file' >&2; exit 127");
+    open_context(&app);
+    EXPECT(try_build(ADD_SOURCE, 0, ""), CL_BUILD_PROGRAM_FAILURE);
+    REQUIRE(strstr(build_log, "100000\nlibgone.so: cannot open") && strlen(build_log) < 4096);
+    expect_log("libgone.so: cannot open");
+}
+
 SCENARIO(compiler_ends_with_the_application, "exits exits_while_building killed_while_building")
 {
     FILE *compilers = watch_compilers();

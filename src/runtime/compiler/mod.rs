@@ -1,5 +1,6 @@
 //! The client of `clast-cc`, behind the persistent cache.
 
+mod connection;
 mod pool;
 mod spawn;
 

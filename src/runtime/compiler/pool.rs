@@ -1,7 +1,6 @@
 //! The running compilers. Each serves one request at a time, and there is at most one for each core.
 
 use std::io::{self, ErrorKind};
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -10,6 +9,7 @@ use clast_binary::limits::MAX_COMPILE_TIME;
 use clast_binary::protocol::{self, Outcome, Request, Response};
 use parking_lot::{Condvar, Mutex};
 
+use super::connection::Connection;
 use super::spawn;
 use crate::runtime::engine::Engine;
 
@@ -20,16 +20,24 @@ const PATIENCE: Duration = MAX_COMPILE_TIME.saturating_add(Duration::from_secs(3
 pub enum Fault {
     #[error("cannot be started: {0}")]
     Start(io::Error),
-    #[error("crashed or was killed")]
-    Died,
+    /// With the end of its standard error.
+    #[error("crashed or was killed{}", quote(.0))]
+    Died(String),
     #[error("gave no answer in {} seconds", PATIENCE.as_secs())]
     Silent,
     #[error("cannot be used: {0}")]
     Protocol(protocol::Error),
 }
 
+fn quote(last_words: &str) -> String {
+    match last_words {
+        "" => String::new(),
+        _ => format!(", and its last output was:\n{last_words}"),
+    }
+}
+
 struct Pool {
-    idle: Vec<UnixStream>,
+    idle: Vec<Connection>,
     busy: usize,
 }
 
@@ -43,7 +51,7 @@ static MAX_BUSY: LazyLock<usize> =
 
 /// The right to keep one compiler busy.
 struct Turn {
-    connection: Option<UnixStream>,
+    connection: Option<Connection>,
 }
 
 impl Turn {
@@ -56,19 +64,19 @@ impl Turn {
     }
 
     /// Keeps the connection only if it can serve another request.
-    fn ask(&mut self, connection: UnixStream, request: &Request) -> Result<Response, Fault> {
-        let received = match protocol::send(&connection, request) {
+    fn ask(&mut self, mut connection: Connection, request: &Request) -> Result<Response, Fault> {
+        let received = match connection.send(request) {
             // A compiler from another build hangs up early, but its answer shows the mismatch.
             Ok(()) | Err(protocol::Error::Connection(_)) => {
                 Engine::warm_up();
-                protocol::receive(&connection)
+                connection.receive()
             }
             Err(error) => Err(error),
         };
         let response: Response = received.map_err(|error| match error {
             protocol::Error::Connection(error) => match error.kind() {
                 ErrorKind::WouldBlock => Fault::Silent,
-                _ => Fault::Died,
+                _ => Fault::Died(connection.last_words()),
             },
             error => Fault::Protocol(error),
         })?;
@@ -91,19 +99,17 @@ pub fn ask(compiler: &Path, request: &Request) -> Result<Response, Fault> {
     if let Some(connection) = turn.connection.take() {
         match turn.ask(connection, request) {
             // It may have been killed while it was idle, which is not this request's fault.
-            Err(Fault::Died) => {}
+            Err(Fault::Died(_)) => {}
             result => return result,
         }
     }
     turn.ask(connect(compiler).map_err(Fault::Start)?, request)
 }
 
-fn connect(compiler: &Path) -> io::Result<UnixStream> {
+fn connect(compiler: &Path) -> io::Result<Connection> {
     log::debug!("starting {compiler:?}");
-    let connection = spawn::start(compiler)?;
-    connection.set_read_timeout(Some(PATIENCE))?;
-    connection.set_write_timeout(Some(PATIENCE))?;
-    Ok(connection)
+    let (socket, errors) = spawn::start(compiler)?;
+    Connection::new(socket, errors, PATIENCE)
 }
 
 /// Ends the compilers that have no work.
@@ -113,6 +119,8 @@ pub fn dismiss_idle() {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::net::UnixStream;
+
     use clast_binary::protocol::Job;
     use clast_binary::target::Target;
 
@@ -121,8 +129,8 @@ mod tests {
     #[test]
     fn a_compiler_that_never_answers_is_given_up() {
         let (ours, _theirs) = UnixStream::pair().unwrap();
-        ours.set_read_timeout(Some(Duration::from_millis(1)))
-            .unwrap();
+        let (errors, _writer) = io::pipe().unwrap();
+        let ours = Connection::new(ours, errors, Duration::from_millis(1)).unwrap();
         let (target, job) = (Target::minimal(), Job::Inspect { spirv: Vec::new() });
         let mut turn = Turn::wait();
         let answer = turn.ask(ours, &Request { target, job });

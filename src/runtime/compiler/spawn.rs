@@ -6,7 +6,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::fs::OpenOptions;
-use std::io;
+use std::io::{self, PipeReader};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -17,20 +17,22 @@ use clast_binary::protocol::SERVE_ARGUMENT;
 
 const STACK_BYTES: usize = 256 << 10;
 
-/// Starts the compiler at `path` and returns the connection to it.
-pub fn start(path: &Path) -> io::Result<UnixStream> {
+/// Starts the compiler at `path`, and returns the connection to it and its standard error.
+pub fn start(path: &Path) -> io::Result<(UnixStream, PipeReader)> {
     let (ours, theirs) = UnixStream::pair()?;
     let (ours, theirs) = (above_stdio(ours)?, above_stdio(theirs)?);
+    let (reader, writer) = io::pipe()?;
+    let (reader, writer) = (above_stdio(reader)?, above_stdio(writer)?);
     let null = above_stdio(OpenOptions::new().write(true).open("/dev/null")?)?;
     let mut command = Command::new(path);
     command
         .arg(SERVE_ARGUMENT)
         .env_remove("LD_PRELOAD")
         .stdin(theirs)
-        .stdout(null.try_clone()?)
-        .stderr(null);
+        .stdout(null)
+        .stderr(writer);
     spawn_orphan(command)?;
-    Ok(ours.into())
+    Ok((ours.into(), reader.into()))
 }
 
 /// Where the application has closed its standard streams, a new descriptor takes the place of one,
