@@ -59,7 +59,7 @@ pub trait Command: Send + 'static {
         None
     }
 
-    /// The kernel that it launches, for the trace.
+    /// Its name among the trace's kernels, if it launches any.
     fn kernel_name(&self) -> Option<&str> {
         None
     }

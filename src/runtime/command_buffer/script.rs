@@ -33,6 +33,7 @@ pub enum Step {
 pub struct Script {
     parts: Vec<Part>,
     needs: Needs,
+    has_launches: bool,
 }
 
 enum Part {
@@ -96,7 +97,12 @@ impl Script {
         } else {
             Needs::Order
         };
-        Self { parts, needs }
+        let has_launches = steps.iter().any(|step| matches!(step, Step::Launch(_)));
+        Self {
+            parts,
+            needs,
+            has_launches,
+        }
     }
 }
 
@@ -222,5 +228,9 @@ impl Command for Replay {
         self.commands[first..]
             .iter_mut()
             .try_for_each(|command| command.finish(live))
+    }
+
+    fn kernel_name(&self) -> Option<&str> {
+        self.script.has_launches.then_some("command buffer")
     }
 }

@@ -177,3 +177,26 @@ fn recorded_launches_keep_their_images_and_large_arguments() {
         );
     });
 }
+
+#[test]
+fn the_trace_lists_a_buffer_with_launches_among_the_kernels() {
+    let trace = tempfile::NamedTempFile::new().unwrap();
+    Case::default().env("CLAST_TRACE", trace.path()).run(|cl| {
+        let extensions = Extensions::of(cl);
+        let (kernel, memory) = (cl.kernel(MIX, "mix"), cl.buffer(&[0u32]));
+        cl.set_arguments(kernel, &[&memory, &memory, &1]);
+        for launches in [0, 1, 5] {
+            let buffer = extensions.command_buffer(cl.queue);
+            for _ in 0..launches {
+                extensions.record(buffer, kernel, 1);
+            }
+            ok(unsafe { (extensions.finalize)(buffer) });
+            extensions.replay(cl.queue, buffer, &[]);
+        }
+        cl.finish();
+    });
+    let trace = std::fs::read_to_string(trace.path()).unwrap();
+    let replays = trace.lines().filter(|line| line.contains("command buffer"));
+    let are_kernels = replays.map(|line| line.contains(r#""cat":"kernel""#));
+    assert_eq!(Vec::from_iter(are_kernels), [false, true, true]);
+}
