@@ -6,22 +6,23 @@ static struct app app;
 // On the second device.
 static cl_command_queue other;
 
-// Lists the Vulkan driver twice, since the probe layer serves only one.
+// Where VK_DRIVER_FILES names one driver, it is listed twice.
 static void open_both(void)
 {
     char *listed = getenv("VK_DRIVER_FILES"), *twin = scratch_path("twin.json"), *both;
-    if (!listed || strchr(listed, ':'))
-        skip("VK_DRIVER_FILES does not name one driver");
-    OK(symlink(realpath(listed, NULL), twin));
-    REQUIRE(asprintf(&both, "%s:%s", listed, twin) > 0);
-    OK(setenv("VK_DRIVER_FILES", both, 1) || setenv("CLAST_DEVICE", "all", 1));
+    if (listed && !strchr(listed, ':')) {
+        OK(symlink(realpath(listed, NULL), twin));
+        REQUIRE(asprintf(&both, "%s:%s", listed, twin) > 0);
+        OK(setenv("VK_DRIVER_FILES", both, 1));
+    }
+    OK(setenv("CLAST_DEVICE", "all", 1));
 
     cl_device_id devices[2];
     cl_uint count;
     find_device(&app);
     OK(clGetDeviceIDs(app.platform, CL_DEVICE_TYPE_ALL, 2, devices, &count));
     if (count < 2)
-        skip("the Vulkan loader lists a driver's devices only once");
+        skip("there is one device, and its driver cannot be listed twice");
     app.context = CREATE(clCreateContext, NULL, 2, devices, count_notice, &app);
     app.queue = new_queue(&app);
     other = CREATE(clCreateCommandQueue, app.context, devices[1], 0);

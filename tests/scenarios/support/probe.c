@@ -1,5 +1,5 @@
 // A Vulkan layer between clast and the validation layer. It counts instances and devices, and makes
-// calls fail as the scenario asks. It serves one Vulkan driver at a time.
+// calls fail as the scenario asks.
 
 #include "probe.h"
 
@@ -16,7 +16,8 @@
 typedef VkResult (*any_call)(PARAMETERS);
 
 static struct probe *probe;
-static any_call next[CALL_COUNT];
+// What the instance's calls are passed on to.
+static any_call instance_next[CALL_COUNT];
 static PFN_vkGetInstanceProcAddr next_instance_address;
 static PFN_vkGetDeviceProcAddr next_device_address;
 
@@ -25,6 +26,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct device {
     VkDevice handle;
     bool is_lost;
+    // What its calls are passed on to, which differs between Vulkan drivers.
+    any_call next[CALL_COUNT];
 } devices[16];
 
 // A device, its queues and its command buffers start with the same dispatch pointer.
@@ -65,13 +68,15 @@ static VkResult intercept(enum call call, PARAMETERS)
 {
     bool uses_queue = call == CALL_vkQueueSubmit || call == CALL_vkQueueWaitIdle || call == CALL_vkDeviceWaitIdle;
     pthread_mutex_lock(&lock);
-    VkResult result = fault_for(call, call > CALL_vkCreateDevice ? device_of(a) : NULL);
+    struct device *device = call > CALL_vkCreateDevice ? device_of(a) : NULL;
+    any_call next = device ? device->next[call] : instance_next[call];
+    VkResult result = fault_for(call, device);
     if (result == VK_SUCCESS && uses_queue)
-        result = next[call](ARGUMENTS);
+        result = next(ARGUMENTS);
     pthread_mutex_unlock(&lock);
     if (result != VK_SUCCESS && call == CALL_vkCreateComputePipelines)
         memset(f, 0, (uint32_t)(uintptr_t)c * sizeof(VkPipeline));
-    return result != VK_SUCCESS || uses_queue ? result : next[call](ARGUMENTS);
+    return result != VK_SUCCESS || uses_queue ? result : next(ARGUMENTS);
 }
 
 #define CALL_WRAPPER(name, loses) \
@@ -96,7 +101,7 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, void *allocato
     VkLayerInstanceCreateInfo *link = find_link(info, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
     next_instance_address = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-    next[CALL_vkCreateInstance] = (any_call)next_instance_address(NULL, "vkCreateInstance");
+    instance_next[CALL_vkCreateInstance] = (any_call)next_instance_address(NULL, "vkCreateInstance");
     VkResult result = wrap_vkCreateInstance((void *)info, allocator, out, 0, 0, 0, 0, 0);
     if (result == VK_SUCCESS) {
         __sync_fetch_and_add(&probe->instances, 1);
@@ -125,6 +130,8 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
             if (++device == devices + 16)
                 abort();
         *device = (struct device){.handle = *out};
+        for (int call = CALL_vkCreateDevice + 1; call < CALL_COUNT; call++)
+            device->next[call] = (any_call)next_device_address(*out, CALL_NAMES[call]);
         probe->devices++;
         pthread_mutex_unlock(&lock);
     }
@@ -156,7 +163,8 @@ static PFN_vkVoidFunction wrapped(const char *name, PFN_vkVoidFunction function)
 {
     for (int call = 0; function && call < CALL_COUNT; call++) {
         if (!strcmp(name, CALL_NAMES[call])) {
-            next[call] = (any_call)function;
+            if (call <= CALL_vkCreateDevice)
+                instance_next[call] = (any_call)function;
             return (PFN_vkVoidFunction)wrappers[call];
         }
     }
