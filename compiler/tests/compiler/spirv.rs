@@ -156,8 +156,9 @@ fn damaged_spirv_compiles_or_fails_with_a_reason() {
     let server = Server::start(&[]);
     let rounds = std::env::var("CLTEST_ROUNDS").map_or(200, |rounds| rounds.parse().unwrap());
     let mut shaders = 0;
-    for entry in fs::read_dir(in_tests("text/il")).unwrap() {
-        let path = entry.unwrap().path();
+    let entries = fs::read_dir(in_tests("text/il")).unwrap();
+    let paths = entries.map(|entry| entry.unwrap().path());
+    for path in paths.filter(|path| path.is_file()) {
         let original = assemble(&path);
         for seed in 0..rounds {
             let checked = |Response { outcome, log, .. }| {
