@@ -26,6 +26,9 @@ const LOW_LIMIT: u64 = 12_000;
 /// A smaller function's copy costs no more than the jumps and variables of a shared call.
 const SMALLEST_SHARED: u64 = 200;
 
+/// The most calls that share one. LLVM's time grows much faster than the cases of a switch in a loop.
+const MOST_SHARERS: usize = 128;
+
 /// The largest variable, in bytes, that is copied to a shared call and back.
 const LARGEST_COPIED: u64 = 256;
 
@@ -47,7 +50,7 @@ struct Calls {
 impl Calls {
     fn copies(&self) -> u64 {
         match self.is_shared {
-            true => self.others + 1,
+            true => self.others + self.shareable.len().div_ceil(MOST_SHARERS) as u64,
             false => self.others + self.shareable.len() as u64,
         }
     }
@@ -64,7 +67,9 @@ pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> 
     for function in &functions {
         let fixed = hoist_addresses(module, function.value);
         for calls in function.calls.values() {
-            share(module, &calls.shareable, &fixed);
+            for group in calls.shareable.chunks(MOST_SHARERS) {
+                share(module, group, &fixed);
+            }
         }
         function.value.restore_dominance();
         module.run_on(function.value, "lower-switch,fix-irreducible,sroa")?;
