@@ -99,6 +99,36 @@ impl Drop for BlockedSignals {
     }
 }
 
+/// Holds off `pthread_cancel` until it is dropped. Cancellation unwinds the stack from inside a
+/// system call, which neither the Vulkan driver nor `catch_unwind` survives.
+pub struct Uncancellable {
+    before: libc::c_int,
+}
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: libc::c_int, before: &mut libc::c_int) -> libc::c_int;
+}
+
+impl Uncancellable {
+    const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
+
+    #[inline]
+    pub fn enter() -> Self {
+        let mut before = 0;
+        // SAFETY: the call changes only this thread's state.
+        unsafe { pthread_setcancelstate(Self::PTHREAD_CANCEL_DISABLE, &mut before) };
+        Self { before }
+    }
+}
+
+impl Drop for Uncancellable {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the state is the one that this thread had, and the call is no cancellation point.
+        unsafe { pthread_setcancelstate(self.before, &mut 0) };
+    }
+}
+
 /// Gives the thread the default floating-point mode until it is dropped, and then the
 /// application's again. Vulkan drivers assume that exceptions are masked, and loading one that was
 /// built with fast math turns on flush-to-zero.

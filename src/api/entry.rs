@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::args::store;
 use crate::cl::*;
 use crate::error::{Error, Result};
-use crate::process::{self, DefaultFloatMode};
+use crate::process::{self, DefaultFloatMode, Uncancellable};
 use crate::trace;
 
 pub struct EntryPoint {
@@ -40,7 +40,7 @@ pub fn find(name: &[u8]) -> Option<*mut c_void> {
 /// Runs an entry point: no panic leaves it, and a failure is logged.
 #[inline]
 pub fn call<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let _mode = DefaultFloatMode::enter();
+    let _state = (Uncancellable::enter(), DefaultFloatMode::enter());
     let result = if process::is_forked_child() {
         let cause = "the process was forked after its first use of OpenCL";
         Err(Error::new(CL_OUT_OF_RESOURCES, cause))

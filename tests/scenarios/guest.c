@@ -298,6 +298,25 @@ SCENARIO(interrupted_system_calls)
     REQUIRE(signals > 0);
 }
 
+static void *build_though_cancelled(void *built)
+{
+    OK(pthread_cancel(pthread_self()));
+    build_another(1);
+    *(bool *)built = true;
+    pthread_testcancel();
+    return NULL;
+}
+
+SCENARIO(thread_cancelled)
+{
+    bool built = false;
+    void *result;
+    open_context(&app);
+    OK(pthread_join(start_thread(build_though_cancelled, &built), &result));
+    REQUIRE(built && result == PTHREAD_CANCELED);
+    build_another(2);
+}
+
 SCENARIO(directory_changed)
 {
     open_context(&app);
