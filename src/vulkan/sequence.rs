@@ -1,6 +1,7 @@
 //! Dispatches that are recorded once, into a secondary command buffer, and run many times.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk;
 use parking_lot::Mutex;
@@ -8,8 +9,14 @@ use parking_lot::Mutex;
 use super::batch::{Batch, Recorder};
 use super::{Live, Result};
 
-/// The lock only makes it shareable: nothing changes a sequence once it has ended.
-pub struct Sequence(Mutex<Batch>);
+/// A sequence's own command pool takes about as much memory as this many commands in a batch.
+const POOL_COMMANDS: usize = 64;
+
+pub struct Sequence {
+    /// The lock only makes it shareable: nothing changes a sequence once it has ended.
+    batch: Mutex<Batch>,
+    has_run: AtomicBool,
+}
 
 impl Sequence {
     /// Lets `fill` record the commands.
@@ -23,9 +30,12 @@ impl Sequence {
             vk::CommandBufferLevel::SECONDARY,
         )?;
         batch.begin(live, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)?;
-        let mut sequence = Self(Mutex::new(batch));
+        let mut sequence = Self {
+            batch: Mutex::new(batch),
+            has_run: AtomicBool::new(false),
+        };
         fill(&mut sequence)?;
-        sequence.0.get_mut().end(live)?;
+        sequence.batch.get_mut().end(live)?;
         Ok(Arc::new(sequence))
     }
 
@@ -34,7 +44,7 @@ impl Sequence {
         live: &Live,
         record: impl FnOnce(&mut Recorder<'_>) -> Result<()>,
     ) -> Result<()> {
-        let batch = self.0.get_mut();
+        let batch = self.batch.get_mut();
         record(&mut Recorder { live, batch })
     }
 }
@@ -42,7 +52,7 @@ impl Sequence {
 impl Recorder<'_> {
     /// Runs a sequence of this device after all earlier commands and before all later ones.
     pub fn execute(&mut self, sequence: &Arc<Sequence>) {
-        let recorded = sequence.0.lock();
+        let recorded = sequence.batch.lock();
         self.access_all();
         // SAFETY: the sequence has ended, may be pending several times, and is kept by the batch.
         unsafe {
@@ -52,6 +62,9 @@ impl Recorder<'_> {
         };
         self.batch.bound = vk::Pipeline::null();
         self.batch.count += recorded.count;
+        if !sequence.has_run.swap(true, Relaxed) {
+            self.batch.count += POOL_COMMANDS;
+        }
         self.batch.work += recorded.work;
         self.keep(sequence.clone());
     }

@@ -1,6 +1,6 @@
 // Many threads, many commands, and commands that fail.
 
-#include "support/app.h"
+#include "support/extensions.h"
 
 static struct app app;
 
@@ -118,12 +118,23 @@ SCENARIO(threads_releasing_one_reference)
     EXPECT(releases, COUNT(contested));
 }
 
-SCENARIO(launches_without_a_flush)
+SCENARIO(launches_without_a_flush, "enqueued recorded")
 {
     start_app(&app);
     size_t before = usage().resident;
-    for (int round = 0; round < 100000; round++)
-        add(&app, 1, NO_EVENTS);
+    // The host must get ahead of the device.
+    if (variant("recorded"))
+        add_slowly(&app, 40 * A_WHILE, NULL);
+    while (app.added < 100000) {
+        if (variant("enqueued")) {
+            add(&app, 1, NO_EVENTS);
+            continue;
+        }
+        void *commands = new_commands(&app, app.buffer, NULL);
+        OK(enqueue_commands(app.queue, commands, NO_EVENTS));
+        release_commands(commands);
+        app.added += LAUNCHES;
+    }
     size_t queued = usage().resident;
     check(&app);
     size_t peak = usage().peak_resident > queued ? usage().peak_resident : queued;

@@ -27,7 +27,7 @@ enum {
 };
 
 // Enough to become a Vulkan command buffer of their own.
-enum { LAUNCHES = 8 };
+enum { LAUNCHES = 4 };
 
 void *extension(const char *name);
 #define EXTENSION(type, name) ((type)extension(#name))
