@@ -19,14 +19,10 @@ fn check_svm(context: &Context) -> Result<()> {
     bail!(CL_INVALID_OPERATION, "no device has shared virtual memory")
 }
 
-/// The allocation that `pointer` is in and its offset there, or an error with `code`.
-fn find_svm(
-    context: &Arc<Context>,
-    pointer: *const u8,
-    code: cl_int,
-) -> Result<(Arc<Memory>, u64)> {
+/// The allocation that `pointer` is in, or an error with `code`.
+fn find_svm(context: &Arc<Context>, pointer: *const u8, code: cl_int) -> Result<Arc<Memory>> {
     match svm::containing(context, pointer, 0)? {
-        Some(found) => Ok(found),
+        Some((memory, _)) => Ok(memory),
         None => bail!(
             code,
             "{pointer:p} is not in the context's shared virtual memory"
@@ -53,19 +49,21 @@ pub fn set_pointer(kernel: &Kernel, index: cl_uint, pointer: *const c_void) -> R
         if pointer.is_null() {
             return Ok(Value::Null);
         }
-        let (memory, offset) = find_svm(context, pointer.cast(), CL_INVALID_ARG_VALUE)?;
-        Ok(Value::Pointer(memory, offset))
+        find_svm(context, pointer.cast(), CL_INVALID_ARG_VALUE)?;
+        Ok(Value::Shared(pointer.addr()))
     })
 }
 
-fn find_buffer(context: &Arc<Context>, address: u64) -> Result<Arc<Memory>> {
-    match at_device_address(context, address) {
-        Some((memory, _)) => Ok(memory),
-        None => bail!(
-            CL_INVALID_VALUE,
-            "{address:#x} is not in a buffer whose address was asked for"
-        ),
-    }
+/// The buffers that have `address` on any device.
+fn find_buffers(context: &Arc<Context>, address: u64) -> Result<Vec<Arc<Memory>>> {
+    let on = |device| Some(at_device_address(context, device, address)?.0);
+    let found: Vec<_> = (0..context.devices().len()).filter_map(on).collect();
+    ensure!(
+        !found.is_empty(),
+        CL_INVALID_VALUE,
+        "{address:#x} is not in a buffer whose address was asked for"
+    );
+    Ok(found)
 }
 
 #[entry_point(clSetKernelArgDevicePointerEXT)]
@@ -105,7 +103,7 @@ pub unsafe fn set_info(
             // SAFETY: the application passes `size` bytes.
             let pointers = unsafe { values::<*const u8>(value, size) }?.iter();
             let memory = (pointers.filter(|pointer| !pointer.is_null()))
-                .map(|&pointer| Ok(find_svm(context, pointer, CL_INVALID_VALUE)?.0));
+                .map(|&pointer| find_svm(context, pointer, CL_INVALID_VALUE));
             kernel.set_indirect_memory(Reach::Svm, &memory.collect::<Result<Vec<_>>>()?);
             Ok(())
         }
@@ -113,8 +111,11 @@ pub unsafe fn set_info(
             // SAFETY: the application passes `size` bytes.
             let addresses = unsafe { values::<cl_ulong>(value, size) }?.iter();
             let memory = (addresses.filter(|&&address| address != 0))
-                .map(|&address| find_buffer(context, address));
-            kernel.set_indirect_memory(Reach::Addresses, &memory.collect::<Result<Vec<_>>>()?);
+                .map(|&address| find_buffers(context, address));
+            kernel.set_indirect_memory(
+                Reach::Addresses,
+                &memory.collect::<Result<Vec<_>>>()?.concat(),
+            );
             Ok(())
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::context::Context;
 use super::device::Device;
-use super::memory::{Memory, at_device_address};
+use super::memory::{Memory, at_device_address, svm};
 pub use super::program::Code;
 use super::program::{Attachment, Executable, Program};
 use crate::cl::*;
@@ -45,8 +45,10 @@ pub enum Value<M = Arc<Memory>> {
     Bytes(SmallVec<[u8; 16]>),
     Null,
     Memory(M),
-    /// An offset into a memory object.
+    /// An offset into a memory object, which is what a launch makes of the next two.
     Pointer(M, u64),
+    /// An address that must be in shared virtual memory at a launch.
+    Shared(usize),
     /// A device address, which need not be any buffer's.
     Address(u64),
     /// A size in bytes.
@@ -62,6 +64,7 @@ impl<M> Value<M> {
             Self::Null => Value::Null,
             Self::Memory(memory) => Value::Memory(convert(memory)?),
             Self::Pointer(memory, offset) => Value::Pointer(convert(memory)?, *offset),
+            Self::Shared(address) => Value::Shared(*address),
             Self::Address(address) => Value::Address(*address),
             Self::Local(size) => Value::Local(*size),
             Self::Sampler(bits) => Value::Sampler(*bits),
@@ -152,8 +155,9 @@ impl Kernel {
         self.state.lock().arguments[index as usize] = value;
     }
 
-    /// The present value of every argument. An address in a buffer becomes a pointer into it.
-    pub fn arguments(&self) -> Result<Vec<Value>> {
+    /// The present value of every argument. An address becomes a pointer into the memory that has
+    /// it, on `device` before any other.
+    pub fn arguments(&self, device: &Device) -> Result<Vec<Value>> {
         let state = self.state.lock();
         let mut values = Vec::with_capacity(state.arguments.len());
         for (index, value) in state.arguments.iter().enumerate() {
@@ -171,10 +175,25 @@ impl Kernel {
         }
         // Looking an address up may drop a memory object too.
         drop(state);
-        for value in &mut values {
-            if let Value::Address(address) = *value
-                && let Some((memory, offset)) = at_device_address(self.context(), address)
-            {
+        let context = self.context();
+        for (index, value) in values.iter_mut().enumerate() {
+            let found = match *value {
+                Value::Address(address) => std::iter::once(context.position(device)?)
+                    .chain(0..context.devices().len())
+                    .find_map(|position| at_device_address(context, position, address)),
+                Value::Shared(address) => {
+                    let found = svm::containing(context, std::ptr::without_provenance(address), 0)?;
+                    ensure!(
+                        found.is_some(),
+                        CL_INVALID_KERNEL_ARGS,
+                        "{} is shared virtual memory that was freed",
+                        self.describe(index)
+                    );
+                    found
+                }
+                _ => None,
+            };
+            if let Some((memory, offset)) = found {
                 *value = Value::Pointer(memory, offset);
             }
         }
@@ -203,6 +222,17 @@ impl Kernel {
         let state = self.state.lock();
         let memory = state.indirect_memory.iter().flatten();
         memory.filter_map(Weak::upgrade).collect()
+    }
+
+    /// The memory objects that are set on it, as arguments or otherwise.
+    pub fn memory(&self) -> Vec<Arc<Memory>> {
+        let mut memory = self.indirect_memory();
+        for value in self.state.lock().arguments.iter().flatten() {
+            if let Value::Memory(object) = value {
+                memory.extend(object.upgrade());
+            }
+        }
+        memory
     }
 
     /// The devices on which the kernel can run.

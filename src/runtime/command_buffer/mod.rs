@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::kernel::Kernel;
 use super::launch::{Plan, Sizes};
+use super::memory::Memory;
 use super::queue::Queue;
 use crate::cl::*;
 use crate::error::{Result, bail, ensure};
@@ -59,6 +60,8 @@ pub struct Setup {
     pub sizes: Sizes,
     /// `None` while an argument is not set.
     plan: Option<Arc<Plan>>,
+    /// What `kernel` holds only weakly.
+    _memory: Vec<Arc<Memory>>,
 }
 
 impl Object for CommandBuffer {
@@ -90,6 +93,7 @@ impl Setup {
             plan => Some(Arc::new(plan?)),
         };
         Ok(Self {
+            _memory: kernel.memory(),
             kernel,
             sizes,
             plan,

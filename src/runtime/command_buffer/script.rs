@@ -32,7 +32,6 @@ pub enum Step {
 
 pub struct Script {
     parts: Vec<Part>,
-    needs: Needs,
     has_launches: bool,
 }
 
@@ -90,17 +89,9 @@ impl Script {
                 },
             ));
         }
-        let on_host =
-            |step: &Step| matches!(step, Step::Other(make) if make().needs() != Needs::Order);
-        let needs = if steps.iter().any(on_host) {
-            Needs::Completion
-        } else {
-            Needs::Order
-        };
         let has_launches = steps.iter().any(|step| matches!(step, Step::Launch(_)));
         Self {
             parts,
-            needs,
             has_launches,
         }
     }
@@ -164,18 +155,26 @@ impl Run {
 pub struct Replay {
     script: Arc<Script>,
     sequences: Vec<Arc<Recorded>>,
+    /// One for each [`Part::Single`].
     commands: Vec<Box<dyn Command>>,
-    /// How many of `commands` have finished.
+    /// How many of `commands` have run, and how many have finished.
+    started: usize,
     finished: usize,
     affects_host: bool,
 }
 
 impl Replay {
+    /// What a command needs depends on the staging memory that is left, so they are all made now.
     pub fn new(script: Arc<Script>) -> Self {
+        let commands = script.parts.iter().filter_map(|part| match part {
+            Part::Run(_) => None,
+            Part::Single(make) => Some(make()),
+        });
         Self {
+            commands: commands.collect(),
             script,
             sequences: Vec::new(),
-            commands: Vec::new(),
+            started: 0,
             finished: 0,
             affects_host: false,
         }
@@ -184,7 +183,10 @@ impl Replay {
 
 impl Command for Replay {
     fn needs(&self) -> Needs {
-        self.script.needs
+        match self.commands.iter().all(|one| one.needs() == Needs::Order) {
+            true => Needs::Order,
+            false => Needs::Completion,
+        }
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {
@@ -203,15 +205,15 @@ impl Command for Replay {
                         Ok(())
                     })?;
                 }
-                Part::Single(make) => {
-                    let mut command = make();
-                    if command.needs() != Needs::Order {
+                Part::Single(_) => {
+                    if self.commands[self.started].needs() != Needs::Order {
                         live.wait_for_recorded()?;
                         self.finish(live)?;
                     }
+                    let command = &mut self.commands[self.started];
+                    self.started += 1;
                     let outcome = command.run(live);
                     self.affects_host |= command.affects_host();
-                    self.commands.push(command);
                     outcome?;
                 }
             }
@@ -224,8 +226,8 @@ impl Command for Replay {
     }
 
     fn finish(&mut self, live: &Live) -> Result<()> {
-        let first = std::mem::replace(&mut self.finished, self.commands.len());
-        self.commands[first..]
+        let first = std::mem::replace(&mut self.finished, self.started);
+        self.commands[first..self.started]
             .iter_mut()
             .try_for_each(|command| command.finish(live))
     }

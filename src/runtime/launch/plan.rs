@@ -37,7 +37,7 @@ impl Plan {
     /// Takes the kernel's arguments as they are now.
     pub fn new(device: &Device, kernel: &Kernel, sizes: &Sizes) -> Result<Self> {
         let code = kernel.code(device)?;
-        let (arguments, indirect) = (kernel.arguments()?, kernel.indirect_memory());
+        let (arguments, indirect) = (kernel.arguments(device)?, kernel.indirect_memory());
         let range = resolve(&code, device, sizes)?;
         let name = &code.signature().name;
         let group: u32 = range.map_or(0, |range| range.local.iter().product());

@@ -21,16 +21,19 @@ fn key(context: &Arc<Context>, device: usize, address: u64) -> Key {
     (Arc::as_ptr(context).addr(), device, address)
 }
 
-/// The buffer that `address` is in or just past on a device of `context`, and its offset there.
-pub fn at_device_address(context: &Arc<Context>, address: u64) -> Option<(Arc<Memory>, u64)> {
-    (0..context.devices().len()).find_map(|device| {
-        let keys = key(context, device, 0)..=key(context, device, address);
-        let known = KNOWN.read();
-        let (&(.., start), memory) = known.range(keys).next_back()?;
-        let memory = memory.upgrade()?;
-        drop(known);
-        (address - start <= memory.size).then_some((memory, address - start))
-    })
+/// The buffer that `address` is in or just past on the `device`th of `context`, and its offset
+/// there. Two devices may have the same address for different buffers.
+pub fn at_device_address(
+    context: &Arc<Context>,
+    device: usize,
+    address: u64,
+) -> Option<(Arc<Memory>, u64)> {
+    let keys = key(context, device, 0)..=key(context, device, address);
+    let known = KNOWN.read();
+    let (&(.., start), memory) = known.range(keys).next_back()?;
+    let memory = memory.upgrade()?;
+    drop(known);
+    (address - start <= memory.size).then_some((memory, address - start))
 }
 
 impl Memory {

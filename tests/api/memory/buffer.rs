@@ -284,26 +284,60 @@ fn a_kernel_follows_a_stored_device_address() {
     });
 }
 
+fn set_pointer(cl: &Cl, kernel: cl_kernel, index: cl_uint, address: u64) {
+    type SetPointer = unsafe extern "C" fn(cl_kernel, cl_uint, u64) -> cl_int;
+    let name = c"clSetKernelArgDevicePointerEXT".as_ptr();
+    unsafe {
+        let function = clGetExtensionFunctionAddressForPlatform(cl.platform, name);
+        ok(std::mem::transmute::<*mut c_void, SetPointer>(function)(
+            kernel, index, address,
+        ));
+    }
+}
+
+fn addressed_buffer(cl: &Cl) -> (cl_mem, Vec<u64>) {
+    let properties = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0];
+    let (list, host) = (properties.as_ptr(), null_mut());
+    let buffer =
+        create(|e| unsafe { clCreateBufferWithProperties(cl.context, list, 0, 8, host, e) })
+            .unwrap();
+    (
+        buffer,
+        info!(clGetMemObjectInfo(buffer, CL_MEM_DEVICE_ADDRESS_EXT)).list(),
+    )
+}
+
+#[test]
+fn a_device_pointer_means_the_launching_devices_buffer_among_two_devices() {
+    run_on_two_devices(|devices| {
+        // Two devices that count alike then have the same addresses for different buffers.
+        let shift = devices[0].buffer(&[0u64]);
+        let kernel =
+            devices[0].kernel("kernel void f(global ulong *to, ulong n) { *to = n; }", "f");
+        devices[0].launch(kernel, &[&shift, &0u64], &[1]);
+        let buffers = [(); 4].map(|()| addressed_buffer(&devices[0]));
+        for (position, cl) in devices.iter().enumerate() {
+            for (number, (buffer, addresses)) in (10 * position as u64..).zip(&buffers) {
+                set_pointer(cl, kernel, 0, addresses[position]);
+                ok(unsafe { clSetKernelArg(kernel, 1, 8, (&raw const number).cast()) });
+                ok(cl.enqueue(kernel, &[], &[1], &[]));
+                assert_eq!(cl.read::<u64>(*buffer), [number]);
+            }
+        }
+    });
+}
+
 #[test]
 fn a_device_pointer_may_be_invalid_if_it_is_not_followed() {
     run(|cl| unsafe {
-        type SetPointer = unsafe extern "C" fn(cl_kernel, cl_uint, u64) -> cl_int;
-        let name = c"clSetKernelArgDevicePointerEXT".as_ptr();
-        let set_pointer = clGetExtensionFunctionAddressForPlatform(cl.platform, name);
-        let set_pointer = std::mem::transmute::<*mut c_void, SetPointer>(set_pointer);
-        let properties = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0];
-        let [(result, valid), (released, stale)] = [(); 2].map(|()| {
-            let (list, host) = (properties.as_ptr(), null_mut());
-            let buffer =
-                create(|e| clCreateBufferWithProperties(cl.context, list, 0, 8, host, e)).unwrap();
-            let address: u64 = info!(clGetMemObjectInfo(buffer, CL_MEM_DEVICE_ADDRESS_EXT)).get();
-            (buffer, address)
-        });
+        let [(result, valid), (released, stale)] = [(); 2]
+            .map(|()| addressed_buffer(cl))
+            .map(|(buffer, addresses)| (buffer, addresses[0]));
         let source = "kernel void f(global ulong *to, global int *p) { *to = (ulong)p; }";
         let kernel = cl.kernel(source, "f");
-        ok(set_pointer(kernel, 0, valid));
+        set_pointer(cl, kernel, 0, valid);
         for address in [0, 0x1000, valid - 4, u64::MAX - 3, stale] {
-            ok(set_pointer(kernel, 1, address));
+            set_pointer(cl, kernel, 1, address);
             if address == stale {
                 ok(clReleaseMemObject(released));
             }

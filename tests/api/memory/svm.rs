@@ -83,6 +83,22 @@ fn two_devices_follow_the_same_pointers() {
 }
 
 #[test]
+fn an_argument_is_whatever_allocation_has_its_address_at_the_launch() {
+    run(|cl| unsafe {
+        let kernel = cl.kernel("kernel void f(global int *p) { *p = 7; }", "f");
+        let first = allocate::<i32>(cl, 1 << 18);
+        ok(clSetKernelArgSVMPointer(kernel, 0, first.cast()));
+        clSVMFree(cl.context, first.cast());
+        assert_eq!(cl.enqueue(kernel, &[], &[1], &[]), CL_INVALID_KERNEL_ARGS);
+        if !(0..8).any(|_| allocate::<i32>(cl, 1 << 18) == first) {
+            skip("no new allocation got the freed address");
+        }
+        ok(cl.enqueue(kernel, &[], &[1], &[]));
+        assert_eq!(with_mapped(cl, first, |value| *value), 7);
+    });
+}
+
+#[test]
 fn commands_and_buffers_reach_the_same_memory() {
     run(|cl| {
         let (shared, queue) = (allocate::<u32>(cl, 64), cl.queue);

@@ -200,3 +200,81 @@ fn the_trace_lists_a_buffer_with_launches_among_the_kernels() {
     let are_kernels = replays.map(|line| line.contains(r#""cat":"kernel""#));
     assert_eq!(Vec::from_iter(are_kernels), [false, true, true]);
 }
+
+#[test]
+fn a_launch_that_lacks_an_argument_holds_the_others() {
+    run(|cl| unsafe {
+        let extensions = Extensions::of(cl);
+        let (kernel, to, from) = (
+            cl.kernel(MIX, "mix"),
+            cl.buffer(&[1u32]),
+            cl.buffer(&[2u32]),
+        );
+        cl.set_arguments(kernel, &[&to, &from]);
+        let buffer = extensions.command_buffer(cl.queue);
+        let command = extensions.record(buffer, kernel, 1);
+        ok((extensions.finalize)(buffer));
+        ok(clReleaseMemObject(from));
+        ok(set_number(&extensions, buffer, &[(command, 2, 5)]));
+        extensions.replay(cl.queue, buffer, &[]);
+        assert_eq!(cl.read::<u32>(to), [10]);
+    });
+}
+
+#[test]
+fn a_recorded_copy_to_the_host_keeps_its_turn_when_staging_runs_out() {
+    run(|cl| unsafe {
+        const SIZE: usize = 1 << 20;
+        if cl.device_info::<u64>(CL_DEVICE_SVM_CAPABILITIES) == 0 {
+            skip("the device has no shared virtual memory");
+        }
+        let extensions = Extensions::of(cl);
+        let (shared, mut seen) = (clSVMAlloc(cl.context, 0, SIZE, 0), vec![0u32; SIZE / 4]);
+        let (buffer, none, to) = (
+            extensions.command_buffer(cl.queue),
+            null_mut(),
+            seen.as_mut_ptr(),
+        );
+        ok((extensions.record_svm_copy)(
+            buffer,
+            none,
+            null(),
+            to.cast(),
+            shared,
+            SIZE,
+            0,
+            null(),
+            null_mut(),
+            null_mut(),
+        ));
+        ok((extensions.finalize)(buffer));
+        let kernel = cl.kernel("kernel void f(global uint *p, uint n) { *p = n; }", "f");
+        ok(clSetKernelArgSVMPointer(kernel, 0, shared));
+
+        let (held, gate) = (cl.new_queue(0), cl.user_event());
+        let (data, other) = (vec![0u8; SIZE], cl.buffer(&vec![0u8; SIZE]));
+        for round in 1..=2u32 {
+            ok(clSetKernelArg(kernel, 1, 4, (&raw const round).cast()));
+            ok(cl.enqueue(kernel, &[], &[1], &[]));
+            extensions.replay(cl.queue, buffer, &[]);
+            cl.finish();
+            assert_eq!(seen[0], round);
+            for _ in 0..64 {
+                let from = data.as_ptr().cast();
+                ok(clEnqueueWriteBuffer(
+                    held,
+                    other,
+                    CL_FALSE,
+                    0,
+                    SIZE,
+                    from,
+                    1,
+                    &gate,
+                    null_mut(),
+                ));
+            }
+        }
+        ok(clSetUserEventStatus(gate, -1));
+        clFinish(held);
+    });
+}

@@ -56,6 +56,9 @@ extensions! {
     record_copy: clCommandCopyBufferKHR(
         Handle, Handle, *const u64, Handle, Handle, usize, usize, usize,
         u32, *const u32, *mut u32, *mut Handle) -> cl_int;
+    record_svm_copy: clCommandSVMMemcpyKHR(
+        Handle, Handle, *const u64, *mut c_void, *const c_void, usize,
+        u32, *const u32, *mut u32, *mut Handle) -> cl_int;
     update: clUpdateMutableCommandsKHR(Handle, u32, *const u32, *const *const cl_mutable_dispatch_config_khr) -> cl_int;
 }
 
