@@ -83,7 +83,7 @@ impl Enqueue {
         blocking: bool,
         command: impl Command,
     ) -> Result<()> {
-        self.submit_linked(kind, blocking, Box::new(command), |_| Vec::new())
+        self.submit_with(kind, blocking, |_| Box::new(command))
     }
 
     /// For a call that does not block. `None` only takes its place in the queue.
@@ -98,17 +98,16 @@ impl Enqueue {
         }
     }
 
-    /// `link` is shown the command's progress, and returns more for the command to wait for.
-    pub fn submit_linked(
+    /// `make` is shown the progress of the command that it makes.
+    pub fn submit_with(
         self,
         kind: cl_command_type,
         blocking: bool,
-        command: Box<dyn Command>,
-        link: impl FnOnce(&Arc<Progress>) -> Vec<Arc<Progress>>,
+        make: impl FnOnce(&Arc<Progress>) -> Box<dyn Command>,
     ) -> Result<()> {
         let Self {
             queue,
-            mut wait_list,
+            wait_list,
             event,
         } = self;
         let has_event = !event.is_null();
@@ -118,10 +117,9 @@ impl Enqueue {
             true => Event::of_command(&queue, kind, progress.clone()).publish()?,
             false => std::ptr::null_mut(),
         };
-        wait_list.extend(link(&progress).into_iter().map(Dependency::listed));
         let submission = Submission {
             kind,
-            command,
+            command: make(&progress),
             wait_list,
             blocking,
             has_event,

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
-use crate::runtime::command::Nothing;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
-use crate::runtime::semaphore::Semaphore;
+use crate::runtime::semaphore::{Operation, Semaphore};
 
 #[entry_point(clCreateSemaphoreWithPropertiesKHR)]
 unsafe fn create(
@@ -141,13 +140,9 @@ unsafe fn enqueue_wait(
     let call = Enqueue::new(queue, events)?;
     // SAFETY: the application passes `count` semaphores.
     let semaphores = unsafe { semaphores_for(&call, count, semaphores) }?;
-    let link = |command: &_| semaphores.iter().map(|one| one.wait(command)).collect();
-    call.submit_linked(
-        CL_COMMAND_SEMAPHORE_WAIT_KHR,
-        false,
-        Box::new(Nothing),
-        link,
-    )
+    call.submit_with(CL_COMMAND_SEMAPHORE_WAIT_KHR, false, |progress| {
+        Box::new(Operation::wait(&semaphores, progress))
+    })
 }
 
 #[entry_point(clEnqueueSignalSemaphoresKHR)]
@@ -161,19 +156,14 @@ unsafe fn enqueue_signal(
     let call = Enqueue::new(queue, events)?;
     // SAFETY: the application passes `count` semaphores.
     let semaphores = unsafe { semaphores_for(&call, count, semaphores) }?;
-    let mut linked = None;
-    let link = |command: &Arc<_>| {
-        semaphores.iter().for_each(|one| one.signal(command));
-        linked = Some(command.clone());
-        Vec::new()
-    };
-    let outcome = call.submit_linked(
-        CL_COMMAND_SEMAPHORE_SIGNAL_KHR,
-        false,
-        Box::new(Nothing),
-        link,
-    );
-    if let (Err(_), Some(command)) = (&outcome, linked) {
+    let mut made = None;
+    let outcome = call.submit_with(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, false, |progress| {
+        Box::new(Operation::signal(
+            &semaphores,
+            made.insert(progress.clone()),
+        ))
+    });
+    if let (Err(_), Some(command)) = (&outcome, made) {
         semaphores.iter().for_each(|one| one.withdraw(&command));
     }
     outcome

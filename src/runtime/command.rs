@@ -1,5 +1,8 @@
 //! What a queue runs.
 
+use std::sync::Arc;
+
+use super::engine::Progress;
 use crate::error::Result;
 use crate::vulkan::Live;
 
@@ -14,13 +17,23 @@ pub enum Needs {
     Completion,
 }
 
-/// The last of a command's work, which may call the application.
-pub type Epilogue = Box<dyn FnOnce() + Send>;
+/// The last of a command's work.
+pub struct Epilogue {
+    pub work: Box<dyn FnOnce() + Send>,
+    /// It is the application's, and may take a lock that any of the application's threads holds.
+    pub is_callback: bool,
+}
 
 /// A command runs on any thread. It is dropped after it has completed, outside every lock, so it
 /// can hold whatever the device uses.
 pub trait Command: Send + 'static {
     fn needs(&self) -> Needs;
+
+    /// Called once, when its dependencies have come as far as it needs, whether or not they have
+    /// failed. It returns more to wait for.
+    fn on_turn(&mut self) -> Vec<Arc<Progress>> {
+        Vec::new()
+    }
 
     /// Whether [`run`](Self::run) takes so long that a call that does not block should leave it to
     /// another thread.

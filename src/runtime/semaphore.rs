@@ -1,23 +1,27 @@
 //! Binary semaphores. Each wait is paired with a signal, and then simply depends on that command.
-//! An application may fill one queue before another, so both pair first in, first out.
+//! Both are paired as their turns come, which need not be the order that they were enqueued in.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::command::{Command, Needs};
 use super::context::Context;
 use super::device::Device;
 use super::engine::Progress;
 use crate::cl::*;
+use crate::error::Result;
 use crate::registry::{Handle, Kind, Object};
+use crate::vulkan::Live;
 
 pub struct Semaphore {
     handle: Handle,
     context: Arc<Context>,
     device: Arc<Device>,
     properties: Vec<cl_semaphore_properties_khr>,
-    state: Mutex<State>,
+    /// Waits hold only this, so that they do not keep alive what they wait for in vain.
+    state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
@@ -28,6 +32,8 @@ struct State {
     stand_ins: VecDeque<Arc<Progress>>,
     /// Each signal that was taken, with the wait that took it.
     taken: VecDeque<(Arc<Progress>, Arc<Progress>)>,
+    /// The semaphore is gone, and no signal is to come.
+    is_closed: bool,
 }
 
 impl State {
@@ -38,6 +44,21 @@ impl State {
             .pop_front_if(|(_, wait)| wait.is_over())
             .is_some()
         {}
+    }
+
+    /// Makes `command` a wait, and returns what it must depend on.
+    fn wait(&mut self, command: &Arc<Progress>) -> Arc<Progress> {
+        let signal = self.signals.pop_front().unwrap_or_else(|| {
+            let stand_in = Progress::manual(command.scheduler());
+            if self.is_closed {
+                stand_in.resolve(CL_INVALID_SEMAPHORE_KHR);
+            }
+            self.stand_ins.push_back(stand_in.clone());
+            stand_in
+        });
+        self.prune();
+        self.taken.push_back((signal.clone(), command.clone()));
+        signal
     }
 }
 
@@ -60,7 +81,7 @@ impl Semaphore {
             context,
             device,
             properties,
-            state: Mutex::default(),
+            state: Arc::default(),
         })
     }
 
@@ -77,7 +98,7 @@ impl Semaphore {
     }
 
     /// Makes `command` a signal.
-    pub fn signal(&self, command: &Arc<Progress>) {
+    fn signal(&self, command: &Arc<Progress>) {
         let mut state = self.state.lock();
         let Some(stand_in) = state.stand_ins.pop_front() else {
             state.signals.push_back(command.clone());
@@ -87,23 +108,10 @@ impl Semaphore {
         command.lead(stand_in);
     }
 
-    /// Undoes [`signal`](Self::signal) for a command whose call has failed, and may be repeated.
+    /// Forgets a signal whose call has failed, and may be repeated.
     pub fn withdraw(&self, command: &Arc<Progress>) {
         let mut state = self.state.lock();
         state.signals.retain(|signal| !Arc::ptr_eq(signal, command));
-    }
-
-    /// Makes `command` a wait, and returns what it must depend on.
-    pub fn wait(&self, command: &Arc<Progress>) -> Arc<Progress> {
-        let mut state = self.state.lock();
-        let signal = state.signals.pop_front().unwrap_or_else(|| {
-            let stand_in = Progress::manual(self.context.engine(&self.device).scheduler());
-            state.stand_ins.push_back(stand_in.clone());
-            stand_in
-        });
-        state.prune();
-        state.taken.push_back((signal.clone(), command.clone()));
-        signal
     }
 
     /// Whether a signal is complete and its wait is not.
@@ -121,8 +129,61 @@ impl Semaphore {
 impl Drop for Semaphore {
     /// Nothing can signal it any more, so the waits that are left fail and are freed.
     fn drop(&mut self) {
-        for stand_in in &self.state.get_mut().stand_ins {
+        let mut state = self.state.lock();
+        state.is_closed = true;
+        let stand_ins = std::mem::take(&mut state.stand_ins);
+        drop(state);
+        for stand_in in stand_ins {
             stand_in.resolve(CL_INVALID_SEMAPHORE_KHR);
         }
+    }
+}
+
+/// The command that signals semaphores, or waits for them.
+pub struct Operation {
+    signals: Vec<Arc<Semaphore>>,
+    waits: Vec<Arc<Mutex<State>>>,
+    progress: Arc<Progress>,
+}
+
+impl Operation {
+    pub fn signal(semaphores: &[Arc<Semaphore>], progress: &Arc<Progress>) -> Self {
+        Self {
+            signals: semaphores.to_vec(),
+            waits: Vec::new(),
+            progress: progress.clone(),
+        }
+    }
+
+    pub fn wait(semaphores: &[Arc<Semaphore>], progress: &Arc<Progress>) -> Self {
+        Self {
+            signals: Vec::new(),
+            waits: semaphores.iter().map(|one| one.state.clone()).collect(),
+            progress: progress.clone(),
+        }
+    }
+}
+
+impl Command for Operation {
+    fn needs(&self) -> Needs {
+        Needs::Order
+    }
+
+    fn on_turn(&mut self) -> Vec<Arc<Progress>> {
+        for semaphore in self.signals.drain(..) {
+            semaphore.signal(&self.progress);
+        }
+        let waits = self.waits.drain(..);
+        waits
+            .map(|state| state.lock().wait(&self.progress))
+            .collect()
+    }
+
+    fn run(&mut self, _: &Live) -> Result<()> {
+        Ok(())
+    }
+
+    fn run_suspended(&mut self) -> Option<Result<()>> {
+        Some(Ok(()))
     }
 }

@@ -79,6 +79,10 @@ pub fn linger() {
     }
 }
 
+pub fn is_exiting_thread() -> bool {
+    EXITING.get()
+}
+
 fn closed() -> bool {
     let opens_at = OPENS_AT.load(SeqCst);
     opens_at != 0 && !EXITING.get() && now() < opens_at

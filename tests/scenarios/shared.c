@@ -155,6 +155,46 @@ SCENARIO(free_callback, "finishes reads polls exits", "sleeping finishing")
     AWAIT(returned);
 }
 
+static pthread_mutex_t pool = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+
+static void CL_CALLBACK free_under_lock(cl_command_queue queue, cl_uint count, void **pointers, void *data)
+{
+    entered = true;
+    OK(pthread_mutex_lock(&pool));
+    clSVMFree(app.context, pointers[0]);
+    OK(pthread_mutex_unlock(&pool));
+}
+
+SCENARIO(free_callback_wants_a_held_lock, "idle busy")
+{
+    start();
+    if (variant("idle"))
+        OK(clFinish(app.queue));
+    OK(pthread_mutex_lock(&pool));
+    OK(clEnqueueSVMFree(app.queue, 1, (void **)&shared, free_under_lock, NULL, 0, NULL, &freed));
+    cl_command_queue other = new_queue(&app);
+    cl_uint added = 0;
+    for (bool blocked = false; !blocked; check_buffer(other, app.buffer, ++added)) {
+        blocked = entered;
+        OK(enqueue_add(other, app.add, app.buffer, 1, NO_EVENTS));
+    }
+    OK(pthread_mutex_unlock(&pool));
+    OK(clWaitForEvents(1, &freed));
+}
+
+static void CL_CALLBACK wait_for_another(cl_command_queue queue, cl_uint count, void **pointers, void *data)
+{
+    OK(clEnqueueSVMFree(queue, 1, pointers, free_under_lock, NULL, NO_EVENTS));
+    OK(clFinish(queue));
+    returned = entered;
+}
+
+SCENARIO(free_callback_waits_for_another)
+{
+    free_with(wait_for_another);
+    AWAIT(returned);
+}
+
 SCENARIO(cycles)
 {
     open_or_skip();

@@ -8,7 +8,7 @@ use super::transfer::*;
 use crate::api::enqueue::{Enqueue, Events};
 use crate::api::prelude::*;
 use crate::callback::UserData;
-use crate::runtime::command::{Command, Nothing};
+use crate::runtime::command::{Command, Epilogue, Nothing};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Copy, Fill, HostCopy, HostPlace, Mapping, Read, Region, Write, svm};
 use crate::runtime::queue::Queue;
@@ -114,7 +114,11 @@ unsafe fn enqueue_free(
             }
         }
     };
-    call.submit(CL_COMMAND_SVM_FREE, false, svm::Free::new(free))
+    let epilogue = Epilogue {
+        work: Box::new(free),
+        is_callback: function.is_some(),
+    };
+    call.submit(CL_COMMAND_SVM_FREE, false, svm::Free(Some(epilogue)))
 }
 
 #[entry_point(clEnqueueSVMMemcpy)]
@@ -130,9 +134,7 @@ unsafe fn copy(
     // SAFETY: the application's pointers are as the specification requires.
     let make = unsafe { copy_command(call.queue(), target, source, size) }?;
     let blocking = blocking != CL_FALSE;
-    call.submit_linked(CL_COMMAND_SVM_MEMCPY, blocking, make(blocking), |_| {
-        Vec::new()
-    })
+    call.submit_with(CL_COMMAND_SVM_MEMCPY, blocking, |_| make(blocking))
 }
 
 /// Checks a copy, and returns what makes its command, given whether the call blocks.

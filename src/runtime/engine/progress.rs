@@ -81,6 +81,10 @@ impl Progress {
         })
     }
 
+    pub fn scheduler(&self) -> &Arc<Scheduler> {
+        &self.scheduler
+    }
+
     pub fn status(&self) -> cl_int {
         self.status.load(Acquire)
     }

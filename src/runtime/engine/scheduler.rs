@@ -108,7 +108,7 @@ impl<'a> Finished<'a> {
 impl Drop for Finished<'_> {
     fn drop(&mut self) {
         // This comes first, since the other tasks' destructor callbacks may wait for the command.
-        if let Some((task, work)) = self.last.take() {
+        if let Some((task, work)) = self.last.take().and_then(epilogue::hand_over) {
             self.conclude(epilogue::run(task, work), &Ok(()));
         }
         if self.tasks.is_empty() {
@@ -330,6 +330,11 @@ impl Scheduler {
 
     fn first_ticket(&self) -> Option<Ticket> {
         self.flights.lock().front().map(Flight::ticket)
+    }
+
+    /// Completes a task whose epilogue has run. Hold no lock.
+    pub(super) fn complete(&self, task: Box<Task>) {
+        Finished::new(self).conclude(task, &Ok(()));
     }
 
     /// Has a task looked at again.

@@ -37,6 +37,8 @@ pub struct Task {
     dependencies: SmallVec<[Dependency; 2]>,
     /// How many of the dependencies are known to meet `needs`.
     met: usize,
+    /// The command has been told that its turn has come.
+    had_turn: bool,
     /// It has stopped waiting for a dependency, because its device is lost.
     stranded: bool,
     /// The application learns of a failure from an event or from the call's result.
@@ -71,6 +73,7 @@ impl Task {
             needs,
             dependencies,
             met: 0,
+            had_turn: false,
             stranded: false,
             watched,
             progress,
@@ -95,10 +98,17 @@ impl Task {
                 }
                 self.met += 1;
             }
-            if self.needs != Needs::HostMemory || !self.scheduler().is_affecting_host() {
+            if self.needs == Needs::HostMemory && self.scheduler().is_affecting_host() {
+                (self.needs, self.met) = (Needs::Completion, 0);
+                continue;
+            }
+            if !std::mem::replace(&mut self.had_turn, true) {
+                let more = self.command.on_turn().into_iter();
+                self.dependencies.extend(more.map(Dependency::listed));
+            }
+            if self.met == self.dependencies.len() {
                 return None;
             }
-            (self.needs, self.met) = (Needs::Completion, 0);
         }
     }
 

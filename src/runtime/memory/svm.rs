@@ -133,13 +133,7 @@ pub fn containing(
 }
 
 /// The command that frees allocations. That may call the application, so it is all epilogue.
-pub struct Free(Option<Epilogue>);
-
-impl Free {
-    pub fn new(free: impl FnOnce() + Send + 'static) -> Self {
-        Self(Some(Box::new(free)))
-    }
-}
+pub struct Free(pub Option<Epilogue>);
 
 impl Command for Free {
     fn needs(&self) -> Needs {

@@ -25,10 +25,10 @@ fn a_wait_follows_its_signal_whichever_is_enqueued_first() {
             assert_eq!(status(wait).signum(), outcome);
         }
 
-        let in_vain = extensions.wait(cl.queue, semaphore);
+        let in_vain = [(); 2].map(|()| extensions.wait(cl.queue, semaphore));
         ok((extensions.release_semaphore)(semaphore));
         cl.finish();
-        assert!(status(in_vain) < 0);
+        assert_eq!(in_vain.map(|wait| status(wait).signum()), [-1; 2]);
         assert_eq!(
             (extensions.release_semaphore)(semaphore),
             CL_INVALID_SEMAPHORE_KHR
@@ -87,5 +87,28 @@ fn the_payload_follows_the_earliest_unfinished_wait() {
         ok(clSetUserEventStatus(gate, CL_COMPLETE));
         cl.finish();
         assert_eq!(payload(), 0);
+    });
+}
+
+#[test]
+fn signals_and_waits_pair_in_the_order_that_they_run() {
+    run(|cl| unsafe {
+        let extensions = Extensions::of(cl);
+        let semaphore = extensions.semaphore(cl, cl.device);
+        let (held, free, gate) = (cl.new_queue(0), cl.new_queue(0), cl.user_event());
+
+        extensions.signal(held, semaphore, &[gate]);
+        extensions.signal(free, semaphore, &[]);
+        ok(clWaitForEvents(1, &extensions.wait(cl.queue, semaphore)));
+        let second = extensions.wait(cl.queue, semaphore);
+        assert_eq!(status(second), CL_QUEUED);
+        ok(clSetUserEventStatus(gate, CL_COMPLETE));
+        ok(clWaitForEvents(1, &second));
+
+        extensions.wait(cl.queue, semaphore);
+        extensions.signal(cl.queue, semaphore, &[]);
+        let last = extensions.wait(cl.queue, semaphore);
+        extensions.signal(free, semaphore, &[]);
+        ok(clWaitForEvents(1, &last));
     });
 }
