@@ -11,9 +11,10 @@ use std::process::{self, Command};
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-const SHIMS: [&str; 5] = [
+const SHIMS: [&str; 6] = [
     "src/frontend/clang/leniency.cpp",
     "src/frontend/clang/shim.cpp",
+    "src/frontend/clang/steps.cpp",
     "src/llvm/loops.cpp",
     "src/llvm/shim.cpp",
     "src/llvm/variables.cpp",

@@ -4,7 +4,7 @@ use clast_binary::limits::MAX_PRIVATE_BYTES;
 use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::clang::NEVER;
+use super::convergence::NEVER;
 use super::kernel::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, builtin_for_intrinsic};
 use super::mangle::plain_name;
 use super::{Error, Fault, Result, library};

@@ -3,6 +3,7 @@
 
 mod check;
 mod clang;
+mod convergence;
 mod data;
 mod il;
 pub mod kernel;

@@ -7,15 +7,33 @@ use llvm_sys::prelude::*;
 
 use super::{Block, Value, chain};
 
+/// An instruction through which work-items deal with each other, itself or in what it calls.
+#[repr(C)]
+pub struct Observed {
+    pub instruction: Value,
+    /// It works with its sub-group, so it must stay in every loop.
+    pub is_collective: bool,
+    /// It reads what another work-item may be about to write.
+    pub polls: bool,
+    /// It writes memory that is not private, so it must stay in the loops that poll.
+    pub writes: bool,
+}
+
 unsafe extern "C" {
     fn clast_split_block(at: LLVMValueRef) -> LLVMBasicBlockRef;
     fn clast_restore_dominance(function: LLVMValueRef);
     fn clast_promote_short_lived(function: LLVMValueRef, reach: usize);
     fn clast_keep_in_loops(
         function: LLVMValueRef,
-        calls: *mut LLVMValueRef,
+        observed: *const Observed,
         count: usize,
         never: *const c_char,
+    );
+    fn clast_pin_joins(
+        function: LLVMValueRef,
+        observed: *const Observed,
+        count: usize,
+        pin: *const c_char,
     );
 }
 
@@ -62,16 +80,18 @@ impl Value {
         ffi!(clast_promote_short_lived(self.0, reach));
     }
 
-    /// Gives each of this function's `calls` a way on round its loops, if the function `never` says so.
-    pub fn keep_in_loops(self, calls: &[Value], never: &str) {
-        let mut calls: Vec<_> = calls.iter().map(|call| call.0).collect();
+    /// Gives what must stay in this function's loops a way on round them, if `never` says so.
+    pub fn keep_in_loops(self, observed: &[Observed], never: &str) {
         let never = CString::new(never).expect("a name has no NUL");
-        ffi!(clast_keep_in_loops(
-            self.0,
-            calls.as_mut_ptr(),
-            calls.len(),
-            never.as_ptr()
-        ));
+        let (first, count) = (observed.as_ptr(), observed.len());
+        ffi!(clast_keep_in_loops(self.0, first, count, never.as_ptr()));
+    }
+
+    /// Calls `pin` where the ways from what must stay in this function's loops join other ways.
+    pub fn pin_joins(self, observed: &[Observed], pin: &str) {
+        let pin = CString::new(pin).expect("a name has no NUL");
+        let (first, count) = (observed.as_ptr(), observed.len());
+        ffi!(clast_pin_joins(self.0, first, count, pin.as_ptr()));
     }
 
     /// Removes an instruction that nothing uses.

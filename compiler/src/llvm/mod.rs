@@ -36,6 +36,7 @@ use llvm_sys::transforms::pass_builder::*;
 use llvm_sys::{LLVMDiagnosticSeverity, bit_reader, bit_writer, ir_reader, linker, support};
 
 pub use builder::Builder;
+pub use flow::Observed;
 pub use instruction::Location;
 pub use symbol::{Linkage, Place};
 pub use types::{Type, TypeKind};

@@ -167,6 +167,11 @@ impl Value {
         users
     }
 
+    /// Removes a function that nothing uses.
+    pub fn delete_function(self) {
+        ffi!(LLVMDeleteFunction(self.0));
+    }
+
     pub fn add_block(self) -> Block {
         Block(ffi!(LLVMAppendBasicBlockInContext(
             self.ty().context(),

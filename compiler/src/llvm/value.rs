@@ -16,6 +16,7 @@ unsafe extern "C" {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
 pub struct Value(pub(super) LLVMValueRef);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -62,6 +62,32 @@ uint before_a_flag(uint key)
     return count;
 }
 
+uint after_a_flag(uint key)
+{
+    uint count = 0;
+    bool done = false;
+    while (!done) {
+        if (sub_group_broadcast_first(key) == key) {
+            done = true;
+            count = present();
+        }
+    }
+    return count;
+}
+
+#define FOR_EACH(key, statement) \
+    while (true) { if (sub_group_broadcast_first(key) != key) continue; statement; break; }
+
+// Only the second call is after the loop, though all of this has one position in the source.
+#define IN_AND_AFTER(key, count) FOR_EACH(key, count = present()) count += present()
+
+uint in_a_macro(uint key)
+{
+    uint count;
+    IN_AND_AFTER(key, count);
+    return count;
+}
+
 uint out_of_two_loops(uint round)
 {
     for (uint i = 0;; i++)
@@ -102,6 +128,8 @@ kernel void test(global int *out, uint zero)
     CHECK(before_a_break(pair, zero) == 2 && present() == size);
     CHECK(after_a_continue(pair) == 2 && present() == size);
     CHECK(before_a_flag(pair) == 2 && present() == size);
+    CHECK(after_a_flag(pair) == 2 && present() == size);
+    CHECK(in_a_macro(pair) == 2 + size);
     CHECK(out_of_two_loops(pair) == 2 && present() == size);
     CHECK(in_a_loop_before_a_break(pair, zero) == 2 && present() == size);
     CHECK(after_a_branch(id, zero) == size / 2 * 9);

@@ -4,10 +4,14 @@
 #include <clang/Basic/DiagnosticParse.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Lookup.h>
 
 using namespace clang;
+
+// In steps.cpp.
+std::unique_ptr<ASTConsumer> makeStepAdder();
 
 namespace {
 
@@ -58,6 +62,14 @@ struct Pragmas final : PPCallbacks {
 
 struct LenientAction final : EmitLLVMOnlyAction {
   using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
+                                                 StringRef file) override {
+    std::vector<std::unique_ptr<ASTConsumer>> consumers;
+    consumers.push_back(makeStepAdder());
+    consumers.push_back(EmitLLVMOnlyAction::CreateASTConsumer(compiler, file));
+    return consumers.back() ? std::make_unique<MultiplexConsumer>(std::move(consumers)) : nullptr;
+  }
 
   void ExecuteAction() override {
     CompilerInstance &compiler = getCompilerInstance();

@@ -1,7 +1,6 @@
 //! From OpenCL C to an LLVM module, through Clang.
 
 mod arguments;
-mod convergence;
 mod files;
 
 use std::ffi::{CString, c_char, c_int};
@@ -12,11 +11,9 @@ use clast_binary::options::{Macro, Options, Standard};
 use clast_binary::protocol::Header;
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
-use super::{Error, Result, Session, library};
+use super::{Error, Result, Session, convergence, library};
 use crate::llvm::{Context, Linkage, Module, Place};
 use files::Files;
-
-pub use convergence::NEVER;
 
 /// Added to a built-in's name where the program means something else by it.
 pub const SHADOWING_SUFFIX: &str = "$own";

@@ -19,7 +19,7 @@ use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 
 use super::mangle::plain_name;
-use super::{Error, Result, data, library, link, semantics};
+use super::{Error, Result, convergence, data, library, link, semantics};
 use crate::llvm::{Context, Module, Opcode, Place, Space, Value};
 
 pub use operators::builtin_for_intrinsic;
@@ -80,6 +80,7 @@ pub fn prepare<'a>(
     target.single.denorm_preserve &= !semantics.denormals_are_zero;
 
     share_copied_arguments(&module, name);
+    convergence::pin(&module);
     promote_variables(&module)?;
     let printf_calls = printf::lower(&module)?;
     operators::replace(&module)?;
@@ -96,6 +97,7 @@ pub fn prepare<'a>(
     }
     queries::answer_sampler_bits(&module);
     optimize(&module)?;
+    convergence::unpin(&module);
 
     queries::check_features(&module, &target)?;
 

@@ -4,6 +4,8 @@
 // NOT: br i1
 // RUN: --emit llvm --kernel sized
 // NOT: __clast_local_size
+// RUN: --emit spirv --kernel polling
+// NOT: OpLoopMerge
 
 kernel void array(global float *p) {
     float sums[16];
@@ -24,4 +26,13 @@ kernel void asked(volatile global int *p) {
 
 __attribute__((reqd_work_group_size(8, 1, 1))) kernel void sized(global int *p) {
     *p = get_local_size(0);
+}
+
+kernel void polling(global int *p) {
+    for (int i = 0; i < 4; i++) {
+        if (atomic_cmpxchg(p + i, 0, 1) == 0) {
+            atomic_inc(p + 8 + i);
+            break;
+        }
+    }
 }
