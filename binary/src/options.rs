@@ -137,7 +137,9 @@ const FOREIGN_OPTIONS: &[&str] = &[
     "-fno-builtin", "-fvectorize", "-fno-vectorize", "-fslp-vectorize", "-fno-slp-vectorize",
     "-legacy", "-frontend=edg", "-fuse-native", "-m64", "-mcumode", "-mwavefrontsize64",
     "-mno-cumode", "-mno-wavefrontsize64", "-cl-take-global-address", "-cl-no-prera-scheduling",
-    "-cl-no-stdinc", "-ffp-contract=fast", "-ffp-contract=fast-honor-pragmas",
+    "-cl-no-stdinc", "-ffp-contract=fast", "-ffp-contract=fast-honor-pragmas", "-ffp-contract=on",
+    "-fno-fast-math", "-fno-math-errno", "-fno-inline-functions", "-finclude-default-header",
+    "-fno-caret-diagnostics", "-fno-color-diagnostics",
 ];
 
 /// Such options whose value is the next word.
@@ -244,7 +246,7 @@ impl Options {
         words: &mut impl Iterator<Item = Vec<u8>>,
         deferred: &mut Deferred,
     ) -> Result<(), OptionError> {
-        if let Some(version) = name.strip_prefix("-cl-std=") {
+        if let Some(version) = (name.strip_prefix("-cl-std=")).or(name.strip_prefix("-std=")) {
             let (_, standard) = (STANDARDS.iter())
                 .find(|(known, _)| known.eq_ignore_ascii_case(version))
                 .ok_or_else(|| OptionError::Standard(version.to_owned()))?;

@@ -87,6 +87,7 @@ fn clangs_spellings_keep_their_meaning() {
         ("-x clc++", "-cl-std=CLC++"),
         ("-xclc++ -cl-std=CL2.0", "-cl-std=CLC++"),
         ("-cl-std=CLC++2021 -x clc++", "-cl-std=CLC++2021"),
+        ("-std=CL1.2", "-cl-std=CL1.2"),
         ("-W", "-Wextra"),
         ("-fno-signed-zeros", "-cl-no-signed-zeros"),
         (
@@ -98,7 +99,14 @@ fn clangs_spellings_keep_their_meaning() {
         options.text = same.into();
         assert_eq!(Ok(options), parse(same), "{text}");
     }
-    let harmless = ["-ffp-contract=fast", "-cl-no-stdinc", "-mno-cumode"];
+    let harmless = [
+        "-ffp-contract=fast",
+        "-cl-no-stdinc",
+        "-mno-cumode",
+        "-ffp-contract=on",
+        "-fno-fast-math",
+        "-finclude-default-header",
+    ];
     assert_eq!(parse(&harmless.join(" ")).unwrap().ignored, harmless);
     assert_eq!(parse("-x spir"), Err(OptionError::Language("spir".into())));
 }
