@@ -202,6 +202,33 @@ fn each_object_calls_its_own_inline_function() {
 }
 
 #[test]
+fn an_inline_function_yields_to_another_in_any_order() {
+    run(|cl| {
+        let inline = "inline int n(void) { return 1; } int g(void) { return n(); }";
+        let inline = compile(cl, inline, " ");
+        let plain = compile(cl, "int n(void) { return 20; }", " ");
+        let header = "int g(void), n(void);\n#define VALUE n() + g()";
+        let caller = compile(cl, &format!("#include <a/b.h>\n{STORE}"), header);
+        for inputs in [[inline, caller, plain], [plain, caller, inline]] {
+            let (program, code) = link(cl, c"", &inputs);
+            assert_eq!((code, stored(cl, program)), (CL_SUCCESS, 21));
+        }
+    });
+}
+
+#[test]
+fn a_function_that_hides_a_builtin_links_by_its_own_name() {
+    run(|cl| {
+        let source = "int pow(int a, int b) { return a + b; } int g(void) { return pow(1u, 2L); }";
+        let callee = compile(cl, source, " ");
+        let header = "int g(void), pow(int, int);\n#define VALUE pow(10, 20) + g()";
+        let caller = compile(cl, &format!("#include <a/b.h>\n{STORE}"), header);
+        let (program, code) = link(cl, c"", &[callee, caller]);
+        assert_eq!((code, stored(cl, program)), (CL_SUCCESS, 33));
+    });
+}
+
+#[test]
 fn each_device_has_a_build_of_its_own() {
     run_on_two_devices(|[first, second]| {
         let program = first.source(STORE);

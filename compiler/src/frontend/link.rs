@@ -4,6 +4,7 @@ use clast_binary::options::Options;
 use clast_binary::program::{Program, ProgramKind};
 use clast_binary::shader::DataImage;
 use clast_binary::target::Target;
+use rustc_hash::FxHashSet;
 
 use super::kernel::BODY_PREFIX;
 use super::{Error, Result, check, data, signature};
@@ -31,11 +32,14 @@ pub fn join<'a>(
     options: &Options,
 ) -> Result<Module<'a>> {
     let module = context.empty_module();
-    for input in inputs {
-        if input.kind == ProgramKind::Executable {
-            return Err(Error::LinkingExecutable);
-        }
-        let source = context.load_lazily(&input.bitcode)?;
+    if (inputs.iter()).any(|input| input.kind == ProgramKind::Executable) {
+        return Err(Error::LinkingExecutable);
+    }
+    let sources = (inputs.iter())
+        .map(|input| Ok(context.load_lazily(&input.bitcode)?))
+        .collect::<Result<Vec<_>>>()?;
+    keep_own_inline_functions(&sources);
+    for source in sources {
         if inputs.len() == 1 && !options.create_library {
             // No other input can need the rest, so it is not even read.
             for kernel in kernels(&source) {
@@ -43,7 +47,6 @@ pub fn join<'a>(
             }
             module.link_needed(source)?;
         } else {
-            keep_own_inline_functions(&module, &source);
             module.link(source)?;
         }
     }
@@ -56,12 +59,16 @@ pub fn join<'a>(
     Ok(module)
 }
 
-/// Two modules' `inline` functions of one name may differ, so each module calls its own.
-fn keep_own_inline_functions(linked: &Module<'_>, next: &Module<'_>) {
-    let is_inline = |function: &Value| function.linkage() == Linkage::LLVMWeakAnyLinkage;
-    for function in next.functions().into_iter().filter(is_inline) {
-        let earlier = linked.function(&function.name());
-        if earlier.is_some_and(|earlier| !earlier.is_declaration()) {
+/// Functions of one name may differ where some are `inline`, so each module calls its own. A module
+/// that has none calls the one that is not `inline`, or else the first.
+fn keep_own_inline_functions(modules: &[Module<'_>]) {
+    let (inline, others): (Vec<Value>, Vec<Value>) = (modules.iter())
+        .flat_map(Module::definitions)
+        .filter(|function| !function.is_internal())
+        .partition(|function| function.linkage() == Linkage::LLVMWeakAnyLinkage);
+    let mut exported: FxHashSet<String> = others.into_iter().map(Value::name).collect();
+    for function in inline {
+        if !exported.insert(function.name()) {
             function.make_internal();
         }
     }

@@ -37,8 +37,6 @@ pub fn of(module: &Module<'_>, kernel: Value) -> Result<KernelSignature> {
             is_volatile: has("volatile"),
         });
     }
-    let name = kernel.name().replace(SHADOWING_SUFFIX, "");
-    kernel.rename(&name);
     Ok(KernelSignature {
         name: kernel.name(),
         arguments,

@@ -7,6 +7,7 @@
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Lookup.h>
+#include <set>
 
 using namespace clang;
 
@@ -20,6 +21,9 @@ namespace {
 struct Overloads final : ASTMutationListener {
   CompilerInstance &compiler;
   llvm::DenseSet<DeclarationName> seen;
+  llvm::DenseSet<const Decl *> builtins;
+  // The names of those that the program calls.
+  std::set<std::string> called;
 
   explicit Overloads(CompilerInstance &compiler) : compiler(compiler) {}
 
@@ -36,8 +40,15 @@ struct Overloads final : ASTMutationListener {
       return;
     Sema::ContextRAII outermost(sema, const_cast<DeclContext *>(scope));
     for (NamedDecl *each : found)
-      if (each->getAsFunction() && sema.IsOverload(own, each->getAsFunction(), false))
+      if (each->getAsFunction() && sema.IsOverload(own, each->getAsFunction(), false)) {
         sema.PushOnScopeChains(each, sema.TUScope);
+        builtins.insert(each);
+      }
+  }
+
+  void DeclarationMarkedUsed(const Decl *used) override {
+    if (builtins.contains(used))
+      called.insert(cast<NamedDecl>(used)->getNameAsString());
   }
 };
 
@@ -78,6 +89,11 @@ struct LenientAction final : EmitLLVMOnlyAction {
     compiler.getPreprocessor().addPPCallbacks(std::make_unique<Pragmas>(compiler));
     EmitLLVMOnlyAction::ExecuteAction();
     compiler.getASTContext().setASTMutationListener(nullptr);
+    // mod.rs reads these notes.
+    if (compiler.getDiagnostics().hasErrorOccurred())
+      for (const std::string &name : overloads.called)
+        compiler.getVerboseOutputStream()
+            << "note: the program has its own, and also calls the built-in '" << name << "'\n";
   }
 };
 

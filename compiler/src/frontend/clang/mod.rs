@@ -92,6 +92,7 @@ pub fn compile<'c>(
         })
     });
     let module = module.ok_or(Error::Reported)?;
+    restore_names(&module);
     share_inline_functions(&module);
     convergence::keep_in_loops(&module);
     Ok(module)
@@ -148,7 +149,8 @@ extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usiz
     }
 }
 
-/// The built-ins whose names `log` shows the program to declare in a way that is no overload.
+/// The built-ins whose names `log` shows the program to declare in a way that is no overload. One
+/// that it also calls is left out, since hiding it would change what those calls mean.
 fn shadowed_builtins(log: &str) -> Vec<String> {
     const CONFLICTS: [&str; 3] = [
         "error: conflicting types for '",
@@ -159,11 +161,23 @@ fn shadowed_builtins(log: &str) -> Vec<String> {
         .flat_map(|conflict| log.split(conflict).skip(1))
         .filter_map(|rest| rest.split('\'').next())
         .filter(|name| library::overloads(name))
+        .filter(|name| !log.contains(&format!("also calls the built-in '{name}'")))
         .map(str::to_owned)
         .collect();
     names.sort_unstable();
     names.dedup();
     names
+}
+
+/// Gives symbols the names by which other objects and the host know them. Mangled ones keep the
+/// suffix, without which they could be a built-in's.
+fn restore_names(module: &Module<'_>) {
+    for symbol in module.functions().into_iter().chain(module.variables()) {
+        let name = symbol.name();
+        if name.contains(SHADOWING_SUFFIX) && !name.starts_with("_Z") {
+            symbol.rename(&name.replace(SHADOWING_SUFFIX, ""));
+        }
+    }
 }
 
 /// In C, an `inline` function needs exactly one external definition, somewhere. Programs are written

@@ -13,6 +13,9 @@
 // CHECK: call...@_Z4fabsf(
 // RUN: --emit program --options -DAMBIGUOUS
 // CHECK: note: the program's 'pow' hides every built-in of that name
+// FAIL: --emit program --options -DAMBIGUOUS -DBOTH
+// CHECK: call to 'pow' is ambiguous
+// CHECK: also calls the built-in 'pow'
 
 typedef struct { float3 v; } Vector;
 
@@ -32,7 +35,9 @@ template <class T> T fabs(T *pointer) { return fabs(*pointer); }
 
 kernel void test(global float *out, float x, Vector a) {
     out[0] = pow(2, 3);
+#if !defined(AMBIGUOUS) || defined(BOTH)
     out[1] = pow(x, 0.5f);
+#endif
     out[2] = sqrt(x);
     out[3] = sqrt(a);
     out[4] = min(x, 1.0f) + min(1, 2) + dot(a, a) + early(x);
