@@ -7,8 +7,8 @@
 //! Code leaves its loop in two ways:
 //!
 //! - In `if (c) { f(); break; }`, no way leads from `f` back to the loop's start, so a graph of
-//!   blocks has it after the loop. A jump that LLVM cannot rule out keeps it inside. The back end
-//!   then makes the jump's condition false.
+//!   blocks has it after the loop. A jump that neither LLVM nor the Vulkan driver can rule out,
+//!   and that is never taken, keeps it inside.
 //! - LLVM turns `if (c) { f(); done = true; }` into that form, by copying the block that tests
 //!   `done`. A *pin*, which is a call that may not be copied, stops it.
 

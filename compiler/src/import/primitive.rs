@@ -2,7 +2,7 @@
 
 use clast_binary::shader::{Input, Specialization};
 use rspirv::grammar::{ExtInstOp, GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE};
-use rspirv::spirv::BuiltIn;
+use rspirv::spirv::{BuiltIn, Op as Spv};
 use smallvec::smallvec;
 
 use super::{Importer, Node, image, types};
@@ -116,7 +116,11 @@ impl Importer<'_, '_> {
             "global_offset" => return Ok(self.input(Input::GlobalOffset(dim()?), Scalar::I64)),
             "global_size" => return Ok(self.input(Input::GlobalSize(dim()?), Scalar::I64)),
             "group_count" => return Ok(self.input(Input::GroupCount(dim()?), Scalar::I64)),
-            "never" => return Ok(Value::int(Scalar::Bool, 0)),
+            // Given a constant, NVIDIA's compiler would move the code before it out of its loop.
+            "never" => {
+                let dimensions = self.query("work_dim", &[])?;
+                return Ok(self.b.compare(Spv::IEqual, dimensions, Value::u32(0)));
+            }
             "printf_buffer" => return Ok(self.buffer(Input::Printf)),
             "program_data" => return Ok(self.buffer(Input::ProgramData)),
             "constants" => return Ok(self.buffer(Input::Constants)),

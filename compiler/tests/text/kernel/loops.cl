@@ -6,6 +6,8 @@
 // NOT: __clast_local_size
 // RUN: --emit spirv --kernel polling
 // NOT: OpLoopMerge
+// RUN: --emit shader --kernel polling
+// CHECK: WorkDim
 
 kernel void array(global float *p) {
     float sums[16];
