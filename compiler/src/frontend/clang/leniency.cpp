@@ -2,6 +2,7 @@
 
 #include <clang/AST/ASTMutationListener.h>
 #include <clang/Basic/DiagnosticParse.h>
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/MultiplexConsumer.h>
@@ -52,6 +53,28 @@ struct Overloads final : ASTMutationListener {
   }
 };
 
+// Notes the names that have two meanings, by the errors that it passes on.
+struct Conflicts final : ForwardingDiagnosticConsumer {
+  using ForwardingDiagnosticConsumer::ForwardingDiagnosticConsumer;
+  std::set<std::string> names;
+
+  void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &message) override {
+    ForwardingDiagnosticConsumer::HandleDiagnostic(level, message);
+    switch (message.getID()) {
+    case diag::err_conflicting_types:
+    case diag::err_ovl_ambiguous_call:
+    case diag::err_redefinition:
+    case diag::err_redefinition_different_kind:
+    case diag::err_redefinition_different_type:
+      // Each has the name as its first argument, in one of several types.
+      StringRef first = "%0";
+      SmallString<32> quoted;
+      message.FormatDiagnostic(first.begin(), first.end(), quoted);
+      names.insert(quoted.str().trim('\'').str());
+    }
+  }
+};
+
 // Clang warns of the pragma for an extension that needs none, which programs write anyway. This
 // warns only of enabling one that the device lacks.
 struct Pragmas final : PPCallbacks {
@@ -72,7 +95,10 @@ struct Pragmas final : PPCallbacks {
 };
 
 struct LenientAction final : EmitLLVMOnlyAction {
-  using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
+  std::function<void(StringRef)> reportConflict;
+
+  LenientAction(llvm::LLVMContext *context, std::function<void(StringRef)> reportConflict)
+      : EmitLLVMOnlyAction(context), reportConflict(std::move(reportConflict)) {}
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  StringRef file) override {
@@ -87,18 +113,26 @@ struct LenientAction final : EmitLLVMOnlyAction {
     Overloads overloads(compiler);
     compiler.getASTContext().setASTMutationListener(&overloads);
     compiler.getPreprocessor().addPPCallbacks(std::make_unique<Pragmas>(compiler));
+    DiagnosticConsumer &printer = compiler.getDiagnosticClient();
+    Conflicts conflicts(printer);
+    compiler.getDiagnostics().setClient(&conflicts, /*ShouldOwnClient=*/false);
     EmitLLVMOnlyAction::ExecuteAction();
+    compiler.getDiagnostics().setClient(&printer, /*ShouldOwnClient=*/false);
     compiler.getASTContext().setASTMutationListener(nullptr);
-    // mod.rs reads these notes.
-    if (compiler.getDiagnostics().hasErrorOccurred())
-      for (const std::string &name : overloads.called)
+    for (const std::string &name : conflicts.names) {
+      // Hiding the built-in would change what its calls mean.
+      if (overloads.called.count(name))
         compiler.getVerboseOutputStream()
             << "note: the program has its own, and also calls the built-in '" << name << "'\n";
+      else
+        reportConflict(name);
+    }
   }
 };
 
 } // namespace
 
-std::unique_ptr<CodeGenAction> makeLenientAction(llvm::LLVMContext *context) {
-  return std::make_unique<LenientAction>(context);
+std::unique_ptr<CodeGenAction> makeLenientAction(llvm::LLVMContext *context,
+                                                 std::function<void(StringRef)> reportConflict) {
+  return std::make_unique<LenientAction>(context, std::move(reportConflict));
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod files;
 
+use std::collections::BTreeSet;
 use std::ffi::{CString, c_char, c_int};
 use std::{ptr, slice};
 
@@ -37,11 +38,13 @@ struct Host<'a, 'b> {
     state: *mut State<'a, 'b>,
     read: extern "C" fn(&mut State<'a, 'b>, *const u8, usize, &mut FileContents) -> c_int,
     log: extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
+    conflict: extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
 }
 
 struct State<'a, 'b> {
     session: &'a mut Session<'b>,
     files: Files,
+    hidden: &'a mut BTreeSet<String>,
 }
 
 unsafe extern "C" {
@@ -70,48 +73,65 @@ pub fn compile<'c>(
             "OpenCL C 3.1 needs a device with sub-groups".into(),
         ));
     }
-    let start = session.log.len();
-    let module = run(session, context, source, options).or_else(|| {
-        // Other vendors let a program declare a built-in's name as something else.
-        let names = shadowed_builtins(&String::from_utf8_lossy(&session.log[start..]));
-        if names.is_empty() {
-            return None;
-        }
-        let first_messages = session.log.split_off(start);
-        let mut options = options.clone();
-        for name in names {
-            let rename = format!("{name}={name}{SHADOWING_SUFFIX}");
-            options.macros.push(Macro::Define(rename.into()));
-            let note = format!("note: the program's '{name}' hides every built-in of that name\n");
-            session.write_log(note.as_bytes());
-        }
-        run(session, context, source, &options).or_else(|| {
-            session.log.truncate(start);
-            session.log.extend(first_messages);
-            None
-        })
-    });
-    let module = module.ok_or(Error::Reported)?;
+    let module = run_leniently(session, context, source, options).ok_or(Error::Reported)?;
     restore_names(&module);
     share_inline_functions(&module);
     convergence::keep_in_loops(&module);
     Ok(module)
 }
 
-fn run<'c>(
+/// Other vendors let a program declare a built-in's name as something else. Where Clang objects,
+/// this hides those built-ins and starts again. That can repeat, as Clang stops after some errors.
+fn run_leniently<'c>(
     session: &mut Session<'_>,
     context: &'c Context,
     source: &Source<'_>,
     options: &Options,
 ) -> Option<Module<'c>> {
+    let start = session.log.len();
+    let mut hidden = BTreeSet::new();
+    let mut first_messages = None;
+    loop {
+        let (mut options, known) = (options.clone(), hidden.len());
+        for name in &hidden {
+            let rename = format!("{name}={name}{SHADOWING_SUFFIX}");
+            options.macros.push(Macro::Define(rename.into()));
+            let note = format!("note: the program's '{name}' hides every built-in of that name\n");
+            session.write_log(note.as_bytes());
+        }
+        if let Some(module) = run(session, context, source, &options, &mut hidden) {
+            return Some(module);
+        }
+        // Only the first run's messages are about the program as it is written.
+        let messages = first_messages.get_or_insert(session.log.split_off(start));
+        if hidden.len() == known {
+            session.log.append(messages);
+            return None;
+        }
+    }
+}
+
+/// Adds to `hidden` the built-ins that stand in the program's way.
+fn run<'c>(
+    session: &mut Session<'_>,
+    context: &'c Context,
+    source: &Source<'_>,
+    options: &Options,
+    hidden: &mut BTreeSet<String>,
+) -> Option<Module<'c>> {
     let arguments: Vec<CString> = arguments::for_source(source, options, session.target);
     let pointers: Vec<_> = arguments.iter().map(|word| word.as_ptr()).collect();
     let files = Files::new(source, options);
-    let mut state = State { session, files };
+    let mut state = State {
+        session,
+        files,
+        hidden,
+    };
     let host = Host {
         state: ptr::from_mut(&mut state),
         read: read_file,
         log: write_log,
+        conflict: note_conflict,
     };
     // SAFETY: the arguments and the state outlive the call, and only the callbacks touch the state.
     let raw = unsafe { clast_run_clang(context.raw(), pointers.as_ptr(), pointers.len(), &host) };
@@ -149,24 +169,12 @@ extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usiz
     }
 }
 
-/// The built-ins whose names `log` shows the program to declare in a way that is no overload. One
-/// that it also calls is left out, since hiding it would change what those calls mean.
-fn shadowed_builtins(log: &str) -> Vec<String> {
-    const CONFLICTS: [&str; 3] = [
-        "error: conflicting types for '",
-        "error: redefinition of '",
-        "error: call to '",
-    ];
-    let mut names: Vec<String> = (CONFLICTS.iter())
-        .flat_map(|conflict| log.split(conflict).skip(1))
-        .filter_map(|rest| rest.split('\'').next())
-        .filter(|name| library::overloads(name))
-        .filter(|name| !log.contains(&format!("also calls the built-in '{name}'")))
-        .map(str::to_owned)
-        .collect();
-    names.sort_unstable();
-    names.dedup();
-    names
+extern "C" fn note_conflict(state: &mut State<'_, '_>, name: *const u8, length: usize) {
+    // SAFETY: the shim passes a string's data and size.
+    let name = String::from_utf8_lossy(unsafe { slice::from_raw_parts(name, length) });
+    if library::overloads(&name) {
+        state.hidden.insert(name.into_owned());
+    }
 }
 
 /// Gives symbols the names by which other objects and the host know them. Mangled ones keep the

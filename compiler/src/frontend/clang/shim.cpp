@@ -7,7 +7,8 @@
 #include <llvm/Support/VirtualFileSystem.h>
 
 // In leniency.cpp.
-std::unique_ptr<clang::CodeGenAction> makeLenientAction(llvm::LLVMContext *context);
+std::unique_ptr<clang::CodeGenAction>
+makeLenientAction(llvm::LLVMContext *context, std::function<void(llvm::StringRef)> reportConflict);
 
 // These two mirror the structs of the same names in mod.rs.
 struct FileContents {
@@ -23,6 +24,8 @@ struct Host {
   // Returns 0, or an error number.
   int (*read)(void *state, const char *path, size_t length, FileContents *contents);
   void (*log)(void *state, const char *text, size_t length);
+  // Takes a name that has two meanings. If one is a built-in, the program's may hide it.
+  void (*conflict)(void *state, const char *name, size_t length);
 };
 
 namespace {
@@ -106,7 +109,9 @@ extern "C" LLVMModuleRef clast_run_clang(LLVMContextRef context, const char *con
   compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFileSystem>(*host));
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(log);
-  auto action = makeLenientAction(llvm::unwrap(context));
+  auto action = makeLenientAction(llvm::unwrap(context), [&](llvm::StringRef name) {
+    host->conflict(host->state, name.data(), name.size());
+  });
   if (!compiler.ExecuteAction(*action))
     return nullptr;
   return llvm::wrap(action->takeModule().release());
