@@ -35,20 +35,21 @@ pub fn join<'a>(
     if (inputs.iter()).any(|input| input.kind == ProgramKind::Executable) {
         return Err(Error::LinkingExecutable);
     }
-    let sources = (inputs.iter())
-        .map(|input| Ok(context.load_lazily(&input.bitcode)?))
-        .collect::<Result<Vec<_>>>()?;
-    keep_own_inline_functions(&sources);
-    for source in sources {
-        if inputs.len() == 1 && !options.create_library {
-            // No other input can need the rest, so it is not even read.
-            for kernel in kernels(&source) {
-                module.declare(&kernel.name(), kernel.content_type());
-            }
-            module.link_needed(source)?;
-        } else {
-            module.link(source)?;
+    if let [input] = inputs
+        && !options.create_library
+    {
+        // No other input can need the rest, so it is not even read.
+        let source = context.load_lazily(&input.bitcode)?;
+        for kernel in kernels(&source) {
+            module.declare(&kernel.name(), kernel.content_type());
         }
+        module.link_needed(source)?;
+    } else {
+        let sources = (inputs.iter())
+            .map(|input| Ok(context.load_lazily(&input.bitcode)?))
+            .collect::<Result<Vec<_>>>()?;
+        keep_own_inline_functions(&sources);
+        (sources.into_iter()).try_for_each(|source| module.link(source))?;
     }
     // SPIR-V imports a kernel by its own name.
     for kernel in kernels(&module) {
