@@ -47,6 +47,11 @@ fn source_as_people_save_it_builds_like_clean_source() {
         Outcome::Failed,
         "UTF-16",
     );
+    assert_ends(
+        server.ask(build("kernel void k() {}\0 stale }")),
+        Outcome::Failed,
+        "byte 18 is a NUL",
+    );
 }
 
 #[test]

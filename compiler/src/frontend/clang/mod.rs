@@ -73,7 +73,14 @@ pub fn compile<'c>(
             "OpenCL C 3.1 needs a device with sub-groups".into(),
         ));
     }
-    let module = run_leniently(session, context, source, options).ok_or(Error::Reported)?;
+    let Some(module) = run_leniently(session, context, source, options) else {
+        // Some drivers stop there, which hides a length that is too long.
+        if let Some(offset) = source.text.iter().position(|byte| *byte == 0) {
+            let note = format!("note: byte {offset} is a NUL; the text after it is compiled too\n");
+            session.write_log(note.as_bytes());
+        }
+        return Err(Error::Reported);
+    };
     restore_names(&module);
     share_inline_functions(&module);
     convergence::keep_in_loops(&module);
