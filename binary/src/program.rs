@@ -19,6 +19,9 @@ pub const FORMAT_VERSION: u32 = 1;
 
 const HEADER_BYTES: usize = 20;
 
+/// The most parts that one program is divided into, and so the most kernels in one that is not.
+const MOST_PARTS: usize = 128;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ProgramKind {
     Object,
@@ -101,6 +104,19 @@ impl Program {
     pub fn kernel(&self, name: &str) -> Option<&KernelSignature> {
         self.kernels.iter().find(|kernel| kernel.name == name)
     }
+
+    /// How many kernels go in each part, or `None` if there are too few to divide.
+    ///
+    /// Translating one kernel takes a look at all of its program, which for all of many kernels
+    /// would be quadratic. They are translated from parts instead, which may have parts in turn.
+    pub fn kernels_per_part(&self) -> Option<usize> {
+        kernels_per_part(self.kernels.len())
+    }
+}
+
+fn kernels_per_part(count: usize) -> Option<usize> {
+    let levels = count.checked_sub(1)?.checked_ilog(MOST_PARTS)?;
+    (levels > 0).then(|| MOST_PARTS.pow(levels))
 }
 
 fn read_header(bytes: &[u8]) -> Option<(u32, u64)> {
@@ -117,4 +133,16 @@ fn is_consistent(data: &DataImage) -> bool {
         && data.alignment <= MAX_PROGRAM_DATA_BYTES
         && (data.alignment.is_power_of_two() || data.size == 0)
         && (data.relocations.iter()).all(|offset| offset.saturating_add(8) <= stored)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_program_has_more_than_the_most_parts() {
+        let counts = [0, 1, 128, 129, 128 * 128, 128 * 128 + 1];
+        let sizes = [None, None, None, Some(128), Some(128), Some(128 * 128)];
+        assert_eq!(counts.map(kernels_per_part), sizes);
+    }
 }

@@ -17,6 +17,7 @@ use crate::limits::{MAX_MESSAGE_BYTES, MAX_SOURCE_BYTES};
 use crate::options::Options;
 use crate::program::Program;
 use crate::shader::Shader;
+use crate::signature::KernelSignature;
 use crate::target::Target;
 
 /// The argument that makes the compiler serve requests.
@@ -54,6 +55,11 @@ pub enum Job {
     Inspect {
         #[serde(with = "serde_bytes")]
         spirv: Vec<u8>,
+    },
+    /// Makes a part of an executable, which serves only to lower these of its kernels.
+    Extract {
+        program: Arc<Program>,
+        kernels: Vec<KernelSignature>,
     },
     /// Makes the shader for one kernel of an executable.
     Lower {

@@ -118,10 +118,7 @@ impl Command {
             }
             _ => match &self.kernel {
                 Some(name) => self.emit_kernel(&program, name, &target, &mut out)?,
-                None => (program.kernels.iter()).try_for_each(|each| {
-                    self.emit_kernel(&program, &each.name, &target, &mut out)
-                        .map_err(|error| Error::InKernel(each.name.clone(), error.into()))
-                })?,
+                None => self.emit_kernels(&program, &target, &mut out)?,
             },
         }
         Ok(())
@@ -174,6 +171,23 @@ impl Command {
         };
         eprint!("{}", session.finish().0);
         Ok(program?)
+    }
+
+    fn emit_kernels(
+        &self,
+        program: &Program,
+        target: &Target,
+        out: &mut impl Write,
+    ) -> Result<(), Error> {
+        match program.kernels_per_part() {
+            Some(size) => program.kernels.chunks(size).try_for_each(|kernels| {
+                self.emit_kernels(&frontend::extract(program, kernels)?, target, out)
+            }),
+            None => program.kernels.iter().try_for_each(|each| {
+                self.emit_kernel(program, &each.name, target, out)
+                    .map_err(|error| Error::InKernel(each.name.clone(), error.into()))
+            }),
+        }
     }
 
     fn emit_kernel(

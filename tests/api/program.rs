@@ -184,6 +184,32 @@ fn objects_libraries_and_executables_survive_as_binaries() {
 }
 
 #[test]
+fn kernels_of_a_large_program_share_its_functions_and_variables() {
+    run(|cl| {
+        let start = "global int total = 5;
+            constant int table[] = {10, 20, 30};
+            int add(int n) { return total += n + table[total % 3]; }
+            kernel void first(global int *p) { *p = add(*p); }";
+        let kernel = |n| format!("kernel void k{n}(global int *p) {{ *p = {n}; first(p); }}\n");
+        let source: String = [start.into()]
+            .into_iter()
+            .chain((1..300).map(kernel))
+            .collect();
+        let built = cl.program(source, "-cl-std=CL3.0");
+        let loaded = load(cl, &binary_of(built)).unwrap();
+        ok(cl.build(loaded, ""));
+        for program in [built, loaded] {
+            let (buffer, mut total) = (cl.buffer(&[0]), 5);
+            for n in [299, 1, 128, 127, 256, 255] {
+                cl.launch(cl.kernel_of(program, &format!("k{n}")), &[&buffer], &[1]);
+                total += n + 10 * (total % 3 + 1);
+                assert_eq!(cl.read::<i32>(buffer), [total]);
+            }
+        }
+    });
+}
+
+#[test]
 fn each_object_calls_its_own_inline_function() {
     run(|cl| {
         let start = "#include <a/b.h>\ninline int n(void) { return N; }\n";

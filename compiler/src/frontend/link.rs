@@ -3,6 +3,7 @@
 use clast_binary::options::Options;
 use clast_binary::program::{Program, ProgramKind};
 use clast_binary::shader::DataImage;
+use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
 
@@ -99,6 +100,32 @@ pub fn executable(module: &Module<'_>, options: &Options, target: &Target) -> Re
         global_variable_bytes,
         ..unfinished(module, ProgramKind::Executable, options)
     })
+}
+
+/// A part of an executable, with all that it takes to lower these of its kernels.
+pub fn extract(program: &Program, kernels: &[KernelSignature]) -> Result<Program> {
+    let context = Context::new();
+    let module = reached_from(&context, program, kernels)?;
+    Ok(Program {
+        kernels: kernels.to_vec(),
+        ..unfinished(&module, program.kind, &Options::default())
+    })
+}
+
+/// These kernels of an executable, and what they reach.
+pub fn reached_from<'a>(
+    context: &'a Context,
+    program: &'a Program,
+    kernels: &[KernelSignature],
+) -> Result<Module<'a>> {
+    let source = context.load_lazily(&program.bitcode)?;
+    let module = context.empty_module();
+    for KernelSignature { name, .. } in kernels {
+        let kernel = (source.function(name)).ok_or_else(|| Error::NoSuchKernel(name.clone()))?;
+        module.declare(name, kernel.content_type());
+    }
+    module.link_needed(source)?;
+    Ok(module)
 }
 
 /// Makes every definition internal but for the functions that `is_kept`.

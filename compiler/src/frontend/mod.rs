@@ -24,6 +24,7 @@ use clast_binary::target::Target;
 use crate::llvm::{self, Context, Location, Module};
 
 pub use il::specialization_constants;
+pub use link::extract;
 
 /// Later text is dropped, except for the reason of a failure.
 const MAX_LOG_BYTES: usize = 1 << 20;

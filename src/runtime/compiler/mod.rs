@@ -46,6 +46,7 @@ fn library_path() -> PathBuf {
 pub fn run(target: &Target, job: Job) -> Response {
     let name = match &job {
         Job::Lower { kernel, .. } => format!("compile kernel {kernel}"),
+        Job::Extract { .. } => "divide program".to_owned(),
         Job::Link { .. } => "link program".to_owned(),
         _ => "compile program".to_owned(),
     };

@@ -4,22 +4,23 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clast_binary::program::Program as Binary;
-use clast_binary::protocol::{Job, Outcome};
+use clast_binary::protocol::Outcome;
 use clast_binary::shader::Shader;
 use clast_binary::signature::KernelSignature;
 use parking_lot::Mutex;
 
+use super::parts::Parts;
 use super::variables::Variables;
 use crate::cl::*;
 use crate::error::{Error, Result};
 use crate::runtime::cache::Entry;
-use crate::runtime::compiler;
 use crate::runtime::device::Device;
 use crate::vulkan::{self, Adapter, Buffer, Live, PerDevice, Pipelines};
 
 pub struct Executable {
     device: Arc<Device>,
     variables: Arc<Variables>,
+    parts: Parts,
     indices: BTreeMap<String, usize>,
     /// In the order of the binary's kernels. A lock is held while its kernel compiles, so that
     /// threads do not repeat the work.
@@ -40,10 +41,12 @@ impl Executable {
         let code = binary.kernels.iter().map(|_| Mutex::default()).collect();
         let names = binary.kernels.iter().map(|kernel| kernel.name.clone());
         let indices = names.zip(0..).collect();
+        let parts = Parts::new(binary.clone());
         let variables = Arc::new(Variables::new(binary));
         Self {
             device,
             variables,
+            parts,
             indices,
             code,
         }
@@ -78,10 +81,8 @@ impl Executable {
         if let Some(code) = &*known {
             return code.clone();
         }
-        let program = self.binary().clone();
         let name = &self.binary().kernels[index].name;
-        let kernel = name.clone();
-        let response = compiler::run(self.device.target(), Job::Lower { program, kernel });
+        let response = self.parts.lower(self.device.target(), index);
         let failure = || {
             let cause = format!("kernel {name} cannot be compiled:\n{}", response.log);
             Error::new(CL_OUT_OF_RESOURCES, cause)

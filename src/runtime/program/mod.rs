@@ -2,6 +2,7 @@
 
 mod build;
 mod executable;
+mod parts;
 mod variables;
 
 use std::collections::BTreeMap;

@@ -13,6 +13,8 @@ mod printf;
 mod queries;
 mod share;
 
+use std::slice;
+
 use clast_binary::program::Program;
 use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
@@ -65,13 +67,7 @@ pub fn prepare<'a>(
 ) -> Result<Kernel<'a>> {
     let missing = || Error::NoSuchKernel(name.to_owned());
     let signature = program.kernel(name).ok_or_else(missing)?;
-    let source = context.load_lazily(&program.bitcode)?;
-    let module = context.empty_module();
-    module.declare(
-        name,
-        source.function(name).ok_or_else(missing)?.content_type(),
-    );
-    module.link_needed(source)?;
+    let module = link::reached_from(context, program, slice::from_ref(signature))?;
     let function = module.function(name).ok_or_else(missing)?;
     link::internalize(&module, |each| each == function);
 
