@@ -34,9 +34,7 @@ fn place() -> Result<PathBuf> {
             ),
         }
     }
-    let base = files::variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
-    let base = base.or_else(|| Some(files::variable("HOME")?.join(".cache")));
-    let place = chosen.or(base.map(|base| base.join("clast")));
+    let place = chosen.or_else(|| files::user_directory("XDG_CACHE_HOME", ".cache"));
     place.context(
         "there is no cache, as none of CLAST_CACHE, XDG_CACHE_HOME and HOME names a directory",
     )

@@ -48,6 +48,13 @@ pub fn variable(name: &str) -> Option<PathBuf> {
     value.map(PathBuf::from)
 }
 
+/// clast's part of an XDG base directory, given its variable and its default in the home directory.
+pub fn user_directory(name: &str, default: &str) -> Option<PathBuf> {
+    let base = variable(name).filter(|path| path.is_absolute());
+    let base = base.or_else(|| Some(variable("HOME")?.join(default)))?;
+    Some(base.join("clast"))
+}
+
 /// A `CLAST_*` variable, with a leading `~/` expanded as the driver does.
 pub fn setting(name: &str) -> Option<PathBuf> {
     let path = variable(name)?;

@@ -6,6 +6,7 @@ mod files;
 mod install;
 mod run;
 mod trace;
+mod vendors;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

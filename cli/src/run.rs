@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Error, Result};
 use clast_client::offer_only;
 
-use crate::files;
+use crate::{files, vendors};
 
 #[derive(clap::Args)]
 pub struct Launch {
@@ -29,7 +29,13 @@ impl Launch {
     pub fn command(&self) -> Result<Command> {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]);
-        offer_only(&files::required(files::LIBRARY)?, &mut command);
+        let library = files::required(files::LIBRARY)?;
+        if let Some(directory) = vendors::naming_only(&library) {
+            command.env("OCL_ICD_VENDORS", directory);
+            command.env_remove("OCL_ICD_FILENAMES");
+        } else {
+            offer_only(&library, &mut command);
+        }
         if let Some(device) = &self.device {
             command.env("CLAST_DEVICE", device);
         }

@@ -82,7 +82,8 @@ pub fn loader() -> Result<&'static Loader> {
 /// Makes the library the command's only driver, with no file to clean up afterwards.
 ///
 /// ocl-icd takes a library in `OCL_ICD_VENDORS`. Khronos's loader takes it in `OCL_ICD_FILENAMES`,
-/// and finds no other driver because `OCL_ICD_VENDORS` is not a directory.
+/// and finds no other driver because `OCL_ICD_VENDORS` is not a directory. ocl-icd 2.3.5 reads both,
+/// and lists the platform twice.
 pub fn offer_only(library: &Path, command: &mut Command) {
     command.env("OCL_ICD_VENDORS", library);
     command.env("OCL_ICD_FILENAMES", library);

@@ -32,7 +32,7 @@ class Home:
     def run(self, *command, on_device=True, statuses=(0,), **variables):
         """Fails on an error in clast's log, a failed build or launch, or kernels that belie `on_device`."""
         # hashcat takes the home directory from the user's account, so HOME is not enough.
-        places = {f"XDG_{kind}_HOME": str(self.path / kind.lower()) for kind in ("CACHE", "CONFIG", "DATA")}
+        places = {f"XDG_{kind}_HOME": str(self.path / kind.lower()) for kind in ("CACHE", "CONFIG", "DATA", "STATE")}
         environment = os.environ | places | {"HOME": str(self.path), "CLAST_LOG": "warn"} | variables
         done = subprocess.run(
             [CLAST, "trace", "-o", "trace.json", "--", *map(str, command)],

@@ -44,7 +44,7 @@ pub fn check(report: &mut Report) -> Result<Option<PathBuf>> {
 pub fn suspect() -> String {
     let vendors = vendors();
     if files::variable("OCL_ICD_FILENAMES").is_some() {
-        "unset OCL_ICD_FILENAMES, which only Khronos's loader reads".into()
+        "unset OCL_ICD_FILENAMES, which ocl-icd before 2.3.5 ignores".into()
     } else if !vendors.is_dir() {
         "name a directory in OCL_ICD_VENDORS, as Khronos's loader needs".into()
     } else {

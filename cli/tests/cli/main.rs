@@ -36,6 +36,9 @@ fn clast_with(others: &[&str]) -> (TempDir, PathBuf) {
 /// Requires the exit status, and returns the standard output followed by the standard error.
 #[track_caller]
 fn expect(code: i32, command: &mut Command) -> String {
+    if command.get_envs().all(|(name, _)| name != "XDG_STATE_HOME") {
+        command.env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    }
     let output = command.output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(code), "{command:?}\n{text}");

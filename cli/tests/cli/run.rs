@@ -1,19 +1,41 @@
+use std::path::Path;
 use std::process::Command;
 
-use crate::{CLAST, assert_contains, built, clast_with, expect};
+use crate::{CLAST, assert_contains, built, clast_with, expect, scratch};
 
 #[test]
 fn the_program_gets_its_arguments_and_gives_its_status() {
-    let script = r#"printf '%s|' "$OCL_ICD_VENDORS" "$CLAST_DEVICE" "$@"; exit 7"#;
+    let script = r#"printf '%s|' "$CLAST_DEVICE" "$@"; exit 7"#;
     let mut command = Command::new(CLAST);
     command.args([
         "run", "--device", "RTX 40", "--", "sh", "-c", script, "sh", "--device", "$(a b)",
     ]);
-    let library = built("libclast.so");
-    assert_eq!(
-        expect(7, &mut command),
-        format!("{}|RTX 40|--device|$(a b)|", library.display())
-    );
+    assert_eq!(expect(7, &mut command), "RTX 40|--device|$(a b)|");
+}
+
+/// What a shell script prints under `clast run`, when another driver is on offer.
+fn run_with_state(state: &Path, script: &str) -> String {
+    let mut command = Command::new(CLAST);
+    command.env("XDG_STATE_HOME", state);
+    command.env("OCL_ICD_FILENAMES", "libother.so");
+    expect(0, command.args(["run", "--", "sh", "-c", script]))
+}
+
+#[test]
+fn loaders_are_given_the_library_once() {
+    let (state, library) = (scratch(), built("libclast.so"));
+    let print = r#"cat "$OCL_ICD_VENDORS"/*; printf %s "$OCL_ICD_FILENAMES""#;
+    let damage = r#"echo libother.so > "$OCL_ICD_VENDORS/clast.icd""#;
+    assert_eq!(Path::new(&run_with_state(state.path(), print)), library);
+    run_with_state(state.path(), damage);
+    assert_eq!(Path::new(&run_with_state(state.path(), print)), library);
+}
+
+#[test]
+fn with_nowhere_to_write_the_variables_name_the_library() {
+    let print = r#"printf '%s|' "$OCL_ICD_VENDORS" "$OCL_ICD_FILENAMES""#;
+    let expected = format!("{}|", built("libclast.so").display()).repeat(2);
+    assert_eq!(run_with_state(Path::new("/dev/null"), print), expected);
 }
 
 #[test]
