@@ -39,12 +39,22 @@ struct Host<'a, 'b> {
     read: extern "C" fn(&mut State<'a, 'b>, *const u8, usize, &mut FileContents) -> c_int,
     log: extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
     conflict: extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
+    cut_short: extern "C" fn(&mut State<'a, 'b>),
 }
 
 struct State<'a, 'b> {
     session: &'a mut Session<'b>,
     files: Files,
-    hidden: &'a mut BTreeSet<String>,
+    findings: &'a mut Findings,
+}
+
+/// What failed runs of Clang have shown.
+#[derive(Default)]
+struct Findings {
+    /// The built-ins that stand in the program's way.
+    hidden: BTreeSet<String>,
+    /// Whether a run gave up for too many errors.
+    cut_short: bool,
 }
 
 unsafe extern "C" {
@@ -96,35 +106,44 @@ fn run_leniently<'c>(
     options: &Options,
 ) -> Option<Module<'c>> {
     let start = session.log.len();
-    let mut hidden = BTreeSet::new();
-    let mut first_messages = None;
-    loop {
-        let (mut options, known) = (options.clone(), hidden.len());
-        for name in &hidden {
+    let mut findings = Findings::default();
+    if let Some(module) = run(session, context, source, options, &mut findings) {
+        return Some(module);
+    }
+    // Only these are about the program as it is written.
+    let mut messages = session.log.split_off(start);
+    let are_complete = !findings.cut_short;
+    let mut known = 0;
+    while findings.hidden.len() > known {
+        known = findings.hidden.len();
+        session.log.truncate(start);
+        let mut options = options.clone();
+        for name in &findings.hidden {
             let rename = format!("{name}={name}{SHADOWING_SUFFIX}");
             options.macros.push(Macro::Define(rename.into()));
             let note = format!("note: the program's '{name}' hides every built-in of that name\n");
             session.write_log(note.as_bytes());
         }
-        if let Some(module) = run(session, context, source, &options, &mut hidden) {
+        if let Some(module) = run(session, context, source, &options, &mut findings) {
             return Some(module);
         }
-        // Only the first run's messages are about the program as it is written.
-        let messages = first_messages.get_or_insert(session.log.split_off(start));
-        if hidden.len() == known {
-            session.log.append(messages);
-            return None;
-        }
     }
+    let last = session.log.split_off(start);
+    session.log.append(&mut messages);
+    // The errors that hiding mends may have crowded out the one that it does not.
+    if !are_complete {
+        let last = String::from_utf8_lossy(&last).replace(SHADOWING_SUFFIX, "");
+        session.write_log(last.as_bytes());
+    }
+    None
 }
 
-/// Adds to `hidden` the built-ins that stand in the program's way.
 fn run<'c>(
     session: &mut Session<'_>,
     context: &'c Context,
     source: &Source<'_>,
     options: &Options,
-    hidden: &mut BTreeSet<String>,
+    findings: &mut Findings,
 ) -> Option<Module<'c>> {
     let arguments: Vec<CString> = arguments::for_source(source, options, session.target);
     let pointers: Vec<_> = arguments.iter().map(|word| word.as_ptr()).collect();
@@ -132,13 +151,14 @@ fn run<'c>(
     let mut state = State {
         session,
         files,
-        hidden,
+        findings,
     };
     let host = Host {
         state: ptr::from_mut(&mut state),
         read: read_file,
         log: write_log,
         conflict: note_conflict,
+        cut_short: note_cut_short,
     };
     // SAFETY: the arguments and the state outlive the call, and only the callbacks touch the state.
     let raw = unsafe { clast_run_clang(context.raw(), pointers.as_ptr(), pointers.len(), &host) };
@@ -180,8 +200,12 @@ extern "C" fn note_conflict(state: &mut State<'_, '_>, name: *const u8, length: 
     // SAFETY: the shim passes a string's data and size.
     let name = String::from_utf8_lossy(unsafe { slice::from_raw_parts(name, length) });
     if library::overloads(&name) {
-        state.hidden.insert(name.into_owned());
+        state.findings.hidden.insert(name.into_owned());
     }
+}
+
+extern "C" fn note_cut_short(state: &mut State<'_, '_>) {
+    state.findings.cut_short = true;
 }
 
 /// Gives symbols the names by which other objects and the host know them. Mangled ones keep the

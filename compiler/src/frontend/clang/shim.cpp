@@ -26,6 +26,8 @@ struct Host {
   void (*log)(void *state, const char *text, size_t length);
   // Takes a name that has two meanings. If one is a built-in, the program's may hide it.
   void (*conflict)(void *state, const char *name, size_t length);
+  // Called if Clang gave up for too many errors.
+  void (*cutShort)(void *state);
 };
 
 namespace {
@@ -112,7 +114,10 @@ extern "C" LLVMModuleRef clast_run_clang(LLVMContextRef context, const char *con
   auto action = makeLenientAction(llvm::unwrap(context), [&](llvm::StringRef name) {
     host->conflict(host->state, name.data(), name.size());
   });
-  if (!compiler.ExecuteAction(*action))
+  if (!compiler.ExecuteAction(*action)) {
+    if (printer.getNumErrors() > invocation->getDiagnosticOpts().ErrorLimit)
+      host->cutShort(host->state);
     return nullptr;
+  }
   return llvm::wrap(action->takeModule().release());
 }

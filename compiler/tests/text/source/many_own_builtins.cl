@@ -7,6 +7,10 @@
 // FAIL: --options -DMISTAKE
 // CHECK: use of undeclared identifier 'mistake'
 // NOT: $own
+// FAIL: --options -DLATE_MISTAKE
+// CHECK: use of undeclared identifier 'mistake'
+// CHECK: no member named 'acos' in
+// NOT: $own
 
 #ifdef MISTAKE
 constant int first = mistake;
@@ -19,3 +23,8 @@ constant int exp2 = 1, fabs = 1, floor = 1, log = 1, log2 = 1, rint = 1, round =
 constant int sinh = 1, sqrt = 1, tan = 1, tanh = 1, trunc = 1;
 
 kernel void test(global int *out) { *out = min(*out, acos + trunc); }
+
+#ifdef LATE_MISTAKE
+constant int last = mistake;
+int member(struct pair { int a, b; } p) { return p.acos; }
+#endif
