@@ -32,6 +32,17 @@ fn loaders_are_given_the_library_once() {
 }
 
 #[test]
+fn other_users_can_find_the_library() {
+    let state = scratch();
+    let script =
+        r#"umask 077; "$0" run -- true; find "$XDG_STATE_HOME/clast" -printf '%y%m\n' | sort -u"#;
+    let mut command = Command::new("sh");
+    command.env("XDG_STATE_HOME", state.path());
+    command.args(["-ec", script, CLAST]);
+    assert_eq!(expect(0, &mut command), "d755\nf644\n");
+}
+
+#[test]
 fn with_nowhere_to_write_the_variables_name_the_library() {
     let print = r#"printf '%s|' "$OCL_ICD_VENDORS" "$OCL_ICD_FILENAMES""#;
     let expected = format!("{}|", built("libclast.so").display()).repeat(2);
