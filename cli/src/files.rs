@@ -1,11 +1,15 @@
 //! Where clast's files are. In a build, a tarball and an installation alike they lie side by side.
 
+use std::env;
 use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
 
 pub const LIBRARY: &str = "libclast.so";
 pub const COMPILER: &str = "clast-cc";
@@ -40,6 +44,15 @@ pub fn required(name: &str) -> Result<PathBuf> {
 pub fn library_in(icd: &Path) -> Option<PathBuf> {
     let text = fs::read(icd).ok()?;
     Some(OsStr::from_bytes(text.strip_suffix(b"\n").unwrap_or(&text)).into())
+}
+
+/// Writes a file under another name and renames it, so that running programs keep the old one.
+pub fn replace(path: &Path, mode: u32, mut contents: impl Read) -> io::Result<()> {
+    let mut file = NamedTempFile::new_in(path.with_file_name(""))?;
+    io::copy(&mut contents, file.as_file_mut())?;
+    (file.as_file()).set_permissions(Permissions::from_mode(mode))?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// An environment variable that is set and not empty, as a path.

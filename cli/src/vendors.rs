@@ -4,12 +4,10 @@
 //! as another user, so everyone can read it.
 
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
 
 use crate::files::{self, ICD};
 
@@ -37,9 +35,5 @@ fn write_icd(base: &Path, directory: &Path, library: &Path) -> io::Result<()> {
     for each in (directory.ancestors()).take_while(|each| each.starts_with(base)) {
         fs::set_permissions(each, Permissions::from_mode(0o755))?;
     }
-    let mut file = NamedTempFile::new_in(directory)?;
-    file.write_all(library.as_os_str().as_bytes())?;
-    fs::set_permissions(&file, Permissions::from_mode(0o644))?;
-    file.persist(directory.join(ICD))?;
-    Ok(())
+    files::replace(&directory.join(ICD), 0o644, library.as_os_str().as_bytes())
 }

@@ -1,14 +1,13 @@
 //! Makes an installation's files and keeps a record of them, so that exactly those can be removed.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 use crate::files;
 
@@ -53,20 +52,11 @@ impl Record {
         fs::create_dir_all(&real).with_context(|| cannot("create", &real))
     }
 
-    /// Writes a file under another name and renames it, so that running programs keep the old one.
-    pub fn write(&mut self, path: &Path, mode: u32, mut contents: impl Read) -> Result<()> {
+    pub fn write(&mut self, path: &Path, mode: u32, contents: impl Read) -> Result<()> {
         let directory = path.parent().context("a file without a directory")?;
         self.make_directory(directory)?;
         let real = staged(path);
-        let mut write = || -> io::Result<()> {
-            let mut file = NamedTempFile::new_in(staged(directory))?;
-            io::copy(&mut contents, file.as_file_mut())?;
-            file.as_file()
-                .set_permissions(Permissions::from_mode(mode))?;
-            file.persist(&real)?;
-            Ok(())
-        };
-        write().with_context(|| cannot("write", &real))?;
+        files::replace(&real, mode, contents).with_context(|| cannot("write", &real))?;
         self.files.insert(path.into());
         Ok(())
     }
