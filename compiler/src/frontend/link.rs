@@ -41,10 +41,7 @@ pub fn join<'a>(
     {
         // No other input can need the rest, so it is not even read.
         let source = context.load_lazily(&input.bitcode)?;
-        for kernel in kernels(&source) {
-            module.declare(&kernel.name(), kernel.content_type());
-        }
-        module.link_needed(source)?;
+        link_reached(&module, &kernels(&source), source)?;
     } else {
         let sources = (inputs.iter())
             .map(|input| Ok(context.load_lazily(&input.bitcode)?))
@@ -120,12 +117,20 @@ pub fn reached_from<'a>(
 ) -> Result<Module<'a>> {
     let source = context.load_lazily(&program.bitcode)?;
     let module = context.empty_module();
-    for KernelSignature { name, .. } in kernels {
-        let kernel = (source.function(name)).ok_or_else(|| Error::NoSuchKernel(name.clone()))?;
-        module.declare(name, kernel.content_type());
-    }
-    module.link_needed(source)?;
+    let find = |KernelSignature { name, .. }: &KernelSignature| {
+        (source.function(name)).ok_or_else(|| Error::NoSuchKernel(name.clone()))
+    };
+    let kernels = kernels.iter().map(find).collect::<Result<Vec<_>>>()?;
+    link_reached(&module, &kernels, source)?;
     Ok(module)
+}
+
+/// Moves these kernels of `source`, and what they reach, into `module`.
+fn link_reached(module: &Module<'_>, kernels: &[Value], source: Module<'_>) -> Result<()> {
+    for kernel in kernels {
+        module.declare(&kernel.name(), kernel.content_type());
+    }
+    Ok(module.link_needed(source)?)
 }
 
 /// Makes every definition internal but for the functions that `is_kept`.
