@@ -14,7 +14,7 @@ use rspirv::binary::Disassemble;
 
 use crate::frontend::{self, Session, kernel};
 use crate::llvm::{self, Context};
-use crate::{backend, import};
+use crate::lower;
 
 const SPIRV_MAGIC: [u8; 4] = rspirv::spirv::MAGIC_NUMBER.to_le_bytes();
 
@@ -92,7 +92,7 @@ pub enum Error {
     #[error(transparent)]
     Front(#[from] frontend::Error),
     #[error(transparent)]
-    Back(#[from] backend::Error),
+    Back(#[from] clast_backend::Error),
     #[error("{1}\nnote: in kernel '{0}'")]
     InKernel(String, Box<Error>),
 }
@@ -201,11 +201,11 @@ impl Command {
         let kernel = kernel::prepare(&context, program, name, target)?;
         match self.emit {
             Stage::Llvm => return Ok(write!(out, "{}", kernel.module)?),
-            Stage::Ir => return Ok(write!(out, "{}", import::import(&kernel)?)?),
-            Stage::Legal => return Ok(write!(out, "{}", backend::legalize(&kernel)?.0)?),
+            Stage::Ir => return Ok(write!(out, "{}", lower::to_ir(&kernel)?)?),
+            Stage::Legal => return Ok(write!(out, "{}", lower::to_legal_ir(&kernel)?.0)?),
             _ => {}
         }
-        let mut shader = backend::lower(kernel)?;
+        let mut shader = lower::to_shader(kernel)?;
         let spirv = std::mem::take(&mut shader.spirv);
         if let Some(directory) = &self.output {
             let path = directory.join(format!("{}.spv", name.replace('/', "_")));

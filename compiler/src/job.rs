@@ -5,9 +5,9 @@ use std::fmt::Display;
 use clast_binary::program::Program;
 use clast_binary::protocol::{Job, Outcome, Request, Response};
 
-use crate::backend;
 use crate::frontend::{self, Session, kernel};
 use crate::llvm::Context;
+use crate::lower;
 
 /// What messages call a source that the driver sent.
 const SOURCE_NAME: &str = "<source>";
@@ -17,7 +17,7 @@ enum Error {
     #[error(transparent)]
     Front(#[from] frontend::Error),
     #[error(transparent)]
-    Back(#[from] backend::Error),
+    Back(#[from] clast_backend::Error),
 }
 
 pub fn run(request: &Request) -> Response {
@@ -50,7 +50,7 @@ fn outcome(session: &mut Session<'_>, request: &Request) -> Result<Outcome, Erro
         Job::Lower { program, kernel } => {
             let context = Context::new();
             let kernel = kernel::prepare(&context, program, kernel, &request.target)?;
-            Outcome::Shader(backend::lower(kernel)?)
+            Outcome::Shader(lower::to_shader(kernel)?)
         }
     })
 }

@@ -1,15 +1,13 @@
 //! The compiler from OpenCL C to Vulkan SPIR-V.
 
-mod backend;
 mod command;
 mod frontend;
 mod import;
-mod ir;
 mod job;
 mod llvm;
-mod passes;
+mod lower;
 mod server;
-mod spirv;
+mod symbols;
 
 use std::process::ExitCode;
 use std::thread;

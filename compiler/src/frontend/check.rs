@@ -5,11 +5,10 @@ use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::convergence::NEVER;
-use super::kernel::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, builtin_for_intrinsic};
-use super::mangle::plain_name;
 use super::{Error, Fault, Result, library};
 use crate::import::{translates_atomic, translates_intrinsic};
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value};
+use crate::symbols::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, plain_name};
 
 /// How many faults are reported.
 const MAX_FAULTS: usize = 20;
@@ -145,7 +144,7 @@ fn is_known_intrinsic(function: Value) -> bool {
     // The passes answer `llvm.objectsize`.
     name.starts_with("llvm.objectsize.")
         || translates_intrinsic(&name)
-        || builtin_for_intrinsic(function).is_some()
+        || library::builtin_for_intrinsic(function).is_some()
 }
 
 fn unsupported(instruction: Value) -> Option<String> {

@@ -14,8 +14,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::mangle::plain_name;
 use crate::llvm::{Module, Observed, Opcode, Space, Value};
+use crate::symbols::plain_name;
 
 /// The function that gives the jump's condition.
 pub const NEVER: &str = "__clast_never";

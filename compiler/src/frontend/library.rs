@@ -7,7 +7,8 @@ use std::collections::btree_map::Entry;
 
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Module, Place, Result, Value};
+use super::mangle::{Parameter, mangle};
+use crate::llvm::{Module, Place, Result, TypeKind, Value};
 
 static MODULES: &[&[u8]] = &include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
@@ -85,12 +86,29 @@ fn lines_from(key: &str) -> &'static str {
     &SYMBOLS[low..]
 }
 
+/// The scalar built-in for an intrinsic such as `llvm.sin.f32`, which `__builtin_sinf` gives.
+pub fn builtin_for_intrinsic(function: Value) -> Option<String> {
+    let result = function
+        .is_function()
+        .then(|| function.content_type().result())?;
+    let (TypeKind::Float { bits }, true) = (result.lane().kind(), function.is_intrinsic()) else {
+        return None;
+    };
+    let parameters = function.parameters().into_iter();
+    let parameters =
+        parameters.map(|each| (each.ty() == result).then_some(Parameter::Float { bits }));
+    let name = mangle(
+        function.name().split('.').nth(1)?,
+        &parameters.collect::<Option<Vec<_>>>()?,
+    );
+    defines(&name).then_some(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::frontend::kernel::SAMPLER_LITERAL;
-    use crate::frontend::mangle::plain_name;
     use crate::llvm::Context;
+    use crate::symbols::{SAMPLER_LITERAL, plain_name};
 
     #[test]
     fn the_index_finds_every_function_and_no_other() {

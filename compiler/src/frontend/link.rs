@@ -7,9 +7,9 @@ use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
 
-use super::kernel::BODY_PREFIX;
 use super::{Error, Result, check, data, signature};
 use crate::llvm::{Context, Linkage, Module, Space, Value};
+use crate::symbols::BODY_PREFIX;
 
 /// C++ runs these before a kernel uses the program's variables.
 const CONSTRUCTORS: &str = "llvm.global_ctors";

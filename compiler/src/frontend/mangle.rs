@@ -48,16 +48,6 @@ pub fn mangle(name: &str, parameters: &[Parameter]) -> String {
     mangler.text
 }
 
-/// The name in the source of a function that may be overloaded.
-pub fn plain_name(symbol: &str) -> &str {
-    let unmangled = symbol.strip_prefix("_Z").and_then(|rest| {
-        let rest = rest.strip_prefix('L').unwrap_or(rest);
-        let (length, rest) = rest.split_at(rest.find(|digit: char| !digit.is_ascii_digit())?);
-        rest.get(..length.parse().ok()?)
-    });
-    unmangled.unwrap_or(symbol)
-}
-
 struct Mangler {
     text: String,
     /// The types that a later mention abbreviates to their index. No built-in has more than ten.

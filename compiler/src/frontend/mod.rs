@@ -9,7 +9,7 @@ mod il;
 pub mod kernel;
 mod library;
 mod link;
-pub mod mangle;
+mod mangle;
 mod semantics;
 mod signature;
 

@@ -1,12 +1,12 @@
 //! Reads a kernel's arguments from the argument block.
 
+use clast_backend::Error;
+use clast_backend::ir::{Access, Field, Flexible, Op, Place, Scalar, Size, Space, Value, Values};
 use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, SamplerSource};
 use clast_binary::signature::ArgumentKind;
 use smallvec::smallvec;
 
 use super::{Importer, Node, image, types};
-use crate::backend::Error;
-use crate::ir::{Access, Field, Flexible, Op, Place, Scalar, Size, Space, Value, Values};
 
 impl Importer<'_, '_> {
     pub(super) fn kernel_arguments(&mut self, kernel: Node) -> Result<(), Error> {

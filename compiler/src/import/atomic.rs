@@ -1,12 +1,12 @@
 //! Imports atomics: the built-ins' primitives, and LLVM's own instructions.
 
+use clast_backend::Error;
+use clast_backend::ir::{Field, Op, Scalar, Spv, Type, Value, Values};
 use llvm_sys::LLVMAtomicOrdering;
 use llvm_sys::LLVMOpcode::{self, *};
 use rspirv::spirv::{MemorySemantics, Scope};
 
 use super::{Importer, Node, types};
-use crate::backend::Error;
-use crate::ir::{Field, Op, Scalar, Spv, Type, Value, Values};
 
 pub fn translates_atomic(update: Node) -> bool {
     operation(update).is_some()

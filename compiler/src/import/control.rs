@@ -1,11 +1,11 @@
 //! Imports a function's blocks, phis and terminators.
 
+use clast_backend::Error;
+use clast_backend::ir::{BlockId, Cfg, Choice, Jump, Spv, Type, Unroll, Value};
 use llvm_sys::LLVMOpcode::{LLVMBr, LLVMPHI, LLVMRet, LLVMSwitch, LLVMUnreachable};
 use rustc_hash::FxHashMap;
 
 use super::{Importer, Node, types};
-use crate::backend::Error;
-use crate::ir::{BlockId, Cfg, Choice, Jump, Spv, Type, Unroll, Value};
 use crate::llvm::Block;
 
 #[derive(Default)]

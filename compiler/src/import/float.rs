@@ -3,14 +3,14 @@
 //! Multiplications are fused with additions here, where the source allows it. All else is marked
 //! exact, since a Vulkan driver that may contract may also reassociate.
 
+use clast_backend::Error;
+use clast_backend::ir::{Builder, Glsl, Op, Scalar, Spv, Value, Values, mask};
 use llvm_sys::LLVMOpcode::{self, *};
 use llvm_sys::LLVMRealPredicate::*;
 use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReassoc};
 
 use super::integer::Int;
 use super::{Importer, Node, types};
-use crate::backend::Error;
-use crate::ir::{Builder, Glsl, Op, Scalar, Spv, Value, Values, mask};
 
 fn is_contractible_sum(node: Node) -> bool {
     (node.is(LLVMFAdd) || node.is(LLVMFSub)) && node.has_fast_math_flag(LLVMFastMathAllowContract)

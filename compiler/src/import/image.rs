@@ -3,15 +3,14 @@
 //! Vulkan binds each of these by itself. As a value, one is only its *identity*: a number that says
 //! which argument or literal it is. Where that is not a constant, each use branches on it.
 
+use clast_backend::Error;
+use clast_backend::ir::{ImageOp, Op, Scalar, Spv, Type, Value, Values};
 use clast_binary::shader::{ImageProperty, Input, SamplerSource, Specialization};
 use llvm_sys::LLVMOpcode::LLVMPHI;
 use smallvec::smallvec;
 
-use super::primitive::unknown;
-use super::{Importer, Node, types};
-use crate::backend::Error;
-use crate::frontend::kernel::SAMPLER_LITERAL;
-use crate::ir::{ImageOp, Op, Scalar, Spv, Type, Value, Values};
+use super::{Importer, Node, types, unknown};
+use crate::symbols::SAMPLER_LITERAL;
 
 /// In the order of `CLAST_IMAGE_*` in `primitives.h`.
 const IMAGE_PROPERTIES: [ImageProperty; 6] = [

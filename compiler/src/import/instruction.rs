@@ -1,12 +1,12 @@
 //! Imports an instruction or a constant expression.
 
+use clast_backend::Error;
+use clast_backend::ir::{Builder, Field, Op, Scalar, Size, Space, Spv, Type, Value, Values};
 use llvm_sys::LLVMOpcode::*;
 use smallvec::smallvec;
 
 use super::integer::{Int, comparison};
 use super::{Importer, Node, Ty, types};
-use crate::backend::Error;
-use crate::ir::{Builder, Field, Op, Scalar, Size, Space, Spv, Type, Value, Values};
 use crate::llvm::TypeKind;
 
 impl Importer<'_, '_> {

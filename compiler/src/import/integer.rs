@@ -1,10 +1,11 @@
 //! Integer arithmetic at any width, on the widths that Vulkan has.
 
+use clast_backend::Error;
+use clast_backend::ir::{
+    Builder, Field, Glsl, Op, Scalar, Spv, Value, Values, comparison_with_sign, mask,
+};
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
 use smallvec::smallvec;
-
-use crate::backend::Error;
-use crate::ir::{Builder, Field, Glsl, Op, Scalar, Spv, Value, Values, comparison_with_sign, mask};
 
 /// An integer in limbs of 64 bits, least significant first. The last limb has the type that
 /// [`Scalar::integer`] gives for the bits that remain, and its unused bits are zero.

@@ -1,10 +1,10 @@
 //! The integer functions that LLVM has intrinsics for, at any width.
 
+use clast_backend::Error;
+use clast_backend::ir::{Builder, Field, Glsl, Scalar, Spv, Value, Values};
 use llvm_sys::LLVMOpcode;
 
 use super::integer::Int;
-use crate::backend::Error;
-use crate::ir::{Builder, Field, Glsl, Scalar, Spv, Value, Values};
 
 pub fn absolute(b: &mut Builder, x: &Int) -> Int {
     if let Some(value) = x.native() {

@@ -1,5 +1,7 @@
 //! Expands LLVM's intrinsics.
 
+use clast_backend::Error;
+use clast_backend::ir::{Builder, Glsl, Op, Scalar, Spv, Value, Values, comparison_with_sign};
 use smallvec::smallvec;
 
 use super::integer::Int;
@@ -7,8 +9,6 @@ use super::integer_functions::{
     absolute, count_bits, funnel_shift, overflowing, reverse_bits, saturating, swap_bytes,
 };
 use super::{Importer, Node, float, types};
-use crate::backend::Error;
-use crate::ir::{Builder, Glsl, Op, Scalar, Spv, Value, Values, comparison_with_sign};
 
 /// A text is the word of the intrinsic's name that tells it from its kin.
 enum Intrinsic<'a> {

@@ -1,10 +1,10 @@
 //! Imports private variables, address arithmetic, loads and stores.
 
+use clast_backend::Error;
+use clast_backend::ir::{Access, Field, Op, Place, Scalar, Size, Space, Type, Value, Values};
 use llvm_sys::LLVMOpcode::LLVMLoad;
 
 use super::{Importer, Node, Ty, types};
-use crate::backend::Error;
-use crate::ir::{Access, Field, Op, Place, Scalar, Size, Space, Type, Value, Values};
 use crate::llvm::TypeKind;
 
 /// The widest access that GPUs have.

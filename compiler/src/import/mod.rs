@@ -15,30 +15,34 @@ mod primitive;
 mod transfer;
 mod types;
 
+use clast_backend::Error;
+use clast_backend::ir::{
+    Builder, FunctionId, Module, Op, Scalar, Size, Space, Spv, Value, Values, Variable,
+};
+use clast_binary::signature::Argument;
 use llvm_sys::LLVMValueKind::*;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use self::integer::Int;
-use crate::backend::Error;
-use crate::frontend::kernel::Kernel;
-use crate::ir::{
-    Builder, FunctionId, Module, Op, Scalar, Size, Space, Spv, Value, Values, Variable,
-};
 use crate::llvm::{self, Type as Ty, Value as Node};
 
 pub use atomic::translates_atomic;
 pub use intrinsic::translates_intrinsic;
 
 /// Imports the kernel and all that it calls.
-pub fn import(kernel: &Kernel<'_>) -> Result<Module, Error> {
+pub fn import(
+    source: &llvm::Module<'_>,
+    kernel: Node,
+    arguments: &[Argument],
+) -> Result<Module, Error> {
     let mut shared = Shared {
         module: Module {
-            arguments: kernel.signature.arguments.clone(),
+            arguments: arguments.to_vec(),
             ..Module::default()
         },
-        source: &kernel.module,
-        functions: vec![kernel.function],
+        source,
+        functions: vec![kernel],
         function_ids: FxHashMap::default(),
         globals: FxHashMap::default(),
         scratch: None,
@@ -58,6 +62,10 @@ pub fn import(kernel: &Kernel<'_>) -> Result<Module, Error> {
         shared.module.functions.push(function);
     }
     Ok(shared.module)
+}
+
+fn unknown(name: &str) -> Error {
+    Error::unsupported(format!("the function `{name}`"))
 }
 
 /// What the functions of a module share.

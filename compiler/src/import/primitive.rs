@@ -1,22 +1,17 @@
 //! Imports calls of the functions that `builtins/primitives.h` describes.
 
+use clast_backend::Error;
+use clast_backend::ir::{Flexible, Op, Scalar, Size, Space, Type, Value, Values};
 use clast_binary::shader::{Input, Specialization};
 use rspirv::grammar::{ExtInstOp, GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE};
 use rspirv::spirv::{BuiltIn, Op as Spv};
 use smallvec::smallvec;
 
-use super::{Importer, Node, image, types};
-use crate::backend::Error;
-use crate::frontend::kernel::SAMPLER_LITERAL;
-use crate::frontend::mangle::plain_name;
-use crate::ir::{Flexible, Op, Scalar, Size, Space, Type, Value, Values};
+use super::{Importer, Node, image, types, unknown};
 use crate::llvm::TypeKind;
+use crate::symbols::{SAMPLER_LITERAL, plain_name};
 
 const SCRATCH_BYTES_PER_WORK_ITEM: u32 = 8;
-
-pub fn unknown(name: &str) -> Error {
-    Error::unsupported(format!("the function `{name}`"))
-}
 
 impl Importer<'_, '_> {
     pub(super) fn primitive(&mut self, call: Node, symbol: &str) -> Result<Values, Error> {

@@ -1,9 +1,10 @@
 //! Expands block copies and fills.
 
+use clast_backend::Error;
+use clast_backend::ir::{Jump, Op, Scalar, Spv, Type, Value};
+
 use super::memory::{Cursor, WIDEST_ACCESS, pieces};
 use super::{Importer, Node};
-use crate::backend::Error;
-use crate::ir::{Jump, Op, Scalar, Spv, Type, Value};
 
 /// A block copy or fill of more accesses than this becomes a loop.
 const UNROLLED_ACCESSES: u64 = 128;

@@ -1,9 +1,10 @@
 //! LLVM's types as lists of scalars.
 
+use clast_backend::Error;
+use clast_backend::ir::{Scalar, Space};
+
 use super::Ty;
 use super::integer::limb_widths;
-use crate::backend::Error;
-use crate::ir::{Scalar, Space};
 use crate::llvm::TypeKind;
 
 /// The scalars that hold a value of this type: an aggregate's members and a vector's lanes in

@@ -1,7 +1,8 @@
 //! LLVM's instructions.
 
-use std::{fmt, slice};
+use std::slice;
 
+use clast_backend::Location;
 use llvm_sys::core::*;
 use llvm_sys::{
     LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMFastMathFlags, LLVMIntPredicate, LLVMRealPredicate,
@@ -10,18 +11,6 @@ use llvm_sys::{
 use super::symbol::{attribute_kind, metadata_kind};
 use super::value::text;
 use super::{Block, Opcode, Place, Type, Value};
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Location {
-    pub file: String,
-    pub line: u32,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}", self.file, self.line)
-    }
-}
 
 /// Instructions, and constants made of others.
 impl Value {

@@ -37,12 +37,12 @@ use llvm_sys::{LLVMDiagnosticSeverity, bit_reader, bit_writer, ir_reader, linker
 
 pub use builder::Builder;
 pub use flow::Observed;
-pub use instruction::Location;
 pub use symbol::{Linkage, Place};
 pub use types::{Type, TypeKind};
 pub use value::{Block, Opcode, Value};
 
-pub use crate::ir::Space;
+pub use clast_backend::Location;
+pub use clast_backend::ir::Space;
 
 /// What LLVM said.
 #[derive(Debug, thiserror::Error)]

@@ -2,18 +2,10 @@
 
 use rspirv::spirv::{Decoration, FPFastMathMode, Op};
 
-use super::builtin::Argument;
+use super::builtin::{Argument, rounding_suffix};
 use super::types::{LONG, Type, Value};
 use super::words::Instruction;
-use super::{Id, Problem, Reader, Result};
-
-/// By SPIR-V's `FPRoundingMode`.
-const ROUNDING_SUFFIXES: [&str; 4] = ["_rte", "_rtz", "_rtp", "_rtn"];
-
-pub fn rounding_suffix(mode: u32) -> Result<&'static str> {
-    let suffix = ROUNDING_SUFFIXES.get(mode as usize).copied();
-    suffix.ok_or_else(|| Problem::invalid(format!("{mode} is not a rounding mode")))
-}
+use super::{Id, Reader, Result};
 
 impl Reader<'_> {
     pub fn arithmetic(

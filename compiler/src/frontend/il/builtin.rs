@@ -3,13 +3,12 @@
 use rspirv::grammar::OPENCL_STD_100_INSTRUCTION_TABLE;
 use rspirv::spirv::{Op, Scope};
 
-use super::arithmetic::rounding_suffix;
 use super::types::{INT, LONG, Type, Value};
 use super::words::Instruction;
 use super::{Problem, Reader, Result, list, quoted};
-use crate::frontend::kernel::PRINTF;
 use crate::frontend::library;
 use crate::frontend::mangle::{Parameter, Qualifier, mangle};
+use crate::symbols::PRINTF;
 
 /// A value, and the type that the built-in's overload gives it.
 #[derive(Clone)]
@@ -19,6 +18,14 @@ impl Argument {
     pub fn of(value: &Value, signed: bool) -> Result<Self> {
         Ok(Self(value.clone(), value.ty.parameter(signed)?))
     }
+}
+
+/// By SPIR-V's `FPRoundingMode`.
+const ROUNDING_SUFFIXES: [&str; 4] = ["_rte", "_rtz", "_rtp", "_rtn"];
+
+pub fn rounding_suffix(mode: u32) -> Result<&'static str> {
+    let suffix = ROUNDING_SUFFIXES.get(mode as usize).copied();
+    suffix.ok_or_else(|| Problem::invalid(format!("{mode} is not a rounding mode")))
 }
 
 impl Reader<'_> {

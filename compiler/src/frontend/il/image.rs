@@ -6,7 +6,7 @@ use super::builtin::Argument;
 use super::types::{INT, Image, LONG, Type, Value};
 use super::words::Instruction;
 use super::{Problem, Reader, Result};
-use crate::frontend::kernel::SAMPLER_LITERAL;
+use crate::symbols::SAMPLER_LITERAL;
 
 /// OpenCL's first channel order and channel type, which are both 0 in SPIR-V.
 const CL_R: u32 = 0x10b0;

@@ -28,8 +28,8 @@ use rspirv::spirv::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::kernel::BODY_PREFIX;
 use crate::llvm::{self, Context, Module};
+use crate::symbols::BODY_PREFIX;
 use function::Body;
 use types::{Type, Value};
 use words::Instruction;

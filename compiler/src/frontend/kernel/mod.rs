@@ -20,19 +20,9 @@ use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 
-use super::mangle::plain_name;
 use super::{Error, Result, convergence, data, library, link, semantics};
 use crate::llvm::{Context, Module, Opcode, Place, Space, Value};
-
-pub use operators::builtin_for_intrinsic;
-
-pub const PRINTF: &str = "printf";
-
-/// Clang calls this on the bits of a sampler that is written in the source.
-pub const SAMPLER_LITERAL: &str = "__translate_sampler_initializer";
-
-/// Clang moves a kernel's body to a function with this prefix, which other kernels can call.
-pub const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+use crate::symbols::{BODY_PREFIX, plain_name};
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 

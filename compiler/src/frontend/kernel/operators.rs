@@ -44,7 +44,7 @@ fn builtin_for(instruction: Value) -> Option<String> {
     };
     let bits = instruction.ty().bits();
     let name = match instruction.opcode()? {
-        LLVMCall => return builtin_for_intrinsic(instruction.callee()?),
+        LLVMCall => return library::builtin_for_intrinsic(instruction.callee()?),
         LLVMFDiv if !is_plain_division(instruction) => "__clast_divide",
         LLVMFRem => "fmod",
         LLVMUDiv | LLVMSDiv if bits > 64 => "__clast_divide",
@@ -66,24 +66,6 @@ fn builtin_for(instruction: Value) -> Option<String> {
 fn is_signed(instruction: Value) -> bool {
     use Opcode::*;
     matches!(instruction.opcode(), Some(LLVMSDiv | LLVMSRem | LLVMSIToFP))
-}
-
-/// The scalar built-in for an intrinsic such as `llvm.sin.f32`, which `__builtin_sinf` gives.
-pub fn builtin_for_intrinsic(function: Value) -> Option<String> {
-    let result = function
-        .is_function()
-        .then(|| function.content_type().result())?;
-    let (TypeKind::Float { bits }, true) = (result.lane().kind(), function.is_intrinsic()) else {
-        return None;
-    };
-    let parameters = function.parameters().into_iter();
-    let parameters =
-        parameters.map(|each| (each.ty() == result).then_some(Parameter::Float { bits }));
-    let name = mangle(
-        function.name().split('.').nth(1)?,
-        &parameters.collect::<Option<Vec<_>>>()?,
-    );
-    library::defines(&name).then_some(name)
 }
 
 fn is_plain_division(division: Value) -> bool {

@@ -6,9 +6,9 @@
 use clast_binary::shader::{PrintfArgument, PrintfCall};
 use rustc_hash::FxHashSet;
 
-use super::PRINTF;
 use crate::frontend::{Error, Result};
 use crate::llvm::{Builder, Module, Opcode, Place, Space, Type, TypeKind, Value};
+use crate::symbols::PRINTF;
 
 /// Returns the address of a record of so many bytes, or null if the buffer is full.
 const RESERVE: &str = "__clast_printf_reserve";

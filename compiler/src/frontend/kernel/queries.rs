@@ -4,11 +4,10 @@
 use clast_binary::signature::KernelSignature;
 use clast_binary::target::{FloatSupport, Target};
 
-use super::SAMPLER_LITERAL;
-use crate::frontend::mangle::plain_name;
 use crate::frontend::semantics::Semantics;
 use crate::frontend::{Error, Result};
 use crate::llvm::{Builder, Module, Value};
+use crate::symbols::{SAMPLER_LITERAL, plain_name};
 
 enum Answer {
     Always(u64),

@@ -15,8 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::inline::{call_order, is_handle, passes_handles};
 use super::lending::Lending;
 use crate::frontend::Result;
-use crate::frontend::mangle::plain_name;
 use crate::llvm::{Block, Builder, Module, Opcode, TypeKind, Value};
+use crate::symbols::plain_name;
 
 /// The instructions that a kernel may come to with every call inlined, before calls are shared.
 const LIMIT: u64 = 60_000;

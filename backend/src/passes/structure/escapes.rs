@@ -1,7 +1,7 @@
 //! Finds the temporaries whose definitions may no longer dominate their uses once control flow is
 //! structured, since a break out of several constructs passes through the merge blocks of all.
 
-use super::structure::{ConstructId, Node};
+use super::{ConstructId, Node};
 use crate::ir::{Function, Temp, Value};
 
 /// By temporary.

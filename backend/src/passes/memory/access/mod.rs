@@ -1,10 +1,12 @@
 //! Turns one load, store or atomic into the accesses that Vulkan has.
 
-use super::atomic::relaxed;
-use super::memory::{is_in, scale};
+mod atomic;
+
+use self::atomic::relaxed;
+use super::address::{is_in, scale};
 use super::provenance::overlaps;
 use super::storage::{ClassPlan, Form, Plan, StorageId, granule};
-use crate::backend::Error;
+use crate::error::Error;
 use crate::ir::{
     Access, Array, Builder, Home, Op, Place, Scalar, Space, Spv, Type, Value, Values, mask,
 };
@@ -129,7 +131,7 @@ impl Memory<'_> {
         }
     }
 
-    pub(super) fn push(
+    fn push(
         &mut self,
         op: Op,
         access: Access,
@@ -249,7 +251,7 @@ impl Memory<'_> {
         self.b.binary(Spv::IAdd, base, whole)
     }
 
-    pub(super) fn in_storage(&mut self, request: Request<'_>, spot: Spot) -> Result<Values, Error> {
+    fn in_storage(&mut self, request: Request<'_>, spot: Spot) -> Result<Values, Error> {
         let Request { op, ty, .. } = request;
         let storage = &self.plan.storages[spot.storage];
         if let (Op::Atomic(atomic, _), Space::Private) = (op, storage.space) {

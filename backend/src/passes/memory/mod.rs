@@ -1,15 +1,18 @@
 //! Rewrites each instance of a function with its pointers in the form that the plan gives them.
-//!
-//! The address of a private or local variable has a tag for its space in the top byte, which no
-//! device address has, then its storage's number, and the offset in the low half.
+
+mod access;
+mod address;
+mod provenance;
+mod storage;
 
 use clast_binary::shader::Shader;
 use clast_binary::target::Target;
 
-use super::access::Memory;
-use super::provenance::{ClassId, InstanceId, Provenance};
-use super::storage::{self, ClassPlan, Form, Plan, Position, StorageId};
-use crate::backend::Error;
+use self::access::Memory;
+use self::address::{is_in, scale, tag};
+use self::provenance::{ClassId, InstanceId, Provenance};
+use self::storage::{ClassPlan, Form, Plan, Position, StorageId};
+use crate::error::Error;
 use crate::ir::{
     Array, Builder, Cfg, Function, Instruction, Jump, Module, Op, Scalar, Space, Spv, Temp, Type,
     Value, Values, comparison_with_sign,
@@ -17,28 +20,6 @@ use crate::ir::{
 
 /// Null, for a pointer that is an offset.
 const NULL_OFFSET: u32 = 1 << 31;
-
-fn tag(space: Space) -> u64 {
-    match space {
-        Space::Local => 0x4c,
-        _ => 0x50,
-    }
-}
-
-/// Whether an address lies in private or in local memory.
-pub fn is_in(b: &mut Builder, address: Value, space: Space) -> Value {
-    let top = b.immediate(Spv::ShiftRightLogical, address, 56);
-    let top = b.resize(top, Scalar::I32);
-    b.compare(Spv::IEqual, top, top.like(tag(space)))
-}
-
-/// Multiplies by a constant, with a shift where that will do.
-pub fn scale(b: &mut Builder, value: Value, factor: u64) -> Value {
-    match factor.is_power_of_two() && factor.ilog2() < value.scalar().bits() {
-        true => b.immediate(Spv::ShiftLeftLogical, value, factor.ilog2().into()),
-        false => b.immediate(Spv::IMul, value, factor),
-    }
-}
 
 pub fn lower_memory(module: &Module, target: &Target) -> Result<(Module, Shader), Error> {
     let provenance = Provenance::new(module);

@@ -2,8 +2,8 @@
 
 use rspirv::spirv::Scope;
 
-use super::access::{Memory, Request, Spot};
-use crate::backend::Error;
+use super::{Memory, Request, Spot};
+use crate::error::Error;
 use crate::ir::{Access, Builder, Glsl, Jump, Op, Spv, Type, Value, Values};
 
 /// The scope and the semantics of an atomic on local memory that orders nothing.

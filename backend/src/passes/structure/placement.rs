@@ -1,6 +1,6 @@
 //! Decides after which block or loop each block stands once control flow is structured.
 
-use crate::backend::Error;
+use crate::error::Error;
 use crate::ir::{BlockId, Cfg, Function, Op};
 
 /// Where each block goes. The lists are in reverse postorder.

@@ -9,7 +9,7 @@ use rspirv::spirv::{
 
 use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
-use crate::backend::Error;
+use crate::error::Error;
 use crate::ir::{ImageOp, Instruction, Scalar, Spv, Type};
 
 impl FunctionEmitter<'_, '_> {

@@ -8,10 +8,13 @@
 //! Where that would nest too deeply, blocks stand in a row instead, each under a *guard* that tests
 //! whether the last jump was to it.
 
+mod escapes;
+mod placement;
+
 use std::collections::BTreeMap;
 
-use super::placement::Placement;
-use crate::backend::Error;
+use self::placement::Placement;
+use crate::error::Error;
 use crate::ir::{BlockId, Cfg, Choice, Function};
 
 /// How deeply branches nest, and how deeply scopes do. SPIR-V limits nesting, and lavapipe ignores
@@ -62,7 +65,7 @@ pub fn structure(function: &Function) -> Result<Structured, Error> {
         depth: 0,
     };
     let body = builder.sequence(Some(0), None);
-    let escapes = super::escapes::find(function, &body);
+    let escapes = escapes::find(function, &body);
     Ok(Structured { body, escapes })
 }
 

@@ -1,16 +1,10 @@
 //! Analyses and rewrites of the IR.
 
-mod access;
-mod atomic;
 mod dead;
 mod edit;
-mod escapes;
 mod memory;
-mod placement;
-mod provenance;
 mod roll;
 mod select;
-mod storage;
 pub mod structure;
 mod unroll;
 

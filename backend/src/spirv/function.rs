@@ -3,19 +3,34 @@
 //! Block parameters, and values that leave their construct, go through variables, which every
 //! driver turns back into registers.
 
+use std::collections::BTreeSet;
+
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::{FunctionControl, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
-use super::control::Construct;
 use super::writer::{Writer, ids, literal};
-use crate::backend::Error;
+use crate::error::Error;
 use crate::ir::{BlockId, Function, FunctionId, Instruction, Spv, Temp, Type, Value};
-use crate::passes::structure::structure;
+use crate::passes::structure::{ConstructId, structure};
 
 /// SPIR-V's limit. A function with more takes them all in one struct.
 const MAX_PARAMETERS: usize = 255;
+
+/// A loop or switch that is being emitted.
+pub struct Construct {
+    pub id: ConstructId,
+    pub merge: Word,
+    /// A loop's continue target.
+    pub repeat: Option<Word>,
+    /// The block and position just before it.
+    pub start: (usize, usize),
+    /// The exit codes that pass through it.
+    pub passing: BTreeSet<u32>,
+    /// Some work-items may have broken out of it, or gone on to its next round.
+    pub is_left: bool,
+}
 
 pub struct FunctionEmitter<'e, 'a> {
     pub e: &'e mut Emitter<'a>,

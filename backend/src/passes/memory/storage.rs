@@ -10,7 +10,7 @@ use clast_binary::signature::Access as Permission;
 use clast_binary::target::Target;
 
 use super::provenance::{Class, InstanceId, Provenance, RootId, Use, overlaps};
-use crate::backend::Error;
+use crate::error::Error;
 use crate::ir::{Flexible, Home, ImageOp, Layout, Module, Op, Scalar, Size, Space, Type};
 
 const MAX_LOCAL_BYTES: u64 = 1 << 30;

@@ -10,27 +10,13 @@ use std::collections::BTreeSet;
 use rspirv::dr::Operand;
 use rspirv::spirv::{LoopControl, SelectionControl, Word};
 
-use super::function::FunctionEmitter;
+use super::function::{Construct, FunctionEmitter};
 use super::writer::{ids, literal};
-use crate::backend::Error;
+use crate::error::Error;
 use crate::ir::{BlockId, Choice, Scalar, Spv, Unroll};
 use crate::passes::structure::{ConstructId, Node};
 
 const NO_EXIT: u32 = u32::MAX;
-
-/// A loop or switch that is being emitted.
-pub struct Construct {
-    id: ConstructId,
-    merge: Word,
-    /// A loop's continue target.
-    repeat: Option<Word>,
-    /// The block and position just before it.
-    start: (usize, usize),
-    /// The exit codes that pass through it.
-    passing: BTreeSet<u32>,
-    /// Some work-items may have broken out of it, or gone on to its next round.
-    is_left: bool,
-}
 
 impl FunctionEmitter<'_, '_> {
     pub fn sequence(&mut self, nodes: &[Node]) -> Result<(), Error> {

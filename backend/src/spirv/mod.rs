@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use self::function::FunctionEmitter;
 use self::writer::{Writer, ids, literal};
-use crate::backend::Error;
+use crate::error::Error;
 use crate::ir::{Home, Module, Op, Scalar, Spv};
 
 /// What the functions of a shader share.

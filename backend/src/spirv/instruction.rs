@@ -7,7 +7,7 @@ use rspirv::spirv::{Capability, Decoration, GroupOperation, Word};
 
 use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
-use crate::backend::Error;
+use crate::error::Error;
 use crate::ir::{Glsl, Instruction, Op, Scalar, Spv, Type, Value};
 
 impl FunctionEmitter<'_, '_> {
