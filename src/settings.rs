@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use clast_binary::quirks::Forced;
 use log::LevelFilter;
 
 pub struct Settings {
@@ -18,6 +19,7 @@ pub struct Settings {
     pub trace: Option<PathBuf>,
     /// Turn optional features off and clamp limits to Vulkan's minimums.
     pub minimal: bool,
+    pub quirks: Forced,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -36,7 +38,7 @@ pub enum DeviceChoice {
 /// Stores a variable's value, or says what was expected.
 type Setter = fn(&mut Settings, &OsStr) -> Result<(), &'static str>;
 
-const VARIABLES: [(&str, Setter); 6] = [
+const VARIABLES: [(&str, Setter); 7] = [
     ("CLAST_LOG", |settings, value| {
         let level = word(value).parse();
         settings.log = level.or(Err("off, error, warn, info or debug"))?;
@@ -83,6 +85,11 @@ const VARIABLES: [(&str, Setter); 6] = [
         };
         Ok(())
     }),
+    ("CLAST_QUIRKS", |settings, value| {
+        let forced = word(value).parse();
+        settings.quirks = forced.or(Err("names of quirks, as in +faults,-fuses_fma"))?;
+        Ok(())
+    }),
 ];
 
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -93,6 +100,7 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         cache: default_cache(),
         trace: None,
         minimal: false,
+        quirks: Forced::default(),
     };
     let mut complaints = Vec::new();
     for (name, set) in VARIABLES {

@@ -19,13 +19,13 @@ pub use spirv::emit;
 pub fn legalize(mut module: Module, target: &Target) -> Result<(Module, Shader), Error> {
     passes::remove_dead_code(&mut module);
     passes::flatten_switches(&mut module);
-    if target.compiles_slowly {
+    if target.quirks.slow_on_runs_of_accesses {
         passes::roll_accesses(&mut module);
     }
     ir::verify(&module, false).map_err(Error::Internal)?;
     let (mut module, shader) = passes::lower_memory(&module, target)?;
     passes::remove_dead_code(&mut module);
-    if !target.compiles_slowly {
+    if !target.quirks.slow_on_unrolled_loops {
         passes::hint_unrolling(&mut module);
     }
     ir::verify(&module, true).map_err(Error::Internal)?;

@@ -5,6 +5,7 @@ pub mod limits;
 pub mod options;
 pub mod program;
 pub mod protocol;
+pub mod quirks;
 pub mod shader;
 pub mod signature;
 pub mod target;

@@ -29,6 +29,7 @@ const FINGERPRINT: u64 = fingerprint(&[
     include_bytes!("options.rs"),
     include_bytes!("program.rs"),
     include_bytes!("protocol.rs"),
+    include_bytes!("quirks.rs"),
     include_bytes!("shader.rs"),
     include_bytes!("signature.rs"),
     include_bytes!("target.rs"),

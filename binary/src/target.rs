@@ -6,6 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::quirks::Quirks;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
     pub max_push_constant_bytes: u32,
@@ -33,43 +35,18 @@ pub struct Target {
     /// The fixed sub-group size, where compute shaders have the basic, vote, arithmetic, ballot,
     /// shuffle, relative shuffle and clustered operations, on extended types too.
     pub sub_group_size: Option<u32>,
-    /// The driver runs a load whose address is the same for all work-items even in a branch that
-    /// none of them takes, so `p ? *p : 0` crashes. lavapipe 26 does, and 25.0 does not.
-    pub speculates_uniform_loads: bool,
-    /// The driver's compile time grows much faster than the code, so loops are best left rolled.
-    pub compiles_slowly: bool,
-    /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.
-    /// For other types the weights are not rounded, so the error of normalizing a texel's centre
-    /// lets its neighbours in.
-    pub filters_inexactly: bool,
+    /// What no query tells about the driver.
+    pub quirks: Quirks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FloatSupport {
-    /// `Fma` rounds once.
-    pub fused_fma: bool,
-    /// `FDiv` and `Sqrt` round correctly over the whole range.
-    pub exact_divide_sqrt: bool,
-    /// `Sqrt` and `Exp2` are within 2.5 ULP over the whole range, and they and `Log2` give IEEE's
-    /// results for zeros, infinities and NaNs.
-    pub fine_approximations: bool,
     /// The `DenormPreserve` execution mode may be set for this width alone.
     pub denorm_preserve: bool,
-    /// Denormals are kept even without that mode.
-    pub denormals_by_default: bool,
     /// The `SignedZeroInfNanPreserve` execution mode may be set.
     pub special_value_preserve: bool,
     /// The `RoundingModeRTE` execution mode may be set.
     pub round_to_even: bool,
-    /// `NMin` and `NMax` compare denormals as zeros but return them unflushed, so that the wrong
-    /// one may come back.
-    pub min_max_leak_denormals: bool,
-}
-
-impl FloatSupport {
-    pub fn keeps_denormals(self) -> bool {
-        self.denorm_preserve || self.denormals_by_default
-    }
 }
 
 impl Target {
@@ -82,17 +59,22 @@ impl Target {
         }
     }
 
+    /// Whether the device has floats of this width, and its `Fma` rounds them once.
+    pub fn fuses(&self, bits: u32) -> bool {
+        self.float(bits).is_some() && self.quirks.fuses_fma
+    }
+
+    pub fn keeps_denormals(&self, bits: u32) -> bool {
+        let unasked = self.quirks.keeps_denormals_unasked;
+        (self.float(bits)).is_some_and(|float| float.denorm_preserve || unasked)
+    }
+
     /// A device with every optional feature.
     pub fn full() -> Self {
         let float = FloatSupport {
-            fused_fma: true,
-            exact_divide_sqrt: false,
-            fine_approximations: true,
             denorm_preserve: false,
-            denormals_by_default: false,
             special_value_preserve: true,
             round_to_even: true,
-            min_max_leak_denormals: false,
         };
         Self {
             max_push_constant_bytes: 256,
@@ -109,9 +91,11 @@ impl Target {
             sub_group_clock: true,
             device_clock: true,
             sub_group_size: Some(32),
-            speculates_uniform_loads: false,
-            compiles_slowly: false,
-            filters_inexactly: false,
+            quirks: Quirks {
+                fuses_fma: true,
+                approximates_finely: true,
+                ..Quirks::default()
+            },
         }
     }
 
@@ -121,14 +105,9 @@ impl Target {
             max_push_constant_bytes: 128,
             half: None,
             single: FloatSupport {
-                fused_fma: false,
-                exact_divide_sqrt: false,
-                fine_approximations: false,
                 denorm_preserve: false,
-                denormals_by_default: false,
                 special_value_preserve: false,
                 round_to_even: false,
-                min_max_leak_denormals: false,
             },
             double: None,
             memory_model: false,
@@ -141,9 +120,7 @@ impl Target {
             sub_group_clock: false,
             device_clock: false,
             sub_group_size: None,
-            speculates_uniform_loads: false,
-            compiles_slowly: false,
-            filters_inexactly: false,
+            quirks: Quirks::default(),
         }
     }
 }

@@ -108,8 +108,9 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
             return fetch_f(image, sampler, at);                                  \
         }                                                                        \
         bool is_rescaled = NORMALIZE && !is_normalized(sampler);                 \
-        if (__clast_filters_inexactly() &&                                       \
-            (is_rescaled || PROPERTY(image, CHANNEL_TYPE) == CLK_UNORM_INT8)) {  \
+        if ((__clast_filters_with_unrounded_weights() && is_rescaled) ||         \
+            (__clast_filters_bytes_coarsely() &&                                 \
+             PROPERTY(image, CHANNEL_TYPE) == CLK_UNORM_INT8)) {                 \
             return interpolate(image, sampler, at);                              \
         }                                                                        \
         if (is_rescaled) {                                                       \

@@ -28,7 +28,8 @@ PURE bool __clast_has_denormals(uint bits);
 PURE bool __clast_has_halves(void);
 PURE bool __clast_has_float_atomic_add(void);
 PURE bool __clast_has_integer_dot_product(void);
-PURE bool __clast_filters_inexactly(void);
+PURE bool __clast_filters_bytes_coarsely(void);
+PURE bool __clast_filters_with_unrounded_weights(void);
 PURE bool __clast_relaxed_math(void);
 PURE bool __clast_correctly_rounded_divide_sqrt(void);
 // 0 on a device without sub-groups.

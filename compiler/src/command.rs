@@ -9,6 +9,7 @@ use std::{env, fs};
 use clast_binary::options::{OptionError, Options, Stage as Step};
 use clast_binary::program::{self, BinaryError, Program, ProgramKind};
 use clast_binary::protocol::Input;
+use clast_binary::quirks::Forced;
 use clast_binary::target::Target;
 use rspirv::binary::Disassemble;
 
@@ -40,6 +41,14 @@ pub struct Command {
     /// The kind of device to compile for
     #[arg(long, default_value = "full")]
     device: Device,
+    /// Quirks to force on or off for that device, as in CLAST_QUIRKS: +faults,-fuses_fma
+    #[arg(
+        long,
+        value_name = "LIST",
+        allow_hyphen_values = true,
+        default_value = ""
+    )]
+    quirks: Forced,
     /// Write each kernel's SPIR-V to DIRECTORY/NAME.spv instead of printing it
     #[arg(long, short, value_name = "DIRECTORY")]
     output: Option<PathBuf>,
@@ -99,7 +108,8 @@ pub enum Error {
 
 impl Command {
     pub fn run(&self) -> Result<(), Error> {
-        let target = self.device.target();
+        let mut target = self.device.target();
+        target.quirks = target.quirks.with(&self.quirks);
         let program = self.build(&target)?;
         let mut out = io::stdout().lock();
         match self.emit {

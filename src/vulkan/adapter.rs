@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use ash::vk;
+use clast_binary::quirks::{Kind, Quirks};
 use clast_binary::target::Target;
 
 use super::features::{Features, Offer};
@@ -103,6 +104,7 @@ fn enumerate() -> Result<Vec<Adapter>> {
             .iter()
             .filter(|other| other.identity() == adapter.identity());
         adapter.twin = twins.count();
+        log::debug!("quirks of {}: {}", adapter.name, adapter.target.quirks);
         adapters.push(adapter);
     }
     Ok(adapters)
@@ -194,19 +196,23 @@ impl Adapter {
         let mut memory_types = memory.memory_types_as_slice().iter();
 
         let formats = FormatTable::query(instance, physical);
-        let mut limits = Limits::new(&properties.limits, &offer, kind, memory_bytes);
-        let mut target = if small || unusable.is_some() {
+        let driver = offer.driver();
+        let mut quirks = Quirks::of(driver);
+        if small {
+            quirks = quirks.without(Kind::Virtue);
+        }
+        let quirks = quirks.with(&crate::settings::get().quirks);
+        let mut limits = Limits::new(&properties.limits, &offer, quirks, memory_bytes);
+        let target = if small || unusable.is_some() {
             limits.shrink();
-            Target::minimal()
+            Target {
+                quirks,
+                ..Target::minimal()
+            }
         } else {
             let images = limits.enough_for_images() && formats.has_required_formats();
-            offer.target(&properties.limits, images)
+            offer.target(&properties.limits, images, quirks)
         };
-        let lavapipe = offer.lavapipe_version();
-        let is_after_25_0 = properties.driver_version >= vk::make_api_version(0, 25, 1, 0);
-        target.speculates_uniform_loads = lavapipe.is_some_and(|major| major > 25 || is_after_25_0);
-        target.compiles_slowly = lavapipe.is_some();
-        target.filters_inexactly = lavapipe.is_some();
         let host_threads =
             || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         Ok(Self {
@@ -240,10 +246,11 @@ impl Adapter {
             limits,
             formats,
             unusable,
-            unreliable: lavapipe.filter(|&major| major < 25).map(|major| {
+            unreliable: quirks.ends_long_loops.then(|| {
+                let major = driver.1;
                 format!("lavapipe {major} silently ends loops after 65,535 rounds; use 25 or later")
             }),
-            flushes_double_denormals: lavapipe.is_some_and(|major| major >= 26)
+            flushes_double_denormals: quirks.flushes_double_denormals
                 && target.double.is_some_and(|double| !double.denorm_preserve),
             features: offer.enabled(&target),
             requires_sub_group_size: target.sub_group_size.is_some()

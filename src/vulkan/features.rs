@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use ash::{amd, ext, khr, nv, vk};
+use clast_binary::quirks::{Driver, Family, Quirks};
 use clast_binary::target::{FloatSupport, Target};
 
 use super::{Result, check};
@@ -157,13 +158,22 @@ impl Offer {
         .collect()
     }
 
-    /// The major version of Mesa, if the driver is lavapipe.
-    pub fn lavapipe_version(&self) -> Option<u32> {
-        if self.v12.driver_id != vk::DriverId::MESA_LLVMPIPE {
-            return None;
-        }
-        let info = self.v12.driver_info_as_c_str().ok()?.to_str().ok()?;
-        info.strip_prefix("Mesa ")?.split('.').next()?.parse().ok()
+    pub fn driver(&self) -> Driver {
+        let family = match self.v12.driver_id {
+            vk::DriverId::INTEL_OPEN_SOURCE_MESA => Family::Anv,
+            vk::DriverId::MESA_DOZEN => Family::Dozen,
+            vk::DriverId::MESA_AGXV => Family::Honeykrisp,
+            vk::DriverId::MESA_LLVMPIPE => Family::Lavapipe,
+            vk::DriverId::NVIDIA_PROPRIETARY => Family::Nvidia,
+            vk::DriverId::MESA_NVK => Family::Nvk,
+            vk::DriverId::MESA_PANVK => Family::PanVk,
+            vk::DriverId::MESA_RADV => Family::Radv,
+            vk::DriverId::MESA_TURNIP => Family::Turnip,
+            vk::DriverId::MESA_V3DV => Family::V3dv,
+            _ => Family::Other,
+        };
+        let info = self.v12.driver_info_as_c_str().unwrap_or_default();
+        Driver::new(family, &info.to_string_lossy())
     }
 
     /// Whether the driver picks among several sub-group sizes unless a pipeline requires one.
@@ -194,12 +204,14 @@ impl Offer {
     }
 
     /// `images` says whether the device's formats and limits are enough for OpenCL's images.
-    pub fn target(&self, limits: &vk::PhysicalDeviceLimits, images: bool) -> Target {
+    pub fn target(
+        &self,
+        limits: &vk::PhysicalDeviceLimits,
+        images: bool,
+        quirks: Quirks,
+    ) -> Target {
         let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag == vk::TRUE);
         let (has, v12) = (&self.features, &self.v12);
-        // Vulkan has no query for precision beyond its minimum. These drivers were seen to give more.
-        let nvidia = v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
-        let lavapipe = self.lavapipe_version();
         let separable = |independence, bits: u32| match independence {
             vk::ShaderFloatControlsIndependence::ALL => true,
             vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => bits == 32,
@@ -211,17 +223,10 @@ impl Offer {
             v12.shader_rounding_mode_rte_float64,
         ]);
         let float = |bits, denormals, special_values, round_to_even| FloatSupport {
-            fused_fma: nvidia || lavapipe.is_some_and(|major| major >= 26),
-            exact_divide_sqrt: lavapipe.is_some() && bits >= 32,
-            fine_approximations: nvidia && bits == 32,
             denorm_preserve: all(&[denormals]) && separable(v12.denorm_behavior_independence, bits),
-            denormals_by_default: lavapipe == Some(25),
             special_value_preserve: all(&[special_values]),
-            // NVIDIA rounds so unasked; when asked, it also takes its slow exact float division.
-            round_to_even: !nvidia
-                && (all_round_to_even
-                    || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits)),
-            min_max_leak_denormals: lavapipe.is_some_and(|major| major >= 26) && bits >= 32,
+            round_to_even: all_round_to_even
+                || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits),
         };
         Target {
             max_push_constant_bytes: limits.max_push_constants_size.min(256),
@@ -277,9 +282,7 @@ impl Offer {
             integer_dot_product: all(&[has.dot_product.shader_integer_dot_product]),
             sub_group_clock: all(&[has.clock.shader_subgroup_clock]),
             device_clock: all(&[has.clock.shader_device_clock]),
-            speculates_uniform_loads: false,
-            compiles_slowly: false,
-            filters_inexactly: false,
+            quirks,
             sub_group_size: self.sub_group_size(limits.max_compute_work_group_invocations),
         }
     }

@@ -1,8 +1,8 @@
 //! The sizes and counts that a device allows.
 
 use ash::vk;
+use clast_binary::quirks::Quirks;
 
-use super::AdapterKind;
 use super::features::Offer;
 
 #[derive(Clone, Debug)]
@@ -13,7 +13,7 @@ pub struct Limits {
     pub local_memory_bytes: u32,
     pub max_allocation_bytes: u64,
     /// Programs size images by the device's memory. A GPU's driver may allocate more than it
-    /// promises, as NVIDIA's does, or else refuses; lavapipe's offsets would overflow.
+    /// promises, as NVIDIA's does, or else refuses.
     pub max_image_bytes: u64,
     /// How many work-items run in step, whether or not kernels may use sub-groups.
     pub simd_width: u32,
@@ -37,7 +37,7 @@ impl Limits {
     pub(super) fn new(
         limits: &vk::PhysicalDeviceLimits,
         offer: &Offer,
-        kind: AdapterKind,
+        quirks: Quirks,
         memory_bytes: u64,
     ) -> Self {
         /// Room for a buffer's padding and alignment, and for whole pages where it is imported.
@@ -55,9 +55,9 @@ impl Limits {
             max_group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
             max_allocation_bytes,
-            max_image_bytes: match kind {
-                AdapterKind::Cpu => max_allocation_bytes,
-                _ => memory_bytes,
+            max_image_bytes: match quirks.overflows_in_large_images {
+                true => max_allocation_bytes,
+                false => memory_bytes,
             },
             simd_width: offer.v11.subgroup_size.max(1),
             max_image_side: (limits.max_image_dimension1_d).min(limits.max_image_dimension2_d),

@@ -43,3 +43,29 @@ fn a_missing_compiler_is_named_in_the_build_log() {
         );
     });
 }
+
+fn fuses(cl: &Cl) -> bool {
+    let config: cl_device_fp_config = cl.device_info(CL_DEVICE_SINGLE_FP_CONFIG);
+    let source = "kernel void f(global int *p) {
+        #ifdef FP_FAST_FMAF
+        *p = 1;
+        #endif
+    }";
+    let seen = cl.buffer(&[0]);
+    cl.launch(cl.kernel(source, "f"), &[&seen], &[1]);
+    let fuses = config & CL_FP_FMA != 0;
+    assert_eq!(cl.read::<i32>(seen), [fuses.into()]);
+    fuses
+}
+
+#[test]
+fn a_quirk_forced_on_reaches_the_queries_and_the_compiler() {
+    let case = Case::default().env("CLAST_QUIRKS", "-virtues, +Fuses_FMA");
+    case.run(|cl| assert!(fuses(cl)));
+}
+
+#[test]
+fn a_quirk_forced_off_reaches_the_queries_and_the_compiler() {
+    let case = Case::default().env("CLAST_QUIRKS", "-fuses_fma");
+    case.run(|cl| assert!(!fuses(cl)));
+}

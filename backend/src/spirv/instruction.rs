@@ -1,6 +1,5 @@
 //! Emits one instruction.
 
-use clast_binary::target::FloatSupport;
 use rspirv::dr::Operand;
 use rspirv::grammar::OperandKind;
 use rspirv::spirv::{Capability, Decoration, GroupOperation, Word};
@@ -54,15 +53,13 @@ impl FunctionEmitter<'_, '_> {
             }
             Op::Core(op) | Op::Relaxed(op) | Op::Effect(op) => self.by_grammar(op, args, ty)?,
             Op::Glsl(op @ (Glsl::NMin | Glsl::NMax))
-                if self.has(ty.scalar, |float| float.min_max_leak_denormals) =>
+                if self.e.target.quirks.min_max_leak_denormals && ty.scalar.bits() >= 32 =>
             {
                 let extreme = self.glsl(op, args, ty);
                 self.flush(extreme, ty)
             }
             Op::Glsl(op) => self.glsl(op, args, ty),
-            Op::MulAdd if self.has(ty.scalar, |float| float.fused_fma) => {
-                self.glsl(Glsl::Fma, args, ty)
-            }
+            Op::MulAdd if self.e.target.fuses(ty.scalar.bits()) => self.glsl(Glsl::Fma, args, ty),
             Op::MulAdd => {
                 let operands = self.values(args);
                 let product = self.exact(Spv::FMul, ty, &operands[..2]);
@@ -96,10 +93,6 @@ impl FunctionEmitter<'_, '_> {
             }
             other => return Err(Error::Internal(format!("{other:?} was not lowered"))),
         })
-    }
-
-    fn has(&self, scalar: Scalar, property: fn(FloatSupport) -> bool) -> bool {
-        self.e.target.float(scalar.bits()).is_some_and(property)
     }
 
     /// Makes a zero of a scalar that the device compares equal to zero.

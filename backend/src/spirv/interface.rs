@@ -45,7 +45,7 @@ pub fn lay_out_block(module: &Module, target: &Target) -> ArgumentBlock {
     inputs.sort_by_key(|input| (bytes(input) != 8, bytes(input)));
     // A load that no work-item runs is sent to the spilled bytes, where it does no harm.
     let has_branches = module.functions.len() > 1 || module.functions[0].blocks.len() > 1;
-    let spare = match target.speculates_uniform_loads && has_branches {
+    let spare = match target.quirks.speculates_uniform_loads && has_branches {
         true => Scalar::I64.vector(4).bytes(),
         false => 0,
     };

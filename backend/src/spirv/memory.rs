@@ -156,7 +156,7 @@ impl FunctionEmitter<'_, '_> {
     }
 
     pub fn load(&mut self, access: Access, mut place: Word, ty: Type) -> Word {
-        if self.e.target.speculates_uniform_loads && self.may_be_skipped() {
+        if self.e.target.quirks.speculates_uniform_loads && self.may_be_skipped() {
             let harmless = match access.place {
                 Place::Physical { .. } => Some((Scalar::I64, self.spill_address())),
                 _ => self.sharing(access).map(|_| (Scalar::I32, self.e.w.u32(0))),

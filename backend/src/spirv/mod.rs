@@ -195,7 +195,7 @@ impl Emitter<'_> {
                     ExecutionMode::DenormPreserve,
                 ),
                 (
-                    support.round_to_even,
+                    support.round_to_even && !target.quirks.rounds_to_even_unasked,
                     Capability::RoundingModeRTE,
                     ExecutionMode::RoundingModeRTE,
                 ),

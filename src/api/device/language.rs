@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use clast_binary::language::{self, Named, SPIRV_VERSIONS, Version};
-use clast_binary::target::FloatSupport;
+use clast_binary::target::Target;
 
 use crate::api::platform::{name_versions, pack_version, version_text};
 use crate::api::prelude::*;
@@ -77,13 +77,13 @@ fn arithmetic(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result
     let has_dot_product = device.offers("cl_khr_integer_dot_product");
     let has_float_atomics = device.offers("cl_ext_float_atomics");
     match name {
-        CL_DEVICE_HALF_FP_CONFIG => reply.put(target.half.map_or(0, float_config)),
+        CL_DEVICE_HALF_FP_CONFIG => reply.put(target.half.map_or(0, |_| float_config(target, 16))),
         CL_DEVICE_SINGLE_FP_CONFIG => {
-            reply.put(float_config(target.single) | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+            reply.put(float_config(target, 32) | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         }
         // OpenCL allows no less, so a device that flushes denormals is named in the docs instead.
-        CL_DEVICE_DOUBLE_FP_CONFIG => reply.put(target.double.map_or(0, |double| {
-            float_config(double)
+        CL_DEVICE_DOUBLE_FP_CONFIG => reply.put(target.double.map_or(0, |_| {
+            float_config(target, 64)
                 | CL_FP_DENORM
                 | CL_FP_FMA
                 | CL_FP_ROUND_TO_ZERO
@@ -140,11 +140,11 @@ fn pointers(names: &[&'static CStr]) -> Vec<*const c_char> {
     names.iter().map(|name| name.as_ptr()).collect()
 }
 
-fn float_config(float: FloatSupport) -> cl_device_fp_config {
+fn float_config(target: &Target, bits: u32) -> cl_device_fp_config {
     flags(&[
         (CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN, true),
-        (CL_FP_DENORM, float.keeps_denormals()),
-        (CL_FP_FMA, float.fused_fma),
+        (CL_FP_DENORM, target.keeps_denormals(bits)),
+        (CL_FP_FMA, target.fuses(bits)),
     ])
 }
 

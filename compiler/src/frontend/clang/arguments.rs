@@ -160,12 +160,11 @@ impl Arguments {
         for named in extensions.iter().chain(features) {
             self.add(format!("-D{}=1", named.name));
         }
-        let fuses = |bits| target.float(bits).is_some_and(|support| support.fused_fma);
         self.add_if(&[
             (!target.images, "-U__IMAGE_SUPPORT__"),
-            (fuses(16), "-DFP_FAST_FMA_HALF=1"),
-            (fuses(32), "-DFP_FAST_FMAF=1"),
-            (fuses(64), "-DFP_FAST_FMA=1"),
+            (target.fuses(16), "-DFP_FAST_FMA_HALF=1"),
+            (target.fuses(32), "-DFP_FAST_FMAF=1"),
+            (target.fuses(64), "-DFP_FAST_FMA=1"),
         ]);
     }
 

@@ -2,7 +2,7 @@
 //! built-ins' untaken paths are gone before anything is inlined.
 
 use clast_binary::signature::KernelSignature;
-use clast_binary::target::{FloatSupport, Target};
+use clast_binary::target::Target;
 
 use crate::frontend::semantics::Semantics;
 use crate::frontend::{Error, Result};
@@ -99,11 +99,10 @@ fn answer_to(
     signature: &KernelSignature,
 ) -> Option<Answer> {
     let flag = |flag: bool| Answer::Always(flag.into());
-    let by_width = |has: fn(FloatSupport) -> bool| {
-        Answer::Cases(
-            [16, 32, 64].map(|bits| (bits.into(), target.float(bits).is_some_and(has).into())),
-        )
+    let by_width = |has: &dyn Fn(u32) -> bool| {
+        Answer::Cases([16, 32, 64].map(|bits| (bits.into(), has(bits).into())))
     };
+    let quirks = target.quirks;
     let required_size = || {
         let sizes = signature.required_work_group_size?;
         Some(Answer::Cases(
@@ -111,14 +110,15 @@ fn answer_to(
         ))
     };
     Some(match name.strip_prefix("__clast_")? {
-        "has_fused_fma" => by_width(|support| support.fused_fma),
-        "has_exact_divide_sqrt" => by_width(|support| support.exact_divide_sqrt),
-        "has_fine_approximations" => by_width(|support| support.fine_approximations),
-        "has_denormals" => by_width(FloatSupport::keeps_denormals),
+        "has_fused_fma" => by_width(&|bits| target.fuses(bits)),
+        "has_exact_divide_sqrt" => by_width(&|bits| quirks.divides_exactly && bits >= 32),
+        "has_fine_approximations" => by_width(&|bits| quirks.approximates_finely && bits == 32),
+        "has_denormals" => by_width(&|bits| target.keeps_denormals(bits)),
         "has_halves" => flag(target.half.is_some()),
         "has_float_atomic_add" => flag(target.float_atomic_add),
         "has_integer_dot_product" => flag(target.integer_dot_product),
-        "filters_inexactly" => flag(target.filters_inexactly),
+        "filters_bytes_coarsely" => flag(quirks.filters_bytes_coarsely),
+        "filters_with_unrounded_weights" => flag(quirks.filters_with_unrounded_weights),
         "relaxed_math" => flag(semantics.relaxed),
         "correctly_rounded_divide_sqrt" => flag(semantics.correctly_rounded_divide_sqrt),
         "sub_group_size" => Answer::Always(target.sub_group_size.unwrap_or(0).into()),

@@ -58,7 +58,7 @@ impl Calls {
 
 /// Says whether it changed anything.
 pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> {
-    let limit = if target.compiles_slowly {
+    let limit = if target.quirks.slow_on_large_kernels {
         LOW_LIMIT
     } else {
         LIMIT

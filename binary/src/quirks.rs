@@ -1,0 +1,236 @@
+//! How Vulkan drivers differ in ways that no query tells. This is the only place that names a driver.
+//!
+//! A quirk is one row of the table below: its symptom, its [`Kind`], its name, and a pattern for the
+//! drivers that have it. The library and the compiler read it as `target.quirks.NAME`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use Family::*;
+
+macro_rules! quirks {
+    ($($(#[doc = $symptom:literal])+ $kind:ident $name:ident: $drivers:pat,)*) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub struct Quirks {
+            $($(#[doc = $symptom])+ pub $name: bool,)*
+        }
+
+        const TABLE: &[Row] = &[$(Row {
+            name: stringify!($name),
+            kind: Kind::$kind,
+            applies: |Driver(family, major, minor)| matches!((family, major, minor), $drivers),
+            flag: |quirks| &mut quirks.$name,
+        }),*];
+    };
+}
+
+// A pattern is (family, major version, minor version).
+quirks! {
+    /// A loop silently ends after 65,535 rounds.
+    Defect ends_long_loops: (Lavapipe, ..25, _),
+    /// Denormal doubles are flushed, unless `DenormPreserve` can be asked for.
+    Defect flushes_double_denormals: (Lavapipe, 26.., _),
+
+    /// A load whose address is the same for all work-items runs even in a branch that none of them
+    /// takes, so `p ? *p : 0` crashes.
+    Fault speculates_uniform_loads: (Lavapipe, 25, 1..) | (Lavapipe, 26.., _),
+    /// For floats and doubles, `NMin` and `NMax` compare denormals as zeros but return them
+    /// unflushed, so that the wrong one may come back.
+    Fault min_max_leak_denormals: (Lavapipe, 26.., _),
+    /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.
+    Fault filters_bytes_coarsely: (Lavapipe, ..),
+    /// The weights of linear filtering are not rounded, so the error of normalizing a texel's centre
+    /// lets its neighbours in.
+    Fault filters_with_unrounded_weights: (Lavapipe, ..),
+    /// An image larger than the largest allocation is accepted, but offsets into it overflow.
+    Fault overflows_in_large_images: (Lavapipe, ..),
+
+    /// Compile time grows much faster than the code, so that calls must be shared early.
+    Cost slow_on_large_kernels: (Lavapipe, ..),
+    /// Each component of an access becomes a branch for each work-item, so that long runs of
+    /// accesses compile much sooner as loops.
+    Cost slow_on_runs_of_accesses: (Lavapipe, ..),
+    /// Unrolling a loop costs much compile time and gains little speed.
+    Cost slow_on_unrolled_loops: (Lavapipe, ..),
+
+    /// `Fma` rounds once.
+    Virtue fuses_fma: (Nvidia, ..) | (Lavapipe, 26.., _),
+    /// For floats and doubles, `FDiv` and `Sqrt` round correctly over the whole range.
+    Virtue divides_exactly: (Lavapipe, ..),
+    /// For floats, `Sqrt` and `Exp2` are within 2.5 ULP over the whole range, and they and `Log2`
+    /// give IEEE's results for zeros, infinities and NaNs.
+    Virtue approximates_finely: (Nvidia, ..),
+    /// Denormals are kept without `DenormPreserve`.
+    Virtue keeps_denormals_unasked: (Lavapipe, 25, _),
+    /// Results round to even without `RoundingModeRTE`. Asking for it would also select a slow,
+    /// exact float division.
+    Virtue rounds_to_even_unasked: (Nvidia, ..),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Mesa's, for Intel.
+    Anv,
+    /// Mesa's, on Direct3D 12.
+    Dozen,
+    /// Mesa's, for Apple.
+    Honeykrisp,
+    /// Mesa's, on the CPU.
+    Lavapipe,
+    /// NVIDIA's own.
+    Nvidia,
+    /// Mesa's, for NVIDIA.
+    Nvk,
+    /// Mesa's, for Mali.
+    PanVk,
+    /// Mesa's, for AMD.
+    Radv,
+    /// Mesa's, for Adreno.
+    Turnip,
+    /// Mesa's, for the Raspberry Pi.
+    V3dv,
+    Other,
+}
+
+/// A Vulkan driver, with its major and minor version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Driver(pub Family, pub u32, pub u32);
+
+impl Driver {
+    /// Takes the version from Vulkan's `driverInfo`, such as "Mesa 25.0.7-2", since older releases of
+    /// lavapipe state it nowhere else. A driver that states none counts as the newest.
+    pub fn new(family: Family, info: &str) -> Self {
+        let mut numbers = info
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok());
+        let mut next = || numbers.next().unwrap_or(u32::MAX);
+        Self(family, next(), next())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Gives wrong results, and clast can only warn.
+    Defect,
+    /// Gives wrong results or a crash, and clast works around it. The work-around must be right on
+    /// every driver.
+    Fault,
+    /// Costs time. Results are right with the flag on or off.
+    Cost,
+    /// Is better than Vulkan promises. Results are right with the flag off.
+    Virtue,
+}
+
+impl Kind {
+    fn plural(self) -> &'static str {
+        match self {
+            Self::Defect => "defects",
+            Self::Fault => "faults",
+            Self::Cost => "costs",
+            Self::Virtue => "virtues",
+        }
+    }
+}
+
+struct Row {
+    name: &'static str,
+    kind: Kind,
+    applies: fn(Driver) -> bool,
+    flag: fn(&mut Quirks) -> &mut bool,
+}
+
+impl Quirks {
+    pub fn of(driver: Driver) -> Self {
+        let mut quirks = Self::default();
+        for row in TABLE {
+            *(row.flag)(&mut quirks) = (row.applies)(driver);
+        }
+        quirks
+    }
+
+    pub fn without(mut self, kind: Kind) -> Self {
+        for row in TABLE.iter().filter(|row| row.kind == kind) {
+            *(row.flag)(&mut self) = false;
+        }
+        self
+    }
+
+    pub fn with(mut self, forced: &Forced) -> Self {
+        for &(row, is_on) in &forced.0 {
+            *(TABLE[row].flag)(&mut self) = is_on;
+        }
+        self
+    }
+}
+
+/// The names of those that are on.
+impl fmt::Display for Quirks {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = TABLE.iter().filter(|row| *(row.flag)(&mut { *self }));
+        let names: Vec<_> = rows.map(|row| row.name).collect();
+        formatter.write_str(&names.join(","))
+    }
+}
+
+/// Quirks that a test forces on or off, as in `+faults,-costs,+slow_on_large_kernels`. A word names a
+/// quirk or, in the plural, all of a [`Kind`]. Later words win.
+#[derive(Clone, Debug, Default)]
+pub struct Forced(Vec<(usize, bool)>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("no quirk is called {0:?}")]
+pub struct UnknownQuirk(String);
+
+impl FromStr for Forced {
+    type Err = UnknownQuirk;
+
+    fn from_str(text: &str) -> Result<Self, UnknownQuirk> {
+        let mut forced = Vec::new();
+        for word in text.split([',', ' ']).filter(|word| !word.is_empty()) {
+            let name = word.strip_prefix(['+', '-']).unwrap_or(word);
+            let before = forced.len();
+            for (index, row) in TABLE.iter().enumerate() {
+                if row.name == name || row.kind.plural() == name {
+                    forced.push((index, !word.starts_with('-')));
+                }
+            }
+            if forced.len() == before {
+                return Err(UnknownQuirk(name.to_owned()));
+            }
+        }
+        Ok(Self(forced))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quirk_follows_the_version_in_the_drivers_text() {
+        let lavapipe = |info| Quirks::of(Driver::new(Lavapipe, info));
+        assert!(lavapipe("Mesa 22.3.6 (LLVM 15.0.6)").ends_long_loops);
+        assert!(!lavapipe("Mesa 25.0.7-2~bpo12+1 (LLVM 15.0.6)").speculates_uniform_loads);
+        assert!(lavapipe("Mesa 25.1.0-devel").speculates_uniform_loads);
+        assert!(lavapipe("Mesa 26.0.1").speculates_uniform_loads);
+        assert_eq!(lavapipe(""), lavapipe("Mesa 99.0"));
+        assert_eq!(Quirks::of(Driver::new(Other, "25.1")), Quirks::default());
+    }
+
+    #[test]
+    fn each_quirk_can_be_forced_on_and_off() {
+        let force = |text: &str| Quirks::default().with(&text.parse().unwrap());
+        for Row { name, kind, .. } in TABLE {
+            assert_eq!(force(&format!("+{name}")).to_string(), *name);
+            let mut others = force(&format!("{}, -{name}", kind.plural()));
+            for row in TABLE {
+                let expected = row.kind == *kind && row.name != *name;
+                assert_eq!(*(row.flag)(&mut others), expected, "{}", row.name);
+            }
+        }
+        let error = "+faults,-fuses".parse::<Forced>().unwrap_err();
+        assert_eq!(error.to_string(), "no quirk is called \"fuses\"");
+    }
+}
