@@ -1,12 +1,13 @@
 //! An OpenCL driver layered on Vulkan.
 //!
-//! `api` speaks C and checks arguments, `runtime` holds the objects and does the work, and `vulkan`
-//! wraps the device. Each depends only on those after it.
+//! `api` speaks C and checks arguments, `lifecycle` sees to exit and fork, `runtime` holds the objects
+//! and does the work, and `vulkan` wraps the device. Each depends only on those after it.
 
 mod api;
 mod callback;
 mod cl;
 mod error;
+mod lifecycle;
 mod logger;
 mod process;
 mod registry;

@@ -7,10 +7,10 @@ use clast_binary::language::{Named, OPENCL_VERSION, Version};
 use super::prelude::*;
 use super::survey::{self, CL_PLATFORM_SURVEY_CLAST};
 use super::{dispatch, entry};
-use crate::registry;
 use crate::runtime::compiler;
 use crate::runtime::device::PLATFORM_EXTENSIONS;
 use crate::runtime::platform::{self, Platform};
+use crate::{lifecycle, registry};
 
 /// The platform behind a handle, where null stands for the only one.
 pub fn platform_or_default(handle: cl_platform_id) -> Result<&'static Platform> {
@@ -18,6 +18,7 @@ pub fn platform_or_default(handle: cl_platform_id) -> Result<&'static Platform> 
         Platform::from_handle(handle)?;
     }
     dispatch::install();
+    lifecycle::install();
     Ok(Platform::get()?)
 }
 

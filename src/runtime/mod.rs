@@ -16,6 +16,7 @@ pub mod platform;
 pub mod printf;
 pub mod program;
 pub mod queue;
+pub mod resident;
 pub mod sampler;
 pub mod semaphore;
 pub mod thread;

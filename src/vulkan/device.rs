@@ -10,11 +10,11 @@ use ash::prelude::VkResult;
 use ash::{khr, vk};
 use parking_lot::Mutex;
 
-use super::exit::{self, Milestone};
 use super::gate::{self, Pass};
+use super::milestone::Milestone;
 use super::owned::Objects;
 use super::stream::{Lane, Stream, Ticket};
-use super::{Adapter, Error, Heap, Result, check, instance, libraries};
+use super::{Adapter, Error, Heap, Result, check, instance};
 
 /// The devices that have been neither destroyed nor abandoned.
 static DEVICES: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
@@ -92,9 +92,9 @@ impl Device {
                 .enabled_extension_names(&extensions)
                 .push_next(features);
             // SAFETY: `info` names only what the physical device offered.
-            libraries::tracking(|| unsafe { instance.create_device(physical, &info, None) })
+            unsafe { instance.create_device(physical, &info, None) }
         });
-        exit::passed(Milestone::Device);
+        Milestone::Device.reached();
         let raw = check("vkCreateDevice", created)?;
 
         let mut streams = Vec::new();
@@ -125,7 +125,7 @@ impl Device {
         Ok(device)
     }
 
-    pub(super) fn all() -> Vec<Arc<Self>> {
+    pub fn all() -> Vec<Arc<Self>> {
         DEVICES.lock().clone()
     }
 
@@ -193,7 +193,7 @@ impl Device {
     }
 
     /// Submits what is recorded, and says whether the device fell idle by `deadline`.
-    pub(super) fn drain(self: &Arc<Self>, deadline: Instant) -> bool {
+    pub fn drain(self: &Arc<Self>, deadline: Instant) -> bool {
         let Some(live) = self.try_enter() else {
             return self.is_destroyed();
         };
@@ -228,7 +228,7 @@ impl Device {
         DEVICES.lock().retain(|device| !Arc::ptr_eq(device, self));
     }
 
-    pub(super) fn abandon(self: &Arc<Self>) {
+    pub fn abandon(self: &Arc<Self>) {
         self.health.fetch_max(Health::Abandoned as u8, SeqCst);
         self.heap.abandon();
         DEVICES.lock().retain(|device| !Arc::ptr_eq(device, self));

@@ -10,7 +10,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use super::{Error, Result, exit};
+use super::milestone::Milestone;
+use super::{Error, Result};
 use crate::process::is_forked_child;
 use crate::trace::now;
 
@@ -49,7 +50,7 @@ pub fn try_enter() -> Option<Pass> {
     let pass = Pass(PhantomData);
     if outermost {
         if !HAS_ENTERED.replace(true) {
-            exit::watch_this_thread();
+            Milestone::Thread.reached();
         }
         INSIDE.fetch_add(1, SeqCst);
         if closed() {
@@ -89,10 +90,10 @@ fn closed() -> bool {
 }
 
 /// Proof that no other thread can newly enter.
-pub(super) struct Closed(());
+pub struct Closed(());
 
 impl Closed {
-    pub(super) fn new() -> Self {
+    pub fn close() -> Self {
         EXITING.set(true);
         OPENS_AT.store(u64::MAX, SeqCst);
         Self(())
@@ -100,7 +101,7 @@ impl Closed {
 
     /// Waits until `deadline` for every pass to be given back, and says whether they were. This
     /// thread has one only if it called `exit` from inside Vulkan.
-    pub(super) fn wait_until_empty(&self, deadline: Instant) -> bool {
+    pub fn wait_until_empty(&self, deadline: Instant) -> bool {
         while INSIDE.load(SeqCst) != 0 {
             if PASSES.get() != 0 || Instant::now() >= deadline {
                 return false;

@@ -7,16 +7,13 @@ use std::sync::{Arc, OnceLock};
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::exit::{self, Milestone};
-use super::gate::Pass;
-use super::libraries::{self, Drivers, Library};
+use super::gate::{Closed, Pass};
+use super::milestone::Milestone;
 use super::{Error, Result};
 use crate::process::BlockedSignals;
 
 static CURRENT: Mutex<Option<Arc<Instance>>> = Mutex::new(None);
 static FORBIDDEN: OnceLock<&'static str> = OnceLock::new();
-/// What the process had loaded before the first instance.
-static APPLICATION: OnceLock<Vec<Library>> = OnceLock::new();
 
 pub(super) struct Instance {
     pub raw: ash::Instance,
@@ -33,18 +30,13 @@ pub(super) fn get(_pass: &Pass) -> Result<Arc<Instance>> {
     if let Some(instance) = &*current {
         return Ok(instance.clone());
     }
-    let instance = Arc::new(libraries::tracking(create)?);
-    exit::passed(Milestone::Instance);
-    for compiler in &Drivers::find().compilers {
-        if !is_applications(compiler) && libraries::avoid_loader_lock(compiler).is_none() {
-            log::info!("{:?} needs the dynamic loader's lock", compiler.name);
-        }
-    }
+    Milestone::Loading.reached();
+    let instance = Arc::new(create()?);
+    Milestone::Instance.reached();
     Ok(current.insert(instance).clone())
 }
 
 fn create() -> Result<Instance> {
-    APPLICATION.get_or_init(libraries::loaded);
     let _signals = BlockedSignals::enter();
     // SAFETY: loading the system's Vulkan loader runs only its initializers.
     let entry = unsafe { ash::Entry::load() }.map_err(|error| {
@@ -75,35 +67,20 @@ fn create() -> Result<Instance> {
 }
 
 /// Makes every later [`get`] fail for this reason.
-pub(super) fn forbid(reason: &'static str) {
+pub fn forbid(reason: &'static str) {
     FORBIDDEN.get_or_init(|| reason);
 }
 
-/// For the exit guard, which has destroyed every device and keeps other threads out.
-pub(super) fn destroy() {
+/// Destroys the instance and unloads Vulkan.
+///
+/// # Safety
+///
+/// No device is left, and no thread holds a pass.
+pub unsafe fn destroy(_gate: &Closed) {
     let Some(instance) = CURRENT.lock().take() else {
         return;
     };
-    let Drivers { compilers, .. } = Drivers::find();
-    // SAFETY: no device is left, and no other thread holds a pass, without which none may use it.
+    // SAFETY: the caller's guarantee; without a pass no thread may use the instance.
     unsafe { instance.raw.destroy_instance(None) };
     drop(instance.loader.lock().take());
-
-    // Unloading a driver runs its exit handlers, and loading it again starts it afresh. One that
-    // stays loaded is torn down at some later point of the exit, which cannot be observed. LLVM
-    // always stays, and may keep its driver with it; their teardown can be left out, as long as the
-    // application has no use for either.
-    let staying = Drivers::find();
-    if !staying.drivers.is_empty() && (staying.compilers.is_empty() || libraries::loader_stays()) {
-        forbid("the process is exiting, and something else in it holds the Vulkan driver");
-    } else if compilers.iter().any(is_applications)
-        || !libraries::cancel_exit_handlers(&[compilers, staying.drivers].concat())
-    {
-        forbid("the process is exiting, and takes down the LLVM that the Vulkan driver uses");
-    }
-}
-
-fn is_applications(library: &Library) -> bool {
-    let mut loaded = APPLICATION.get().into_iter().flatten();
-    loaded.any(|other| other.name == library.name)
 }

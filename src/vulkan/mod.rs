@@ -1,6 +1,6 @@
 //! The only part of the driver that names Vulkan.
 //!
-//! It keeps Vulkan's rules on ownership, synchronization and exit. It leaves to its callers that
+//! It keeps Vulkan's rules on ownership and synchronization. It leaves to its callers that
 //! sizes and counts are within the [`Limits`], and that what a batch uses is kept until it is over.
 
 mod adapter;
@@ -12,15 +12,14 @@ mod copy;
 mod descriptor;
 mod device;
 mod error;
-mod exit;
 mod features;
 mod format;
 pub mod gate;
 mod hazards;
 mod image;
-mod instance;
-mod libraries;
+pub mod instance;
 mod limits;
+mod milestone;
 mod owned;
 mod pipeline;
 mod region;
@@ -38,15 +37,15 @@ pub use descriptor::Descriptor;
 pub use device::{Device, Live};
 use error::check;
 pub use error::{Error, Result};
-pub use exit::on_suspend;
 pub use format::{ChannelOrder, ChannelType, Format, FormatTable};
 pub use hazards::Use;
 pub use image::{Image, ImageDescription, TexelView};
 pub use limits::Limits;
+pub use milestone::Milestone;
 pub use owned::PerDevice;
 pub use pipeline::{Dispatch, Pipelines};
 pub use region::{Extent, Layout, Origin};
 pub use sampler::sampler_bits;
 pub use sequence::Sequence;
 pub use staging::upload_data;
-pub use stream::{Lane, Ticket};
+pub use stream::{Lane, Ticket, WAIT_SLICE};

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::batch::Recorder;
 use super::descriptor::{Descriptor, descriptor_type};
-use super::exit::{self, Milestone};
+use super::milestone::Milestone;
 use super::owned::Owned;
 use super::{Live, PerDevice, Result};
 
@@ -154,7 +154,7 @@ impl Module {
                     .create_compute_pipelines(self.cache.raw(), &[info], None)
             }
         });
-        exit::passed(Milestone::Pipeline);
+        Milestone::Pipeline.reached();
         let created = live.check(
             "vkCreateComputePipelines",
             created.map_err(|(_, result)| result),

@@ -43,7 +43,9 @@ fn library_path() -> PathBuf {
 }
 
 /// Runs a job. A compiler that is missing or crashes gives a failure whose log says so.
-pub fn run(target: &Target, job: Job) -> Response {
+///
+/// If the cache has no answer, this thread calls `meanwhile` while the compiler works.
+pub fn run(target: &Target, job: Job, meanwhile: impl Fn()) -> Response {
     let name = match &job {
         Job::Lower { kernel, .. } => format!("compile kernel {kernel}"),
         Job::Extract { .. } => "divide program".to_owned(),
@@ -52,18 +54,18 @@ pub fn run(target: &Target, job: Job) -> Response {
     };
     let target = target.clone();
     let (start, request) = (trace::now(), Request { target, job });
-    let (response, origin) = trace::timed("build", &name, || answer(&request));
+    let (response, origin) = trace::timed("build", &name, || answer(&request, &meanwhile));
     let milliseconds = (trace::now() - start) as f64 / 1e6;
     log::debug!("{name}: {milliseconds:.1} ms, from the {origin}");
     response
 }
 
-fn answer(request: &Request) -> (Response, &'static str) {
+fn answer(request: &Request, meanwhile: &dyn Fn()) -> (Response, &'static str) {
     let entry = cache_entry(request);
     if let Some(response) = entry.as_ref().and_then(load) {
         return (response, "cache");
     }
-    let response = pool::ask(path(), request).unwrap_or_else(|fault| {
+    let response = pool::ask(path(), request, meanwhile).unwrap_or_else(|fault| {
         let message = format!("the compiler, {}, {fault}", path().display());
         log::error!("{message}");
         Response {

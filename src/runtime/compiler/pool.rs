@@ -11,7 +11,6 @@ use parking_lot::{Condvar, Mutex};
 
 use super::connection::Connection;
 use super::spawn;
-use crate::runtime::engine::Engine;
 
 /// The compiler keeps its time limit itself. This is for one that is stopped or stuck.
 const PATIENCE: Duration = MAX_COMPILE_TIME.saturating_add(Duration::from_secs(30));
@@ -64,11 +63,16 @@ impl Turn {
     }
 
     /// Keeps the connection only if it can serve another request.
-    fn ask(&mut self, mut connection: Connection, request: &Request) -> Result<Response, Fault> {
+    fn ask(
+        &mut self,
+        mut connection: Connection,
+        request: &Request,
+        meanwhile: &dyn Fn(),
+    ) -> Result<Response, Fault> {
         let received = match connection.send(request) {
             // A compiler from another build hangs up early, but its answer shows the mismatch.
             Ok(()) | Err(protocol::Error::Connection(_)) => {
-                Engine::warm_up();
+                meanwhile();
                 connection.receive()
             }
             Err(error) => Err(error),
@@ -94,16 +98,16 @@ impl Drop for Turn {
     }
 }
 
-pub fn ask(compiler: &Path, request: &Request) -> Result<Response, Fault> {
+pub fn ask(compiler: &Path, request: &Request, meanwhile: &dyn Fn()) -> Result<Response, Fault> {
     let mut turn = Turn::wait();
     if let Some(connection) = turn.connection.take() {
-        match turn.ask(connection, request) {
+        match turn.ask(connection, request, meanwhile) {
             // It may have been killed while it was idle, which is not this request's fault.
             Err(Fault::Died(_)) => {}
             result => return result,
         }
     }
-    turn.ask(connect(compiler).map_err(Fault::Start)?, request)
+    turn.ask(connect(compiler).map_err(Fault::Start)?, request, meanwhile)
 }
 
 fn connect(compiler: &Path) -> io::Result<Connection> {
@@ -133,7 +137,7 @@ mod tests {
         let ours = Connection::new(ours, errors, Duration::from_millis(1)).unwrap();
         let (target, job) = (Target::minimal(), Job::Inspect { spirv: Vec::new() });
         let mut turn = Turn::wait();
-        let answer = turn.ask(ours, &Request { target, job });
+        let answer = turn.ask(ours, &Request { target, job }, &|| {});
         assert!(matches!(answer, Err(Fault::Silent)));
         assert!(turn.connection.is_none());
     }

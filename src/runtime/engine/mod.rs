@@ -16,7 +16,8 @@ use parking_lot::Mutex;
 
 use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
 use crate::error::{Error, Result};
-use crate::vulkan::{self, Adapter, Live, gate};
+use crate::vulkan::{Adapter, Live, gate};
+pub use exit::finish_all;
 pub use progress::{Progress, Times};
 pub use scheduler::Scheduler;
 pub use task::{Dependency, Task};
@@ -31,7 +32,6 @@ pub struct Engine {
 impl Engine {
     /// The adapter's engine, which is new if there was none or its device is lost.
     pub fn acquire(adapter: &'static Adapter) -> Arc<Self> {
-        vulkan::on_suspend(exit::suspend);
         // These are dropped after the lock, since dropping an engine waits for its threads.
         let running: Vec<_>;
         let mut engines = ENGINES.lock();

@@ -34,6 +34,7 @@ use crate::cl::*;
 use crate::error::Result;
 use crate::registry::{self, Handle, Kind, Object};
 use crate::runtime::context::Context;
+use crate::runtime::resident::Resident;
 use crate::vulkan::{Buffer, Image, Live, Place, TexelView};
 
 /// Below this size, copying for a map costs less than importing the host's memory.
@@ -302,15 +303,20 @@ impl Request {
     }
 }
 
-/// Takes every memory object off a device that the exit guard is about to destroy. Their contents
-/// are saved while `budget` lasts, the smallest objects first.
-pub fn save_all(live: &Live, budget: &mut u64) {
-    let mut objects = registry::live::<Memory>();
-    objects.extend(svm::allocations());
-    objects.sort_by_key(|memory| memory.size);
-    for memory in &objects {
-        if let Backing::Own(storage) = &memory.backing {
+impl Resident for Memory {
+    fn bytes(&self) -> u64 {
+        self.size
+    }
+
+    fn evict(&self, live: &Live, budget: &mut u64) {
+        if let Backing::Own(storage) = &self.backing {
             storage.evict(live, budget);
         }
     }
+}
+
+/// Every memory object and SVM allocation.
+pub fn residents() -> Vec<Arc<dyn Resident>> {
+    let objects = registry::live::<Memory>().into_iter();
+    (objects.chain(svm::allocations()).map(|memory| memory as _)).collect()
 }

@@ -13,6 +13,7 @@ use crate::error::{Error, Result, bail, ensure};
 use crate::runtime::compiler;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
+use crate::runtime::engine::Engine;
 
 /// What one device needs.
 enum Step {
@@ -162,7 +163,7 @@ impl Step {
             Self::Adopt(binary) => (Some(binary), String::new()),
             Self::Refuse(cause) => (None, format!("error: {cause}\n")),
             Self::Run(job) => {
-                let response = compiler::run(device.target(), *job);
+                let response = compiler::run(device.target(), *job, Engine::warm_up);
                 match response.outcome {
                     Outcome::Program(binary) => (Some(Arc::new(binary)), response.log),
                     _ => (None, response.log),

@@ -19,8 +19,9 @@ use super::device::Device;
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
 use crate::registry::{Handle, Kind, Object};
+use crate::runtime::engine::Engine;
 pub use executable::{Code, Executable};
-pub use variables::save_variables;
+pub use variables::residents;
 
 pub struct Program {
     handle: Handle,
@@ -116,7 +117,7 @@ impl Program {
     pub fn from_spirv(context: Arc<Context>, module: &[u8]) -> Result<Arc<Self>> {
         let devices = context.devices().to_vec();
         let spirv = try_copy(module)?;
-        let response = compiler::run(devices[0].target(), Job::Inspect { spirv });
+        let response = compiler::run(devices[0].target(), Job::Inspect { spirv }, Engine::warm_up);
         let constants = match response.outcome {
             Outcome::Specializations(constants) => constants.into_iter().collect(),
             Outcome::Failed => return Err(Error::new(CL_INVALID_VALUE, response.log)),

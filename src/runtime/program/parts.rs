@@ -8,6 +8,7 @@ use clast_binary::target::Target;
 use parking_lot::Mutex;
 
 use crate::runtime::compiler;
+use crate::runtime::engine::Engine;
 
 /// A binary and its parts; see [`Binary::kernels_per_part`].
 pub struct Parts {
@@ -28,7 +29,7 @@ impl Parts {
         let (program, kernels) = (self.whole.clone(), &self.whole.kernels);
         let Some(size) = program.kernels_per_part() else {
             let kernel = kernels[index].name.clone();
-            return compiler::run(target, Job::Lower { program, kernel });
+            return compiler::run(target, Job::Lower { program, kernel }, Engine::warm_up);
         };
         let mut known = self.parts[index / size].lock();
         let part = if let Some(part) = &*known {
@@ -36,7 +37,8 @@ impl Parts {
         } else {
             let rest = kernels[index - index % size..].iter();
             let kernels = rest.take(size).cloned().collect();
-            let response = compiler::run(target, Job::Extract { program, kernels });
+            let response =
+                compiler::run(target, Job::Extract { program, kernels }, Engine::warm_up);
             let Outcome::Program(part) = response.outcome else {
                 return response;
             };

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Result, bail};
 use crate::runtime::memory;
+use crate::runtime::resident::Resident;
 use crate::vulkan::{self, Buffer, Live, PerDevice};
 
 /// Those that kernels may have changed, by address. A launch can hold them beyond their program.
@@ -98,17 +99,26 @@ impl Drop for Variables {
     }
 }
 
-/// Saves the variables on a device that is idle and about to be destroyed, while `budget` lasts.
-pub fn save_variables(live: &Live, budget: &mut u64) {
-    let changing: Vec<_> = CHANGING.lock().values().filter_map(Weak::upgrade).collect();
-    for variables in changing {
-        if let Some(buffer) = variables.buffer.get(live)
+impl Resident for Variables {
+    fn bytes(&self) -> u64 {
+        self.binary.data.size
+    }
+
+    fn evict(&self, live: &Live, budget: &mut u64) {
+        if let Some(buffer) = self.buffer.get(live)
             && let Some(left) = budget.checked_sub(buffer.size())
         {
             *budget = left;
-            if let Err(error) = variables.save(live, buffer) {
+            if let Err(error) = self.save(live, buffer) {
                 log::warn!("cannot save a program's variables at exit: {error}");
             }
         }
     }
+}
+
+/// The variables that kernels may have changed.
+pub fn residents() -> Vec<Arc<dyn Resident>> {
+    let changing = CHANGING.lock();
+    let all = changing.values().filter_map(Weak::upgrade);
+    all.map(|variables| variables as _).collect()
 }

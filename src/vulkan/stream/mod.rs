@@ -16,10 +16,10 @@ use parking_lot::Mutex;
 
 use super::batch::{Batch, MAX_STAMPS, Recorder};
 use super::clock::{DeviceClock, Mark, Stamp};
-use super::exit::{self, Milestone};
 use super::hazards::Hazards;
+use super::milestone::Milestone;
 use super::{Adapter, Error, Live, Result, check};
-pub(super) use wait::WAIT_SLICE;
+pub use wait::WAIT_SLICE;
 
 /// A batch's place in its stream. The default comes before every batch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -143,7 +143,7 @@ impl<'a> Lane<'a> {
         let is_first = batch.count == 0;
         let recorded = record(&mut Recorder { live, batch });
         if is_first {
-            exit::passed(Milestone::Submission);
+            Milestone::Submission.reached();
         }
         recorded.map(|()| ticket)
     }

@@ -7,7 +7,7 @@ use ash::vk;
 use super::{Lane, State, Ticket};
 use crate::vulkan::Result;
 use crate::vulkan::batch::Batch;
-use crate::vulkan::exit::{self, Milestone};
+use crate::vulkan::milestone::Milestone;
 
 /// What a batch holds before it is submitted unasked. An idle device gets a small one soon; each
 /// batch that it has yet to finish doubles the amounts, up to `MAX_DOUBLINGS` times.
@@ -112,7 +112,7 @@ impl Lane<'_> {
                 .raw()
                 .queue_submit(self.stream.queue, &[info], vk::Fence::null())
         };
-        exit::passed(Milestone::Submission);
+        Milestone::Submission.reached();
         self.live.check("vkQueueSubmit", result)?;
         state.seen = value.unwrap_or(state.seen);
         Ok(())

@@ -7,13 +7,13 @@ use ash::vk;
 
 use super::{Lane, State, Ticket};
 use crate::vulkan::batch::Batch;
-use crate::vulkan::exit::{self, Milestone};
+use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{AdapterKind, Error, Result};
 
 /// How long a wait for a GPU polls before it sleeps. Waking up costs about 30 µs.
 const SPIN: Duration = Duration::from_micros(600);
 /// How often a sleeping wait looks whether its device was abandoned.
-pub(in crate::vulkan) const WAIT_SLICE: Duration = Duration::from_millis(100);
+pub const WAIT_SLICE: Duration = Duration::from_millis(100);
 /// Waits that may fail in a row, for want of memory, before their error is passed on.
 const WAIT_ATTEMPTS: u32 = 100;
 /// How many finished batches are kept for reuse.
@@ -99,7 +99,7 @@ impl Lane<'_> {
         while let Some((serial, batch)) = state.in_flight.pop_front_if(finished) {
             if let Some(mut batch) = batch {
                 if !batch.pipelines.is_empty() {
-                    exit::passed(Milestone::Dispatch);
+                    Milestone::Dispatch.reached();
                 }
                 if batch.recycle(self.live, &mut state.clock).is_ok()
                     && state.spare.len() < MAX_SPARE

@@ -4,12 +4,9 @@
 mod handlers;
 mod imports;
 
-use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::fs::File;
 use std::ops::Range;
-
-use parking_lot::Mutex;
 
 pub(super) use handlers::cancel_exit_handlers;
 pub(super) use imports::avoid_loader_lock;
@@ -18,9 +15,6 @@ pub(super) use imports::avoid_loader_lock;
 const LAYER: &CStr = c"vkNegotiateLoaderLayerInterfaceVersion";
 const DRIVER: &CStr = c"vk_icdGetInstanceProcAddr";
 const LLVM: &CStr = c"LLVMContextCreate";
-
-/// The libraries that appeared inside [`tracking`]. NVIDIA's driver, for one, is spread over several.
-static BROUGHT_IN: Mutex<BTreeSet<CString>> = Mutex::new(BTreeSet::new());
 
 #[derive(Clone)]
 pub struct Library {
@@ -58,15 +52,7 @@ impl Drivers {
 
     /// For when the drivers are left as they are.
     pub fn skip_teardown(self) {
-        let mut libraries = [self.drivers, self.compilers, self.layers].concat();
-        // In a forked child, a thread that is gone may hold the lock.
-        if let Some(names) = BROUGHT_IN.try_lock() {
-            libraries.extend(
-                loaded()
-                    .into_iter()
-                    .filter(|library| names.contains(&library.name)),
-            );
-        }
+        let libraries = [self.drivers, self.compilers, self.layers].concat();
         cancel_exit_handlers(&libraries);
         for library in &libraries {
             handlers::cancel_destructors(library);
@@ -96,16 +82,6 @@ impl Library {
             (address != 0).then_some(address)
         }
     }
-}
-
-/// Runs a Vulkan call, and counts the libraries that it loads as the driver's.
-pub(super) fn tracking<T>(call: impl FnOnce() -> T) -> T {
-    let names = || loaded().into_iter().map(|library| library.name);
-    let before: BTreeSet<_> = names().collect();
-    let result = call();
-    let new = names().filter(|name| !before.contains(name));
-    BROUGHT_IN.lock().extend(new);
-    result
 }
 
 fn containing(libraries: &[Library], address: usize) -> Option<&Library> {

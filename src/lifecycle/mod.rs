@@ -1,0 +1,14 @@
+//! Exit, fork and late use. `docs/lifetime.md` has the promises.
+//!
+//! This calls down into the runtime and `vulkan`, and neither names it. It hears of Vulkan's
+//! milestones, and is otherwise called only by the C library.
+
+mod guard;
+mod leaks;
+mod libraries;
+mod suspend;
+
+/// Must come before any use of Vulkan.
+pub fn install() {
+    crate::vulkan::Milestone::listen(guard::hear);
+}
