@@ -7,6 +7,8 @@ mod api;
 mod callback;
 mod cl;
 mod error;
+mod format;
+mod geometry;
 mod lifecycle;
 mod logger;
 mod process;

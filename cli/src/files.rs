@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
-pub const LIBRARY: &str = "libclast.so";
+/// The `.icd` file names the library alone. Registering puts its directory in front.
+pub const LIBRARY: &str = include_str!("../../icd/clast.icd").trim_ascii();
 pub const COMPILER: &str = "clast-cc";
 pub const COMMAND: &str = "clast";
 
@@ -38,6 +39,11 @@ pub fn required(name: &str) -> Result<PathBuf> {
         path.display()
     );
     Ok(path)
+}
+
+/// The contents of an `.icd` file that names this library.
+pub fn naming(library: &Path) -> Vec<u8> {
+    [library.as_os_str().as_bytes(), b"\n"].concat()
 }
 
 /// The library that an `.icd` file names.

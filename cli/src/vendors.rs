@@ -5,7 +5,6 @@
 
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -35,5 +34,5 @@ fn write_icd(base: &Path, directory: &Path, library: &Path) -> io::Result<()> {
     for each in (directory.ancestors()).take_while(|each| each.starts_with(base)) {
         fs::set_permissions(each, Permissions::from_mode(0o755))?;
     }
-    files::replace(&directory.join(ICD), 0o644, library.as_os_str().as_bytes())
+    files::replace(&directory.join(ICD), 0o644, &*files::naming(library))
 }

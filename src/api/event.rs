@@ -9,7 +9,7 @@ use crate::callback::UserData;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::event::Event;
-use crate::vulkan::clock;
+use crate::trace;
 
 type EventCallback = unsafe extern "C" fn(cl_event, cl_int, *mut c_void);
 
@@ -128,7 +128,7 @@ unsafe fn device_and_host_timer(
         CL_INVALID_VALUE,
         "a timestamp's address is null"
     );
-    let now = clock::now();
+    let now = trace::now();
     // SAFETY: the application passes a place for each.
     unsafe {
         store(on_device, now);

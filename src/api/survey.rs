@@ -4,14 +4,13 @@ use serde_json::{Value, json};
 
 use super::prelude::*;
 use crate::runtime::platform::Platform;
-use crate::vulkan;
 
 pub const CL_PLATFORM_SURVEY_CLAST: cl_platform_info = 0x7C1A_5700;
 
 /// Every Vulkan device, in Vulkan's order, as a JSON array.
 pub fn describe(platform: &Platform) -> Result<String> {
     let listed = platform.devices()?;
-    let describe = |adapter: &vulkan::Adapter| {
+    let devices = platform.adapters()?.iter().map(|adapter| {
         json!({
             "name": adapter.name,
             "driver": format!("{} {}", adapter.driver_name, adapter.driver_info),
@@ -20,6 +19,6 @@ pub fn describe(platform: &Platform) -> Result<String> {
             "unreliable": adapter.unreliable,
             "flushes_double_denormals": adapter.flushes_double_denormals,
         })
-    };
-    Ok(Value::from_iter(vulkan::adapters()?.iter().map(describe)).to_string())
+    });
+    Ok(Value::from_iter(devices).to_string())
 }

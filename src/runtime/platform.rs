@@ -42,11 +42,16 @@ impl Platform {
         })
     }
 
+    /// Every Vulkan device, listed or not.
+    pub fn adapters(&self) -> Result<&'static [vulkan::Adapter]> {
+        Ok(vulkan::adapters()?)
+    }
+
     /// The devices. The first call starts Vulkan.
     pub fn devices(&self) -> Result<&Vec<Arc<Device>>> {
         get_or_try_init(&self.devices, || {
             process::watch_forks();
-            choose(vulkan::adapters()?, &settings::get().devices)
+            choose(self.adapters()?, &settings::get().devices)
         })
     }
 }

@@ -4,10 +4,8 @@ use ash::vk;
 use clast_binary::signature::Access;
 use smallvec::SmallVec;
 
-use super::{
-    Buffer, Extent, Image, Lane, Layout, Live, Origin, Recorder, Result, Ticket, Usage, Use,
-    staging,
-};
+use super::{Buffer, Image, Lane, Live, Recorder, Result, Ticket, Usage, Use, staging};
+use crate::geometry::{Extent, Layout, Origin};
 
 /// The most rows in one Vulkan command.
 const ROWS_AT_ONCE: usize = 512;

@@ -1,64 +1,11 @@
-//! Image formats, and which of them a device has.
+//! Vulkan's forms of the image formats, and which of them a device has.
 
 use ash::vk;
 use clast_binary::signature::{Access, ImageShape};
 
-/// The channels of a texel, in the order in which memory holds them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChannelOrder {
-    R,
-    A,
-    Rg,
-    Rgba,
-    Bgra,
-    Intensity,
-    Luminance,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChannelType {
-    Snorm8,
-    Snorm16,
-    Unorm8,
-    Unorm16,
-    Sint8,
-    Sint16,
-    Sint32,
-    Uint8,
-    Uint16,
-    Uint32,
-    Half,
-    Float,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Format {
-    pub order: ChannelOrder,
-    pub channel: ChannelType,
-}
+use crate::format::{ChannelOrder, ChannelType, Format};
 
 impl ChannelOrder {
-    const ALL: [Self; 7] = [
-        Self::R,
-        Self::A,
-        Self::Rg,
-        Self::Rgba,
-        Self::Bgra,
-        Self::Intensity,
-        Self::Luminance,
-    ];
-
-    /// For each stored channel, the component of an RGBA colour that it holds.
-    pub fn components(self) -> &'static [usize] {
-        match self {
-            Self::R | Self::Intensity | Self::Luminance => &[0],
-            Self::A => &[3],
-            Self::Rg => &[0, 1],
-            Self::Rgba => &[0, 1, 2, 3],
-            Self::Bgra => &[2, 1, 0, 3],
-        }
-    }
-
     /// What a sampled view must do to give OpenCL's colour. Other views cannot swizzle, so there
     /// the shader does it.
     pub(super) fn swizzle(self) -> vk::ComponentMapping {
@@ -73,50 +20,8 @@ impl ChannelOrder {
     }
 }
 
-impl ChannelType {
-    const ALL: [Self; 12] = [
-        Self::Snorm8,
-        Self::Snorm16,
-        Self::Unorm8,
-        Self::Unorm16,
-        Self::Sint8,
-        Self::Sint16,
-        Self::Sint32,
-        Self::Uint8,
-        Self::Uint16,
-        Self::Uint32,
-        Self::Half,
-        Self::Float,
-    ];
-
-    pub fn bytes(self) -> u64 {
-        match self {
-            Self::Snorm8 | Self::Unorm8 | Self::Sint8 | Self::Uint8 => 1,
-            Self::Snorm16 | Self::Unorm16 | Self::Sint16 | Self::Uint16 | Self::Half => 2,
-            Self::Sint32 | Self::Uint32 | Self::Float => 4,
-        }
-    }
-
-    fn is_integer(self) -> bool {
-        matches!(
-            self,
-            Self::Sint8 | Self::Sint16 | Self::Sint32 | Self::Uint8 | Self::Uint16 | Self::Uint32
-        )
-    }
-}
-
 impl Format {
-    /// Every format that some device may have.
-    pub fn all() -> impl Iterator<Item = Self> {
-        (ChannelOrder::ALL.into_iter())
-            .flat_map(|order| ChannelType::ALL.map(|channel| Self { order, channel }))
-            .filter(|format| format.raw() != vk::Format::UNDEFINED)
-    }
-
-    pub fn texel_bytes(self) -> u64 {
-        self.order.components().len() as u64 * self.channel.bytes()
-    }
-
+    /// For one of [`Self::all`].
     pub(super) fn raw(self) -> vk::Format {
         use {ChannelOrder as O, ChannelType as T, vk::Format as F};
         let [r, rg, rgba] = match self.channel {
@@ -134,12 +39,10 @@ impl Format {
             T::Float => [F::R32_SFLOAT, F::R32G32_SFLOAT, F::R32G32B32A32_SFLOAT],
         };
         match self.order {
-            O::Intensity | O::Luminance if self.channel.is_integer() => F::UNDEFINED,
             O::R | O::A | O::Intensity | O::Luminance => r,
             O::Rg => rg,
             O::Rgba => rgba,
-            O::Bgra if self.channel == T::Unorm8 => F::B8G8R8A8_UNORM,
-            O::Bgra => F::UNDEFINED,
+            O::Bgra => F::B8G8R8A8_UNORM,
         }
     }
 }

@@ -8,24 +8,9 @@ use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::AllocationScheme;
 
 use super::allocation::Claim;
-use super::{Buffer, Error, Extent, Format, Live, Origin, Result, Ticket, Use, check};
-
-/// An image's type and size. Whatever its shape, it is a box of bytes whose slices are its layers
-/// or its depth.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ImageDescription {
-    pub shape: ImageShape,
-    pub format: Format,
-    /// Texels in a row, rows, and slices.
-    pub size: [u64; 3],
-}
-
-impl ImageDescription {
-    pub fn extent(&self) -> Extent {
-        let [width, rows, slices] = self.size;
-        Extent::from([width * self.format.texel_bytes(), rows, slices])
-    }
-}
+use super::{Buffer, Error, Live, Result, Ticket, Use, check};
+use crate::format::{Format, ImageDescription};
+use crate::geometry::{Extent, Origin};
 
 /// An image in the `GENERAL` layout.
 #[derive(Clone)]

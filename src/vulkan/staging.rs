@@ -4,7 +4,8 @@ use clast_binary::shader::DataImage;
 use parking_lot::Mutex;
 
 use super::copy::{copy, fill};
-use super::{Buffer, Extent, Heap, Live, Place, Result, Usage};
+use super::{Buffer, Heap, Live, Place, Result, Usage};
+use crate::geometry::Extent;
 
 /// Small requests share a block, which is recycled when the last of them is dropped.
 const BLOCK: u64 = 256 << 10;

@@ -6,7 +6,6 @@
 mod record;
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Component, Path, PathBuf};
 use std::{fs, io};
 
@@ -220,8 +219,7 @@ fn step_aside(icd: &Path, home: &Path, earlier: Option<PathBuf>) -> Result<()> {
 }
 
 fn register(record: &mut Record, icd: &Path, library: &Path) -> Result<()> {
-    let line = [library.as_os_str().as_bytes(), b"\n"].concat();
-    record.write(icd, 0o644, line.as_slice())
+    record.write(icd, 0o644, &*files::naming(library))
 }
 
 fn registered(icd: &Path) -> Option<PathBuf> {

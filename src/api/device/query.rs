@@ -10,7 +10,6 @@ use crate::runtime::device::Device;
 use crate::runtime::memory::{BASE_ALIGNMENT, svm};
 use crate::runtime::platform::{self, Platform};
 use crate::runtime::{printf, queue};
-use crate::vulkan::AdapterKind;
 
 /// Arguments spill to a buffer and constant memory is global memory, so none of these three is
 /// enforced. Applications size tables and tests by them.
@@ -112,10 +111,12 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => reply.put_bool(false),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => reply.put::<cl_ulong>(MAX_CONSTANT_BYTES),
         CL_DEVICE_MAX_CONSTANT_ARGS => reply.put::<cl_uint>(MAX_CONSTANT_ARGUMENTS),
-        CL_DEVICE_LOCAL_MEM_TYPE => reply.put::<cl_device_local_mem_type>(match adapter.kind {
-            AdapterKind::Cpu => CL_GLOBAL,
-            _ => CL_LOCAL,
-        }),
+        CL_DEVICE_LOCAL_MEM_TYPE => {
+            reply.put::<cl_device_local_mem_type>(match Device::type_of(adapter) {
+                CL_DEVICE_TYPE_CPU => CL_GLOBAL,
+                _ => CL_LOCAL,
+            })
+        }
         CL_DEVICE_LOCAL_MEM_SIZE => reply.put::<cl_ulong>(limits.local_memory_bytes.into()),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             let is_offered = device.offers("__opencl_c_program_scope_global_variables");

@@ -7,10 +7,10 @@ use super::object_for;
 use super::transfer::*;
 use crate::api::enqueue::{Enqueue, Events};
 use crate::api::prelude::*;
+use crate::geometry::{Extent, Layout, Origin};
 use crate::runtime::command::Nothing;
 use crate::runtime::memory::{Copy, Fill, HostPlace, Memory, Region};
 use crate::runtime::queue::Queue;
-use crate::vulkan::{Extent, Layout, Origin};
 
 pub(super) fn buffer_for(queue: &Queue, buffer: cl_mem) -> Result<Arc<Memory>> {
     let buffer = object_for(queue, buffer)?;

@@ -1,8 +1,8 @@
 //! The origins, sizes, pitches and patterns that commands are given.
 
 use crate::api::prelude::*;
+use crate::geometry::{Extent, Layout, Origin};
 use crate::runtime::memory::HostPlace;
-use crate::vulkan::{Extent, Layout, Origin};
 
 /// Three coordinates of a parameter called `name`.
 ///

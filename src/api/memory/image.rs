@@ -8,10 +8,11 @@ use super::geometry::pitches;
 use super::image_info::{format_of, has_slices, shape_of};
 use super::request;
 use crate::api::prelude::*;
+use crate::format::ImageDescription;
+use crate::geometry::{Extent, Layout};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::memory::{Flags, Memory, Request};
-use crate::vulkan::{Extent, ImageDescription, Layout};
 
 /// Checks that a device can have the image.
 pub(super) fn check_device(

@@ -12,9 +12,9 @@ use super::object_for;
 use super::transfer::*;
 use crate::api::enqueue::{Enqueue, Events};
 use crate::api::prelude::*;
+use crate::format::ImageDescription;
 use crate::runtime::memory::{Copy, Fill, HostPlace, Memory, Region};
 use crate::runtime::queue::Queue;
-use crate::vulkan::ImageDescription;
 
 /// An image that a command on `queue` may use.
 struct Target {

@@ -4,9 +4,9 @@ use clast_binary::signature::ImageShape;
 
 use super::parent_handle;
 use crate::api::prelude::*;
+use crate::format::{Format, ImageDescription};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Flags, ImageInfo, Memory, channel_order_code, channel_type_code};
-use crate::vulkan::{Format, ImageDescription};
 
 const SHAPES: [(cl_mem_object_type, ImageShape); 6] = [
     (CL_MEM_OBJECT_IMAGE1D, ImageShape::D1),

@@ -8,11 +8,11 @@ use super::transfer::*;
 use crate::api::enqueue::{Enqueue, Events};
 use crate::api::prelude::*;
 use crate::callback::UserData;
+use crate::geometry::Extent;
 use crate::runtime::command::{Command, Epilogue, Nothing};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Copy, Fill, HostCopy, HostPlace, Mapping, Read, Region, Write, svm};
 use crate::runtime::queue::Queue;
-use crate::vulkan::Extent;
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 

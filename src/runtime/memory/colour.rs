@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::vulkan::{ChannelType, Format};
+use crate::format::{ChannelType, Format};
 
 /// `colour` is the bits of four floats or of four integers, as the format's channels ask.
 pub fn pack(format: Format, colour: [u32; 4]) -> Vec<u8> {

@@ -4,8 +4,9 @@ use super::staging::{Ends, Readback, Reservation, SMALL};
 use super::storage::Intent;
 use super::{HostPlace, Region, colour, copier, svm};
 use crate::error::Result;
+use crate::geometry::Extent;
 use crate::runtime::command::{Command, Needs};
-use crate::vulkan::{self, Adapter, Extent, Live, Place, Usage};
+use crate::vulkan::{self, Adapter, Live, Place, Usage};
 
 /// A transfer of this many bytes takes much longer than handing it to another thread.
 const LENGTHY: u64 = 2 << 20;

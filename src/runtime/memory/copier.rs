@@ -11,8 +11,8 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::host::HostPlace;
+use crate::geometry::Extent;
 use crate::runtime::thread;
-use crate::vulkan::Extent;
 
 /// What a thread copies at a time.
 const TASK_BYTES: u64 = 256 << 10;

@@ -13,7 +13,8 @@ use parking_lot::RwLock;
 
 use crate::cl::CL_OUT_OF_HOST_MEMORY;
 use crate::error::{Error, Result};
-use crate::vulkan::{BUFFER_PADDING, Buffer, Extent, Layout, Live, PerDevice, Place};
+use crate::geometry::{Extent, Layout};
+use crate::vulkan::{BUFFER_PADDING, Buffer, Live, PerDevice, Place};
 
 /// Memory of this size gains from huge pages, in faults and in pinning.
 const HUGE: usize = 4 << 20;

@@ -14,10 +14,9 @@ use super::storage::{Addressing, Area, Intent, Position, Shape};
 use super::{Backing, Bound, HostPlace, Memory, Request};
 use crate::cl::*;
 use crate::error::{Error, Result};
-use crate::vulkan::{
-    self, ChannelOrder, ChannelType, Extent, Image, ImageDescription, Layout, Live, Origin,
-    PerDevice, Place, TexelView,
-};
+use crate::format::{ChannelOrder, ChannelType, ImageDescription};
+use crate::geometry::{Extent, Layout, Origin};
+use crate::vulkan::{self, Image, Live, PerDevice, Place, TexelView};
 
 pub struct ImageInfo {
     pub description: ImageDescription,

@@ -8,7 +8,8 @@ use super::Memory;
 use super::storage::{Area, Intent, Position};
 use crate::cl::CL_INVALID_VALUE;
 use crate::error::{Result, ensure};
-use crate::vulkan::{Extent, Layout, Live, Origin, Place};
+use crate::geometry::{Extent, Layout, Origin};
+use crate::vulkan::{Live, Place};
 
 /// A box of bytes that lies within a memory object.
 #[derive(Clone)]

@@ -11,7 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::copier::{self, Copying};
 use super::host::{self, HostPlace};
 use crate::error::Result;
-use crate::vulkan::{self, Buffer, Extent, Lane, Live, Place, Ticket, Usage};
+use crate::geometry::Extent;
+use crate::vulkan::{self, Buffer, Lane, Live, Place, Ticket, Usage};
 
 /// The largest box that joins a batch.
 pub const SMALL: u64 = 1 << 20;

@@ -12,7 +12,7 @@
 kernel void sum(global int *p)
 {
     int total = 0;
-    for (int i = 0; i < 64; i++)
+    for (int i = 0; i < 200; i++)
         total = total * p[i] + 1;
     *p = total;
 }

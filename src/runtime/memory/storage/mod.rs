@@ -22,7 +22,9 @@ use self::validity::{Holders, Validity};
 use super::host::{HostPlace, Pages, Shadow};
 use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
 use crate::error::{Result, bail, ensure};
-use crate::vulkan::{Buffer, Extent, ImageDescription, Layout, Live, Origin, Place};
+use crate::format::ImageDescription;
+use crate::geometry::{Extent, Layout, Origin};
+use crate::vulkan::{Buffer, Live, Place};
 
 /// The memory behind maps, and any replica that imports it.
 const HOST: Holders = 1 << 0;
