@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::prelude::*;
-use crate::runtime::command::{Command, Nothing};
+use crate::runtime::engine::command::{Command, Nothing};
 use crate::runtime::engine::{Dependency, Progress};
 use crate::runtime::event::Event;
 use crate::runtime::queue::{Queue, Submission};

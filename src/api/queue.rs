@@ -4,9 +4,9 @@ use std::ptr::{null, null_mut};
 
 use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
-use crate::runtime::command::Nothing;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
+use crate::runtime::engine::command::Nothing;
 use crate::runtime::queue::{Queue, SUPPORTED_PROPERTIES};
 
 fn check_properties(properties: cl_command_queue_properties) -> Result<()> {

@@ -1,7 +1,6 @@
 //! The OpenCL objects, and the work behind each call.
 
 mod cache;
-pub mod command;
 pub mod command_buffer;
 pub mod compiler;
 pub mod context;

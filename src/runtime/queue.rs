@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::command::Command;
 use super::context::Context;
 use super::device::Device;
+use super::engine::command::Command;
 use super::engine::{Dependency, Engine, Progress, Task};
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};

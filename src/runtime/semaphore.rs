@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::command::{Command, Needs};
 use super::context::Context;
 use super::device::Device;
 use super::engine::Progress;
+use super::engine::command::{Command, Needs};
 use crate::cl::*;
 use crate::error::Result;
 use crate::registry::{Handle, Kind, Object};
@@ -183,7 +183,7 @@ impl Command for Operation {
         Ok(())
     }
 
-    fn run_suspended(&mut self) -> Option<Result<()>> {
+    fn run_without_device(&mut self) -> Option<Result<()>> {
         Some(Ok(()))
     }
 }

@@ -4,7 +4,7 @@ use ash::vk;
 use clast_binary::signature::Access;
 use smallvec::SmallVec;
 
-use super::{Buffer, Image, Lane, Live, Recorder, Result, Ticket, Usage, Use, staging};
+use super::{Buffer, Image, Live, Recorder, Result, Stream, Ticket, Usage, Use, staging};
 use crate::geometry::{Extent, Layout, Origin};
 
 /// The most rows in one Vulkan command.
@@ -51,7 +51,7 @@ impl Place {
 /// size, and any image needs the compute stream.
 pub fn copy(
     live: &Live,
-    stream: Lane<'_>,
+    stream: Stream<'_>,
     from: &Place,
     to: &Place,
     extent: Extent,
@@ -102,8 +102,8 @@ fn copy_through_buffer(live: &Live, from: &Place, to: &Place, extent: Extent) ->
     let mut last = None;
     for (origin, piece) in extent.pieces(PIECE) {
         let between = Place::Linear(buffer.clone(), piece.packed());
-        copy(live, live.compute(), &from.at(origin), &between, piece)?;
-        last = Some(copy(live, live.compute(), &between, &to.at(origin), piece)?);
+        copy(live, live.stream(), &from.at(origin), &between, piece)?;
+        last = Some(copy(live, live.stream(), &between, &to.at(origin), piece)?);
     }
     Ok(last.expect("a box has a piece"))
 }
@@ -188,7 +188,7 @@ pub fn fill_box(live: &Live, place: &Place, extent: Extent, pattern: &[u8]) -> R
     fill(live, &filled, pattern)?;
     for (origin, piece) in extent.pieces(PIECE) {
         let from = Place::Linear(filled.clone(), piece.packed());
-        copy(live, live.compute(), &from, &place.at(origin), piece)?;
+        copy(live, live.stream(), &from, &place.at(origin), piece)?;
     }
     Ok(())
 }
@@ -226,14 +226,14 @@ pub(super) fn fill(live: &Live, buffer: &Buffer, mut pattern: &[u8]) -> Result<(
     while done < size {
         let extent = Extent::linear(done.min(PIECE).min(size - done));
         let from = Place::Linear(buffer.clone(), extent.packed());
-        copy(live, live.compute(), &from, &from.at([done, 0, 0]), extent)?;
+        copy(live, live.stream(), &from, &from.at([done, 0, 0]), extent)?;
         done += extent.width;
     }
     Ok(())
 }
 
 fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<()> {
-    let recorded = live.compute().record(|recorder| {
+    let recorded = live.stream().record(|recorder| {
         recorder.keep(words.clone());
         recorder.access(&[words.used(Access::Write)]);
         let (raw, offset, size) = (words.raw(), words.offset(), words.size());

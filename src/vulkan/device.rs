@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::gate::{self, Pass};
 use super::milestone::Milestone;
 use super::owned::Objects;
-use super::stream::{Lane, Stream, Ticket};
+use super::stream::{Stream, Ticket, Timeline};
 use super::{Adapter, Error, Heap, Result, check, instance};
 
 /// The devices that have been neither destroyed nor abandoned.
@@ -36,8 +36,8 @@ pub struct Device {
     health: AtomicU8,
     resumed: bool,
     heap: Heap,
-    pub(super) compute: Stream,
-    pub(super) transfer: Option<Stream>,
+    pub(super) compute: Timeline,
+    pub(super) transfer: Option<Timeline>,
     pub(super) objects: Mutex<Objects>,
     pub(super) push_descriptors: Option<khr::push_descriptor::Device>,
 }
@@ -101,7 +101,7 @@ impl Device {
         let heap = families
             .iter()
             .try_for_each(|&family| {
-                Stream::new(&raw, adapter, family).map(|stream| streams.push(stream))
+                Timeline::new(&raw, adapter, family).map(|stream| streams.push(stream))
             })
             .and_then(|()| Heap::new(instance, &raw, physical, adapter, families.clone()));
         // SAFETY: on failure nothing else has seen the device or its streams.
@@ -188,7 +188,7 @@ impl Device {
         })
     }
 
-    fn streams(&self) -> impl Iterator<Item = &Stream> {
+    fn streams(&self) -> impl Iterator<Item = &Timeline> {
         std::iter::once(&self.compute).chain(&self.transfer)
     }
 
@@ -198,7 +198,7 @@ impl Device {
             return self.is_destroyed();
         };
         self.streams().all(|stream| {
-            let lane = Lane::new(&live, stream);
+            let lane = Stream::new(&live, stream);
             lane.wait_until(lane.latest(), deadline) == Ok(true)
         })
     }
@@ -209,7 +209,7 @@ impl Device {
         let Some(live) = self.try_enter() else {
             return;
         };
-        let settle = |stream| Lane::new(&live, stream).settle();
+        let settle = |stream| Stream::new(&live, stream).settle();
         if let Err(error) = self.streams().try_for_each(settle) {
             // It stays in the list, for the exit guard to try again.
             return log::warn!("cannot wait for the device, so it is not destroyed: {error}");
@@ -249,14 +249,14 @@ impl Live {
     }
 
     /// The stream that all of the device's OpenCL queues share.
-    pub fn compute(&self) -> Lane<'_> {
-        Lane::new(self, &self.device.compute)
+    pub fn stream(&self) -> Stream<'_> {
+        Stream::new(self, &self.device.compute)
     }
 
     /// The stream for buffer copies that run beside kernels. It sees what the host has seen the
     /// compute stream finish, and the reverse; nothing else orders the two.
-    pub fn transfer(&self) -> Lane<'_> {
-        Lane::new(
+    pub fn transfer(&self) -> Stream<'_> {
+        Stream::new(
             self,
             self.device
                 .transfer
@@ -274,8 +274,8 @@ impl Live {
     /// this is for work that will not be recorded again.
     pub fn submit_recorded(&self) -> Result<()> {
         self.recorded.get().map_or(Ok(()), |(first, last)| {
-            self.compute().flush_through(last);
-            self.compute().outcome(first, last)
+            self.stream().flush_through(last);
+            self.stream().outcome(first, last)
         })
     }
 
@@ -284,7 +284,7 @@ impl Live {
         self.submit_recorded()?;
         self.recorded
             .get()
-            .map_or(Ok(()), |(_, last)| self.compute().wait(last))
+            .map_or(Ok(()), |(_, last)| self.stream().wait(last))
     }
 
     pub(super) fn raw(&self) -> &ash::Device {

@@ -118,7 +118,7 @@ impl Image {
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
-        live.compute().record(|recorder| {
+        live.stream().record(|recorder| {
             recorder.keep(self.clone());
             // SAFETY: the command buffer is recording, and the batch keeps the image.
             unsafe {

@@ -46,4 +46,4 @@ pub use pipeline::{Dispatch, Pipelines};
 pub use sampler::sampler_bits;
 pub use sequence::Sequence;
 pub use staging::upload_data;
-pub use stream::{Lane, Ticket, WAIT_SLICE};
+pub use stream::{Stream, Ticket, WAIT_SLICE};

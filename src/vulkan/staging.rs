@@ -58,7 +58,7 @@ pub(super) fn write(live: &Live, buffer: Buffer, bytes: &[u8]) -> Result<()> {
     let staged = live.heap().scratch(extent.width)?;
     staged.write(0, bytes);
     let [from, to] = [staged, buffer].map(|buffer| Place::Linear(buffer, extent.packed()));
-    copy(live, live.compute(), &from, &to, extent).map(drop)
+    copy(live, live.stream(), &from, &to, extent).map(drop)
 }
 
 /// A buffer that holds a program's variables or constants, ready for any later launch.
@@ -80,7 +80,7 @@ pub fn upload_data(live: &Live, data: &DataImage) -> Result<Buffer> {
         fill(live, &buffer.slice(written, size - written), &[0])?;
     }
     // A launch does not declare that it reads its constants, so they are put behind a barrier here.
-    live.compute().record(|recorder| {
+    live.stream().record(|recorder| {
         recorder.access_all();
         Ok(())
     })?;

@@ -3,7 +3,7 @@
 use super::*;
 use crate::api::memory::buffer_commands::{self as buffers, Corner};
 use crate::api::memory::{image_commands as images, svm};
-use crate::runtime::command::Command;
+use crate::runtime::engine::command::Command;
 
 /// `None` moves no bytes.
 fn repeated(command: Option<impl Command + Clone + Sync>) -> Entry {

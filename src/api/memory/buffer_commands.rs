@@ -8,7 +8,7 @@ use super::transfer::*;
 use crate::api::enqueue::{Enqueue, Events};
 use crate::api::prelude::*;
 use crate::geometry::{Extent, Layout, Origin};
-use crate::runtime::command::Nothing;
+use crate::runtime::engine::command::Nothing;
 use crate::runtime::memory::{Copy, Fill, HostPlace, Memory, Region};
 use crate::runtime::queue::Queue;
 

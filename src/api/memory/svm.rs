@@ -9,8 +9,8 @@ use crate::api::enqueue::{Enqueue, Events};
 use crate::api::prelude::*;
 use crate::callback::UserData;
 use crate::geometry::Extent;
-use crate::runtime::command::{Command, Epilogue, Nothing};
 use crate::runtime::context::Context;
+use crate::runtime::engine::command::{Command, Epilogue, Nothing};
 use crate::runtime::memory::{Copy, Fill, HostCopy, HostPlace, Mapping, Read, Region, Write, svm};
 use crate::runtime::queue::Queue;
 

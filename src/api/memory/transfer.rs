@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::api::enqueue::Enqueue;
 use crate::api::prelude::*;
-use crate::runtime::command::Nothing;
+use crate::runtime::engine::command::Nothing;
 use crate::runtime::memory::{
     Copy, HostPlace, MapAccess, Mapping, Memory, Migrate, Read, Region, Write,
 };

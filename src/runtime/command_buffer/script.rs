@@ -11,7 +11,7 @@ use clast_binary::signature::Access;
 use parking_lot::Mutex;
 
 use crate::error::Result;
-use crate::runtime::command::{Command, Needs};
+use crate::runtime::engine::command::{Command, Needs};
 use crate::runtime::launch::{Launch, Plan, Resources};
 use crate::runtime::memory::{Bound, Memory};
 use crate::vulkan::{Live, PerDevice, Sequence};
@@ -190,7 +190,7 @@ impl Command for Replay {
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {
-        let lane = live.compute();
+        let lane = live.stream();
         for (index, part) in self.script.clone().parts.iter().enumerate() {
             if index > 0 {
                 lane.pace();

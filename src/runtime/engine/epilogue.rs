@@ -12,8 +12,8 @@ use std::mem::ManuallyDrop;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Progress;
+use super::command::Epilogue;
 use super::task::{Task, contained};
-use crate::runtime::command::Epilogue;
 use crate::runtime::thread;
 use crate::vulkan::gate;
 

@@ -2,6 +2,7 @@
 //! a command moves through it, and the order of the locks.
 
 mod callbacks;
+pub mod command;
 mod epilogue;
 mod exit;
 mod loss;

@@ -13,12 +13,12 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::callbacks::Callbacks;
+use super::command::Epilogue;
 use super::loss::Loss;
 use super::worker::Worker;
 use super::{Task, epilogue};
 use crate::cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 use crate::error::{Error, Result};
-use crate::runtime::command::Epilogue;
 use crate::vulkan::{self, Adapter, Live, Ticket, gate};
 
 /// How long a thread sleeps on the very batch that it needs, and on one that may be unrelated.
@@ -236,7 +236,7 @@ impl Scheduler {
     ) -> Result<()> {
         let live = self.enter().and_then(|live| match live {
             Some(live) => Ok(Some(live)),
-            None => match task.run_suspended() {
+            None => match task.run_without_device() {
                 Some(outcome) => outcome.map(|()| None),
                 None => self.resume().map(Some),
             },
@@ -252,7 +252,7 @@ impl Scheduler {
             return outcome;
         };
 
-        let lane = live.compute();
+        let lane = live.stream();
         let batches = live.take_recorded();
         if batches.is_none_or(|(_, last)| lane.is_over(last)) && task.dependencies_are_over() {
             outcome = outcome.and_then(|()| Self::land(&mut task, batches, &live));
@@ -285,7 +285,7 @@ impl Scheduler {
 
     fn land(task: &mut Task, batches: Option<(Ticket, Ticket)>, live: &Live) -> Result<()> {
         if let Some((first, last)) = batches {
-            live.compute().outcome(first, last)?;
+            live.stream().outcome(first, last)?;
         }
         task.finish(live)
     }
@@ -302,9 +302,9 @@ impl Scheduler {
         while let Some(ticket) = self.first_ticket() {
             if let Ok(live) = &live {
                 if live.device().is_lost() {
-                    let _ = live.compute().flush();
+                    let _ = live.stream().flush();
                 }
-                if !live.compute().is_done(ticket) {
+                if !live.stream().is_done(ticket) {
                     return;
                 }
             }
@@ -400,9 +400,7 @@ impl Scheduler {
         if self.landed.load(SeqCst) == self.departed.load(SeqCst) {
             return Ok(());
         }
-        Ok(self
-            .enter()?
-            .map_or(Ok(()), |live| live.compute().flush())?)
+        Ok(self.enter()?.map_or(Ok(()), |live| live.stream().flush())?)
     }
 
     /// Waits a while for `ticket`'s batch or else for the first flight's, if there is a flight.
@@ -413,7 +411,7 @@ impl Scheduler {
         let Ok(Some(live)) = self.enter() else {
             return false;
         };
-        let lane = live.compute();
+        let lane = live.stream();
         let (ticket, sleep) = match (
             ticket.filter(|&ticket| !lane.is_over(ticket)),
             self.first_ticket(),

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::command::{Command, Epilogue, Needs};
 use super::{Progress, Scheduler};
 use crate::cl::*;
 use crate::error::{Error, Result, ensure};
-use crate::runtime::command::{Command, Epilogue, Needs};
 use crate::runtime::queue::Queue;
 use crate::trace;
 use crate::vulkan::clock::{self, Mark};
@@ -135,7 +135,7 @@ impl Task {
     }
 
     /// `None` if the command needs the device.
-    pub(super) fn run_suspended(&mut self) -> Option<Result<()>> {
+    pub(super) fn run_without_device(&mut self) -> Option<Result<()>> {
         if self.stranded {
             return Some(Err(vulkan::Error::Lost.into()));
         }
@@ -144,7 +144,7 @@ impl Task {
         }
         let outcome = self.check_dependencies();
         outcome
-            .and_then(|()| contained(|| self.command.run_suspended().transpose()))
+            .and_then(|()| contained(|| self.command.run_without_device().transpose()))
             .transpose()
     }
 
@@ -153,7 +153,7 @@ impl Task {
         live.device().working()?;
         if self.is_lengthy() {
             // Other commands can run meanwhile. If their batch fails, they do.
-            let _ = live.compute().flush();
+            let _ = live.stream().flush();
         }
         let times = self.progress.times();
         if let Some(times) = times {
@@ -169,11 +169,11 @@ impl Task {
         contained(|| {
             if let Some(times) = times {
                 self.command.prepare(live)?;
-                live.compute().timestamp(times.started.clone(), start)?;
+                live.stream().timestamp(times.started.clone(), start)?;
             }
             self.command.run(live)?;
             if let Some(times) = times {
-                live.compute().timestamp(times.ended.clone(), end)?;
+                live.stream().timestamp(times.ended.clone(), end)?;
             }
             Ok(())
         })

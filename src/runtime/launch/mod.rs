@@ -4,8 +4,8 @@ mod block;
 mod plan;
 mod range;
 
-use super::command::{Command, Needs};
 use super::device::Device;
+use super::engine::command::{Command, Needs};
 use super::kernel::Code;
 use super::memory::Reservation;
 use crate::cl::*;

@@ -229,12 +229,12 @@ impl Plan {
             };
             match &mut sequence {
                 Some(sequence) => sequence.record(live, record)?,
-                None => drop(live.compute().record(record)?),
+                None => drop(live.stream().record(record)?),
             }
             if dispatches.peek().is_none() {
                 break;
             }
-            live.compute().pace();
+            live.stream().pace();
         }
 
         for (memory, access) in self.memory().flatten() {

@@ -5,7 +5,7 @@ use super::storage::Intent;
 use super::{HostPlace, Region, colour, copier, svm};
 use crate::error::Result;
 use crate::geometry::Extent;
-use crate::runtime::command::{Command, Needs};
+use crate::runtime::engine::command::{Command, Needs};
 use crate::vulkan::{self, Adapter, Live, Place, Usage};
 
 /// A transfer of this many bytes takes much longer than handing it to another thread.
@@ -104,7 +104,7 @@ impl Command for Read {
         Ok(())
     }
 
-    fn run_suspended(&mut self) -> Option<Result<()>> {
+    fn run_without_device(&mut self) -> Option<Result<()>> {
         let Transfer { region, host, .. } = &self.transfer;
         // SAFETY: guaranteed to `new`.
         unsafe { region.memory.storage().read_offline(region.area, *host) }
@@ -178,7 +178,7 @@ impl Command for Copy {
         let shapes = self.from.image_shape().zip(self.to.image_shape());
         let from = self.from.acquire(live, Intent::Use)?;
         let copy = |from: &Place, to: &Place, extent| {
-            vulkan::copy(live, live.compute(), from, to, extent).map(drop)
+            vulkan::copy(live, live.stream(), from, to, extent).map(drop)
         };
         self.to.replace(live, |to| {
             if source == target && shapes.is_none_or(|(a, b)| a == b) {

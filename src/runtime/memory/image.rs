@@ -154,7 +154,7 @@ impl Memory {
             mirror.version.load(Relaxed) != version || storage.addressing() != Addressing::Hidden;
         if stale && intent == Intent::Use {
             let to = Place::Texels(mirror.image.clone(), [0; 3]);
-            vulkan::copy(live, live.compute(), &place, &to, description.extent())?;
+            vulkan::copy(live, live.stream(), &place, &to, description.extent())?;
             mirror.version.store(version, Relaxed);
         }
         Ok(Bound::Image(mirror.image.clone()))
@@ -169,7 +169,7 @@ impl Memory {
         let (storage, area, mirror) = (self.storage(), self.area(), info.mirror(live)?);
         let from = Place::Texels(mirror.image.clone(), [0; 3]);
         let to = storage.acquire(live, area, Intent::Replace)?;
-        vulkan::copy(live, live.compute(), &from, &to, area.extent)?;
+        vulkan::copy(live, live.stream(), &from, &to, area.extent)?;
         mirror.version.store(storage.commit(live, area), Relaxed);
         Ok(())
     }

@@ -12,7 +12,7 @@ use super::copier::{self, Copying};
 use super::host::{self, HostPlace};
 use crate::error::Result;
 use crate::geometry::Extent;
-use crate::vulkan::{self, Buffer, Lane, Live, Place, Ticket, Usage};
+use crate::vulkan::{self, Buffer, Live, Place, Stream, Ticket, Usage};
 
 /// The largest box that joins a batch.
 pub const SMALL: u64 = 1 << 20;
@@ -99,7 +99,7 @@ pub fn download(live: &Live, buffer: Buffer) -> Result<Vec<u8>> {
         extent,
     };
     // SAFETY: the host's box is `bytes`, and the read is over when this returns.
-    unsafe { ends.read(live, live.compute()) }?;
+    unsafe { ends.read(live, live.stream()) }?;
     Ok(bytes)
 }
 
@@ -113,7 +113,7 @@ impl Ends {
         let (staged, host) = packed(&live.heap().scratch(self.extent.bytes())?, self.extent);
         // SAFETY: the caller's guarantee, and the staging memory is new.
         unsafe { self.host.copy_to(host, self.extent) };
-        let stream = live.compute();
+        let stream = live.stream();
         Ok(vulkan::copy(
             live,
             stream,
@@ -127,7 +127,7 @@ impl Ends {
     pub fn record_read(&self, live: &Live) -> Result<Readback> {
         let staged = live.heap().readback(self.extent.bytes())?;
         let (to, _) = packed(&staged, self.extent);
-        vulkan::copy(live, live.compute(), &self.device, &to, self.extent)?;
+        vulkan::copy(live, live.stream(), &self.device, &to, self.extent)?;
         Ok(Readback {
             staged,
             host: self.host,
@@ -136,10 +136,10 @@ impl Ends {
     }
 
     /// The stream on which a transfer overlaps kernels, if it can.
-    pub fn side_stream<'a>(&self, live: &'a Live) -> Lane<'a> {
+    pub fn side_stream<'a>(&self, live: &'a Live) -> Stream<'a> {
         match self.device {
             Place::Linear(..) => live.transfer(),
-            Place::Texels(..) => live.compute(),
+            Place::Texels(..) => live.stream(),
         }
     }
 
@@ -148,7 +148,7 @@ impl Ends {
     /// # Safety
     ///
     /// The host's box is readable, and no unfinished work uses the device's.
-    pub unsafe fn write(&self, live: &Live, stream: Lane<'_>) -> Result<()> {
+    pub unsafe fn write(&self, live: &Live, stream: Stream<'_>) -> Result<()> {
         if let Some(mapped) = HostPlace::of(&self.device) {
             // SAFETY: the caller's guarantee.
             drop(unsafe { copier::start(self.host, mapped, self.extent) });
@@ -179,7 +179,7 @@ impl Ends {
     /// # Safety
     ///
     /// The host's box is writable, and no unfinished work writes the device's.
-    pub unsafe fn read(&self, live: &Live, stream: Lane<'_>) -> Result<()> {
+    pub unsafe fn read(&self, live: &Live, stream: Stream<'_>) -> Result<()> {
         if let Some(mapped) = HostPlace::of(&self.device) {
             // SAFETY: the caller's guarantee.
             drop(unsafe { copier::start(mapped, self.host, self.extent) });

@@ -14,10 +14,10 @@ use super::storage::{Addressing, Host, Shape, Storage};
 use super::{Backing, Flags, Memory, Request};
 use crate::cl::*;
 use crate::error::{Result, bail, ensure};
-use crate::runtime::command::{Command, Epilogue, Needs};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::engine::Engine;
+use crate::runtime::engine::command::{Command, Epilogue, Needs};
 use crate::vulkan::{Buffer, Live};
 
 /// How many of a device's addresses are tried before the host is taken to have none of them free.
@@ -144,7 +144,7 @@ impl Command for Free {
         Ok(())
     }
 
-    fn run_suspended(&mut self) -> Option<Result<()>> {
+    fn run_without_device(&mut self) -> Option<Result<()>> {
         Some(Ok(()))
     }
 

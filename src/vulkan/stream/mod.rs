@@ -25,7 +25,7 @@ pub use wait::WAIT_SLICE;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket(u64);
 
-pub(super) struct Stream {
+pub(super) struct Timeline {
     queue: vk::Queue,
     family: u32,
     timeline: vk::Semaphore,
@@ -56,7 +56,7 @@ struct State {
     clock: DeviceClock,
 }
 
-impl Stream {
+impl Timeline {
     pub fn new(device: &ash::Device, adapter: &Adapter, family: u32) -> Result<Self> {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
@@ -107,13 +107,13 @@ impl Stream {
 
 /// A stream of a device that this thread has entered.
 #[derive(Clone, Copy)]
-pub struct Lane<'a> {
+pub struct Stream<'a> {
     live: &'a Live,
-    stream: &'a Stream,
+    stream: &'a Timeline,
 }
 
-impl<'a> Lane<'a> {
-    pub(super) fn new(live: &'a Live, stream: &'a Stream) -> Self {
+impl<'a> Stream<'a> {
+    pub(super) fn new(live: &'a Live, stream: &'a Timeline) -> Self {
         Self { live, stream }
     }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use ash::vk;
 
-use super::{Lane, State, Ticket};
+use super::{State, Stream, Ticket};
 use crate::vulkan::Result;
 use crate::vulkan::batch::Batch;
 use crate::vulkan::milestone::Milestone;
@@ -17,7 +17,7 @@ const MAX_DOUBLINGS: usize = 4;
 /// Recording waits for the device once it is this many batches ahead, which bounds memory.
 const MAX_IN_FLIGHT: usize = 96;
 
-impl Lane<'_> {
+impl Stream<'_> {
     /// Submits the open batch.
     pub fn flush(self) -> Result<()> {
         if self.is_submitted(self.latest()) {

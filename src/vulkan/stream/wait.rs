@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
-use super::{Lane, State, Ticket};
+use super::{State, Stream, Ticket};
 use crate::vulkan::batch::Batch;
 use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{AdapterKind, Error, Result};
@@ -19,7 +19,7 @@ const WAIT_ATTEMPTS: u32 = 100;
 /// How many finished batches are kept for reuse.
 const MAX_SPARE: usize = 16;
 
-impl Lane<'_> {
+impl Stream<'_> {
     /// Waits, under the lock, until nothing runs. On a lost device that takes a finite time too.
     pub(super) fn idle(self, state: &mut State) -> Result<()> {
         let last = state.in_flight.iter().rfind(|(_, batch)| batch.is_some());

@@ -272,7 +272,7 @@ impl Storage {
         let state = self.state.lock();
         let setup = (state.position(live)).and_then(|index| state.replicas[index].setup);
         drop(state);
-        Ok(setup.map_or(Ok(()), |ticket| live.compute().wait(ticket))?)
+        Ok(setup.map_or(Ok(()), |ticket| live.stream().wait(ticket))?)
     }
 
     /// Brings a run of bytes to a replica from one of its `holders`.

@@ -33,7 +33,7 @@ impl Storage {
         }
         let content = self.allocate(live).or_else(|error| {
             // Batches hold memory that the application has released.
-            (live.compute().wait(live.compute().latest())).map_err(|_| error)?;
+            (live.stream().wait(live.stream().latest())).map_err(|_| error)?;
             self.allocate(live)
         })?;
         self.add(state, live, content)
@@ -122,13 +122,13 @@ impl Replica {
         };
         if area.extent.bytes() > SMALL || HostPlace::of(&ends.device).is_some() {
             // SAFETY: the caller's guarantee.
-            return unsafe { ends.write(live, live.compute()) };
+            return unsafe { ends.write(live, live.stream()) };
         }
         // SAFETY: the caller's guarantee.
         let ticket = unsafe { ends.record_write(live) }?;
         live.submit_recorded()?;
         self.setup = Some(ticket);
-        live.compute().pace();
+        live.stream().pace();
         Ok(())
     }
 }

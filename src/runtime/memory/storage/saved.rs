@@ -48,7 +48,7 @@ impl Storage {
         };
         // SAFETY: the private copy is this storage's, and the commands that write the run are
         // complete.
-        unsafe { ends.read(live, live.compute()) }?;
+        unsafe { ends.read(live, live.stream()) }?;
         state.validity.update(run, |holders| holders | SAVED);
         Ok(ends.host)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::engine::Progress;
+use super::Progress;
 use crate::error::Result;
 use crate::vulkan::Live;
 
@@ -51,7 +51,7 @@ pub trait Command: Send + 'static {
     fn run(&mut self, live: &Live) -> Result<()>;
 
     /// Tried in place of [`run`](Self::run) while there is no Vulkan device. `None` makes one.
-    fn run_suspended(&mut self) -> Option<Result<()>> {
+    fn run_without_device(&mut self) -> Option<Result<()>> {
         None
     }
 
@@ -90,7 +90,7 @@ impl Command for Nothing {
         Ok(())
     }
 
-    fn run_suspended(&mut self) -> Option<Result<()>> {
+    fn run_without_device(&mut self) -> Option<Result<()>> {
         Some(Ok(()))
     }
 }
