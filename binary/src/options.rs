@@ -67,6 +67,16 @@ pub struct Math {
     pub unsafe_optimizations: bool,
     pub finite_only: bool,
     pub fast_relaxed: bool,
+    /// From `-ffp-contract=`, which overrides `mad`.
+    pub asked_contraction: Option<Contraction>,
+}
+
+/// Which multiplications may fuse with an addition, where no pragma says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Contraction {
+    Off,
+    WithinExpressions,
+    AcrossStatements,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -137,9 +147,8 @@ const FOREIGN_OPTIONS: &[&str] = &[
     "-fno-builtin", "-fvectorize", "-fno-vectorize", "-fslp-vectorize", "-fno-slp-vectorize",
     "-legacy", "-frontend=edg", "-fuse-native", "-m64", "-mcumode", "-mwavefrontsize64",
     "-mno-cumode", "-mno-wavefrontsize64", "-cl-take-global-address", "-cl-no-prera-scheduling",
-    "-cl-no-stdinc", "-ffp-contract=fast", "-ffp-contract=fast-honor-pragmas", "-ffp-contract=on",
     "-fno-fast-math", "-fno-math-errno", "-fno-inline-functions", "-finclude-default-header",
-    "-fno-caret-diagnostics", "-fno-color-diagnostics",
+    "-fno-caret-diagnostics", "-fno-color-diagnostics", "-cl-no-stdinc",
 ];
 
 /// Such options whose value is the next word.
@@ -212,6 +221,11 @@ impl Options {
             "-cl-denorms-are-zero" => math.denormals_are_zero = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => math.correctly_rounded_divide_sqrt = true,
             "-cl-mad-enable" => math.mad = true,
+            "-ffp-contract=off" => math.asked_contraction = Some(Contraction::Off),
+            "-ffp-contract=on" => math.asked_contraction = Some(Contraction::WithinExpressions),
+            "-ffp-contract=fast" | "-ffp-contract=fast-honor-pragmas" => {
+                math.asked_contraction = Some(Contraction::AcrossStatements);
+            }
             "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" | "-fno-signed-zeros" => {
                 math.no_signed_zeros = true;
             }
@@ -279,6 +293,13 @@ impl Options {
 }
 
 impl Math {
+    pub fn contraction(&self) -> Contraction {
+        self.asked_contraction.unwrap_or(match self.mad {
+            true => Contraction::AcrossStatements,
+            false => Contraction::WithinExpressions,
+        })
+    }
+
     fn allow_unsafe(&mut self) {
         self.unsafe_optimizations = true;
         self.no_signed_zeros = true;

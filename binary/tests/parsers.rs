@@ -100,10 +100,8 @@ fn clangs_spellings_keep_their_meaning() {
         assert_eq!(Ok(options), parse(same), "{text}");
     }
     let harmless = [
-        "-ffp-contract=fast",
         "-cl-no-stdinc",
         "-mno-cumode",
-        "-ffp-contract=on",
         "-fno-fast-math",
         "-finclude-default-header",
     ];
@@ -117,7 +115,7 @@ fn only_listed_options_pass() {
         "-Xclang",
         "-load",
         "-fplugin=a.so",
-        "-ffp-contract=off",
+        "-ffp-contract=maybe",
         "-o",
         "-MF",
         "@file",

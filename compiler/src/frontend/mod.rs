@@ -3,6 +3,7 @@
 
 mod check;
 mod clang;
+mod contraction;
 mod convergence;
 mod data;
 mod il;
@@ -138,6 +139,7 @@ impl<'a> Session<'a> {
                 specializations,
             } => il::translate(context, module, specializations, options, self.target)?,
         };
+        contraction::record(&module);
         semantics::record(&module, &options.math);
         Ok(module)
     }

@@ -12,6 +12,10 @@ use super::symbol::{attribute_kind, metadata_kind};
 use super::value::text;
 use super::{Block, Opcode, Place, Type, Value};
 
+unsafe extern "C" {
+    fn clast_forbid_contraction(instruction: llvm_sys::prelude::LLVMValueRef);
+}
+
 /// Instructions, and constants made of others.
 impl Value {
     pub fn operand(self, index: usize) -> Self {
@@ -92,6 +96,14 @@ impl Value {
     pub fn has_fast_math_flag(self, flags: LLVMFastMathFlags) -> bool {
         ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0
             && ffi!(LLVMGetFastMathFlags(self.0)) & flags != 0
+    }
+
+    /// Keeps an operation on floats from fusing with another. Any other value stays as it is.
+    pub fn forbid_contraction(self) {
+        let flag = llvm_sys::LLVMFastMathAllowContract;
+        if self.is_instruction() && self.has_fast_math_flag(flag) {
+            ffi!(clast_forbid_contraction(self.0));
+        }
     }
 
     /// Of one of a call's arguments.

@@ -68,3 +68,8 @@ extern "C" void clast_restore_dominance(LLVMValueRef function) {
   for (Instruction *each : stranded)
     DemoteRegToStack(*each);
 }
+
+// The C interface can only add to an instruction's flags.
+extern "C" void clast_forbid_contraction(LLVMValueRef instruction) {
+  unwrap<Instruction>(instruction)->setHasAllowContract(false);
+}

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clast_binary::language;
-use clast_binary::options::{Macro, Math, Options, Standard};
+use clast_binary::options::{Contraction, Macro, Math, Options, Standard};
 use clast_binary::target::Target;
 
 use super::Source;
@@ -30,7 +30,6 @@ const ALWAYS: &[&str] = &[
     "-disable-llvm-verifier",
     "-clear-ast-before-backend",
     "-fno-builtin",
-    "-ffp-contract=fast-honor-pragmas",
     // Real programs pun types, pass unset values and spin, and work with their vendor's compiler.
     "-relaxed-aliasing",
     "-no-enable-noundef-analysis",
@@ -179,5 +178,10 @@ impl Arguments {
             (math.finite_only, "-cl-finite-math-only"),
             (math.fast_relaxed, "-cl-fast-relaxed-math"),
         ]);
+        self.add(match math.contraction() {
+            Contraction::Off => "-ffp-contract=off",
+            Contraction::WithinExpressions => "-ffp-contract=on",
+            Contraction::AcrossStatements => "-ffp-contract=fast-honor-pragmas",
+        });
     }
 }

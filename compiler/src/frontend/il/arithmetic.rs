@@ -1,5 +1,6 @@
 //! Arithmetic, logic, comparisons and conversions.
 
+use clast_binary::options::Contraction;
 use rspirv::spirv::{Decoration, FPFastMathMode, Op};
 
 use super::builtin::{Argument, rounding_suffix};
@@ -119,20 +120,25 @@ impl Reader<'_> {
         let math = &self.options.math;
         let mode = self.decoration(id, Decoration::FPFastMathMode).unwrap_or(0);
         let allows = |flag| FPFastMathMode::from_bits_truncate(mode).intersects(flag);
+        let is_fast = math.fast_relaxed || allows(FPFastMathMode::FAST);
+        // SPIR-V has no expressions, so any pair may fuse unless something forbids it.
+        let contracts = math.asked_contraction != Some(Contraction::Off)
+            && !self.has(id, Decoration::NoContraction)
+            && (self.contracts || allows(FPFastMathMode::ALLOW_CONTRACT));
+        // `NotNaN` and `NotInf` are left out, as `llvm/undefined.cpp` would drop them.
         let flags: &[(&str, bool)] = match ty.is_float() {
             true => &[
+                (" contract", contracts),
+                (" reassoc", is_fast || allows(FPFastMathMode::ALLOW_REASSOC)),
                 (
-                    " contract",
-                    self.contracts && !self.has(id, Decoration::NoContraction),
+                    " nsz",
+                    is_fast || math.no_signed_zeros || allows(FPFastMathMode::NSZ),
                 ),
-                (" nnan", math.finite_only || allows(FPFastMathMode::NOT_NAN)),
-                (" ninf", math.finite_only || allows(FPFastMathMode::NOT_INF)),
-                (" nsz", math.no_signed_zeros || allows(FPFastMathMode::NSZ)),
                 (
                     " arcp",
-                    math.unsafe_optimizations || allows(FPFastMathMode::ALLOW_RECIP),
+                    is_fast || math.unsafe_optimizations || allows(FPFastMathMode::ALLOW_RECIP),
                 ),
-                (" fast", math.fast_relaxed || allows(FPFastMathMode::FAST)),
+                (" afn", is_fast),
             ],
             false => &[
                 (" nsw", self.has(id, Decoration::NoSignedWrap)),

@@ -24,11 +24,12 @@ impl Reader<'_> {
                 metadata += &self.mode_metadata(mode)?;
             }
             kernels.push(format!(
-                "define spir_kernel void @{}({}) convergent nounwind \
+                "define spir_kernel void @{}({}) convergent nounwind {} \
                  \"uniform-work-group-size\"=\"{}\" {metadata} {{\n\
                  call spir_func void {symbol}({})\nret void\n}}",
                 quoted(name),
                 self.parameter_list(parameters)?,
+                self.contraction_mark(),
                 self.options.uniform_work_groups,
                 list(parameters.iter().map(|(_, parameter)| parameter)),
             ));

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::types::{Type, Value};
 use super::words::{self, Instruction};
 use super::{Id, Problem, Reader, Result, list};
+use crate::frontend::contraction;
 
 /// The function that is being read.
 #[derive(Default)]
@@ -303,7 +304,8 @@ impl<'a> Reader<'a> {
         match body.first_block {
             None => self.define(format!("declare {signature}")),
             Some(first) => {
-                self.define(format!("define {linkage} {signature} {inlining} {{"));
+                let mark = self.contraction_mark();
+                self.define(format!("define {linkage} {signature} {inlining} {mark} {{"));
                 self.define(body.prologue.join("\n"));
                 self.define(format!("br label %b{first}"));
                 self.define(body.lines.join("\n"));
@@ -311,6 +313,14 @@ impl<'a> Reader<'a> {
             }
         }
         self.define_kernels(header.id, &name, &body.parameters)
+    }
+
+    /// The attribute, if any, that says that the module has `ContractionOff`.
+    pub fn contraction_mark(&self) -> String {
+        match self.contracts {
+            true => String::new(),
+            false => format!("{:?}={:?}", contraction::KEY, contraction::OFF),
+        }
     }
 
     pub fn parameter_list(&self, parameters: &[(Id, Value)]) -> Result<String> {

@@ -20,7 +20,7 @@ use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 
-use super::{Error, Result, convergence, data, library, link, semantics};
+use super::{Error, Result, contraction, convergence, data, library, link, semantics};
 use crate::llvm::{Context, Module, Opcode, Place, Space, Value};
 use crate::symbols::{BODY_PREFIX, plain_name};
 
@@ -65,6 +65,7 @@ pub fn prepare<'a>(
     let mut target = target.clone();
     target.single.denorm_preserve &= !semantics.denormals_are_zero;
 
+    contraction::limit(&module, function);
     share_copied_arguments(&module, name);
     convergence::pin(&module);
     promote_variables(&module)?;

@@ -18,8 +18,9 @@ pub fn replace(module: &Module<'_>) -> Result<()> {
         {
             continue;
         }
-        // Many go by themselves, as in `(float)(x * 0.5)`.
-        module.run_on(function, COMBINE)?;
+        // Many go by themselves, as in `(float)(x * 0.5)`. Equal products are merged first, as
+        // one of them might be rewritten to take in a sign.
+        module.run_on(function, &format!("early-cse,{COMBINE}"))?;
         for instruction in function.instructions() {
             if let Some(name) = builtin_for(instruction) {
                 call_for_each_lane(module, instruction, &name);
