@@ -11,12 +11,15 @@ use std::process::{self, Command};
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-const SHIMS: [&str; 6] = [
+const SHIMS: &[&str] = &[
+    "src/frontend/clang/folding.cpp",
     "src/frontend/clang/leniency.cpp",
     "src/frontend/clang/shim.cpp",
     "src/frontend/clang/steps.cpp",
     "src/llvm/loops.cpp",
+    "src/llvm/passes.cpp",
     "src/llvm/shim.cpp",
+    "src/llvm/undefined.cpp",
     "src/llvm/variables.cpp",
 ];
 const BUILTINS: &str = "builtins";
@@ -46,7 +49,7 @@ fn main() {
         shims.flag(flag);
     }
     let mut tasks = Vec::new();
-    for shim in SHIMS {
+    for &shim in SHIMS {
         let mut compile = shims.get_compiler().to_command();
         compile.args(["-c", shim]);
         tasks.push(Task::new(shim.as_ref(), vec![compile], &version, &cache));

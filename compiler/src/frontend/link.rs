@@ -8,7 +8,7 @@ use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
 
 use super::{Error, Result, check, data, signature};
-use crate::llvm::{Context, Linkage, Module, Space, Value};
+use crate::llvm::{Context, Linkage, Module, SignedOverflow, Space, Value};
 use crate::symbols::BODY_PREFIX;
 
 /// C++ runs these before a kernel uses the program's variables.
@@ -171,6 +171,7 @@ fn run_constructors(module: &Module<'_>) -> Result<()> {
     if module.variable(CONSTRUCTORS).is_none() {
         return Ok(());
     }
+    module.define_behaviour(SignedOverflow::Undefined);
     module.run("cgscc(inline,function(sroa))")?;
     module.infer_address_spaces()?;
     for function in module.definitions() {

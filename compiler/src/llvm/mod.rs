@@ -21,7 +21,7 @@ mod types;
 mod value;
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::marker::PhantomData;
 use std::sync::Once;
 use std::{iter, mem, ptr, slice};
@@ -32,7 +32,6 @@ use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage
 use llvm_sys::prelude::*;
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
-use llvm_sys::transforms::pass_builder::*;
 use llvm_sys::{LLVMDiagnosticSeverity, bit_reader, bit_writer, ir_reader, linker, support};
 
 pub use builder::Builder;
@@ -51,7 +50,22 @@ pub struct Error(pub String);
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SignedOverflow {
+    /// As in C.
+    Undefined,
+    Wraps,
+}
+
 unsafe extern "C" {
+    fn clast_run_passes(
+        module: LLVMModuleRef,
+        function: LLVMValueRef,
+        pipeline: *const u8,
+        length: usize,
+        machine: LLVMTargetMachineRef,
+    ) -> LLVMErrorRef;
+    fn clast_define_behaviour(module: LLVMModuleRef, wraps: bool);
     fn clast_load_body(function: LLVMValueRef) -> bool;
     fn clast_link_needed(destination: LLVMModuleRef, source: LLVMModuleRef) -> bool;
     fn clast_expand_constant_users(variable: LLVMValueRef);
@@ -269,20 +283,18 @@ impl<'a> Module<'a> {
 
     /// Runs a pipeline, written as for `opt -passes`.
     pub fn run(&self, passes: &str) -> Result<()> {
-        run_passes(passes, |passes, options| {
-            ffi!(LLVMRunPasses(self.raw, passes, ptr::null_mut(), options))
-        })
+        self.run_passes(None, passes, ptr::null_mut())
     }
 
     pub fn run_on(&self, function: Value, passes: &str) -> Result<()> {
-        run_passes(passes, |passes, options| {
-            ffi!(LLVMRunPassesOnFunction(
-                function.0,
-                passes,
-                ptr::null_mut(),
-                options
-            ))
-        })
+        self.run_passes(Some(function), passes, ptr::null_mut())
+    }
+
+    /// Defines what OpenCL C leaves only as an unspecified value, in the functions that are new
+    /// since the last call. `undefined.cpp` has the list. It must come before any pass that optimizes.
+    pub fn define_behaviour(&self, overflow: SignedOverflow) {
+        let wraps = overflow == SignedOverflow::Wraps;
+        ffi!(clast_define_behaviour(self.raw, wraps));
     }
 
     /// Gives generic pointers a named address space wherever it can be seen.
@@ -292,9 +304,25 @@ impl<'a> Module<'a> {
             static MACHINE: LLVMTargetMachineRef = spirv_machine();
         }
         let machine = MACHINE.with(|machine| *machine);
-        run_passes("function(infer-address-spaces)", |passes, options| {
-            ffi!(LLVMRunPasses(self.raw, passes, machine, options))
-        })
+        self.run_passes(None, "function(infer-address-spaces)", machine)
+    }
+
+    fn run_passes(
+        &self,
+        function: Option<Value>,
+        passes: &str,
+        machine: LLVMTargetMachineRef,
+    ) -> Result<()> {
+        let function = function.map_or(ptr::null_mut(), |function| function.0);
+        let (start, length) = (passes.as_ptr(), passes.len());
+        let error = ffi!(clast_run_passes(self.raw, function, start, length, machine));
+        if error.is_null() {
+            return Ok(());
+        }
+        let message = ffi!(LLVMGetErrorMessage(error));
+        let text = ffi!(CStr::from_ptr(message)).to_string_lossy().into_owned();
+        ffi!(LLVMDisposeErrorMessage(message));
+        Err(Error(text))
     }
 
     pub fn verify(&self) -> Result<()> {
@@ -395,23 +423,6 @@ impl Drop for Module<'_> {
     fn drop(&mut self) {
         ffi!(LLVMDisposeModule(self.raw));
     }
-}
-
-fn run_passes(
-    passes: &str,
-    run: impl FnOnce(*const c_char, LLVMPassBuilderOptionsRef) -> LLVMErrorRef,
-) -> Result<()> {
-    let passes = CString::new(passes).expect("a pipeline has no NUL");
-    let options = ffi!(LLVMCreatePassBuilderOptions());
-    let error = run(passes.as_ptr(), options);
-    ffi!(LLVMDisposePassBuilderOptions(options));
-    if error.is_null() {
-        return Ok(());
-    }
-    let message = ffi!(LLVMGetErrorMessage(error));
-    let text = ffi!(CStr::from_ptr(message)).to_string_lossy().into_owned();
-    ffi!(LLVMDisposeErrorMessage(message));
-    Err(Error(text))
 }
 
 fn spirv_machine() -> LLVMTargetMachineRef {

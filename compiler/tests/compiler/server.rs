@@ -191,6 +191,20 @@ fn binaries_of_every_format_version_load() {
     crate::text::validate(&path, &[]).unwrap();
 }
 
+/// The binary holds what Clang made before clast took away its assumptions.
+#[test]
+fn a_stored_binary_gets_later_corrections() {
+    let emit = |kernel| {
+        let mut command = std::process::Command::new(crate::COMPILER);
+        command.arg(in_tests("binaries/version1_assumptions.bin"));
+        let output = command.args(["--kernel", kernel]).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert_eq!(emit("folded").matches("OpStore").count(), 1);
+    assert_eq!(emit("contracted").matches(" Fma ").count(), 1);
+}
+
 #[test]
 fn a_binary_from_a_fuller_device_is_refused_where_it_needs_more() {
     let server = Server::start(&[]);

@@ -12,6 +12,9 @@
 
 using namespace clang;
 
+// In folding.cpp.
+std::unique_ptr<ASTConsumer> makeFoldingGuard();
+
 // In steps.cpp.
 std::unique_ptr<ASTConsumer> makeStepAdder();
 
@@ -103,6 +106,7 @@ struct LenientAction final : EmitLLVMOnlyAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  StringRef file) override {
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
+    consumers.push_back(makeFoldingGuard());
     consumers.push_back(makeStepAdder());
     consumers.push_back(EmitLLVMOnlyAction::CreateASTConsumer(compiler, file));
     return consumers.back() ? std::make_unique<MultiplexConsumer>(std::move(consumers)) : nullptr;

@@ -21,7 +21,7 @@ use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 
 use super::{Error, Result, contraction, convergence, data, library, link, semantics};
-use crate::llvm::{Context, Module, Opcode, Place, Space, Value};
+use crate::llvm::{Context, Module, Opcode, Place, SignedOverflow, Space, Value};
 use crate::symbols::{BODY_PREFIX, plain_name};
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
@@ -65,6 +65,7 @@ pub fn prepare<'a>(
     let mut target = target.clone();
     target.single.denorm_preserve &= !semantics.denormals_are_zero;
 
+    module.define_behaviour(SignedOverflow::Undefined);
     contraction::limit(&module, function);
     share_copied_arguments(&module, name);
     convergence::pin(&module);
@@ -73,6 +74,7 @@ pub fn prepare<'a>(
     operators::replace(&module)?;
 
     library::link(&module)?;
+    module.define_behaviour(SignedOverflow::Wraps);
     link::internalize(&module, |each| each == function);
     queries::answer(&module, &target, &semantics, signature)?;
     correct_attributes(&module);
