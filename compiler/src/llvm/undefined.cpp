@@ -6,6 +6,8 @@
 //
 // | Source                                            | Becomes                                   |
 // | ------------------------------------------------- | ----------------------------------------- |
+// | An integer's division or remainder by zero        | That by 1                                 |
+// | The minimum divided by -1                         | The minimum, with a remainder of 0        |
 // | A conversion to an integer that is out of range   | Some value                                |
 // | A shift by the width or more, from SPIR-V         | The count wraps, as in OpenCL C           |
 // | A vector's index that is out of range             | A read gives 0, and a write is dropped    |
@@ -71,6 +73,32 @@ struct Definer : InstVisitor<Definer> {
   bool wraps;
 
   explicit Definer(bool wraps) : wraps(wraps) {}
+
+  void visitUDiv(Instruction &division) { guardDivisor(division, false); }
+  void visitURem(Instruction &division) { guardDivisor(division, false); }
+  void visitSDiv(Instruction &division) { guardDivisor(division, true); }
+  void visitSRem(Instruction &division) { guardDivisor(division, true); }
+
+  // The guard stays in the shader, since SPIR-V leaves the same cases undefined. It depends on the
+  // divisor alone, so that a driver can still take a divisor's reciprocal once for a whole loop.
+  void guardDivisor(Instruction &division, bool is_signed) {
+    Value *divisor = division.getOperand(1);
+    auto is_safe = [&](const APInt &lane) {
+      return !lane.isZero() && !(is_signed && lane.isAllOnes());
+    };
+    if (match(divisor, m_CheckedInt(is_safe)))
+      return;
+    IRBuilder<> before(&division);
+    Constant *one = ConstantInt::get(divisor->getType(), 1);
+    Value *is_unsafe = is_signed ? before.CreateICmpULE(before.CreateAdd(divisor, one), one)
+                                 : before.CreateIsNull(divisor);
+    division.setOperand(1, before.CreateSelect(is_unsafe, one, divisor));
+    if (division.getOpcode() == Instruction::SDiv)
+      substitute(division, [&](IRBuilder<> &after) {
+        Value *negates = after.CreateICmpEQ(divisor, Constant::getAllOnesValue(one->getType()));
+        return after.CreateSelect(negates, after.CreateNeg(division.getOperand(0)), &division);
+      });
+  }
 
   void visitFPToSI(Instruction &conversion) { freeze(conversion); }
   void visitFPToUI(Instruction &conversion) { freeze(conversion); }
