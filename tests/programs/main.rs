@@ -4,10 +4,20 @@ mod differential;
 mod kernels;
 mod scenarios;
 
+use std::env;
+use std::process::ExitCode;
+
+use clap::Parser;
 use clast_harness::{Case, Cl};
 use libtest_mimic::{Arguments, Completion, Trial};
 
-fn main() {
+fn main() -> ExitCode {
+    if env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == differential::COMMAND)
+    {
+        return differential::Hunt::parse_from(env::args_os().skip(1)).run();
+    }
     let trials = [
         kernels::trials(),
         differential::trials(),
@@ -17,7 +27,7 @@ fn main() {
         &Arguments::from_args(),
         trials.into_iter().flatten().collect(),
     )
-    .exit()
+    .exit_code()
 }
 
 /// A test whose body runs in a process of its own.

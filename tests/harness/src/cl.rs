@@ -189,6 +189,15 @@ impl Cl {
             .expect("a program")
     }
 
+    /// A program of SPIR-V that is not built yet.
+    #[track_caller]
+    pub fn module(&self, bytes: &[u8]) -> cl_program {
+        let (start, length) = (bytes.as_ptr().cast(), bytes.len());
+        // SAFETY: `start` has `length` bytes.
+        create(|e| unsafe { clCreateProgramWithIL(self.context, start, length, e) })
+            .expect("a program")
+    }
+
     pub fn build(&self, program: cl_program, options: &str) -> cl_int {
         let options = CString::new(options).expect("options without a NUL");
         // SAFETY: the options are a C string.

@@ -127,6 +127,12 @@ impl Sandbox {
         self
     }
 
+    /// Leaves out the validation layer, for runs in which speed counts for more.
+    pub fn unvalidated(mut self) -> Self {
+        self.layers.retain(|layer| *layer != VALIDATION_LAYER);
+        self.env("CLTEST_VALIDATION", "off")
+    }
+
     /// Adds a Vulkan layer between clast and the validation layer.
     pub fn layer(mut self, name: &'static str, manifest_dir: &Path) -> Self {
         self.layers.insert(0, name);

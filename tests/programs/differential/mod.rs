@@ -1,148 +1,126 @@
 //! Generates programs from seeds, and compares clast's results with those of the same text compiled
-//! for the host.
-//!
-//! A program has no undefined behaviour: arithmetic is guarded, indices are reduced, every pointer
-//! outlives what it is stored in, and a work-item touches another's memory only between barriers.
+//! for the host. The tests here run fixed seeds, and [`Hunt`] runs fresh ones.
 
-mod expression;
-mod generator;
-mod place;
+mod generate;
+mod hunt;
+mod judge;
 mod program;
-mod statement;
-mod types;
+mod reduce;
+mod tools;
+mod worker;
 
 use std::ops::Range;
-use std::panic::catch_unwind;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, fs};
+use std::sync::LazyLock;
 
-use clast_harness::*;
-use libtest_mimic::Trial;
+use libtest_mimic::{Completion, Trial};
 
-const DEFAULT_SEEDS: Range<u64> = 0..36;
-const SEEDS_PER_PROCESS: u64 = 3;
+use generate::{Choice, Feature, generate};
+pub use hunt::Hunt;
+use judge::Judge;
+use program::Program;
 
-const ITEMS: usize = 32;
-const GROUP: usize = 16;
-/// The most that one work-item owns in any buffer or local array.
-const SLOT_BYTES: usize = 256;
-/// The kernel's checksums, two buffers of plain data, and one that may hold padding and pointers.
-const BUFFERS: [&str; 4] = ["sums", "data0", "data1", "scratch"];
-/// How often the kernel's loops with barriers go round.
-const ROUNDS: u32 = 2;
+/// The first argument that starts [`Hunt`] in place of the tests.
+pub const COMMAND: &str = "--random";
+
+const LARGE: [Feature; 3] = [Feature::Wide, Feature::CallTree, Feature::Chains];
+
+/// Each test's name, the features that all its programs have, and their seeds.
+#[rustfmt::skip]
+const TESTS: &[(&str, &[Feature], Range<u64>)] = {
+    use Feature::*;
+    &[
+        ("memory", &[Casts, Unions, Vectors, ManyArrays], 0..6),
+        ("pointers", &[StoredPointers, Generic], 10..16),
+        ("misaligned", &[Misaligned], 20..26),
+        ("gotos", &[Gotos, Machines], 30..38),
+        ("edges", &[Edges, Floats], 40..46),
+        ("floats", &[Floats, Doubles, FloatDivision], 50..56),
+        ("sub_groups", &[SubGroups], 60..68),
+        ("locks", &[Locks], 70..76),
+        ("linked", &[Linked, SubGroups, Locks], 80..84),
+        ("spirv", &[Spirv, SubGroups, Locks], 90..96),
+        ("wide", &[Wide], 100..101),
+        ("call_tree", &[CallTree], 110..111),
+        ("chains", &[Chains], 120..122),
+    ]
+};
+
+/// Features whose faults are still being mended.
+const PENDING: &[Feature] = &[];
+
+static JUDGE: LazyLock<Judge> = LazyLock::new(|| Judge::new(true));
 
 pub fn trials() -> Vec<Trial> {
-    if let Some(path) = env::var_os("CLTEST_PROGRAM").map(PathBuf::from) {
-        let body = move |cl: &Cl| compare(cl, &path);
-        return vec![crate::isolated("differential/file".into(), body)];
-    }
-    let seeds = env::var("CLTEST_SEEDS").map_or(DEFAULT_SEEDS, |text| {
-        let bounds = text.split_once("..");
-        let range = bounds.and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
-        range.expect("CLTEST_SEEDS=FROM..TO")
-    });
-    let trial = |first: u64| {
-        let seeds = first..seeds.end.min(first + SEEDS_PER_PROCESS);
-        crate::isolated(format!("differential/{seeds:?}"), move |cl| {
-            let fails = |&seed: &u64| catch_unwind(|| run_seed(cl, seed)).is_err();
-            let failed: Vec<_> = seeds.filter(fails).collect();
-            assert!(failed.is_empty(), "seeds {failed:?} failed");
+    let trial = |(name, with, seeds): &'static (&str, &[Feature], Range<u64>)| {
+        crate::trial(format!("differential/{name}"), move || {
+            if JUDGE.lacking.contains(&with[0]) {
+                return Ok(Completion::ignored_with(format!(
+                    "the device lacks {:?}",
+                    with[0]
+                )));
+            }
+            let programs = programs(&JUDGE, with, seeds.clone());
+            let verdicts = JUDGE.run(&programs, 90, true);
+            let describe = |((seed, program), verdict): ((u64, &Program), Option<_>)| {
+                let failure = verdict?;
+                let path = hunt::save(&format!("{name}_{seed}"), program);
+                Some(format!("{}: {failure}\n", path.display()))
+            };
+            let verdicts = seeds.clone().zip(&programs).zip(verdicts);
+            let failures: String = verdicts.filter_map(describe).collect();
+            failures
+                .is_empty()
+                .then_some(Completion::Completed)
+                .ok_or(failures)
         })
     };
-    seeds
-        .clone()
-        .step_by(SEEDS_PER_PROCESS as usize)
-        .map(trial)
+    let reducer = Trial::test("differential/reducer", || {
+        the_reducer_keeps_only_what_fails();
+        Ok(())
+    });
+    TESTS.iter().map(trial).chain([reducer]).collect()
+}
+
+/// Programs are large only where a test asks for that.
+fn programs(judge: &Judge, with: &[Feature], seeds: Range<u64>) -> Vec<Program> {
+    let large = LARGE.iter().filter(|feature| !with.contains(feature));
+    let choice = Choice {
+        with: with.to_vec(),
+        without: large
+            .chain(&judge.lacking)
+            .chain(PENDING)
+            .copied()
+            .collect(),
+    };
+    seeds.map(|seed| generate(seed, &choice).0).collect()
+}
+
+/// The programs of all the tests.
+fn quick_programs(judge: &Judge) -> Vec<Program> {
+    let tests = TESTS.iter();
+    tests
+        .flat_map(|(_, with, seeds)| programs(judge, with, seeds.clone()))
         .collect()
 }
 
-/// The program's file stays if the test fails or crashes.
-fn run_seed(cl: &Cl, seed: u64) {
-    let generic = cl.has("__opencl_c_generic_address_space");
-    let source = include_str!("prelude.h").to_owned() + &program::generate(seed, generic);
-    let dir = build_dir().join("differential");
-    let path = dir.join(format!("{seed}.cl"));
-    fs::create_dir_all(dir).expect("a directory for the programs");
-    fs::write(&path, source).expect("the program's file");
-    eprintln!("the program is {}", path.display());
-    compare(cl, &path);
-    fs::remove_file(path).ok();
-}
-
-fn compare(cl: &Cl, path: &Path) {
-    let source = fs::read_to_string(path).expect("the program's file");
-    let mut initial = vec![0; BUFFERS.len() * ITEMS * SLOT_BYTES];
-    fastrand::Rng::with_seed(0).fill(&mut initial);
-    let expected = on_host(path, &initial);
-
-    let options = if source.contains(" generic *") {
-        "-w -cl-std=CL3.0"
-    } else {
-        "-w"
-    };
-    let kernel = cl.kernel_of(cl.program(&source, options), "test");
-    let buffers: Vec<_> = initial
-        .chunks(ITEMS * SLOT_BYTES)
-        .map(|bytes| cl.buffer(bytes))
-        .collect();
-    let local = Local(GROUP * SLOT_BYTES);
-    cl.set_arguments(
-        kernel,
-        &[
-            &buffers[0],
-            &buffers[1],
-            &buffers[2],
-            &buffers[3],
-            &local,
-            &ROUNDS,
+fn the_reducer_keeps_only_what_fails() {
+    let choice = Choice {
+        with: vec![
+            Feature::Edges,
+            Feature::Locks,
+            Feature::Wide,
+            Feature::Linked,
         ],
-    );
-    ok(cl.enqueue(kernel, &[], &[ITEMS], &[GROUP]));
-
-    let compared = BUFFERS
-        .iter()
-        .zip(buffers)
-        .zip(expected.chunks(ITEMS * SLOT_BYTES));
-    for ((name, buffer), expected) in compared.take(3) {
-        let got = cl.read::<u8>(buffer);
-        if let Some(at) = got.iter().zip(expected).position(|(a, b)| a != b) {
-            panic!(
-                "wrong result: byte {at} of {name} is {}, not {}",
-                got[at], expected[at]
-            );
-        }
+        without: Vec::new(),
+    };
+    for seed in 0..5 {
+        let (program, _) = generate(seed, &choice);
+        let line = program.body.lines().rfind(|line| line.contains("DIVIDE"));
+        let line = line.expect("a division");
+        let reduced = reduce::reduce(program.clone(), |candidate| candidate.body.contains(line));
+        // The line, in its function.
+        assert_eq!(reduced.body.lines().count(), 3, "{reduced}");
+        assert!(!reduced.route.linked && !reduced.macros.contains("FENCE"));
+        assert!(Program::parse(&reduced.to_string()).is_some_and(|read| read.body == reduced.body));
     }
-}
-
-fn on_host(program: &Path, initial: &[u8]) -> Vec<u8> {
-    let dir = tempfile::tempdir().expect("a temporary directory");
-    let [main, executable, input] = ["host.c", "host", "input"].map(|name| dir.path().join(name));
-    fs::write(&main, include_str!("host.c")).expect("the host's main file");
-    fs::write(&input, initial).expect("the host's input");
-    let sizes = [
-        ("ITEMS", ITEMS),
-        ("GROUP", GROUP),
-        ("SLOT_BYTES", SLOT_BYTES),
-        ("BUFFERS", BUFFERS.len()),
-        ("ROUNDS", ROUNDS as usize),
-    ];
-    let compiled = Command::new("cc")
-        .args(["-w", "-Wno-psabi", "-fsigned-char"])
-        .args(["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"])
-        .args(sizes.map(|(name, value)| format!("-D{name}={value}")))
-        .arg("-include")
-        .args([program, &main, Path::new("-o"), &executable])
-        .status();
-    assert!(
-        compiled.expect("cc").success(),
-        "the host rejects the program"
-    );
-    let input = fs::File::open(input).expect("the host's input");
-    let output = Command::new(executable)
-        .stdin(input)
-        .output()
-        .expect("the host's program");
-    assert!(output.status.success(), "on the host: {}", output.status);
-    output.stdout
 }

@@ -1,309 +1,126 @@
-//! Variables, functions and the kernel.
+//! A program's file, and what every program's kernel is launched with.
+//!
+//! The file is OpenCL C. It starts with comments that say how it is built, and with macros. An empty
+//! line ends that head.
 
-use std::mem::take;
+use std::fmt;
+use std::sync::LazyLock;
 
-use super::generator::{Frame, Generator, Signature};
-use super::place::Place;
-use super::types::{Kind, Space, Type};
-use super::{GROUP, SLOT_BYTES};
+pub const ITEMS: usize = 128;
+pub const GROUP: usize = 64;
+/// The most that one work-item owns in a buffer, and in a local array.
+pub const SLOT_BYTES: usize = 256;
+pub const LOCAL_BYTES: usize = 64;
+/// How often the kernel's loops with barriers go round.
+pub const ROUNDS: u32 = 2;
 
-const CHECKSUMS: usize = SLOT_BYTES / 8;
+/// The kernel's checksums, two buffers of plain data, and one that may hold padding and pointers.
+pub const BUFFERS: [&str; 4] = ["sums", "data0", "data1", "scratch"];
+pub const BUFFER_BYTES: usize = ITEMS * SLOT_BYTES;
 
-/// An array with one element for each work-item.
-struct Shared {
-    name: &'static str,
-    ty: Type,
-    space: Space,
+/// The 64-bit words that a work-item owns in `sums`. Its checksums come first.
+pub const SUMS: usize = SLOT_BYTES / 8;
+/// The word that takes unspecified values.
+pub const JUNK_SUM: usize = SUMS - 5;
+/// In a work-group's first work-item: two words for its locks, and two for the totals that they guard.
+pub const LOCK_SUMS: usize = SUMS - 4;
+pub const TOTAL_SUMS: usize = SUMS - 2;
+
+/// The buffers' first contents, one after the other.
+pub static INPUT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut bytes = vec![0; BUFFERS.len() * BUFFER_BYTES];
+    fastrand::Rng::with_seed(0).fill(&mut bytes);
+    bytes
+});
+
+/// Describes the first word of the results that differs and counts.
+pub fn difference(got: &[u8], expected: &[u8]) -> Option<String> {
+    let slots = got.chunks(SLOT_BYTES).zip(expected.chunks(SLOT_BYTES));
+    let compared = slots.take(3 * ITEMS).enumerate();
+    let mut differing = compared.filter(|(_, (got, expected))| got != expected);
+    differing.find_map(|(slot, (got, expected))| {
+        let word = |bytes: &[u8], at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
+        let counts = |at: &usize| slot >= ITEMS || *at != JUNK_SUM;
+        let mut words = (0..SUMS).filter(counts);
+        let at = words.find(|&at| word(got, at) != word(expected, at))?;
+        let (name, index) = (BUFFERS[slot / ITEMS], slot % ITEMS * SUMS + at);
+        let (got, expected) = (word(got, at), word(expected, at));
+        Some(format!(
+            "word {index} of {name} is {got:#x}, not {expected:#x}"
+        ))
+    })
 }
 
-pub fn generate(seed: u64, has_generic: bool) -> String {
-    let mut generator = Generator::new(seed, has_generic);
-    let (shared, table) = generator.memory();
-    for _ in 0..generator.rng.usize(1..2 + generator.scale) {
-        generator.function(&table);
-    }
-    generator.kernel(&shared, &table);
-    generator.text
+/// How a program reaches clast.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Route {
+    pub linked: bool,
+    pub spirv: bool,
 }
 
-impl Generator {
-    /// Chooses the types, and what lies in global, local and constant memory.
-    fn memory(&mut self) -> (Vec<Shared>, Place) {
-        for _ in 0..3 {
-            self.add_record();
-        }
-        let ty = self.any_type(SLOT_BYTES / 4).array(2);
-        let (declaration, value) = (ty.declare("constant ", "table"), self.initializer(&ty));
-        self.text += &format!("{declaration} = {value};\n");
-        let table = Place::root("table", ty, Space::Constant);
-
-        let mut shared = Vec::new();
-        let mut add = |name, ty, space| shared.push(Shared { name, ty, space });
-        for name in ["data0", "data1"] {
-            let ty = self.type_where(SLOT_BYTES, |ty| ty.is_dense() && ty.size() >= 12);
-            add(name, ty, Space::Global);
-        }
-        let limit = if self.features.narrow_local {
-            2
-        } else {
-            SLOT_BYTES
-        };
-        add("tile", self.any_type(limit), Space::Local);
-        add("passed", self.any_type(SLOT_BYTES), Space::Local);
-
-        let mut targets: Vec<_> = shared.iter().map(|s| (s.space, s.ty.clone())).collect();
-        targets.push((Space::Constant, table.ty.clone()));
-        targets.extend([(); 3].map(|()| (Space::Private, self.any_type(SLOT_BYTES))));
-        for (space, ty) in targets {
-            self.add_pointer(space, ty);
-        }
-        if self.features.stored_pointers {
-            self.add_record();
-            self.add_record();
-            let holder = self.type_where(SLOT_BYTES, Type::has_pointers);
-            self.add_pointer(Space::Private, holder);
-        }
-        for (name, space) in [("scratch", Space::Global), ("spare", Space::Local)] {
-            let pointers = self.features.stored_pointers;
-            let ty = self.type_where(SLOT_BYTES, |ty| pointers || !ty.has_pointers());
-            shared.push(Shared { name, ty, space });
-        }
-        (shared, table)
+impl Route {
+    /// The value of `PART` in each object.
+    pub fn parts(self) -> &'static [u8] {
+        if self.linked { &[1, 2] } else { &[0] }
     }
+}
 
-    /// A constant initializer for a type without pointers.
-    fn initializer(&mut self, ty: &Type) -> String {
-        let mut list = |types: Vec<&Type>| {
-            let values: Vec<_> = types.into_iter().map(|ty| self.initializer(ty)).collect();
-            format!("{{{}}}", values.join(", "))
-        };
-        match ty {
-            Type::Vector(int, lanes) => list(vec![&Type::Int(*int); *lanes]),
-            Type::Array(element, length) => list(vec![element; *length]),
-            Type::Record(record) if record.kind == Kind::Union => list(vec![&record.fields[0]]),
-            Type::Record(record) => list(record.fields.iter().collect()),
-            Type::Int(int) => self.literal(*int),
-            Type::Pointer(..) => unreachable!("pointers are set by statements"),
-        }
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.linked { "linked " } else { "" })?;
+        f.write_str(if self.spirv { "SPIR-V" } else { "source" })
     }
+}
 
-    /// Statements that visit each integer and pointer in a place.
-    fn visit(
-        &mut self,
-        place: &Place,
-        leaf: fn(&mut Self, &Place) -> Option<String>,
-    ) -> Option<String> {
-        let k = self.name("k");
-        let mut parts = place.parts(&k);
-        let mut open = String::new();
-        // Unrolled, these loops would be most of the code that the Vulkan driver has to compile.
-        let rolled = if place.in_frame { "" } else { "ROLLED " };
-        match &place.ty {
-            Type::Int(_) | Type::Pointer(..) => return leaf(self, place),
-            Type::Array(_, n) | Type::Vector(_, n) => {
-                open = format!("{rolled}for (int {k} = 0; {k} < {n}; {k}++) ")
+#[derive(Clone)]
+pub struct Program {
+    pub route: Route,
+    pub options: String,
+    pub macros: String,
+    pub body: String,
+}
+
+impl Program {
+    /// Keeps only the macros that are used.
+    pub fn new(route: Route, options: &str, macros: &str, body: &str) -> Self {
+        let mut lines: Vec<_> = macros.lines().collect();
+        // A line uses only the macros before it.
+        for at in (0..lines.len()).rev() {
+            let definition = lines[at].strip_prefix("#define ");
+            let name = definition.and_then(|rest| rest.split([' ', '(']).next());
+            let is_used = |name| body.contains(name) || lines[at + 1..].join("\n").contains(name);
+            if name.is_some_and(|name| !is_used(name)) {
+                lines.remove(at);
             }
-            Type::Record(record) if record.kind == Kind::Union => parts = vec![self.pick(&parts)],
-            Type::Record(_) => {}
         }
-        let inner: Option<Vec<_>> = parts.iter().map(|part| self.visit(part, leaf)).collect();
-        Some(format!("{open}{{ {} }}", inner?.join(" ")))
-    }
-
-    /// Statements that give a place its first value, if its pointers have something to point to.
-    fn fill(&mut self, place: &Place) -> Option<String> {
-        // The statements run before any loop.
-        let counters = take(&mut self.frame.counters);
-        let text = self.visit(place, |this, leaf| {
-            let value = match &leaf.ty {
-                Type::Pointer(space, target) => this.address(*space, target, 0).or_else(|| {
-                    this.provide(&leaf.ty)?;
-                    this.address(*space, target, 0)
-                })?,
-                _ => format!("MIX({}) >> 7", this.rng.u8(..)),
-            };
-            Some(format!("{} = {value};", leaf.text))
-        });
-        self.frame.counters = counters;
-        text
-    }
-
-    fn checksum(&mut self, place: &Place) -> String {
-        let text = self.visit(place, |this, leaf| {
-            Some(match leaf.target() {
-                Some(target) => this.checksum(&target),
-                None => format!("MIX({});", leaf.text),
-            })
-        });
-        text.expect("every place can be read")
-    }
-
-    /// Adds a variable of this type, or one that this type can point to.
-    pub fn provide(&mut self, ty: &Type) -> Option<()> {
-        match ty {
-            Type::Pointer(Space::Private | Space::Generic, target) => self.variable(target),
-            Type::Pointer(..) => None,
-            _ => self.variable(ty),
+        Self {
+            route,
+            options: options.to_owned(),
+            macros: lines.join("\n"),
+            body: body.to_owned(),
         }
     }
 
-    fn variable(&mut self, ty: &Type) -> Option<()> {
-        let place = Place::root(&self.name("v"), ty.clone(), Space::Private);
-        let declaration = ty.declare("", &place.text);
-        let text = match self.rng.u8(..6) {
-            0 if !ty.has_pointers() => format!("{declaration} = {};", self.initializer(ty)),
-            1 if !ty.has_pointers() && !ty.is_number() => format!("{declaration} = {{}};"),
-            _ => format!("{declaration}; {}", self.fill(&place)?),
+    pub fn parse(text: &str) -> Option<Self> {
+        let (route, rest) = text.strip_prefix("// route: ")?.split_once('\n')?;
+        let (options, rest) = rest.strip_prefix("// options: ")?.split_once('\n')?;
+        let (macros, body) = rest.split_once("\n\n")?;
+        let route = Route {
+            linked: route.contains("linked"),
+            spirv: route.contains("SPIR-V"),
         };
-        self.frame.prologue += &format!("    {text}\n");
-        self.frame.roots.push(place);
-        Some(())
+        Some(Self::new(route, options, macros, body))
     }
 
-    fn variables(&mut self, count: usize) {
-        for _ in 0..count {
-            let ty = self.any_type(SLOT_BYTES / 2);
-            self.variable(&ty);
-        }
+    /// The options for one of its objects.
+    pub fn options_for(&self, part: u8) -> String {
+        format!("-w {} -DPART={part}", self.options)
     }
+}
 
-    fn begin(&mut self, table: &Place) {
-        self.frame = Frame {
-            roots: vec![table.clone()],
-            prologue: "    uint fuel = 3;\n".into(),
-            weight: 1,
-            ..Frame::default()
-        };
-    }
-
-    fn end(&mut self, header: &str) {
-        let Frame { prologue, body, .. } = &self.frame;
-        self.text += &format!("\n{header}\n{{\n{prologue}    // body\n{body}}}\n");
-    }
-
-    fn function(&mut self, table: &Place) {
-        self.begin(table);
-        let mut header = format!("f{}(ulong global *sum, ulong h", self.functions.len());
-        let mut parameters = Vec::new();
-        for _ in 0..self.rng.usize(1..5) {
-            let ty = match self.one_in(3) {
-                true => self.type_where(64, |ty| !matches!(ty, Type::Array(..))),
-                false => self.pick(&self.pointers.clone()),
-            };
-            let name = self.name("a");
-            header += &format!(", {}", ty.declare("", &name));
-            self.frame
-                .roots
-                .push(Place::root(&name, ty.clone(), Space::Private));
-            parameters.push(ty);
-        }
-        self.variables(self.scale);
-
-        let returnable = |ty: &Type| !ty.has_private_pointers() && !matches!(ty, Type::Array(..));
-        let root = self.pick(&self.frame.roots.clone());
-        let result = Some(root.ty).filter(returnable);
-        self.frame.result = result.clone();
-        self.frame.may_return = true;
-        let size = self.rng.usize(4..7 * self.scale);
-        self.region(size);
-        let leave = self
-            .leave()
-            .unwrap_or_else(|| format!("*sum ^= h; return {};", root.text));
-        self.line(&leave);
-
-        let linkage = self.pick(&[
-            "",
-            "static ",
-            "static inline ",
-            "__attribute__((noinline)) ",
-        ]);
-        let returns = result.as_ref().map_or("void".into(), Type::to_string);
-        self.end(&format!("{linkage}{returns} {header})"));
-        let cost = self.frame.cost;
-        self.functions.push(Signature {
-            result,
-            parameters,
-            cost,
-        });
-    }
-
-    fn kernel(&mut self, shared: &[Shared], table: &Place) {
-        self.begin(table);
-        self.frame.is_kernel = true;
-        self.frame.prologue += &format!(
-            "    size_t id = get_global_id(0), lid = get_local_id(0);\n    \
-             ulong global *sum = sums + {CHECKSUMS} * id;\n    ulong h = *sum;\n"
-        );
-        shared.iter().for_each(|array| self.share(array));
-        self.variables(2 * self.scale);
-
-        for _ in 0..self.rng.usize(..=self.scale) {
-            let looped = self.rng.bool();
-            self.line(if looped {
-                "for (uint round = 0; round < rounds; round++) {"
-            } else {
-                "{"
-            });
-            self.frame.depth += 1;
-            self.region(4 * self.scale);
-            self.exchange(shared);
-            self.frame.depth -= 1;
-            self.line("}");
-        }
-        self.frame.may_return = self.one_in(3);
-        let size = self.rng.usize(8..12 * self.scale);
-        self.region(size);
-        for _ in 0..self.scale {
-            self.call().inspect(|call| self.line(call));
-        }
-
-        self.line("*sum ^= h;");
-        // The data buffers are compared as they are.
-        let mut roots = self.frame.roots.split_off(1);
-        roots.retain(|root| !root.text.starts_with("data"));
-        for (number, root) in (1..CHECKSUMS).zip(&roots) {
-            let checksum = self.checksum(root);
-            self.line(&format!("h = 0; {checksum} sum[{number}] = h;"));
-        }
-        self.end(
-            "kernel void test(ulong global *sums, void global *data0_bytes, void global *data1_bytes,\n    \
-             void global *scratch_bytes, void local *passed_bytes, uint rounds)",
-        );
-    }
-
-    /// Declares a shared array and makes the work-item's own element a root.
-    fn share(&mut self, array: &Shared) {
-        let Shared { name, ty, space } = array;
-        let declaration = match *name {
-            "tile" | "spare" => format!(
-                "STATIC_ON_HOST {}",
-                ty.declare("local ", &format!("{name}[{GROUP}]"))
-            ),
-            _ => {
-                ty.declare(&format!("{space} "), &format!("(*{name})"))
-                    + &format!(" = {name}_bytes")
-            }
-        };
-        self.frame.prologue += &format!("    {declaration};\n");
-        let index = if *space == Space::Global { "id" } else { "lid" };
-        let own = Place::root(&format!("{name}[{index}]"), ty.clone(), *space);
-        if !name.starts_with("data") {
-            let Some(fill) = self.fill(&own) else { return };
-            self.frame.prologue += &format!("    {fill}\n");
-        }
-        self.frame.roots.push(own);
-    }
-
-    /// Reads a neighbour's element of a shared array, between barriers.
-    fn exchange(&mut self, shared: &[Shared]) {
-        let plain: Vec<_> = shared
-            .iter()
-            .filter(|array| !array.ty.has_pointers())
-            .collect();
-        let Shared { name, ty, space } = self.pick(&plain);
-        let index = if *space == Space::Global { "id" } else { "lid" };
-        let text = format!("{name}[{index} ^ {}]", self.rng.usize(1..GROUP));
-        let checksum = self.checksum(&Place::root(&text, ty.clone(), *space));
-        self.line(&format!("BARRIER; {checksum} BARRIER;"));
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "// route: {}\n// options: {}", self.route, self.options)?;
+        write!(f, "{}\n\n{}", self.macros, self.body)
     }
 }

@@ -1,10 +1,9 @@
 //! Expressions. None has a side effect, so the order of evaluation does not matter.
 
-use super::generator::Generator;
 use super::place::Want;
 use super::types::{Int, Space, Type};
+use super::{Feature, Generator};
 
-const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
 const WRAPPING: [&str; 8] = ["+", "+", "-", "*", "^", "^", "&", "|"];
 
 impl Generator {
@@ -75,6 +74,18 @@ impl Generator {
         let (wrapping, depth) = (int.wrapping(), depth - 1);
         let a = self.int(int, depth);
         let text = match self.rng.u8(..12) {
+            // The device takes the count modulo the promoted type's width.
+            0 | 1 if self.has(Feature::Edges) => {
+                let (count, bits) = (self.any_int(depth), 8 * wrapping.bytes);
+                match self.rng.bool() {
+                    true => format!("SHIFT(({wrapping}){a}, <<, {count}, {bits})"),
+                    false => format!("SHIFT({a}, >>, {count}, {bits})"),
+                }
+            }
+            8 if self.has(Feature::Edges) => {
+                let from = self.int_type();
+                format!("{a} ^ TO({int}, , {from}, _sat, {})", self.int(from, depth))
+            }
             0 => format!(
                 "({wrapping}){a} << ({} & {})",
                 self.any_int(depth),
@@ -91,7 +102,7 @@ impl Generator {
             4 => format!("{} ? {a} : {}", self.condition(depth), self.int(int, depth)),
             5 => format!("{}({wrapping}){a}", self.pick(&["-", "~"])),
             6 => format!("({wrapping}){a} + {}", self.condition(depth)),
-            7 if self.features.vectors && int.bytes > 1 => {
+            7 if self.has(Feature::Vectors) && int.bytes > 1 => {
                 let half = Int {
                     bytes: int.bytes / 2,
                     signed: false,
@@ -105,6 +116,10 @@ impl Generator {
             ),
         };
         format!("({int})({text})")
+    }
+
+    pub fn comparison(&mut self) -> &'static str {
+        self.pick(&["<", "<=", ">", ">=", "==", "!="])
     }
 
     pub fn condition(&mut self, depth: usize) -> String {
@@ -122,12 +137,12 @@ impl Generator {
                 format!(
                     "{} {} {}",
                     self.int(int, depth),
-                    self.pick(&COMPARISONS),
+                    self.comparison(),
                     self.int(int, depth)
                 )
             }
             4 => self.same_address(depth).unwrap_or("h % 3 == 0".into()),
-            5 => format!("(h >> {} & 3) == 0", self.rng.u8(..60)),
+            5 | 6 => format!("(h >> {} & 3) == 0", self.rng.u8(..60)),
             _ => format!("({} & {}) != 0", self.any_int(depth), 1 << self.rng.u8(..7)),
         };
         format!("({text})")
@@ -163,10 +178,12 @@ impl Generator {
             2 => self.swizzle(int, lanes, depth),
             3 => {
                 let [a, b, c, d] = [(); 4].map(|()| self.vector(int, lanes, depth));
-                format!(
-                    "SELECT({ty}, {a} {} {b}, {c}, {d})",
-                    self.pick(&COMPARISONS)
-                )
+                format!("SELECT({ty}, {a} {} {b}, {c}, {d})", self.comparison())
+            }
+            4 if self.has(Feature::Edges) => {
+                let [a, b] = [(); 2].map(|()| self.vector(int, lanes, depth));
+                let operator = if int.signed { ">>" } else { "<<" };
+                format!("SHIFT({a}, {operator}, {b}, ({int}){})", 8 * int.bytes)
             }
             4 => {
                 let [a, b] = [(); 2].map(|()| self.vector(int, lanes, depth));

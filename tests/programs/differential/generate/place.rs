@@ -1,14 +1,14 @@
 //! Lvalues: variables, and the paths from them through fields, elements, pointers and casts.
 
-use super::generator::Generator;
 use super::types::{Int, Kind, Space, Type};
+use super::{Feature, Generator};
 
 #[derive(Clone)]
 pub struct Place {
     pub text: String,
     pub ty: Type,
     pub space: Space,
-    /// It is aligned and is no vector's lane.
+    /// It is no vector's lane, and no field of a packed struct.
     pub addressable: bool,
     /// It lies in a variable of the current function.
     pub in_frame: bool,
@@ -22,6 +22,13 @@ pub struct Want<'a> {
     /// For a place whose address is taken, the pointer's space.
     pub pointer: Option<Space>,
     pub writable: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Casts {
+    None,
+    Aligned,
+    Misaligned,
 }
 
 impl Place {
@@ -86,9 +93,17 @@ impl Place {
         self.is_reachable(want) && want.ty.map_or(assignable, |ty| *ty == self.ty)
     }
 
-    fn can_be_cast(&self, want: Want<'_>) -> bool {
-        let fits = |ty: &Type| {
-            ty.is_number() && ty.is_dense() && *ty != self.ty && ty.align() <= self.ty.align()
+    /// Whether it may be accessed at any byte, in a program that does so.
+    pub fn takes_misaligned(&self) -> bool {
+        matches!(self.space, Space::Private | Space::Local)
+    }
+
+    fn can_be_cast(&self, want: Want<'_>, casts: Casts) -> bool {
+        let fits = |ty: &Type| match casts {
+            Casts::None => false,
+            _ if !ty.is_number() || !ty.is_dense() || *ty == self.ty => false,
+            Casts::Misaligned if self.takes_misaligned() => ty.size() <= self.ty.size(),
+            _ => ty.align() <= self.ty.align(),
         };
         self.addressable
             && self.is_reachable(want)
@@ -96,16 +111,20 @@ impl Place {
             && want.ty.is_some_and(fits)
     }
 
-    fn leads_to(&self, want: Want<'_>, casts: bool) -> bool {
+    fn leads_to(&self, want: Want<'_>, casts: Casts) -> bool {
         self.is(want)
-            || casts && self.can_be_cast(want)
+            || self.can_be_cast(want, casts)
             || self.steps("").iter().any(|step| step.leads_to(want, casts))
     }
 }
 
 impl Generator {
     pub fn place(&mut self, want: Want<'_>, depth: usize) -> Option<Place> {
-        let casts = self.features.casts && self.rng.bool();
+        let casts = match self.rng.bool() {
+            true if self.has(Feature::Misaligned) => Casts::Misaligned,
+            true if self.has(Feature::Casts) => Casts::Aligned,
+            _ => Casts::None,
+        };
         let mut choices = self.frame.roots.clone();
         loop {
             choices.retain(|place| place.leads_to(want, casts));
@@ -118,7 +137,7 @@ impl Generator {
             let stop = self.rng.bool() || !choices.iter().any(|step| step.leads_to(want, casts));
             match want.ty {
                 _ if stop && place.is(want) => return Some(place),
-                Some(ty) if stop && casts && place.can_be_cast(want) => {
+                Some(ty) if stop && place.can_be_cast(want, casts) => {
                     return Some(self.cast(place, ty, depth));
                 }
                 _ => {}
@@ -128,13 +147,15 @@ impl Generator {
 
     /// Some part of `place`, seen as a `ty`.
     fn cast(&mut self, place: Place, ty: &Type, depth: usize) -> Place {
-        let index = self.index(place.ty.size() / ty.size(), depth);
-        let (space, from, size) = (place.space, &place.text, ty.size());
+        let (space, from) = (place.space, &place.text);
+        let by_bytes = self.has(Feature::Misaligned) && place.takes_misaligned();
+        let step = if by_bytes { 1 } else { ty.size() };
+        let index = self.index((place.ty.size() - ty.size()) / step + 1, depth);
         let pointer = Type::Pointer(space, ty.clone().into());
         let text = match self.rng.u8(..6) {
-            0 => format!("(*({pointer})((uintptr_t)&{from} + {size} * {index}))"),
-            1 => format!("(*({pointer})((char {space} *)&{from} + {size} * {index}))"),
-            _ => format!("(({pointer})&{from})[{index}]"),
+            0 => format!("(*({pointer})((uintptr_t)&{from} + {step} * {index}))"),
+            2.. if !by_bytes => format!("(({pointer})&{from})[{index}]"),
+            _ => format!("(*({pointer})((char {space} *)&{from} + {step} * {index}))"),
         };
         Place {
             text,

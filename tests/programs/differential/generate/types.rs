@@ -55,6 +55,11 @@ impl Int {
         signed: false,
     };
 
+    pub const SHORT: Self = Self {
+        bytes: 2,
+        signed: true,
+    };
+
     pub fn with_sign(self, signed: bool) -> Self {
         Self { signed, ..self }
     }

@@ -3,9 +3,9 @@
 
 use std::mem::replace;
 
-use super::generator::Generator;
 use super::place::{Place, Want};
 use super::types::{Int, Space, Type};
+use super::{Context, Feature, Generator};
 
 const MAX_DEPTH: usize = 4;
 const MAX_TRIPS: usize = 4;
@@ -18,28 +18,38 @@ impl Generator {
     }
 
     /// About `size` statements, with labels of their own.
-    pub fn region(&mut self, size: usize) {
-        let labels = if self.features.gotos {
-            self.rng.usize(..5)
-        } else {
-            0
+    pub fn region(&mut self, size: usize, may_return: bool) {
+        let jumps = self.has(Feature::Gotos) && !(self.has(Feature::SubGroups) && self.rng.bool());
+        let labels = if jumps { self.rng.usize(..5) } else { 0 };
+        let context = Context {
+            may_return,
+            jumps,
+            labels_ahead: (0..labels).map(|_| self.name("L")).collect(),
+            ..Context::sealed(!jumps, true)
         };
-        self.frame.labels_placed.clear();
-        self.frame.labels_ahead = (0..labels).map(|_| self.name("L")).collect();
-        self.statements(size);
-        while let Some(label) = self.frame.labels_ahead.pop() {
-            self.line(&format!("{label}:;"));
-        }
+        self.within(context, |this| {
+            this.statements(size);
+            while let Some(label) = this.frame.context.labels_ahead.pop() {
+                this.line(&format!("{label}:;"));
+            }
+        });
+    }
+
+    fn may_meet(&self) -> bool {
+        self.has(Feature::SubGroups) && self.frame.context.may_meet
     }
 
     fn statements(&mut self, mut size: usize) {
         while size > 0 {
             self.labels();
             self.frame.cost += self.frame.weight;
+            self.frame.size += 1;
             if size > 2 && self.frame.depth < MAX_DEPTH && self.rng.bool() {
                 let inner = self.rng.usize(2..size);
                 self.compound(inner);
                 size -= inner;
+            } else if self.has(Feature::Floats) && self.one_in(5) {
+                self.float_block();
             } else {
                 let text = self
                     .simple()
@@ -53,29 +63,33 @@ impl Generator {
     /// Places labels at any depth, so that jumps enter loops and branches from the side.
     fn labels(&mut self) {
         if self.one_in(5)
-            && let Some(label) = self.frame.labels_ahead.pop()
+            && let Some(label) = self.frame.context.labels_ahead.pop()
         {
             self.line(&format!("{label}:;"));
-            self.frame.labels_placed.push(label);
+            self.frame.context.labels_placed.push(label);
         }
-        if self.features.gotos
+        if self.frame.context.jumps
             && self.one_in(6)
-            && let Some(case) = self.frame.cases.as_mut().and_then(Vec::pop)
+            && let Some(case) = self.frame.context.cases.as_mut().and_then(Vec::pop)
         {
             self.line(&case);
         }
     }
 
-    fn nested(&mut self, size: usize) {
+    pub fn nested(&mut self, size: usize) {
         self.frame.depth += 1;
         self.statements(size);
         self.frame.depth -= 1;
     }
 
     fn compound(&mut self, size: usize) {
-        match self.rng.u8(..5) {
-            0 | 1 => self.repeat(size),
-            2 => self.switch(size),
+        let may_lock = self.has(Feature::Locks) && self.frame.context.may_lock;
+        match self.rng.u8(..10) {
+            _ if self.has(Feature::Machines) && self.one_in(3) => self.machine(size),
+            _ if may_lock && self.one_in(3) => self.critical_section(size),
+            0 if self.may_meet() => self.serve_by_key(size),
+            0..=3 => self.repeat(size),
+            4 | 5 => self.switch(size),
             _ => {
                 let (condition, first) = (self.condition(1), self.rng.usize(1..=size));
                 self.line(&format!("if {condition} {{"));
@@ -90,8 +104,7 @@ impl Generator {
     }
 
     fn repeat(&mut self, size: usize) {
-        let i = self.name("i");
-        self.frame.prologue += &format!("    uint {i} = 0;\n");
+        let i = self.counter("i");
         let trips = match self.rng.bool() {
             true => self.rng.usize(1..=MAX_TRIPS).to_string(),
             false => format!("{} % {}", self.int(Int::UINT, 1), MAX_TRIPS + 1),
@@ -117,12 +130,15 @@ impl Generator {
                 "}".into(),
             ),
         };
-        self.line(&open);
+        match self.may_meet() {
+            true => self.line(&format!("{open} ROUND({i})")),
+            false => self.line(&open),
+        }
         self.frame.counters.push(i);
         self.frame.weight *= MAX_TRIPS;
-        let outer = replace(&mut self.frame.in_loop, true);
+        let outer = replace(&mut self.frame.context.in_loop, true);
         self.nested(size);
-        self.frame.in_loop = outer;
+        self.frame.context.in_loop = outer;
         self.frame.weight /= MAX_TRIPS;
         self.frame.counters.pop();
         self.line(&close);
@@ -137,8 +153,8 @@ impl Generator {
         self.rng.shuffle(&mut cases);
         cases.truncate(self.rng.usize(2..=cases.len()));
         let share = size.div_ceil(cases.len());
-        let outer = self.frame.cases.replace(cases);
-        while let Some(case) = self.frame.cases.as_mut().and_then(Vec::pop) {
+        let outer = self.frame.context.cases.replace(cases);
+        while let Some(case) = self.frame.context.cases.as_mut().and_then(Vec::pop) {
             self.line(&case);
             let size = self.pick(&[0, share, share, 2 * share]);
             self.nested(size);
@@ -146,12 +162,15 @@ impl Generator {
                 self.line("    break;");
             }
         }
-        self.frame.cases = outer;
+        self.frame.context.cases = outer;
         self.line("}");
     }
 
     fn simple(&mut self) -> Option<String> {
         match self.rng.u8(..20) {
+            _ if self.has(Feature::Edges) && self.one_in(5) => Some(self.edge()),
+            _ if self.may_meet() && self.one_in(4) => Some(self.sub_group_function()),
+            _ if self.has(Feature::CallTree) && self.one_in(4) => self.call(),
             0..=3 => self.jump(),
             4..=6 => self.call(),
             7 | 8 => Some(format!("MIX({});", self.any_int(self.scale))),
@@ -164,22 +183,28 @@ impl Generator {
     fn jump(&mut self) -> Option<String> {
         let mut condition = self.condition(1);
         let jump = match self.rng.u8(..7) {
-            0 | 1 if self.frame.in_loop || self.frame.cases.is_some() => "break;".into(),
-            2 | 3 if self.frame.in_loop => "continue;".into(),
-            4 if self.frame.may_return => self.leave()?,
-            _ if self.rng.bool() => format!("goto {};", self.rng.choice(&self.frame.labels_ahead)?),
+            0 | 1 if self.frame.context.in_loop || self.frame.context.cases.is_some() => {
+                "break;".into()
+            }
+            2 | 3 if self.frame.context.in_loop => "continue;".into(),
+            4 if self.frame.context.may_return => self.leave()?,
+            _ if self.rng.bool() => format!(
+                "goto {};",
+                self.rng.choice(&self.frame.context.labels_ahead)?
+            ),
             _ => {
                 condition = format!("({condition} && fuel > 0)");
                 format!(
                     "fuel--; goto {};",
-                    self.rng.choice(&self.frame.labels_placed)?
+                    self.rng.choice(&self.frame.context.labels_placed)?
                 )
             }
         };
-        Some(format!(
-            "if {condition} {{ MIX({}); {jump} }}",
-            self.rng.u8(..)
-        ))
+        let before = match self.may_meet() && self.rng.bool() {
+            true => self.sub_group_function(),
+            false => format!("MIX({});", self.rng.u8(..)),
+        };
+        Some(format!("if {condition} {{ {before} {jump} }}"))
     }
 
     pub fn leave(&mut self) -> Option<String> {
@@ -213,29 +238,49 @@ impl Generator {
         } else {
             "="
         };
-        Some(format!(
-            "{place} {operator} {};",
-            self.value(&ty, self.scale)?
-        ))
+        let value = self.value(&ty, self.scale)?;
+        // C leaves an assignment undefined if its two sides overlap in part.
+        Some(match self.has(Feature::Misaligned) && ty.is_number() {
+            true => format!("{{ {ty} value = {value}; {place} {operator} value; }}"),
+            false => format!("{place} {operator} {value};"),
+        })
     }
 
     pub fn call(&mut self) -> Option<String> {
-        let number = self.rng.choice(0..self.functions.len())?;
-        let callee = &self.functions[number];
-        let (result, parameters) = (callee.result.clone(), callee.parameters.clone());
+        let count = self.functions.len();
+        let number = match self.has(Feature::CallTree) && !self.one_in(4) {
+            true => count.checked_sub(1)?,
+            false => self.rng.choice(0..count)?,
+        };
+        let callee = self.functions[number].clone();
         let cost = self.frame.cost + self.frame.weight * callee.cost;
-        if cost > MAX_COST {
+        let size = self.frame.size + callee.size;
+        let context = &self.frame.context;
+        let is_barred = callee.meets && !context.may_meet || callee.locks && !context.may_lock;
+        if is_barred || cost > MAX_COST || size > self.size_limit {
             return None;
         }
-        let mut call = format!("f{number}(sum, h");
-        for parameter in &parameters {
+        let lock = if self.has(Feature::Locks) {
+            ", lock"
+        } else {
+            ""
+        };
+        let mut call = format!("f{number}(sum, h{lock}");
+        for parameter in &callee.parameters {
             call += &format!(", {}", self.argument(parameter)?);
         }
-        self.frame.cost = cost;
-        Some(match result.and_then(|ty| self.destination(Some(&ty))) {
-            Some((place, ty)) => format!("{{ {ty} result = {call}); {place} = result; }}"),
-            None => format!("{call});"),
-        })
+        (self.frame.cost, self.frame.size) = (cost, size);
+        self.frame.meets |= callee.meets;
+        self.frame.locks |= callee.locks;
+        let calling = if callee.meets { "CALLING " } else { "" };
+        Some(
+            match callee.result.and_then(|ty| self.destination(Some(&ty))) {
+                Some((place, ty)) => {
+                    format!("{{ {calling}{ty} result = {call}); {place} = result; }}")
+                }
+                None => format!("{{ {calling}{call}); MIX(*sum); }}"),
+            },
+        )
     }
 
     /// A value, for which a variable is added if the function has nothing suitable.
@@ -250,9 +295,13 @@ impl Generator {
     fn walk(&mut self) -> Option<String> {
         let is_array = |place: &&Place| matches!(place.ty.parts(), [Type::Int(_)]);
         let arrays: Vec<_> = self.frame.roots.iter().filter(is_array).collect();
+        let array = self.rng.choice(arrays)?.clone();
+        if self.has(Feature::Misaligned) && array.takes_misaligned() {
+            return self.misaligned_walk(&array);
+        }
         let Place {
             text, ty, space, ..
-        } = self.rng.choice(arrays)?.clone();
+        } = array;
         let Type::Array(element, length) = ty else {
             return None;
         };
@@ -267,8 +316,28 @@ impl Generator {
         ))
     }
 
+    /// A pointer that starts at any byte of an array, and steps through it by another type.
+    fn misaligned_walk(&mut self, array: &Place) -> Option<String> {
+        let (int, bytes) = (self.int_type(), array.ty.size());
+        let count = 1 + self.rng.choice(0..bytes / int.bytes)?;
+        let start = self.index(bytes - count * int.bytes + 1, 1);
+        let Place { text, space, .. } = array;
+        let pointer = Type::Pointer(*space, Type::Int(int).into());
+        Some(format!(
+            "{{ {pointer} p = ({pointer})((uchar {space} *){text} + {start}); \
+             for (uint n = h % {}; n--; p++) MIX(*p), *p = h >> 9; }}",
+            count + 1
+        ))
+    }
+
     fn atomic(&mut self) -> Option<String> {
-        let space = self.pick(&[Space::Local, Space::Global]);
+        // Only global pointers are sure to be aligned.
+        let is_local = !self.has(Feature::Misaligned) && self.rng.bool();
+        let space = if is_local {
+            Space::Local
+        } else {
+            Space::Global
+        };
         let address = self.address(space, &Type::Int(Int::UINT), 1)?;
         let (name, operand) = (self.pick(&["add", "xor"]), self.int(Int::UINT, 1));
         Some(format!("MIX(atomic_{name}({address}, {operand}));"))
