@@ -88,8 +88,12 @@ fn module() -> Vec<u8> {
         )
         .unwrap();
     }
+    assemble(&(text + "OpReturn\nOpFunctionEnd"))
+}
+
+pub fn assemble(text: &str) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text + "OpReturn\nOpFunctionEnd").unwrap();
+    std::fs::write(&file, text).unwrap();
     let mut assembler = Command::new("spirv-as");
     assembler
         .args(["--target-env", "spv1.4", "-o", "-"])
@@ -99,19 +103,20 @@ fn module() -> Vec<u8> {
     output.stdout
 }
 
+pub fn built(cl: &Cl, module: &[u8]) -> cl_program {
+    let (start, length) = (module.as_ptr().cast(), module.len());
+    let program = create(|e| unsafe { clCreateProgramWithIL(cl.context, start, length, e) });
+    let program = program.unwrap();
+    let code = cl.build(program, "");
+    assert_eq!(code, CL_SUCCESS, "{}", cl.build_log(program));
+    program
+}
+
 #[test]
 fn instructions_compute_what_spirv_specifies() {
     let module = module();
     run(|cl| {
-        let (start, length) = (module.as_ptr().cast(), module.len());
-        let program = create(|e| unsafe { clCreateProgramWithIL(cl.context, start, length, e) });
-        let program = program.unwrap();
-        assert_eq!(
-            cl.build(program, ""),
-            CL_SUCCESS,
-            "{}",
-            cl.build_log(program)
-        );
+        let program = built(cl, &module);
         let out = cl.buffer(&[99; CASES.len()]);
         cl.launch(cl.kernel_of(program, "main"), &[&out, &-7, &3], &[1]);
         for (result, (instructions, expected)) in cl.read::<i32>(out).iter().zip(CASES) {

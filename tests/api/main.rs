@@ -4,6 +4,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 mod cache;
+mod convergence;
 mod event;
 mod icd;
 mod il;

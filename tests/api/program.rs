@@ -38,7 +38,7 @@ fn load(cl: &Cl, bytes: &[u8]) -> Result<cl_program, cl_int> {
     program
 }
 
-fn compile(cl: &Cl, source: &str, header: &str) -> cl_program {
+pub fn compile(cl: &Cl, source: &str, header: &str) -> cl_program {
     let (program, header, name) = (cl.source(source), cl.source(header), c"a/b.h".as_ptr());
     ok(unsafe {
         clCompileProgram(
@@ -56,7 +56,7 @@ fn compile(cl: &Cl, source: &str, header: &str) -> cl_program {
     program
 }
 
-fn link(cl: &Cl, options: &CStr, inputs: &[cl_program]) -> (cl_program, cl_int) {
+pub fn link(cl: &Cl, options: &CStr, inputs: &[cl_program]) -> (cl_program, cl_int) {
     let (options, count, mut code) = (options.as_ptr(), inputs.len() as cl_uint, 1);
     let (context, inputs) = (cl.context, inputs.as_ptr());
     let program = unsafe {

@@ -42,6 +42,24 @@ arg_in: 0 buffer int[2] 0 0
 arg_out: 0 buffer int[2] 0 32
 
 [test]
+name: a goto repeats the loop
+kernel_name: with_goto
+arg_in: 0 buffer int[2] 0 0
+arg_out: 0 buffer int[2] 0 32
+
+[test]
+name: a built-in passes the turn on
+kernel_name: by_built_in
+arg_in: 0 buffer int[2] 0 0
+arg_out: 0 buffer int[2] 32 32
+
+[test]
+name: a struct's copy passes the turn on, and another waits for it
+kernel_name: by_copy
+arg_in: 0 buffer int[3] 0 0 0
+arg_out: 0 buffer int[3] 32 32 0
+
+[test]
 name: each waits for the one before it, without atomics
 kernel_name: chain
 global_size: 8 0 0
@@ -120,6 +138,45 @@ bool try_to_count(global int *p)
 kernel void result(global int *p)
 {
     while (!try_to_count(p)) {
+    }
+}
+
+kernel void with_goto(global int *p)
+{
+again:
+    if (lock(p)) {
+        count_and_unlock(p);
+        goto done;
+    }
+    goto again;
+done:;
+}
+
+kernel void by_built_in(volatile global int *p)
+{
+    int id = get_global_id(0);
+    for (;;) {
+        if (*p == id) {
+            vstore2((int2)(id + 1), 0, (global int *)p);
+            break;
+        }
+    }
+}
+
+typedef struct {
+    int turn, count, spare;
+} Slot;
+
+kernel void by_copy(volatile global Slot *p)
+{
+    int id = get_global_id(0);
+    for (;;) {
+        Slot slot = *p;
+        if (slot.turn == id) {
+            slot.turn++, slot.count++;
+            *p = slot;
+            break;
+        }
     }
 }
 

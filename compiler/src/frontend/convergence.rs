@@ -4,43 +4,71 @@
 //! a loop that *polls*, by reading volatile memory or an atomic's result, may wait for a write by a
 //! work-item of the same sub-group, which does not run past the loop until all have left it.
 //!
-//! Code leaves its loop in two ways:
+//! Such code easily slips out of its loop. In `if (c) { f(); break; }`, no way leads from `f` back
+//! to the loop's start, so to a compiler `f` comes after the loop; and compilers turn
+//! `if (c) { f(); done = true; }` into that form. So the loop gets a *round's end*: one block that
+//! every way through its body leads to, and that alone decides whether to repeat or where to leave
+//! to. It decides through a call that neither LLVM nor the Vulkan driver can copy or see through.
 //!
-//! - In `if (c) { f(); break; }`, no way leads from `f` back to the loop's start, so a graph of
-//!   blocks has it after the loop. A jump that neither LLVM nor the Vulkan driver can rule out,
-//!   and that is never taken, keeps it inside.
-//! - LLVM turns `if (c) { f(); done = true; }` into that form, by copying the block that tests
-//!   `done`. A *pin*, which is a call that may not be copied, stops it.
+//! A loop's body is what stands between its first block and its last jump back. That takes blocks in
+//! the source's order. In a function that has lost it, only what leads back counts as the body.
 
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Module, Observed, Opcode, Space, Value};
+use crate::llvm::{Builder, Module, Observed, Opcode, Space, Type, TypeKind, Value};
 use crate::symbols::plain_name;
 
-/// The function that gives the jump's condition.
+/// Program binaries of version 1 jump back to a loop's start if this gives true, which it never does.
 pub const NEVER: &str = "__clast_never";
 
-const PIN: &str = "__clast_pin";
+/// A round's end calls this with the number of the way to go on by, where 0 repeats the loop.
+const ROUND_END: &str = "__clast_round_end";
 
-/// Adds the jumps to a module that is as Clang left it.
-pub fn keep_in_loops(module: &Module<'_>) {
-    for (function, observed) in survey(module) {
-        function.keep_in_loops(&observed, NEVER);
+/// The attribute of a function whose blocks are in the source's order.
+const SOURCE_ORDER: &str = "clast-source-order";
+
+/// For a module that is as Clang left it.
+pub fn note_source_order(module: &Module<'_>) {
+    for function in module.definitions() {
+        function.set_text_attribute(SOURCE_ORDER, "");
     }
 }
 
-/// Adds the pins to a module that is neither optimized nor linked with the built-ins.
-pub fn pin(module: &Module<'_>) {
-    for (function, observed) in survey(module) {
-        function.pin_joins(&observed, PIN);
+/// For a module from SPIR-V. `may_be_sorted` is false if its producer is known to move no blocks.
+pub fn find_source_order(module: &Module<'_>, may_be_sorted: bool) {
+    for function in module.definitions() {
+        if function.is_unoptimized() && !(may_be_sorted && function.is_sorted()) {
+            function.set_text_attribute(SOURCE_ORDER, "");
+        }
     }
 }
 
-pub fn unpin(module: &Module<'_>) {
-    if let Some(pin) = module.function(PIN) {
-        pin.calls().into_iter().for_each(Value::erase);
-        pin.delete_function();
+/// For a linked kernel whose variables are values, but whose blocks are still as they were written,
+/// and which has no built-in's definition yet.
+pub fn end_rounds(module: &Module<'_>) {
+    for (function, observed) in survey(module) {
+        let is_in_source_order = function.text_attribute(SOURCE_ORDER).is_some();
+        function.end_rounds(&observed, is_in_source_order, ROUND_END);
     }
+    for call in module.function(NEVER).map(Value::calls).unwrap_or_default() {
+        call.replace(call.ty().zero());
+    }
+}
+
+/// For an optimized kernel. Each round's end now asks whether the launch has no dimensions, which
+/// is never so, but which the Vulkan driver cannot know.
+pub fn hide_ends_from_driver(module: &Module<'_>) {
+    let Some(marker) = module.function(ROUND_END) else {
+        return;
+    };
+    let word = module.context().integer(32);
+    let dimensions = module.declare("__clast_work_dim", Type::function(word, &[]));
+    for call in marker.calls() {
+        let builder = Builder::before(call);
+        let never = [(word.zero(), word.zero())];
+        call.replace(builder.choose(builder.call(dimensions, &[]), never, call.operand(0)));
+    }
+    marker.delete_function();
 }
 
 /// The functions that have a loop and either poll or work with their sub-group.
@@ -57,19 +85,34 @@ fn survey(module: &Module<'_>) -> Vec<(Value, Vec<Observed>)> {
         functions.into_iter().flat_map(Value::calls).collect()
     };
     let atomics = calls_of(&["atomic_", "atom_"]);
+    let copies = calls_of(&["llvm.memcpy", "llvm.memmove"]);
+    // These let a work-item see new values even if their own result is not used.
+    let refreshes = calls_of(&[
+        "atomic_compare_exchange",
+        "atomic_work_item_fence",
+        "mem_fence",
+        "read_mem_fence",
+    ]);
     let is_atomic = |each: Value| {
         atomics.contains(&each)
             || each.is(Opcode::LLVMAtomicRMW)
             || each.is(Opcode::LLVMAtomicCmpXchg)
     };
-    let is_shared = |pointer: Value| pointer.ty().space() != Some(Space::Private);
     let polls = |&each: &Value| match each.is(Opcode::LLVMLoad) {
         true => (each.is_volatile() || each.is_atomic()) && is_shared(each.operand(0)),
-        false => is_atomic(each) && !each.users().is_empty(),
+        false if copies.contains(&each) => {
+            each.operand(3).as_integer() == Some(1) && is_shared(each.operand(1))
+        }
+        false => refreshes.contains(&each) || (is_atomic(each) && !each.users().is_empty()),
     };
-    let writes = |&each: &Value| match each.is(Opcode::LLVMStore) {
-        true => is_shared(each.operand(1)),
-        false => is_atomic(each),
+    // A built-in may write whatever it is given.
+    let writes = |&each: &Value| match each.callee() {
+        Some(callee) => {
+            callee.is_declaration()
+                && !callee.is_pure()
+                && each.arguments().into_iter().any(is_shared)
+        }
+        None => is_atomic(each) || (each.is(Opcode::LLVMStore) && is_shared(each.operand(1))),
     };
 
     let collectives = with_calls(calls_of(&["sub_group_"]));
@@ -99,6 +142,16 @@ fn survey(module: &Module<'_>) -> Vec<(Value, Vec<Observed>)> {
             (function, instructions.filter_map(observe).collect())
         })
         .collect()
+}
+
+/// Whether this is an image, or a pointer to memory that other work-items may write.
+fn is_shared(value: Value) -> bool {
+    match value.ty().kind() {
+        TypeKind::Pointer(_) => {
+            !matches!(value.ty().space(), Some(Space::Private | Space::Constant))
+        }
+        kind => matches!(kind, TypeKind::Opaque { .. }),
+    }
 }
 
 /// These instructions, and every call that leads to one.

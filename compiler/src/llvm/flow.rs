@@ -23,18 +23,15 @@ unsafe extern "C" {
     fn clast_split_block(at: LLVMValueRef) -> LLVMBasicBlockRef;
     fn clast_restore_dominance(function: LLVMValueRef);
     fn clast_promote_short_lived(function: LLVMValueRef, reach: usize);
-    fn clast_keep_in_loops(
+    fn clast_end_rounds(
         function: LLVMValueRef,
         observed: *const Observed,
         count: usize,
-        never: *const c_char,
+        is_in_source_order: bool,
+        marker: *const c_char,
     );
-    fn clast_pin_joins(
-        function: LLVMValueRef,
-        observed: *const Observed,
-        count: usize,
-        pin: *const c_char,
-    );
+    fn clast_is_unoptimized(function: LLVMValueRef) -> bool;
+    fn clast_is_sorted(function: LLVMValueRef) -> bool;
 }
 
 impl Block {
@@ -80,18 +77,26 @@ impl Value {
         ffi!(clast_promote_short_lived(self.0, reach));
     }
 
-    /// Gives what must stay in this function's loops a way on round them, if `never` says so.
-    pub fn keep_in_loops(self, observed: &[Observed], never: &str) {
-        let never = CString::new(never).expect("a name has no NUL");
-        let (first, count) = (observed.as_ptr(), observed.len());
-        ffi!(clast_keep_in_loops(self.0, first, count, never.as_ptr()));
+    /// Gives a round's end, which calls `marker`, to those of this function's loops that need one.
+    pub fn end_rounds(self, observed: &[Observed], is_in_source_order: bool, marker: &str) {
+        let marker = CString::new(marker).expect("a name has no NUL");
+        ffi!(clast_end_rounds(
+            self.0,
+            observed.as_ptr(),
+            observed.len(),
+            is_in_source_order,
+            marker.as_ptr()
+        ));
     }
 
-    /// Calls `pin` where the ways from what must stay in this function's loops join other ways.
-    pub fn pin_joins(self, observed: &[Observed], pin: &str) {
-        let pin = CString::new(pin).expect("a name has no NUL");
-        let (first, count) = (observed.as_ptr(), observed.len());
-        ffi!(clast_pin_joins(self.0, first, count, pin.as_ptr()));
+    /// Whether this function looks as a compiler first writes one.
+    pub fn is_unoptimized(self) -> bool {
+        ffi!(clast_is_unoptimized(self.0))
+    }
+
+    /// Whether this function's blocks stand in reverse postorder.
+    pub fn is_sorted(self) -> bool {
+        ffi!(clast_is_sorted(self.0))
     }
 
     /// Removes an instruction that nothing uses.

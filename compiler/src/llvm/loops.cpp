@@ -1,12 +1,15 @@
-// Keeps code in the loops that the source has it in. frontend/convergence.rs says why.
+// Gives loops a round's end. frontend/convergence.rs says what that is and why.
 
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/IteratedDominanceFrontier.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 using namespace llvm;
 
@@ -20,189 +23,254 @@ struct Observed {
 
 namespace {
 
-using Blocks = SmallPtrSet<BasicBlock *, 8>;
+using Blocks = SetVector<BasicBlock *>;
 
-struct Loops {
+// A loop that gets a round's end.
+struct Round {
+  BasicBlock *header;
+  Blocks body;
+  // The header's test of a counter stays a way out of its own.
+  bool keeps_header_exit;
+  MDNode *hints;
+};
+
+// Adds to `found` the blocks of `within` that those in `found` lead to.
+void spread(Blocks &found, const Blocks &within) {
+  for (size_t next = 0; next < found.size(); next++)
+    for (BasicBlock *successor : successors(found[next]))
+      if (within.contains(successor))
+        found.insert(successor);
+}
+
+// Whether the header's test has the same outcome whichever way the last round took.
+bool testsOnlyCounters(Loop *loop) {
+  BasicBlock *header = loop->getHeader();
+  auto *branch = dyn_cast<BranchInst>(header->getTerminator());
+  if (!branch || branch->isUnconditional() || !loop->getLoopLatch())
+    return false;
+  SetVector<Value *> inputs;
+  inputs.insert(branch->getCondition());
+  for (size_t next = 0; next < inputs.size(); next++) {
+    auto *input = dyn_cast<Instruction>(inputs[next]);
+    if (!input || !loop->contains(input))
+      continue;
+    if (isa<SelectInst>(input) || input->mayReadFromMemory() ||
+        (isa<PHINode>(input) && input->getParent() != header))
+      return false;
+    inputs.insert_range(input->operand_values());
+  }
+  return true;
+}
+
+class Survey {
+public:
+  Survey(Function &function, ArrayRef<Observed> all, bool is_in_source_order)
+      : tree(function), info(tree) {
+    for (const Observed &each : all)
+      observed[each.instruction->getParent()].push_back(each);
+    if (is_in_source_order)
+      for (BasicBlock &block : function) {
+        places[&block] = order.size();
+        order.push_back(&block);
+      }
+    for (BasicBlock *block : post_order(&function))
+      if (info.isLoopHeader(block))
+        consider(info.getLoopFor(block));
+  }
+
+  // Each before those around it.
+  std::vector<Round> rounds;
+
+private:
   DominatorTree tree;
   LoopInfo info;
-  SmallPtrSet<Loop *, 8> polling;
+  DenseMap<BasicBlock *, SmallVector<Observed, 1>> observed;
+  // Empty unless the blocks are in the source's order.
+  std::vector<BasicBlock *> order;
+  DenseMap<BasicBlock *, size_t> places;
 
-  Loops(Function &function, ArrayRef<Observed> observed) : tree(function), info(tree) {
-    for (const Observed &each : observed)
-      if (each.polls)
-        polling.insert_range(around(each.instruction->getParent()));
+  template <typename Range, typename Test> bool holds(const Range &blocks, Test test) {
+    return any_of(blocks, [&](BasicBlock *block) {
+      auto found = observed.find(block);
+      return found != observed.end() && any_of(found->second, test);
+    });
   }
 
-  // Innermost first.
-  SmallVector<Loop *> around(BasicBlock *block) {
-    SmallVector<Loop *> loops;
-    for (Loop *loop = info.getLoopFor(block); loop; loop = loop->getParentLoop())
-      loops.push_back(loop);
-    return loops;
-  }
-
-  bool mustStay(const Observed &each, Loop *loop) {
-    return each.is_collective || (each.writes && polling.contains(loop));
-  }
-
-  bool isInEveryRound(BasicBlock *block, ArrayRef<BasicBlock *> latches) {
-    return all_of(latches, [&](BasicBlock *latch) { return tree.dominates(block, latch); });
-  }
-
-  // The blocks from which a way leaves `loop` without passing one that is in every round.
-  Blocks beforeBreaks(Loop *loop, ArrayRef<BasicBlock *> latches) {
-    Blocks found;
-    SmallVector<BasicBlock *> pending;
-    loop->getExitingBlocks(pending);
-    while (!pending.empty()) {
-      BasicBlock *block = pending.pop_back_val();
-      if (!isInEveryRound(block, latches) && found.insert(block).second)
-        append_range(pending, predecessors(block));
-    }
+  // The blocks that the source has in the loop's body, though no way leads from them to its start.
+  Blocks waysOut(Loop *loop, ArrayRef<BasicBlock *> latches) {
+    size_t first = places.lookup(loop->getHeader()), last = first;
+    for (BasicBlock *latch : latches)
+      last = std::max(last, places.lookup(latch));
+    Blocks found, entered;
+    for (BasicBlock *block : ArrayRef(order).slice(first, last - first))
+      if (!loop->contains(block) && tree.isReachableFromEntry(block))
+        found.insert(block);
+    // What a `goto` enters from outside belongs to the code around the loop.
+    for (BasicBlock *block : found)
+      for (BasicBlock *from : predecessors(block))
+        if (!loop->contains(from) && !found.contains(from) && tree.isReachableFromEntry(from))
+          entered.insert(block);
+    spread(entered, found);
+    found.remove_if([&](BasicBlock *block) { return entered.contains(block); });
     return found;
+  }
+
+  void consider(Loop *loop) {
+    BasicBlock *header = loop->getHeader();
+    SmallVector<BasicBlock *> latches;
+    loop->getLoopLatches(latches);
+    Blocks body = waysOut(loop, latches);
+    bool polls = holds(loop->blocks(), [](const Observed &each) { return each.polls; });
+    auto must_stay = [&](const Observed &each) {
+      return each.is_collective || (each.writes && polls);
+    };
+    // What every round runs stays in the loop unaided. A callee may have branches of its own.
+    auto may_slip = [&](const Observed &each) {
+      auto *call = dyn_cast<CallInst>(each.instruction);
+      Function *callee = call ? call->getCalledFunction() : nullptr;
+      auto precedes = [&](BasicBlock *latch) {
+        return tree.dominates(each.instruction->getParent(), latch);
+      };
+      return must_stay(each) && ((callee && !callee->isDeclaration()) || !all_of(latches, precedes));
+    };
+    if (!holds(body, must_stay) && !holds(loop->blocks(), may_slip))
+      return;
+
+    Blocks after_test;
+    for (BasicBlock *successor : successors(header))
+      if (body.contains(successor))
+        after_test.insert(successor);
+    spread(after_test, body);
+    bool keeps_header_exit = testsOnlyCounters(loop) && !holds(after_test, must_stay) &&
+                             !holds(ArrayRef(header), may_slip);
+    if (keeps_header_exit)
+      body.remove_if([&](BasicBlock *block) { return after_test.contains(block); });
+    body.insert_range(loop->blocks());
+    rounds.push_back({header, std::move(body), keeps_header_exit, loop->getLoopID()});
   }
 };
 
-SmallVector<BasicBlock *> latchesOf(Loop *loop) {
-  SmallVector<BasicBlock *> latches;
-  loop->getLoopLatches(latches);
-  return SmallSetVector<BasicBlock *, 4>(latches.begin(), latches.end()).takeVector();
+// Computes each counter's next value in the header, so that a counted loop stays one.
+void stepEarly(const Round &round) {
+  for (PHINode &counter : round.header->phis())
+    for (Value *next : counter.incoming_values())
+      if (auto *step = dyn_cast<BinaryOperator>(next);
+          step && !step->isIntDivRem() && round.body.contains(step->getParent()) &&
+          step->getOperand(0) == &counter && isa<Constant>(step->getOperand(1)))
+        step->moveBefore(round.header->getFirstInsertionPt());
 }
 
-MDNode *hintsOf(BasicBlock *latch) {
-  return latch->getTerminator()->getMetadata(LLVMContext::MD_loop);
+// Moves the terminator to a new block, to which `block` then jumps.
+BasicBlock *cutJump(BasicBlock *block) { return block->splitBasicBlock(block->getTerminator()); }
+
+// Leads every way through the body to one block. The body gains the new blocks, since the loops
+// around it hold them.
+void end(Round &round, Function *marker) {
+  MapVector<BasicBlock *, SmallSetVector<BasicBlock *, 2>> exits;
+  SmallSetVector<BasicBlock *, 2> latches;
+  for (BasicBlock *block : round.body) {
+    if (succ_empty(block))
+      cutJump(block);
+    for (BasicBlock *next : successors(block))
+      if (next == round.header)
+        latches.insert(block);
+      else if (!round.body.contains(next) && !(block == round.header && round.keeps_header_exit))
+        exits[next].insert(block);
+  }
+  if (!exits.empty())
+    stepEarly(round);
+
+  // The ways back meet in `repeat`, which so has the next round's phis. The ways to each block
+  // outside meet in the same manner.
+  BasicBlock *repeat = SplitBlockPredecessors(round.header, latches.getArrayRef(), "");
+  BasicBlock *last = cutJump(repeat), *latch = cutJump(last);
+  latch->getTerminator()->setMetadata(LLVMContext::MD_loop, round.hints);
+  round.body.insert_range(ArrayRef{repeat, last, latch});
+  IRBuilder<> builder(last->getTerminator());
+  PHINode *way = builder.CreatePHI(builder.getInt32Ty(), exits.size() + 1);
+  way->addIncoming(builder.getInt32(0), repeat);
+  SwitchInst *choice = builder.CreateSwitch(builder.CreateCall(marker, way), latch);
+  choice->getNextNode()->eraseFromParent();
+  for (auto &[target, sources] : exits) {
+    BasicBlock *leave = SplitBlockPredecessors(target, sources.getArrayRef(), "");
+    BasicBlock *left = cutJump(leave);
+    leave->getTerminator()->setSuccessor(0, last);
+    ConstantInt *number = builder.getInt32(way->getNumIncomingValues());
+    way->addIncoming(number, leave);
+    choice->addCase(number, left);
+    round.body.insert_range(ArrayRef{leave, left});
+  }
 }
 
-// Whether `latch` only steps variables, so that any block of its loop may jump to it.
-bool isStep(BasicBlock *latch) {
-  return latch->getSingleSuccessor() && all_of(*latch, [&](Instruction &each) {
-           return !isa<PHINode, CallInst>(each) && all_of(each.operands(), [&](Value *operand) {
-             auto *source = dyn_cast<Instruction>(operand);
-             return !source || isa<AllocaInst>(source) || source->getParent() == latch;
-           });
-         });
+// Keeps each value that no longer dominates all its uses in a variable instead.
+void restoreDominance(Function &function) {
+  DominatorTree tree(function);
+  SmallVector<Instruction *> stranded;
+  for (Instruction &each : instructions(function))
+    if (any_of(each.uses(), [&](const Use &use) { return !tree.dominates(&each, use); }))
+      stranded.push_back(&each);
+  for (Instruction *each : stranded)
+    DemoteRegToStack(*each);
+}
+
+// LLVM may not copy a call of this, nor remove one, and does not know what it gives.
+Function *declareMarker(Module &module, StringRef name) {
+  Type *word = Type::getInt32Ty(module.getContext());
+  auto *marker = cast<Function>(module.getOrInsertFunction(name, word, word).getCallee());
+  marker->setConvergent();
+  marker->setOnlyAccessesInaccessibleMemory();
+  marker->setDoesNotThrow();
+  marker->setWillReturn();
+  return marker;
 }
 
 } // namespace
 
-// Adds `if (never()) continue;` after what must stay in a loop and may be on a way out of it. The
-// function must be as Clang left it: without phis at loops, with blocks in the source's order, and
-// with a latch at the end of each loop's body.
-extern "C" void clast_keep_in_loops(LLVMValueRef function, const Observed *first, size_t count,
-                                    const char *never) {
-  Function &body = *unwrap<Function>(function);
-  ArrayRef observed(first, count);
-  Loops loops(body, observed);
-  DenseMap<BasicBlock *, size_t> places;
-  for (BasicBlock &block : body)
-    places.try_emplace(&block, places.size());
-
-  struct Extent {
-    Loop *loop;
-    SmallVector<BasicBlock *> latches;
-    Blocks before_breaks;
-  };
-  // Inner loops first.
-  std::vector<Extent> extents;
-  for (BasicBlock &header : reverse(body))
-    if (loops.info.isLoopHeader(&header) && header.phis().empty()) {
-      Loop *loop = loops.info.getLoopFor(&header);
-      auto latches = latchesOf(loop);
-      extents.push_back({loop, latches, loops.beforeBreaks(loop, latches)});
-    }
-
-  SmallVector<std::tuple<Instruction *, BasicBlock *, MDNode *>> jumps;
-  // One jump serves all that comes before it in its block.
-  DenseSet<std::pair<BasicBlock *, Loop *>> served;
-  for (const Observed &each : reverse(observed)) {
-    BasicBlock *block = each.instruction->getParent(), *inner = block;
-    for (auto &[loop, latches, before_breaks] : extents) {
-      auto follows = [&](BasicBlock *latch) { return places[block] <= places[latch]; };
-      BasicBlock *header = loop->getHeader();
-      if (!loops.mustStay(each, loop) || !loops.tree.dominates(header, block) ||
-          none_of(latches, follows))
-        continue;
-      bool may_leave = !loop->contains(inner) || before_breaks.contains(inner);
-      if (may_leave && served.insert({block, loop}).second) {
-        // By way of its step, a counted loop stays one.
-        if (latches.size() == 1 && isStep(latches[0]))
-          jumps.push_back({each.instruction, latches[0], nullptr});
-        else
-          jumps.push_back({each.instruction, header, hintsOf(latches[0])});
-      }
-      inner = header;
-    }
+// Gives a round's end to each loop from which something of `observed` could slip. It calls
+// `marker` with the number of the way to go on by.
+extern "C" void clast_end_rounds(LLVMValueRef function, const Observed *observed, size_t count,
+                                 bool is_in_source_order, const char *marker) {
+  Function &whole = *unwrap<Function>(function);
+  Survey survey(whole, ArrayRef(observed, count), is_in_source_order);
+  DenseMap<BasicBlock *, Round *> ended;
+  for (Round &round : survey.rounds) {
+    // Inner loops have grown. The last block of one shows whether it has been taken in.
+    for (size_t next = 0; next < round.body.size(); next++)
+      if (Round *inner = ended.lookup(round.body[next]);
+          inner && !round.body.contains(inner->body.back()))
+        round.body.insert_range(inner->body);
+    end(round, declareMarker(*whole.getParent(), marker));
+    ended[round.header] = &round;
   }
-
-  IRBuilder<> builder(body.getContext());
-  for (auto [kept, target, hints] : jumps) {
-    BasicBlock *block = kept->getParent(), *rest = block->splitBasicBlock(kept->getNextNode());
-    block->getTerminator()->eraseFromParent();
-    builder.SetInsertPoint(block);
-    FunctionCallee callee = body.getParent()->getOrInsertFunction(never, builder.getInt1Ty());
-    CallInst *condition = builder.CreateCall(callee);
-    // With no effect at all, one answer would tell LLVM the next.
-    condition->setOnlyAccessesInaccessibleMemory();
-    builder.CreateCondBr(condition, target, rest)->setMetadata(LLVMContext::MD_loop, hints);
-  }
+  if (!ended.empty())
+    restoreDominance(whole);
 }
 
-// Calls `pin` wherever the ways from what must stay in a loop join the loop's other ways.
-extern "C" void clast_pin_joins(LLVMValueRef function, const Observed *first, size_t count,
-                                const char *pin) {
-  Function &body = *unwrap<Function>(function);
-  ArrayRef observed(first, count);
-  Loops loops(body, observed);
-  SetVector<Instruction *> places;
-  // The loops in which only some rounds reach something that must stay, and the blocks that hold it.
-  SetVector<Loop *> uneven;
-  Blocks holders;
-  for (const Observed &each : observed) {
-    BasicBlock *block = each.instruction->getParent();
-    auto *call = dyn_cast<CallInst>(each.instruction);
-    Function *callee = call ? call->getCalledFunction() : nullptr;
-    for (Loop *loop : loops.around(block)) {
-      if (!loops.mustStay(each, loop))
-        continue;
-      // The callee's ways join here once it is inlined.
-      if (callee && !callee->isDeclaration())
-        places.insert(call->getNextNode());
-      if (!loops.isInEveryRound(block, latchesOf(loop))) {
-        uneven.insert(loop);
-        holders.insert(block);
-      }
-    }
+// Whether the function shows no sign of an optimizer: it copies each parameter to a variable, or it
+// has two blocks that could be one. Every jump but a loop's must also lead forwards.
+extern "C" bool clast_is_unoptimized(LLVMValueRef function) {
+  Function &whole = *unwrap<Function>(function);
+  DominatorTree tree(whole);
+  SmallPtrSet<BasicBlock *, 32> before;
+  bool has_needless_jump = false;
+  for (BasicBlock &block : whole) {
+    before.insert(&block);
+    for (BasicBlock *next : successors(&block))
+      if (before.contains(next) && !tree.dominates(next, &block))
+        return false;
+    BasicBlock *next = block.getSingleSuccessor();
+    has_needless_jump |= next && next->getSinglePredecessor() && !block.isEntryBlock();
   }
+  auto is_copied = [](Argument &parameter) {
+    auto *store = parameter.hasOneUse() ? dyn_cast<StoreInst>(parameter.user_back()) : nullptr;
+    return parameter.hasByValAttr() || (store && isa<AllocaInst>(store->getPointerOperand()));
+  };
+  return has_needless_jump ||
+         (isa<AllocaInst>(whole.getEntryBlock().front()) && all_of(whole.args(), is_copied));
+}
 
-  // A pin in a header would keep its loop from being rotated, so the latch has it instead.
-  SmallVector<BasicBlock *> joins;
-  ForwardIDFCalculator frontier(loops.tree);
-  frontier.setDefiningBlocks(holders);
-  frontier.calculate(joins);
-  for (BasicBlock *join : joins)
-    if (uneven.contains(loops.info.getLoopFor(join)) && !loops.info.isLoopHeader(join))
-      places.insert(&*join->getFirstInsertionPt());
-  SmallVector<std::pair<BasicBlock *, SmallVector<BasicBlock *>>> back_edges;
-  for (Loop *loop : uneven)
-    back_edges.push_back({loop->getHeader(), latchesOf(loop)});
-  for (auto &[header, latches] : back_edges) {
-    BasicBlock *latch = latches[0];
-    if (latches.size() > 1) {
-      MDNode *hints = hintsOf(latch);
-      latch = SplitBlockPredecessors(header, latches, "");
-      latch->getTerminator()->setMetadata(LLVMContext::MD_loop, hints);
-    }
-    places.insert(&*latch->getFirstInsertionPt());
-  }
-
-  for (Instruction *place : places) {
-    IRBuilder<> builder(place);
-    FunctionCallee callee = body.getParent()->getOrInsertFunction(pin, builder.getVoidTy());
-    auto *declaration = cast<Function>(callee.getCallee());
-    declaration->setConvergent();
-    declaration->setOnlyAccessesInaccessibleMemory();
-    declaration->setDoesNotThrow();
-    declaration->setWillReturn();
-    builder.CreateCall(callee);
-  }
+// Whether the blocks stand in reverse postorder, as they do once a compiler has sorted them.
+extern "C" bool clast_is_sorted(LLVMValueRef function) {
+  Function &whole = *unwrap<Function>(function);
+  return equal(ReversePostOrderTraversal(&whole), make_pointer_range(whole));
 }

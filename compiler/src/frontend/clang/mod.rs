@@ -93,7 +93,7 @@ pub fn compile<'c>(
     };
     restore_names(&module);
     share_inline_functions(&module);
-    convergence::keep_in_loops(&module);
+    convergence::note_source_order(&module);
     Ok(module)
 }
 

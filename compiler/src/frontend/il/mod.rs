@@ -28,6 +28,7 @@ use rspirv::spirv::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::convergence;
 use crate::llvm::{self, Context, Module};
 use crate::symbols::BODY_PREFIX;
 use function::Body;
@@ -141,10 +142,12 @@ pub fn translate<'c>(
         body: Body::default(),
     };
     let text = reader.read(&instructions, target)?;
-    context.parse(&text).map_err(|llvm::Error(message)| {
+    let module = context.parse(&text).map_err(|llvm::Error(message)| {
         let cause = (message.split_once("error: ")).map_or(&*message, |(_, cause)| cause);
-        Problem::invalid(cause.chars().take(1000).collect::<String>()).into()
-    })
+        Problem::invalid(cause.chars().take(1000).collect::<String>())
+    })?;
+    convergence::find_source_order(&module, !words::is_from_khronos_translator(bytes));
+    Ok(module)
 }
 
 fn body_words(bytes: &[u8]) -> Result<Vec<u32>> {

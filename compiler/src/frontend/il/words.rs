@@ -22,6 +22,11 @@ pub struct Instruction<'a> {
     pub operands: &'a [u32],
 }
 
+/// Whether the header names Khronos's translator from LLVM as the module's generator.
+pub fn is_from_khronos_translator(bytes: &[u8]) -> bool {
+    bytes.get(10..12) == Some(&6_u16.to_le_bytes())
+}
+
 /// The words after the header, in the host's byte order.
 pub fn body(bytes: &[u8]) -> Result<Vec<u32>> {
     let (words, []) = bytes.as_chunks::<4>() else {

@@ -68,8 +68,9 @@ pub fn prepare<'a>(
     module.define_behaviour(SignedOverflow::Undefined);
     contraction::limit(&module, function);
     share_copied_arguments(&module, name);
-    convergence::pin(&module);
     promote_variables(&module)?;
+    convergence::end_rounds(&module);
+    module.run("function(sroa,early-cse,simplifycfg)")?;
     let printf_calls = printf::lower(&module)?;
     operators::replace(&module)?;
 
@@ -86,7 +87,7 @@ pub fn prepare<'a>(
     }
     queries::answer_sampler_bits(&module);
     optimize(&module)?;
-    convergence::unpin(&module);
+    convergence::hide_ends_from_driver(&module);
 
     queries::check_features(&module, &target)?;
 
@@ -128,7 +129,7 @@ fn promote_variables(module: &Module<'_>) -> Result<()> {
             function.promote_short_lived(SHORT_LIFE);
         }
     }
-    Ok(module.run("function(lower-expect,mem2reg,sroa,early-cse,simplifycfg)")?)
+    Ok(module.run("function(lower-expect,mem2reg)")?)
 }
 
 fn correct_attributes(module: &Module<'_>) {
