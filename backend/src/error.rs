@@ -6,11 +6,17 @@ use std::fmt;
 pub struct Location {
     pub file: String,
     pub line: u32,
+    /// 0 if it is not known.
+    pub column: u32,
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}", self.file, self.line)
+        write!(formatter, "{}:{}", self.file, self.line)?;
+        match self.column {
+            0 => Ok(()),
+            column => write!(formatter, ":{column}"),
+        }
     }
 }
 
@@ -31,5 +37,13 @@ impl Error {
             construct: construct.into(),
             location: None,
         }
+    }
+
+    /// Says where in the source the error lies, unless it says so already.
+    pub fn at(mut self, place: Option<Location>) -> Self {
+        if let Self::Unsupported { location, .. } = &mut self {
+            *location = location.take().or(place);
+        }
+        self
     }
 }

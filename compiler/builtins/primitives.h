@@ -1,7 +1,7 @@
 // The functions that the back end implements. Every built-in is written on these and on C.
 //
-// Beyond what is declared here, a file may declare, with PURE or IMPURE and at any scalar type or
-// vector of two to four lanes:
+// Beyond what is declared here, a file may declare, with PURE or IMPURE, the instructions that the
+// table in backend/src/ir/primitives.rs lists, at the types that it allows:
 //
 // - `__spirv_NAME`, the SPIR-V instruction `OpNAME`. The arguments are its operands in order; one
 //   that SPIR-V wants as a literal, a scope or memory semantics must be a constant at the call.

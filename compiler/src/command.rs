@@ -211,8 +211,14 @@ impl Command {
         let kernel = kernel::prepare(&context, program, name, target)?;
         match self.emit {
             Stage::Llvm => return Ok(write!(out, "{}", kernel.module)?),
-            Stage::Ir => return Ok(write!(out, "{}", lower::to_ir(&kernel)?)?),
-            Stage::Legal => return Ok(write!(out, "{}", lower::to_legal_ir(&kernel)?.0)?),
+            Stage::Ir => return Ok(write!(out, "// kernel {name}\n{}", lower::to_ir(&kernel)?)?),
+            Stage::Legal => {
+                return Ok(write!(
+                    out,
+                    "// kernel {name}\n{}",
+                    lower::to_legal_ir(&kernel)?.0
+                )?);
+            }
             _ => {}
         }
         let mut shader = lower::to_shader(kernel)?;

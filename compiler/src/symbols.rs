@@ -1,5 +1,7 @@
 //! The names in an LLVM module that both the front end and the importer know.
 
+use clast_backend::ir::{Effect, Primitive};
+
 pub const PRINTF: &str = "printf";
 
 /// Clang calls this on the bits of a sampler that is written in the source.
@@ -16,4 +18,9 @@ pub fn plain_name(symbol: &str) -> &str {
         rest.get(..length.parse().ok()?)
     });
     unmangled.unwrap_or(symbol)
+}
+
+/// The effect of a function that is one of the back end's primitives.
+pub fn primitive_effect(symbol: &str) -> Option<Effect> {
+    Primitive::named(plain_name(symbol)).map(Primitive::effect)
 }

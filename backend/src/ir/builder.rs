@@ -4,31 +4,30 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Block, BlockId, Choice, Function, Glsl, ImageOp, Instruction, Jump, Op, Scalar, Spv, Temp,
-    Terminator, Type, Unroll, Value, Values,
+    Block, BlockId, Choice, Function, Glsl, ImageOp, Instruction, Jump, Op, Position, Scalar, Spv,
+    Temp, TempId, Terminator, Type, Unroll, Value, Values,
 };
+use crate::id::Id;
 
 /// How many operations deep a truncation is moved into its operand.
 const NARROWING_DEPTH: u32 = 4;
 
 pub struct Builder {
+    /// The source position that new instructions get.
+    pub position: Option<Position>,
     function: Function,
     current: BlockId,
     /// Where each pure instruction's result was computed.
-    definitions: FxHashMap<u32, (BlockId, usize)>,
+    definitions: FxHashMap<TempId, (BlockId, usize)>,
     computed: FxHashMap<(Op, Values, Type), Value>,
 }
 
 impl Builder {
     pub fn new(name: String, results: Vec<Type>) -> Self {
         Self {
-            function: Function {
-                name,
-                results,
-                blocks: Vec::new(),
-                temp_count: 0,
-            },
-            current: 0,
+            position: None,
+            function: Function::new(name, results),
+            current: BlockId::ENTRY,
             definitions: FxHashMap::default(),
             computed: FxHashMap::default(),
         }
@@ -38,27 +37,14 @@ impl Builder {
         self.function
     }
 
-    fn temp(&mut self, ty: Type) -> Temp {
-        let id = self.function.temp_count;
-        self.function.temp_count += 1;
-        Temp { id, ty }
-    }
-
     /// Adds a block, which returns until it is given another terminator.
     pub fn block(&mut self, params: impl IntoIterator<Item = Type>) -> BlockId {
-        let params = params.into_iter().map(|ty| self.temp(ty)).collect();
-        let results = self.function.results.iter();
-        self.function.blocks.push(Block {
-            params,
-            instructions: Vec::new(),
-            terminator: Terminator {
-                choice: Choice::Return,
-                args: results.map(|ty| Value::Const(ty.scalar, 0)).collect(),
-                jumps: Vec::new(),
-            },
-            unroll: Unroll::Open,
-        });
-        self.function.blocks.len() - 1
+        let function = &mut self.function;
+        let params = params.into_iter().map(|ty| function.temp(ty)).collect();
+        let results = function.results.iter();
+        let zeros: Values = results.map(|ty| Value::Const(ty.scalar, 0)).collect();
+        let end = Terminator::new(Choice::Return, &zeros, Vec::new());
+        function.blocks.push(Block::new(params, end))
     }
 
     pub fn set_unroll(&mut self, header: BlockId, unroll: Unroll) {
@@ -74,11 +60,7 @@ impl Builder {
     }
 
     pub fn terminate(&mut self, choice: Choice, args: &[Value], jumps: Vec<Jump>) {
-        self.function.blocks[self.current].terminator = Terminator {
-            choice,
-            args: args.into(),
-            jumps,
-        };
+        self.function.blocks[self.current].terminator = Terminator::new(choice, args, jumps);
     }
 
     pub fn jump(&mut self, target: BlockId, args: &[Value]) {
@@ -99,7 +81,8 @@ impl Builder {
 
     /// Appends an instruction as it is.
     pub fn push(&mut self, op: Op, args: &[Value], results: &[Type]) -> Values {
-        let results: SmallVec<[Temp; 1]> = results.iter().map(|&ty| self.temp(ty)).collect();
+        let results: SmallVec<[Temp; 1]> =
+            results.iter().map(|&ty| self.function.temp(ty)).collect();
         let values = results.iter().map(|&result| result.into()).collect();
         self.function.blocks[self.current]
             .instructions
@@ -107,6 +90,7 @@ impl Builder {
                 op,
                 args: args.into(),
                 results,
+                position: self.position,
             });
         values
     }
@@ -133,9 +117,9 @@ impl Builder {
         if let Some(&value) = self.computed.get(&key) {
             return value;
         }
-        let position = self.function.blocks[self.current].instructions.len();
-        self.definitions
-            .insert(self.function.temp_count, (self.current, position));
+        let index = self.function.blocks[self.current].instructions.len();
+        let id = TempId::new(self.function.temp_count);
+        self.definitions.insert(id, (self.current, index));
         let value = self.push(op, args, &[ty])[0];
         self.computed.insert(key, value);
         value
@@ -143,8 +127,8 @@ impl Builder {
 
     /// The pure operation that gave `value`.
     pub fn definition(&self, value: Value) -> Option<(Op, &[Value])> {
-        let &(block, position) = self.definitions.get(&value.temp()?.id)?;
-        let instruction = &self.function.blocks[block].instructions[position];
+        let &(block, index) = self.definitions.get(&value.temp()?.id)?;
+        let instruction = &self.function.blocks[block].instructions[index];
         Some((instruction.op, &instruction.args))
     }
 

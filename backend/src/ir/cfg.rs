@@ -1,6 +1,7 @@
 //! A function's block order, predecessors and dominators.
 
 use super::{BlockId, Function};
+use crate::id::Table;
 
 const UNREACHED: usize = usize::MAX;
 
@@ -8,12 +9,12 @@ pub struct Cfg {
     /// The reachable blocks in reverse postorder.
     pub order: Vec<BlockId>,
     /// Each block's position in `order`.
-    pub rank: Vec<usize>,
-    pub predecessors: Vec<Vec<BlockId>>,
+    pub rank: Table<BlockId, usize>,
+    pub predecessors: Table<BlockId, Vec<BlockId>>,
     /// Each block's immediate dominator; the entry's is itself.
-    pub dominator: Vec<BlockId>,
+    pub dominator: Table<BlockId, BlockId>,
     /// Each block's span in a preorder walk of the dominator tree.
-    spans: Vec<std::ops::Range<usize>>,
+    spans: Table<BlockId, std::ops::Range<usize>>,
 }
 
 impl Cfg {
@@ -23,8 +24,8 @@ impl Cfg {
         let order = Self::reverse_postorder(count, |block| {
             jumps(block).iter().map(|jump| jump.target).collect()
         });
-        let mut rank = vec![UNREACHED; count];
-        let mut predecessors = vec![Vec::new(); count];
+        let mut rank = function.block_table(UNREACHED);
+        let mut predecessors = function.block_table(Vec::new());
         for (position, &block) in order.iter().enumerate() {
             rank[block] = position;
             for jump in jumps(block) {
@@ -35,23 +36,23 @@ impl Cfg {
             order,
             rank,
             predecessors,
-            dominator: vec![UNREACHED; count],
-            spans: vec![0..0; count],
+            dominator: function.block_table(BlockId::ENTRY),
+            spans: function.block_table(0..0),
         };
         cfg.find_dominators();
         cfg.number_dominator_tree();
         cfg
     }
 
-    /// The blocks that block 0 reaches, each before its successors but for back edges.
+    /// The blocks that the entry reaches, each before its successors but for back edges.
     pub fn reverse_postorder(
         count: usize,
         successors: impl Fn(BlockId) -> Vec<BlockId>,
     ) -> Vec<BlockId> {
-        let mut seen = vec![false; count];
+        let mut seen = Table::filled(false, count);
         let mut order = Vec::with_capacity(count);
-        let mut stack = vec![(0, successors(0))];
-        seen[0] = true;
+        let mut stack = vec![(BlockId::ENTRY, successors(BlockId::ENTRY))];
+        seen[BlockId::ENTRY] = true;
         while let Some((block, pending)) = stack.last_mut() {
             match pending.pop() {
                 Some(next) if !std::mem::replace(&mut seen[next], true) => {
@@ -77,7 +78,8 @@ impl Cfg {
     }
 
     fn find_dominators(&mut self) {
-        self.dominator[0] = 0;
+        let mut is_known = Table::filled(false, self.rank.len());
+        is_known[BlockId::ENTRY] = true;
         let mut changed = true;
         while changed {
             changed = false;
@@ -86,9 +88,10 @@ impl Cfg {
                     .iter()
                     .rev()
                     .copied()
-                    .filter(|&predecessor| self.dominator[predecessor] != UNREACHED)
+                    .filter(|&predecessor| is_known[predecessor])
                     .reduce(|a, b| self.common_dominator(a, b))
                     .expect("a predecessor comes earlier in the order");
+                changed |= !std::mem::replace(&mut is_known[block], true);
                 changed |= std::mem::replace(&mut self.dominator[block], common) != common;
             }
         }
@@ -106,12 +109,12 @@ impl Cfg {
     }
 
     fn number_dominator_tree(&mut self) {
-        let mut sizes = vec![1; self.rank.len()];
+        let mut sizes = Table::filled(1, self.rank.len());
         for &block in self.order[1..].iter().rev() {
             sizes[self.dominator[block]] += sizes[block];
         }
-        let mut next = vec![1; self.rank.len()];
-        self.spans[0] = 0..sizes[0];
+        let mut next = Table::filled(1, self.rank.len());
+        self.spans[BlockId::ENTRY] = 0..sizes[BlockId::ENTRY];
         for &block in &self.order[1..] {
             let start = next[self.dominator[block]];
             next[self.dominator[block]] += sizes[block];

@@ -6,32 +6,69 @@
 //!   definition dominates its uses.
 //! - A jump's arguments have the types of its target's parameters, and a terminator names a block
 //!   at most once. Nothing jumps to the entry block, whose parameters are the function's.
-//! - Arithmetic is scalar and of a width that Vulkan has. Vectors exist only as the operands and
-//!   results of memory accesses, image accesses and primitives.
-//! - Once memory is lowered, no value is a pointer and no access is through [`Place::Pointer`].
+//! - An instruction's operands and results have the types that its operation wants. For a SPIR-V
+//!   instruction, the table in `primitives.rs` gives them. All that an operation names exists.
+//! - Arithmetic is scalar and of a width that Vulkan has. Vectors are only put together, taken
+//!   apart, reinterpreted, chosen, passed on, and moved to and from memory, images or a sub-group.
+//! - The kernel has no parameters or results, and no function is recursive.
+//! - Until memory is lowered, every access is through [`Place::Pointer`]. After that none is, and no
+//!   value is a pointer.
+//!
+//! Nothing is promised of the instructions in a block that cannot be reached.
 
 mod bits;
 mod builder;
 mod cfg;
 mod fold;
+mod primitives;
 mod text;
 mod value;
 mod verify;
 
 use clast_binary::shader::{Input, SamplerSource, Specialization};
-use clast_binary::signature::Argument;
+use clast_binary::signature::{Argument, ArgumentKind};
 use rspirv::spirv::BuiltIn;
 pub use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+use serde::Deserialize;
 use smallvec::SmallVec;
 
+use crate::error::Location;
+use crate::id::{Id, Table, ids};
 pub use bits::Field;
 pub use builder::Builder;
 pub use cfg::Cfg;
+pub use primitives::{Effect, Primitive};
 pub use value::{Scalar, Temp, Type, Value, Values, mask};
 pub use verify::verify;
 
-pub type BlockId = usize;
-pub type FunctionId = usize;
+ids! {
+    ArrayId,
+    /// Within one function.
+    BlockId,
+    FileId,
+    FunctionId,
+    LayoutId,
+    /// Within one function.
+    TempId,
+    VariableId,
+}
+
+impl BlockId {
+    pub const ENTRY: Self = Self(0);
+}
+
+impl FunctionId {
+    pub const KERNEL: Self = Self(0);
+}
+
+/// A place in the source. It has no bearing on the code that is generated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub file: FileId,
+    pub line: u32,
+    /// 0 if it is not known.
+    pub column: u32,
+}
 
 /// The signed or the unsigned form of an integer comparison.
 pub fn comparison_with_sign(op: Spv, signed: bool) -> Spv {
@@ -46,7 +83,7 @@ pub fn comparison_with_sign(op: Spv, signed: bool) -> Spv {
 }
 
 /// An address space, with SPIR's number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Space {
     Private = 0,
     Global = 1,
@@ -56,7 +93,7 @@ pub enum Space {
 }
 
 /// What an access's first operand is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Place {
     Pointer(Space),
     /// A 64-bit device address. Nothing writes `read_only` memory while the kernel runs.
@@ -64,7 +101,7 @@ pub enum Place {
         read_only: bool,
     },
     /// A 32-bit index into one of [`Module::arrays`].
-    Element(usize),
+    Element(ArrayId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -84,7 +121,7 @@ impl Access {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum ImageOp {
     /// Takes the coordinates.
     Read,
@@ -97,15 +134,20 @@ pub enum ImageOp {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The variants that serde skips have a syntax of their own in the text form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Op {
     /// A pure SPIR-V instruction. Float arithmetic is done exactly as written. Integer comparisons
     /// and `Select` take pointers too.
+    #[serde(skip)]
     Core(Spv),
     /// Float arithmetic that the driver may rearrange.
+    #[serde(skip)]
     Relaxed(Spv),
     /// A SPIR-V instruction that has effects or depends on other work-items.
+    #[serde(skip)]
     Effect(Spv),
+    #[serde(skip)]
     Glsl(Glsl),
     /// `a * b + c`, fused if that is quick.
     MulAdd,
@@ -117,15 +159,16 @@ pub enum Op {
     /// A 32-bit word of a slot in the argument block.
     Input(Input, u32),
     /// A lane of a Vulkan built-in variable.
+    #[serde(skip)]
     BuiltIn(BuiltIn, Option<u8>),
     Specialization(Specialization),
     /// Where one of a layout's flexible parts starts, in bytes.
     FlexibleOffset {
-        layout: usize,
+        layout: LayoutId,
         part: usize,
     },
     /// A pointer to one of [`Module::variables`].
-    Variable(usize),
+    Variable(VariableId),
     /// A pointer to the buffer whose address, the operand, is this input.
     Buffer(Input),
     /// A pointer plus a 64-bit index times this many bytes.
@@ -135,9 +178,12 @@ pub enum Op {
     FromAddress(Space),
     /// Whether a generic pointer is into this space.
     IsIn(Space),
+    #[serde(skip)]
     Load(Access),
+    #[serde(skip)]
     Store(Access),
     /// An atomic SPIR-V instruction, with its operands.
+    #[serde(skip)]
     Atomic(Spv, Access),
     /// An operation on the image that is this argument of the kernel. `signed` tells the two kinds
     /// of integer texel apart.
@@ -186,6 +232,8 @@ pub struct Instruction {
     pub op: Op,
     pub args: Values,
     pub results: SmallVec<[Temp; 1]>,
+    /// What it was made from. Code that stands for no one place has none.
+    pub position: Option<Position>,
 }
 
 impl Instruction {
@@ -214,7 +262,7 @@ impl Jump {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
 pub enum Choice {
     /// No operands and one jump.
     Jump,
@@ -233,7 +281,17 @@ pub struct Terminator {
     pub jumps: Vec<Jump>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+impl Terminator {
+    pub fn new(choice: Choice, args: &[Value], jumps: Vec<Jump>) -> Self {
+        Self {
+            choice,
+            args: args.into(),
+            jumps,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 pub enum Unroll {
     #[default]
     Open,
@@ -250,23 +308,70 @@ pub struct Block {
     pub unroll: Unroll,
 }
 
+impl Block {
+    pub fn new(params: Vec<Temp>, terminator: Terminator) -> Self {
+        Self {
+            params,
+            instructions: Vec::new(),
+            terminator,
+            unroll: Unroll::Open,
+        }
+    }
+
+    /// Every value that the block uses.
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let Terminator { args, jumps, .. } = &mut self.terminator;
+        (self.instructions.iter_mut().flat_map(|each| &mut each.args))
+            .chain(args)
+            .chain(jumps.iter_mut().flat_map(|jump| &mut jump.args))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
     pub results: Vec<Type>,
     /// The first is the entry.
-    pub blocks: Vec<Block>,
-    pub temp_count: u32,
+    pub blocks: Table<BlockId, Block>,
+    pub temp_count: usize,
 }
 
 impl Function {
+    pub fn new(name: String, results: Vec<Type>) -> Self {
+        Self {
+            name,
+            results,
+            blocks: Table::default(),
+            temp_count: 0,
+        }
+    }
+
+    pub fn params(&self) -> &[Temp] {
+        &self.blocks[BlockId::ENTRY].params
+    }
+
+    /// A new temporary, which is yet to be defined.
+    pub fn temp(&mut self, ty: impl Into<Type>) -> Temp {
+        let id = TempId::new(self.temp_count);
+        self.temp_count += 1;
+        Temp { id, ty: ty.into() }
+    }
+
+    pub fn temp_table<T: Clone>(&self, value: T) -> Table<TempId, T> {
+        Table::filled(value, self.temp_count)
+    }
+
+    pub fn block_table<T: Clone>(&self, value: T) -> Table<BlockId, T> {
+        Table::filled(value, self.blocks.len())
+    }
+
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.instructions)
     }
 }
 
 /// A size that is known only when the pipeline is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Flexible {
     /// That of a `local` argument.
     Argument(u32),
@@ -274,7 +379,7 @@ pub enum Flexible {
     PerWorkItem(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Size {
     Fixed(u64),
     Flexible(Flexible),
@@ -296,7 +401,7 @@ pub struct Layout {
     pub flexible: Vec<(Flexible, u32)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Home {
     /// Private memory that one function alone uses.
     Function(FunctionId),
@@ -310,7 +415,7 @@ pub enum Home {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Array {
     pub home: Home,
-    pub layout: usize,
+    pub layout: LayoutId,
     pub element: Type,
 }
 
@@ -318,16 +423,46 @@ pub struct Array {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub arguments: Vec<Argument>,
-    /// The first is the kernel, which has no parameters. None is recursive.
-    pub functions: Vec<Function>,
+    /// The first is the kernel.
+    pub functions: Table<FunctionId, Function>,
+    /// The names of the source files.
+    pub files: Table<FileId, String>,
+    /// Whether memory is lowered.
+    pub is_lowered: bool,
     /// Before memory is lowered.
-    pub variables: Vec<Variable>,
+    pub variables: Table<VariableId, Variable>,
     /// After memory is lowered.
-    pub layouts: Vec<Layout>,
-    pub arrays: Vec<Array>,
+    pub layouts: Table<LayoutId, Layout>,
+    pub arrays: Table<ArrayId, Array>,
 }
 
 impl Module {
+    /// Finds or adds a source file.
+    pub fn file(&mut self, name: String) -> FileId {
+        let known = self.files.ids().rfind(|&id| self.files[id] == name);
+        known.unwrap_or_else(|| self.files.push(name))
+    }
+
+    pub fn locate(&self, position: Option<Position>) -> Option<Location> {
+        position.map(|Position { file, line, column }| Location {
+            file: self.files[file].clone(),
+            line,
+            column,
+        })
+    }
+
+    /// The size of a slot in the argument block.
+    pub fn input_bytes(&self, input: Input) -> u32 {
+        match input {
+            Input::Argument(index) => match self.arguments[index as usize].kind {
+                ArgumentKind::Value { size } => size.next_multiple_of(4),
+                _ => 8,
+            },
+            Input::Image(..) | Input::WorkDim | Input::EnqueuedLocalSize(_) => 4,
+            _ => 8,
+        }
+    }
+
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.functions.iter().flat_map(Function::instructions)
     }

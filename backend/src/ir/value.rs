@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use super::TempId;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
     Bool,
@@ -16,6 +18,17 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    pub const ALL: [Self; 9] = {
+        use Scalar::*;
+        [Bool, I8, I16, I32, I64, F16, F32, F64, Pointer]
+    };
+
+    pub fn name(self) -> &'static str {
+        [
+            "bool", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "pointer",
+        ][self as usize]
+    }
+
     pub fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -39,6 +52,10 @@ impl Scalar {
             ..=32 => Self::I32,
             _ => Self::I64,
         }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
     pub fn is_float(self) -> bool {
@@ -79,7 +96,7 @@ impl From<Scalar> for Type {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Temp {
-    pub id: u32,
+    pub id: TempId,
     pub ty: Type,
 }
 

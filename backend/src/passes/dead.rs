@@ -1,20 +1,20 @@
 //! Removes the instructions and block parameters that no effect depends on.
 
-use crate::ir::{Function, Instruction, Module, Value};
+use crate::id::Table;
+use crate::ir::{BlockId, Function, Instruction, Module, TempId, Value};
 
 pub fn remove_dead_code(module: &mut Module) {
     module.functions.iter_mut().for_each(sweep);
 }
 
-fn live_temps(function: &Function) -> Vec<bool> {
-    let count = function.temp_count as usize;
-    let mut inputs: Vec<Vec<Value>> = vec![Vec::new(); count];
+fn live_temps(function: &Function) -> Table<TempId, bool> {
+    let mut inputs = function.temp_table(Vec::<Value>::new());
     let mut pending: Vec<Value> = Vec::new();
     for block in &function.blocks {
         for instruction in &block.instructions {
             match instruction.results.first() {
                 Some(result) if !instruction.op.has_effect() => {
-                    inputs[result.id as usize].extend(&instruction.args);
+                    inputs[result.id].extend(&instruction.args);
                 }
                 _ => pending.extend(&instruction.args),
             }
@@ -22,16 +22,16 @@ fn live_temps(function: &Function) -> Vec<bool> {
         pending.extend(&block.terminator.args);
         for jump in &block.terminator.jumps {
             for (param, &arg) in function.blocks[jump.target].params.iter().zip(&jump.args) {
-                inputs[param.id as usize].push(arg);
+                inputs[param.id].push(arg);
             }
         }
     }
-    pending.extend(function.blocks[0].params.iter().copied().map(Value::from));
-    let mut live = vec![false; count];
+    pending.extend(function.params().iter().copied().map(Value::from));
+    let mut live = function.temp_table(false);
     while let Some(value) = pending.pop() {
         if let Some(temp) = value.temp() {
-            live[temp.id as usize] = true;
-            pending.append(&mut inputs[temp.id as usize]);
+            live[temp.id] = true;
+            pending.append(&mut inputs[temp.id]);
         }
     }
     live
@@ -39,26 +39,16 @@ fn live_temps(function: &Function) -> Vec<bool> {
 
 fn sweep(function: &mut Function) {
     let live = live_temps(function);
-    let kept_params: Vec<Vec<bool>> = function
+    let kept_params: Table<BlockId, Vec<bool>> = function
         .blocks
         .iter()
-        .map(|block| {
-            block
-                .params
-                .iter()
-                .map(|param| live[param.id as usize])
-                .collect()
-        })
+        .map(|block| block.params.iter().map(|param| live[param.id]).collect())
         .collect();
     let is_needed = |instruction: &Instruction| {
-        instruction.op.has_effect()
-            || instruction
-                .results
-                .iter()
-                .any(|result| live[result.id as usize])
+        instruction.op.has_effect() || instruction.results.iter().any(|result| live[result.id])
     };
     for block in &mut function.blocks {
-        block.params.retain(|param| live[param.id as usize]);
+        block.params.retain(|param| live[param.id]);
         block.instructions.retain(is_needed);
         for jump in &mut block.terminator.jumps {
             let mut kept = kept_params[jump.target].iter();

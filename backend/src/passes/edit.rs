@@ -1,22 +1,25 @@
 //! Changes a finished function in place.
 
-use smallvec::smallvec;
-
 use crate::ir::{
-    Block, BlockId, Choice, Function, Instruction, Jump, Op, Temp, Terminator, Type, Unroll, Value,
+    Block, BlockId, Choice, Function, Instruction, Jump, Op, Position, Temp, Terminator, Type,
+    Value,
 };
 
 pub struct Editor<'a> {
     pub function: &'a mut Function,
     /// The block that is added to.
     pub block: BlockId,
+    /// The source position that new instructions get.
+    pub position: Option<Position>,
 }
 
-impl Editor<'_> {
-    pub fn temp(&mut self, ty: impl Into<Type>) -> Temp {
-        let id = self.function.temp_count;
-        self.function.temp_count += 1;
-        Temp { id, ty: ty.into() }
+impl<'a> Editor<'a> {
+    pub fn new(function: &'a mut Function, block: BlockId) -> Self {
+        Self {
+            function,
+            block,
+            position: None,
+        }
     }
 
     pub fn push(&mut self, instruction: Instruction) {
@@ -25,34 +28,30 @@ impl Editor<'_> {
             .push(instruction);
     }
 
-    pub fn compute(&mut self, op: Op, args: &[Value], ty: impl Into<Type>) -> Value {
-        let result = self.temp(ty);
+    /// Adds an instruction whose results have been made beforehand.
+    pub fn add(&mut self, op: Op, args: &[Value], results: &[Temp]) {
         self.push(Instruction {
             op,
             args: args.into(),
-            results: smallvec![result],
+            results: results.into(),
+            position: self.position,
         });
+    }
+
+    pub fn compute(&mut self, op: Op, args: &[Value], ty: impl Into<Type>) -> Value {
+        let result = self.function.temp(ty);
+        self.add(op, args, &[result]);
         result.into()
     }
 
     /// Gives the terminator that the block had.
     pub fn terminate(&mut self, choice: Choice, args: &[Value], jumps: Vec<Jump>) -> Terminator {
-        let end = Terminator {
-            choice,
-            args: args.into(),
-            jumps,
-        };
+        let end = Terminator::new(choice, args, jumps);
         std::mem::replace(&mut self.function.blocks[self.block].terminator, end)
     }
 
     /// Goes on in a new last block.
     pub fn add_block(&mut self, params: Vec<Temp>, terminator: Terminator) {
-        self.block = self.function.blocks.len();
-        self.function.blocks.push(Block {
-            params,
-            instructions: Vec::new(),
-            terminator,
-            unroll: Unroll::Open,
-        });
+        self.block = self.function.blocks.push(Block::new(params, terminator));
     }
 }

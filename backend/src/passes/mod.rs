@@ -1,15 +1,98 @@
-//! Analyses and rewrites of the IR.
+//! The rewrites of the IR, and their order.
 
 mod dead;
 mod edit;
 mod memory;
 mod roll;
 mod select;
-pub mod structure;
+pub(crate) mod structure;
 mod unroll;
 
-pub use dead::remove_dead_code;
-pub use memory::lower_memory;
-pub use roll::roll_accesses;
-pub use select::flatten_switches;
-pub use unroll::hint_unrolling;
+use clast_binary::shader::Shader;
+use clast_binary::target::Target;
+
+use crate::error::Error;
+use crate::ir::{Module, verify};
+
+pub struct Pass {
+    /// What messages and the tests under `backend/tests/` call it.
+    pub name: &'static str,
+    /// Whether a device gets it.
+    pub suits: fn(&Target) -> bool,
+    rewrite: Rewrite,
+}
+
+enum Rewrite {
+    Plain(fn(&mut Module)),
+    /// It depends on the device, and adds what the runtime must know to the shader.
+    ForDevice(fn(&mut Module, &Target, &mut Shader) -> Result<(), Error>),
+}
+
+const REMOVE_DEAD_CODE: Pass = Pass {
+    name: "remove_dead_code",
+    suits: |_| true,
+    rewrite: Rewrite::Plain(dead::remove_dead_code),
+};
+
+/// In the order in which they run.
+pub const PASSES: &[Pass] = &[
+    REMOVE_DEAD_CODE,
+    Pass {
+        name: "flatten_switches",
+        suits: |_| true,
+        rewrite: Rewrite::Plain(select::flatten_switches),
+    },
+    Pass {
+        name: "roll_accesses",
+        suits: |target| target.quirks.slow_on_runs_of_accesses,
+        rewrite: Rewrite::Plain(roll::roll_accesses),
+    },
+    Pass {
+        name: "lower_memory",
+        suits: |_| true,
+        rewrite: Rewrite::ForDevice(memory::lower_memory),
+    },
+    REMOVE_DEAD_CODE,
+    Pass {
+        name: "hint_unrolling",
+        suits: |target| !target.quirks.slow_on_unrolled_loops,
+        rewrite: Rewrite::Plain(unroll::hint_unrolling),
+    },
+];
+
+impl Pass {
+    /// A debug build verifies the result.
+    pub fn run(
+        &self,
+        module: &mut Module,
+        target: &Target,
+        shader: &mut Shader,
+    ) -> Result<(), Error> {
+        match self.rewrite {
+            Rewrite::Plain(rewrite) => rewrite(module),
+            Rewrite::ForDevice(rewrite) => rewrite(module, target, shader)?,
+        }
+        match cfg!(debug_assertions) {
+            true => verify_after(self.name, module),
+            false => Ok(()),
+        }
+    }
+}
+
+fn verify_after(step: &str, module: &Module) -> Result<(), Error> {
+    verify(module).map_err(|fault| Error::Internal(format!("after {step}: {fault}")))
+}
+
+/// Runs the passes that suit the device, which leave nothing that Vulkan lacks. Also gives the parts
+/// of the [`Shader`] that describe the kernel's use of memory.
+pub fn legalize(mut module: Module, target: &Target) -> Result<(Module, Shader), Error> {
+    let mut shader = Shader::default();
+    verify_after("the import", &module)?;
+    for pass in PASSES.iter().filter(|pass| (pass.suits)(target)) {
+        pass.run(&mut module, target, &mut shader)?;
+    }
+    if !cfg!(debug_assertions) {
+        verify_after("the passes", &module)?;
+    }
+    Ok((module, shader))
+}

@@ -4,12 +4,12 @@
 //! grows with the square of their number. A loop has one access, whose values pass through it in a row.
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 
 use super::edit::Editor;
+use crate::id::Id;
 use crate::ir::{
-    Access, Block, Cfg, Choice, Function, Instruction, Jump, Module, Op, Place, Scalar, Space, Spv,
-    Temp, Unroll, Value,
+    Access, Block, BlockId, Cfg, Choice, Function, Instruction, Jump, Module, Op, Place, Scalar,
+    Space, Spv, Temp, Unroll, Value,
 };
 
 /// A function that accesses no more components than this compiles quickly as it is.
@@ -24,7 +24,7 @@ struct Run {
     scalar: Scalar,
     /// Where the next would be.
     end: (Value, u64),
-    /// Their positions in the block.
+    /// Their indices in the block.
     members: Vec<usize>,
     components: usize,
 }
@@ -37,9 +37,9 @@ pub fn roll_accesses(module: &mut Module) {
         let components = accesses.map(|each| usize::from(each.accessed_type().lanes));
         if components.sum::<usize>() > FEW_COMPONENTS {
             let places = Places::new(function);
-            for block in 0..function.blocks.len() {
+            for block in function.blocks.ids() {
                 let runs = find_runs(&function.blocks[block], &places);
-                Editor { function, block }.roll(&runs);
+                Editor::new(function, block).roll(&runs);
             }
         }
     }
@@ -93,7 +93,7 @@ impl Places {
 fn find_runs(block: &Block, places: &Places) -> Vec<Run> {
     let mut runs: Vec<Run> = Vec::new();
     let mut is_open = false;
-    for (position, instruction) in block.instructions.iter().enumerate() {
+    for (index, instruction) in block.instructions.iter().enumerate() {
         let Some(access) = plain_access(instruction) else {
             let op = instruction.op;
             is_open &= !op.has_effect() && !matches!(op, Op::Load(_) | Op::Image { .. });
@@ -108,7 +108,7 @@ fn find_runs(block: &Block, places: &Places) -> Vec<Run> {
                 && run.components + lanes <= *RUN.end()
         }) {
             Some(run) => {
-                run.members.push(position);
+                run.members.push(index);
                 (run.end, run.components) = (end, run.components + lanes);
             }
             None => runs.push(Run {
@@ -116,7 +116,7 @@ fn find_runs(block: &Block, places: &Places) -> Vec<Run> {
                 access: access.at(ty.scalar.bytes().into()),
                 scalar: ty.scalar,
                 end,
-                members: vec![position],
+                members: vec![index],
                 components: lanes,
             }),
         }
@@ -134,17 +134,18 @@ impl Editor<'_> {
     fn roll(mut self, runs: &[Run]) {
         let old = std::mem::take(&mut self.function.blocks[self.block].instructions);
         let run_of: FxHashMap<usize, &Run> = (runs.iter())
-            .flat_map(|run| run.members.iter().map(move |&position| (position, run)))
+            .flat_map(|run| run.members.iter().map(move |&index| (index, run)))
             .collect();
-        for (position, instruction) in old.iter().enumerate() {
-            let Some(&run) = run_of.get(&position) else {
+        for (index, instruction) in old.iter().enumerate() {
+            let Some(&run) = run_of.get(&index) else {
                 self.push(instruction.clone());
                 continue;
             };
             let members: Vec<&Instruction> = run.members.iter().map(|&at| &old[at]).collect();
+            self.position = members[0].position;
             match run.is_store {
-                true if run.members.last() == Some(&position) => self.stores(run, &members),
-                false if run.members[0] == position => self.loads(run, &members),
+                true if run.members.last() == Some(&index) => self.stores(run, &members),
+                false if run.members[0] == index => self.loads(run, &members),
                 _ => {}
             }
         }
@@ -171,27 +172,26 @@ impl Editor<'_> {
                 continue;
             }
             let lanes: Vec<Temp> = (0..result.ty.lanes)
-                .map(|_| self.temp(run.scalar))
+                .map(|_| self.function.temp(run.scalar))
                 .collect();
-            vectors.push(Instruction {
-                op: Op::Construct,
-                args: lanes.iter().map(|&lane| lane.into()).collect(),
-                results: smallvec![result],
-            });
+            let values: Vec<Value> = lanes.iter().map(|&lane| lane.into()).collect();
+            vectors.push((values, result));
             loaded.extend(lanes);
         }
         let row = vec![Value::Const(run.scalar, 0); run.components];
         self.repeat(run, members[0].args[0], row, loaded);
-        vectors.into_iter().for_each(|vector| self.push(vector));
+        for (lanes, vector) in vectors {
+            self.add(Op::Construct, &lanes, &[vector]);
+        }
     }
 
     /// Adds the loop, and goes on after it. Each round stores the first value of the row or loads
     /// a new last one. `loaded` receives the row at the end.
     fn repeat(&mut self, run: &Run, start: Value, row: Vec<Value>, loaded: Vec<Temp>) {
-        let mut params = vec![self.temp(Scalar::I64)];
-        params.extend(row.iter().map(|_| self.temp(run.scalar)));
+        let mut params = vec![self.function.temp(Scalar::I64)];
+        params.extend(row.iter().map(|_| self.function.temp(run.scalar)));
         let values: Vec<Value> = params.iter().map(|&param| param.into()).collect();
-        let body = self.function.blocks.len();
+        let body = self.function.blocks.next_id();
         let entry = Jump::new(body, &[&[Value::u64(0)], &row[..]].concat());
         let end = self.terminate(Choice::Jump, &[], vec![entry]);
         self.add_block(params, end);
@@ -201,11 +201,7 @@ impl Editor<'_> {
         let step = Op::Offset(run.scalar.bytes().into());
         let pointer = self.compute(step, &[start, index], Scalar::Pointer);
         let last = if run.is_store {
-            self.push(Instruction {
-                op: Op::Store(run.access),
-                args: smallvec![pointer, first],
-                results: smallvec![],
-            });
+            self.add(Op::Store(run.access), &[pointer, first], &[]);
             first
         } else {
             self.compute(Op::Load(run.access), &[pointer], run.scalar)
@@ -216,7 +212,7 @@ impl Editor<'_> {
         let passed = [&[next], &values[2..], &[last]].concat();
         let jumps = vec![
             Jump::new(body, &passed),
-            Jump::new(body + 1, &passed[1..=loaded.len()]),
+            Jump::new(BlockId::new(body.index() + 1), &passed[1..=loaded.len()]),
         ];
         let end = self.terminate(Choice::Branch, &[more], jumps);
         self.add_block(loaded, end);

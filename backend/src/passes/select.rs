@@ -18,15 +18,25 @@ pub fn flatten_switches(module: &mut Module) {
     }
 }
 
+/// Whether it is arithmetic that may run with any operands. The switch may be what keeps a divisor
+/// from being 0 or -1.
+fn is_harmless(instruction: &Instruction) -> bool {
+    match instruction.op {
+        Op::Core(Spv::UDiv | Spv::SDiv | Spv::UMod) => {
+            matches!(instruction.args[1].signed_constant(), Some(..-1 | 1..))
+        }
+        op => matches!(op, Op::Core(_) | Op::Relaxed(_)),
+    }
+}
+
 /// What a jump of a switch computes, and how it then goes on.
 fn arm<'a>(function: &'a Function, cfg: &Cfg, jump: &'a Jump) -> (&'a [Instruction], &'a Jump) {
     let block = &function.blocks[jump.target];
-    let is_arithmetic = |each: &Instruction| matches!(each.op, Op::Core(_) | Op::Relaxed(_));
     match &block.terminator.jumps[..] {
         [next]
             if block.params.is_empty()
                 && cfg.predecessors[jump.target].len() == 1
-                && block.instructions.iter().all(is_arithmetic) =>
+                && block.instructions.iter().all(is_harmless) =>
         {
             (&block.instructions, next)
         }
@@ -57,7 +67,7 @@ fn flatten(function: &mut Function, cfg: &Cfg, block: BlockId) {
             .args
             .clear();
     }
-    let mut editor = Editor { function, block };
+    let mut editor = Editor::new(function, block);
     work.into_iter().for_each(|each| editor.push(each));
     for (values, jump) in cases.iter().zip(&ends) {
         for &value in values {

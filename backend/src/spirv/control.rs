@@ -13,6 +13,7 @@ use rspirv::spirv::{LoopControl, SelectionControl, Word};
 use super::function::{Construct, FunctionEmitter};
 use super::writer::{ids, literal};
 use crate::error::Error;
+use crate::id::Id;
 use crate::ir::{BlockId, Choice, Scalar, Spv, Unroll};
 use crate::passes::structure::{ConstructId, Node};
 
@@ -33,7 +34,8 @@ impl FunctionEmitter<'_, '_> {
                 Node::If(block, arms) => self.if_else(*block, arms)?,
                 Node::Guard(block, body) => self.guard(*block, body)?,
                 &Node::Choose(block) => {
-                    let operands = ids(&[self.chosen_variable(), self.e.w.u32(block as u32)]);
+                    let operands =
+                        ids(&[self.chosen_variable(), self.e.w.u32(block.index() as u32)]);
                     self.statement(Spv::Store, operands);
                 }
                 Node::Loop(id, header, body) => self.repeat(*id, *header, body)?,
@@ -114,7 +116,7 @@ impl FunctionEmitter<'_, '_> {
     }
 
     fn guard(&mut self, block: BlockId, body: &[Node]) -> Result<(), Error> {
-        let (variable, own) = (self.chosen_variable(), self.e.w.u32(block as u32));
+        let (variable, own) = (self.chosen_variable(), self.e.w.u32(block.index() as u32));
         let chosen = self.compute(Spv::Load, Scalar::I32, &[variable]);
         let condition = self.compute(Spv::IEqual, Scalar::Bool, &[chosen, own]);
         let (then, merge) = (self.e.w.id(), self.e.w.id());

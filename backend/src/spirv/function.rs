@@ -12,7 +12,8 @@ use rustc_hash::FxHashMap;
 use super::Emitter;
 use super::writer::{Writer, ids, literal};
 use crate::error::Error;
-use crate::ir::{BlockId, Function, FunctionId, Instruction, Spv, Temp, Type, Value};
+use crate::id::Table;
+use crate::ir::{BlockId, Function, FunctionId, Instruction, Spv, Temp, TempId, Type, Value};
 use crate::passes::structure::{ConstructId, structure};
 
 /// SPIR-V's limit. A function with more takes them all in one struct.
@@ -50,9 +51,9 @@ pub struct FunctionEmitter<'e, 'a> {
     pub chosen: Option<Word>,
     variables: Vec<dr::Instruction>,
     /// Each temporary's ID, or its variable's if it escapes.
-    values: Vec<Word>,
-    escapes: Vec<bool>,
-    param_variables: FxHashMap<u32, Word>,
+    values: Table<TempId, Word>,
+    escapes: Table<TempId, bool>,
+    param_variables: FxHashMap<TempId, Word>,
 }
 
 /// The one type that stands for several.
@@ -68,9 +69,10 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
     pub fn emit(e: &'e mut Emitter<'a>, id: FunctionId) -> Result<(), Error> {
         let function = &e.module.functions[id];
         let structured = structure(function)?;
-        let params = &function.blocks[0].params;
+        let params = function.params();
         let types: Vec<Type> = params.iter().map(|param| param.ty).collect();
         let w = &mut e.w;
+        w.position = None;
         let param_types: Vec<Word> = match params.len() > MAX_PARAMETERS {
             true => vec![bundle_type(w, &types)],
             false => types.iter().map(|&ty| w.ty(ty)).collect(),
@@ -96,13 +98,13 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
             blocks: Vec::new(),
             is_open: false,
             constructs: Vec::new(),
-            branches: usize::from(id != 0),
+            branches: usize::from(id != FunctionId::KERNEL),
             may_have_returned: false,
             reached: None,
             exit: None,
             chosen: None,
             variables: Vec::new(),
-            values: vec![0; function.temp_count as usize],
+            values: function.temp_table(0),
             escapes: structured.escapes,
             param_variables: FxHashMap::default(),
         };
@@ -200,10 +202,10 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
     pub fn value(&mut self, value: Value) -> Word {
         match value {
             Value::Const(scalar, bits) => self.e.w.constant(scalar, bits),
-            Value::Temp(Temp { id, ty }) if self.escapes[id as usize] => {
-                self.compute(Spv::Load, ty, &[self.values[id as usize]])
+            Value::Temp(Temp { id, ty }) if self.escapes[id] => {
+                self.compute(Spv::Load, ty, &[self.values[id]])
             }
-            Value::Temp(temp) => self.values[temp.id as usize],
+            Value::Temp(temp) => self.values[temp.id],
         }
     }
 
@@ -212,13 +214,13 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
     }
 
     pub fn define(&mut self, temp: Temp, mut id: Word) {
-        if self.escapes[temp.id as usize] {
+        if self.escapes[temp.id] {
             let ty = self.e.w.ty(temp.ty);
             let variable = self.variable(ty);
             self.statement(Spv::Store, ids(&[variable, id]));
             id = variable;
         }
-        self.values[temp.id as usize] = id;
+        self.values[temp.id] = id;
     }
 
     fn bundle(&mut self, values: &[Value]) -> Word {
@@ -254,7 +256,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
 
     pub fn code(&mut self, id: BlockId) -> Result<(), Error> {
         let block = &self.function.blocks[id];
-        for &param in block.params.iter().filter(|_| id != 0) {
+        for &param in block.params.iter().filter(|_| id != BlockId::ENTRY) {
             let variable = self.param_variable(param);
             let value = self.compute(Spv::Load, param.ty, &[variable]);
             self.define(param, value);

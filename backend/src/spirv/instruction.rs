@@ -7,10 +7,11 @@ use rspirv::spirv::{Capability, Decoration, GroupOperation, Word};
 use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
 use crate::error::Error;
-use crate::ir::{Glsl, Instruction, Op, Scalar, Spv, Type, Value};
+use crate::ir::{Effect, Glsl, Instruction, Op, Scalar, Spv, Type, Value};
 
 impl FunctionEmitter<'_, '_> {
     pub fn instruction(&mut self, instruction: &Instruction) -> Result<(), Error> {
+        self.e.w.position = instruction.position;
         let args = &instruction.args[..];
         let result = instruction.results.first().copied();
         let ty = result.map(|result| result.ty);
@@ -151,7 +152,7 @@ impl FunctionEmitter<'_, '_> {
         if let Some(capability) = capability {
             self.e.w.require(capability);
         }
-        if grammar.opname.starts_with("GroupNonUniform") {
+        if Op::Effect(op).effect() == Effect::SubGroup {
             self.e.w.require(Capability::GroupNonUniform);
         }
         if capability == Some(Capability::DotProduct) {

@@ -2,7 +2,6 @@
 //! variables.
 
 use clast_binary::shader::{ArgumentBlock, Input, LOCAL_ARGUMENT_GRANULE, Slot, Specialization};
-use clast_binary::signature::ArgumentKind;
 use clast_binary::target::Target;
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, StorageClass, Word};
@@ -10,24 +9,13 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, StorageClass, Word};
 use super::Emitter;
 use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
-use crate::ir::{Access, Flexible, Module, Op, Place, Scalar, Spv};
+use crate::ir::{Access, Flexible, FunctionId, LayoutId, Module, Op, Place, Scalar, Spv};
 
 pub fn is_about_sub_groups(built_in: BuiltIn) -> bool {
     matches!(
         built_in,
         BuiltIn::SubgroupId | BuiltIn::SubgroupLocalInvocationId | BuiltIn::NumSubgroups
     )
-}
-
-fn input_bytes(module: &Module, input: Input) -> u32 {
-    match input {
-        Input::Argument(index) => match module.arguments[index as usize].kind {
-            ArgumentKind::Value { size } => size.next_multiple_of(4),
-            _ => 8,
-        },
-        Input::Image(..) | Input::WorkDim | Input::EnqueuedLocalSize(_) => 4,
-        _ => 8,
-    }
 }
 
 /// Gives a slot to each input that the kernel reads. The large ones are the first to spill.
@@ -40,11 +28,12 @@ pub fn lay_out_block(module: &Module, target: &Target) -> ArgumentBlock {
             _ => None,
         });
     let mut inputs: Vec<Input> = read.collect();
-    let bytes = |&input: &Input| input_bytes(module, input);
+    let bytes = |&input: &Input| module.input_bytes(input);
     // Addresses come first, so that they are aligned.
     inputs.sort_by_key(|input| (bytes(input) != 8, bytes(input)));
     // A load that no work-item runs is sent to the spilled bytes, where it does no harm.
-    let has_branches = module.functions.len() > 1 || module.functions[0].blocks.len() > 1;
+    let has_branches =
+        module.functions.len() > 1 || module.functions[FunctionId::KERNEL].blocks.len() > 1;
     let spare = match target.quirks.speculates_uniform_loads && has_branches {
         true => Scalar::I64.vector(4).bytes(),
         false => 0,
@@ -118,7 +107,7 @@ impl Emitter<'_> {
     }
 
     /// Where a layout's flexible part starts; one past the last part is the layout's size.
-    pub fn flexible_offset(&mut self, layout: usize, part: usize) -> Word {
+    pub fn flexible_offset(&mut self, layout: LayoutId, part: usize) -> Word {
         let layout = &self.module.layouts[layout];
         let mut offset = self.w.u32(layout.fixed_bytes);
         for (index, &(size, _)) in layout.flexible[..part].iter().enumerate() {

@@ -7,7 +7,7 @@ use rspirv::spirv::{
 
 use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
-use crate::ir::{Access, Array, Home, Instruction, Place, Scalar, Spv, Type, Value};
+use crate::ir::{Access, Array, ArrayId, Home, Instruction, Place, Scalar, Spv, Type, Value};
 
 /// The orderings and the kinds of memory in a set of memory semantics.
 #[derive(Clone, Copy)]
@@ -253,7 +253,7 @@ impl FunctionEmitter<'_, '_> {
         self.access_chain(CLASS, ty, &[pointer, first])
     }
 
-    fn element_pointer(&mut self, id: usize, index: Word) -> Word {
+    fn element_pointer(&mut self, id: ArrayId, index: Word) -> Word {
         let array = self.e.module.arrays[id];
         let class = match array.home {
             Home::Function(_) => StorageClass::Function,

@@ -19,7 +19,8 @@ use rustc_hash::FxHashMap;
 use self::function::FunctionEmitter;
 use self::writer::{Writer, ids, literal};
 use crate::error::Error;
-use crate::ir::{Home, Module, Op, Scalar, Spv};
+use crate::id::Table;
+use crate::ir::{ArrayId, Effect, FunctionId, Home, Module, Op, Scalar, Spv};
 
 /// What the functions of a shader share.
 struct Emitter<'a> {
@@ -27,13 +28,13 @@ struct Emitter<'a> {
     module: &'a Module,
     target: &'a Target,
     shader: Shader,
-    functions: Vec<Word>,
+    functions: Table<FunctionId, Word>,
     /// The kernel has barriers, fences or atomics, which must order its other accesses.
     synchronizes: bool,
     specializations: Vec<Word>,
     push_constants: Option<Word>,
     built_ins: FxHashMap<BuiltIn, Word>,
-    arrays: FxHashMap<usize, Word>,
+    arrays: FxHashMap<ArrayId, Word>,
     /// The variable for each binding and its type; an image has one for each type of texel.
     descriptors: FxHashMap<(Binding, Word), Word>,
 }
@@ -41,11 +42,7 @@ struct Emitter<'a> {
 fn involves_sub_group(op: Op) -> bool {
     match op {
         Op::BuiltIn(built_in, _) => interface::is_about_sub_groups(built_in),
-        Op::Effect(op) => !matches!(
-            op,
-            Spv::ControlBarrier | Spv::MemoryBarrier | Spv::ReadClockKHR
-        ),
-        _ => false,
+        _ => op.effect() == Effect::SubGroup,
     }
 }
 
@@ -77,19 +74,14 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         target,
         shader: Shader {
             block: interface::lay_out_block(module, target),
-            cooperates: has(|op| op == Op::Effect(Spv::ControlBarrier))
+            cooperates: has(|op| op.effect() == Effect::Barrier)
                 || module
                     .arrays
                     .iter()
                     .any(|array| matches!(array.home, Home::Local | Home::LocalView)),
             ..shader
         },
-        synchronizes: has(|op| {
-            matches!(
-                op,
-                Op::Atomic(..) | Op::Effect(Spv::ControlBarrier | Spv::MemoryBarrier)
-            )
-        }),
+        synchronizes: has(|op| op.effect().synchronizes()),
         specializations: Vec::new(),
         push_constants: None,
         built_ins: FxHashMap::default(),
@@ -97,7 +89,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         descriptors: FxHashMap::default(),
     };
     emitter.declare_work_group_size();
-    for function in 0..module.functions.len() {
+    for function in module.functions.ids() {
         FunctionEmitter::emit(&mut emitter, function)?;
     }
     emitter.shader.uses_sub_groups = has(involves_sub_group);
@@ -142,17 +134,20 @@ impl Emitter<'_> {
                 "an integer dot product",
             ),
         ];
-        match features
-            .iter()
-            .find(|&&(capability, present, _)| self.w.has(capability) && !present)
-        {
-            Some((_, _, name)) => Err(Error::unsupported(format!("on this device, {name}"))),
-            None => Ok(()),
+        for (capability, is_present, name) in features {
+            if let Some(&position) = self.w.capabilities.get(&capability).filter(|_| !is_present) {
+                let error = Error::unsupported(format!("on this device, {name}"));
+                return Err(error.at(self.module.locate(position)));
+            }
         }
+        Ok(())
     }
 
     fn execution_mode(&mut self, mode: ExecutionMode, value: Option<u32>) {
-        let mut operands = vec![Operand::IdRef(self.functions[0]), mode.into()];
+        let mut operands = vec![
+            Operand::IdRef(self.functions[FunctionId::KERNEL]),
+            mode.into(),
+        ];
         operands.extend(value.map(literal));
         let declaration = self.w.statement(Spv::ExecutionMode, operands);
         self.w.module.execution_modes.push(declaration);
@@ -176,7 +171,7 @@ impl Emitter<'_> {
         let name = ENTRY_POINT.to_string_lossy().into_owned();
         let operands = vec![
             ExecutionModel::GLCompute.into(),
-            Operand::IdRef(self.functions[0]),
+            Operand::IdRef(self.functions[FunctionId::KERNEL]),
             name.into(),
         ];
         let entry = self

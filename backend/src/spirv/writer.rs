@@ -6,7 +6,7 @@ use rspirv::grammar::{self, INSTRUCTION_TABLE};
 use rspirv::spirv::{Capability, Decoration, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Scalar, Spv, Type};
+use crate::ir::{Position, Scalar, Spv, Type};
 
 /// That of Vulkan 1.2.
 const SPIRV_VERSION: (u8, u8) = (1, 5);
@@ -38,7 +38,10 @@ type Key = (Spv, Option<Word>, Vec<Operand>, Option<Decoration>);
 pub struct Writer {
     pub module: dr::Module,
     last_id: Word,
-    capabilities: Vec<Capability>,
+    /// Where in the source the instruction at hand comes from.
+    pub position: Option<Position>,
+    /// Each with the position that first needed it.
+    pub capabilities: FxHashMap<Capability, Option<Position>>,
     interned: FxHashMap<Key, Word>,
     types: FxHashMap<Type, Word>,
     constants: FxHashMap<(Scalar, u64), Word>,
@@ -79,15 +82,11 @@ impl Writer {
         self.instruction(op, None, None, operands)
     }
 
-    pub fn has(&self, capability: Capability) -> bool {
-        self.capabilities.contains(&capability)
-    }
-
     pub fn require(&mut self, capability: Capability) {
-        if self.has(capability) {
+        if self.capabilities.contains_key(&capability) {
             return;
         }
-        self.capabilities.push(capability);
+        self.capabilities.insert(capability, self.position);
         let declaration = self.statement(Spv::Capability, vec![capability.into()]);
         self.module.capabilities.push(declaration);
         if let Some(name) = extension(capability) {

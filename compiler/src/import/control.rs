@@ -1,6 +1,7 @@
 //! Imports a function's blocks, phis and terminators.
 
 use clast_backend::Error;
+use clast_backend::id::Table;
 use clast_backend::ir::{BlockId, Cfg, Choice, Jump, Spv, Type, Unroll, Value};
 use llvm_sys::LLVMOpcode::{LLVMBr, LLVMPHI, LLVMRet, LLVMSwitch, LLVMUnreachable};
 use rustc_hash::FxHashMap;
@@ -22,19 +23,9 @@ fn phis(block: Block) -> impl Iterator<Item = Node> {
         .take_while(|node| node.is(LLVMPHI))
 }
 
-/// Gives an error the source position of `node`.
-fn located<T>(result: Result<T, Error>, node: Node) -> Result<T, Error> {
-    result.map_err(|mut error| {
-        if let Error::Unsupported { location, .. } = &mut error {
-            *location = node.location();
-        }
-        error
-    })
-}
-
 fn reachable_in_order(function: Node) -> Vec<Block> {
-    let blocks = function.blocks();
-    let index: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    let blocks: Table<BlockId, Block> = function.blocks().into_iter().collect();
+    let index: FxHashMap<Block, BlockId> = blocks.iter().copied().zip(blocks.ids()).collect();
     let order = Cfg::reverse_postorder(blocks.len(), |block| {
         let successors = blocks[block].successors();
         successors.iter().map(|next| index[next]).collect()
@@ -80,12 +71,22 @@ impl Importer<'_, '_> {
             let mut nodes = block.instructions();
             let end = nodes.pop().expect("a block has a terminator");
             for node in nodes.into_iter().filter(|node| !node.is(LLVMPHI)) {
-                let values = located(self.instruction(node), node)?;
+                let values = self.at(node, |this| this.instruction(node))?;
                 self.values.insert(node, values);
             }
-            located(self.terminator(end, &blocks), end)?;
+            self.at(end, |this| this.terminator(end, &blocks))?;
         }
         Ok(())
+    }
+
+    /// Gives the source position of `node` to the instructions or the error that `work` makes.
+    fn at<T>(
+        &mut self,
+        node: Node,
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.b.position = self.shared.position(node);
+        work(self).map_err(|error| error.at(node.location()))
     }
 
     fn terminator(&mut self, end: Node, blocks: &Blocks) -> Result<(), Error> {

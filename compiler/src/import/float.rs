@@ -72,7 +72,9 @@ impl Importer<'_, '_> {
             LLVMFMul => Spv::FMul,
             _ => Spv::FDiv,
         };
-        let op = match node.has_fast_math_flag(LLVMFastMathAllowReassoc) {
+        // A driver that may reassociate may also contract.
+        let flags = [LLVMFastMathAllowReassoc, LLVMFastMathAllowContract];
+        let op = match flags.iter().all(|&flag| node.has_fast_math_flag(flag)) {
             true => Op::Relaxed(op),
             false => Op::Core(op),
         };

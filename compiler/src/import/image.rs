@@ -4,12 +4,12 @@
 //! which argument or literal it is. Where that is not a constant, each use branches on it.
 
 use clast_backend::Error;
-use clast_backend::ir::{ImageOp, Op, Scalar, Spv, Type, Value, Values};
+use clast_backend::ir::{FunctionId, ImageOp, Op, Scalar, Spv, Type, Value, Values};
 use clast_binary::shader::{ImageProperty, Input, SamplerSource, Specialization};
 use llvm_sys::LLVMOpcode::LLVMPHI;
 use smallvec::smallvec;
 
-use super::{Importer, Node, types, unknown};
+use super::{Importer, Node, types};
 use crate::symbols::SAMPLER_LITERAL;
 
 /// In the order of `CLAST_IMAGE_*` in `primitives.h`.
@@ -49,41 +49,69 @@ impl Importer<'_, '_> {
         })
     }
 
-    pub(super) fn image_primitive(
+    pub(super) fn image_property(&mut self, image: Node, property: Node) -> Result<Values, Error> {
+        let property = (property.as_integer())
+            .and_then(|index| IMAGE_PROPERTIES.get(index as usize))
+            .ok_or_else(|| Error::Internal("an image's property must be a constant".into()))?;
+        self.for_each_image(image, &[Scalar::I32], |this, argument| {
+            let input = Input::Image(argument, *property);
+            Ok(smallvec![this.input(input, Scalar::I32)])
+        })
+    }
+
+    /// A read or a write.
+    pub(super) fn image_access(
         &mut self,
         call: Node,
-        name: &str,
-        args: &[Node],
+        signed: bool,
+        op: ImageOp,
     ) -> Result<Values, Error> {
-        let results = types::scalars(call.ty())?;
-        self.for_each_source(args[0], &results, |this, image| {
-            let SamplerSource::Argument(argument) = image else {
-                return Err(unknown(name));
-            };
-            let signed = name.ends_with("_i");
-            let op = |op| Op::Image {
-                argument,
-                signed,
-                op,
-            };
-            match name.split('_').nth(1) {
-                Some("read") => this.vector_op(op(ImageOp::Read), &args[1..], call),
-                Some("write") => this.vector_op(op(ImageOp::Write), &args[1..], call),
-                Some("sample") => this.for_each_source(args[1], &results, |this, source| {
-                    let force_normalized = args[3].as_integer() == Some(1);
-                    let sample = ImageOp::Sample {
-                        source,
-                        force_normalized,
-                    };
-                    this.vector_op(op(sample), &args[2..3], call)
-                }),
-                _ => {
-                    let index = args.get(1).and_then(|index| index.as_integer());
-                    let property = index.and_then(|index| IMAGE_PROPERTIES.get(index as usize));
-                    let input = Input::Image(argument, *property.ok_or_else(|| unknown(name))?);
-                    Ok(smallvec![this.input(input, Scalar::I32)])
-                }
-            }
+        let (args, results) = (call.arguments(), types::scalars(call.ty())?);
+        self.for_each_image(args[0], &results, |this, argument| {
+            this.vector_op(
+                Op::Image {
+                    argument,
+                    signed,
+                    op,
+                },
+                &args[1..],
+                call,
+            )
+        })
+    }
+
+    pub(super) fn image_sample(&mut self, call: Node, signed: bool) -> Result<Values, Error> {
+        let (args, results) = (call.arguments(), types::scalars(call.ty())?);
+        let force_normalized = args[3].as_integer() == Some(1);
+        self.for_each_image(args[0], &results, |this, argument| {
+            this.for_each_source(args[1], &results, |this, source| {
+                let op = ImageOp::Sample {
+                    source,
+                    force_normalized,
+                };
+                this.vector_op(
+                    Op::Image {
+                        argument,
+                        signed,
+                        op,
+                    },
+                    &args[2..3],
+                    call,
+                )
+            })
+        })
+    }
+
+    /// Does `work` with whichever argument `image` is when the kernel runs.
+    fn for_each_image(
+        &mut self,
+        image: Node,
+        results: &[Scalar],
+        mut work: impl FnMut(&mut Self, u32) -> Result<Values, Error>,
+    ) -> Result<Values, Error> {
+        self.for_each_source(image, results, |this, source| match source {
+            SamplerSource::Argument(argument) => work(this, argument),
+            SamplerSource::Literal(_) => Err(Error::unsupported("a sampler in place of an image")),
         })
     }
 
@@ -95,9 +123,11 @@ impl Importer<'_, '_> {
             handle = only;
         }
         let arguments = (0..).map(SamplerSource::Argument);
-        let mut all: Vec<_> = (self.shared.functions[0].parameters().into_iter())
-            .zip(arguments)
-            .collect();
+        let mut all: Vec<_> = (self.shared.functions[FunctionId::KERNEL]
+            .parameters()
+            .into_iter())
+        .zip(arguments)
+        .collect();
         let argument = all.iter().find(|(node, _)| *node == handle);
         if let Some(source) = argument.map(|(_, source)| *source).or(literal(handle)) {
             return vec![source];

@@ -15,10 +15,12 @@ mod primitive;
 mod transfer;
 mod types;
 
-use clast_backend::Error;
+use clast_backend::id::Table;
 use clast_backend::ir::{
-    Builder, FunctionId, Module, Op, Scalar, Size, Space, Spv, Value, Values, Variable,
+    Builder, FunctionId, Module, Op, Position, Scalar, Size, Space, Spv, Value, Values, Variable,
+    VariableId,
 };
+use clast_backend::{Error, Location};
 use clast_binary::signature::Argument;
 use llvm_sys::LLVMValueKind::*;
 use rustc_hash::FxHashMap;
@@ -42,12 +44,12 @@ pub fn import(
             ..Module::default()
         },
         source,
-        functions: vec![kernel],
+        functions: Table::from_iter([kernel]),
         function_ids: FxHashMap::default(),
         globals: FxHashMap::default(),
         scratch: None,
     };
-    while let Some(&function) = shared.functions.get(shared.module.functions.len()) {
+    while let Some(&function) = shared.functions.get(shared.module.functions.next_id()) {
         let results = types::scalars(function.content_type().result())?;
         let mut importer = Importer {
             b: Builder::new(
@@ -64,33 +66,34 @@ pub fn import(
     Ok(shared.module)
 }
 
-fn unknown(name: &str) -> Error {
-    Error::unsupported(format!("the function `{name}`"))
-}
-
 /// What the functions of a module share.
 struct Shared<'m> {
     module: Module,
     source: &'m llvm::Module<'m>,
-    /// By [`FunctionId`], including those that wait to be imported.
-    functions: Vec<Node>,
+    /// Including those that wait to be imported.
+    functions: Table<FunctionId, Node>,
     function_ids: FxHashMap<Node, FunctionId>,
-    globals: FxHashMap<Node, usize>,
+    globals: FxHashMap<Node, VariableId>,
     /// The variable behind `__clast_work_group_scratch`.
-    scratch: Option<usize>,
+    scratch: Option<VariableId>,
 }
 
 impl Shared<'_> {
     fn function_id(&mut self, function: Node) -> FunctionId {
-        *self.function_ids.entry(function).or_insert_with(|| {
-            self.functions.push(function);
-            self.functions.len() - 1
-        })
+        *self
+            .function_ids
+            .entry(function)
+            .or_insert_with(|| self.functions.push(function))
     }
 
-    fn add_variable(&mut self, space: Space, size: Size, align: u32) -> usize {
-        self.module.variables.push(Variable { space, size, align });
-        self.module.variables.len() - 1
+    fn add_variable(&mut self, space: Space, size: Size, align: u32) -> VariableId {
+        self.module.variables.push(Variable { space, size, align })
+    }
+
+    fn position(&mut self, instruction: Node) -> Option<Position> {
+        let Location { file, line, column } = instruction.location()?;
+        let file = self.module.file(file);
+        Some(Position { file, line, column })
     }
 }
 

@@ -1,17 +1,21 @@
 //! Imports calls of the functions that `builtins/primitives.h` describes.
 
 use clast_backend::Error;
-use clast_backend::ir::{Flexible, Op, Scalar, Size, Space, Type, Value, Values};
-use clast_binary::shader::{Input, Specialization};
-use rspirv::grammar::{ExtInstOp, GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE};
-use rspirv::spirv::{BuiltIn, Op as Spv};
+use clast_backend::ir::{
+    Flexible, ImageOp, Op, Primitive, Scalar, Size, Space, Spv, Type, Value, Values,
+};
+use clast_binary::shader::Input;
 use smallvec::smallvec;
 
-use super::{Importer, Node, image, types, unknown};
+use super::{Importer, Node, image, types};
 use crate::llvm::TypeKind;
 use crate::symbols::{SAMPLER_LITERAL, plain_name};
 
 const SCRATCH_BYTES_PER_WORK_ITEM: u32 = 8;
+
+fn unknown(name: &str) -> Error {
+    Error::unsupported(format!("the function `{name}`"))
+}
 
 impl Importer<'_, '_> {
     pub(super) fn primitive(&mut self, call: Node, symbol: &str) -> Result<Values, Error> {
@@ -21,46 +25,34 @@ impl Importer<'_, '_> {
             let literal = image::literal(call).ok_or_else(|| unknown(name))?;
             return Ok(smallvec![image::identity(literal)]);
         }
-        if let Some(name) = name.strip_prefix("__glsl_") {
-            let found = GLSL_STD_450_INSTRUCTION_TABLE
-                .iter()
-                .find(|entry| entry.opname == name);
-            let Some(ExtInstOp::GlslStd450(op)) = found.map(|entry| entry.opcode) else {
-                return Err(unknown(symbol));
-            };
-            return self.vector_op(Op::Glsl(op), &args, call);
-        }
-        if let Some(name) = name.strip_prefix("__spirv_") {
-            let found = INSTRUCTION_TABLE.iter().find(|entry| entry.opname == name);
-            let op = found.ok_or_else(|| unknown(symbol))?.opcode;
-            if name.starts_with("Atomic") {
+        let dimension = || match args.first().and_then(|dim| dim.as_integer()) {
+            Some(dim @ ..3) => Ok(dim as u8),
+            _ => Err(Error::Internal(format!(
+                "`{name}` needs a constant dimension"
+            ))),
+        };
+        Ok(match Primitive::named(name).ok_or_else(|| unknown(name))? {
+            Primitive::Plain(op) => self.vector_op(op, &args, call)?,
+            Primitive::Atomic(op) => {
                 let operands = self.vectors(&args[1..])?;
                 let result = Self::vector_type(call)?.map(|ty| ty.scalar);
-                return self.atomic(op, args[0], &operands, result);
+                self.atomic(op, args[0], &operands, result)?
             }
-            let has_effect = ["Group", "Barrier", "Clock"]
-                .iter()
-                .any(|part| name.contains(part));
-            return self.vector_op(
-                if has_effect {
-                    Op::Effect(op)
-                } else {
-                    Op::Core(op)
-                },
-                &args,
-                call,
-            );
-        }
-        let own = name.strip_prefix("__clast_").ok_or_else(|| unknown(name))?;
-        match own {
-            "sampler_bits" => self.sampler_bits(args[0]),
-            "smul_hi" | "umul_hi" => {
-                let signed = own == "smul_hi";
-                self.lanewise(&args, |b, x| b.op(Op::MulHigh { signed }, x, x[0].ty()))
+            Primitive::InDimension(op) => smallvec![self.b.op(op(dimension()?), &[], Scalar::I32)],
+            Primitive::RangeInput(input) => smallvec![self.input(input(dimension()?), Scalar::I64)],
+            Primitive::Buffer(input) => smallvec![self.buffer(input)],
+            // Given a constant, NVIDIA's compiler would move the code before it out of its loop.
+            Primitive::Never => {
+                let dimensions = self.input(Input::WorkDim, Scalar::I32);
+                smallvec![self.b.compare(Spv::IEqual, dimensions, Value::u32(0))]
             }
-            _ if own.starts_with("image_") => self.image_primitive(call, own, &args),
-            _ => Ok(smallvec![self.query(own, &args)?]),
-        }
+            Primitive::WorkGroupScratch => smallvec![self.scratch()],
+            Primitive::SamplerBits => self.sampler_bits(args[0])?,
+            Primitive::ImageProperty => self.image_property(args[0], args[1])?,
+            Primitive::ImageRead { signed } => self.image_access(call, signed, ImageOp::Read)?,
+            Primitive::ImageWrite { signed } => self.image_access(call, signed, ImageOp::Write)?,
+            Primitive::ImageSample { signed } => self.image_sample(call, signed)?,
+        })
     }
 
     fn vector_type(call: Node) -> Result<Option<Type>, Error> {
@@ -86,52 +78,6 @@ impl Importer<'_, '_> {
             }
             None => self.b.push(op, &args, &[]),
         })
-    }
-
-    fn query(&mut self, name: &str, args: &[Node]) -> Result<Value, Error> {
-        let dim = || match args.first().and_then(|dim| dim.as_integer()) {
-            Some(dim @ ..3) => Ok(dim as u8),
-            _ => Err(Error::Internal(format!(
-                "`{name}` needs a constant dimension"
-            ))),
-        };
-        let op = match name {
-            "invocation_id" => Op::BuiltIn(BuiltIn::GlobalInvocationId, Some(dim()?)),
-            "local_id" => Op::BuiltIn(BuiltIn::LocalInvocationId, Some(dim()?)),
-            "work_group_id" => Op::BuiltIn(BuiltIn::WorkgroupId, Some(dim()?)),
-            "local_size" => Op::Specialization(Specialization::LocalSize(dim()?)),
-            "local_index" => Op::BuiltIn(BuiltIn::LocalInvocationIndex, None),
-            "sub_group_id" => Op::BuiltIn(BuiltIn::SubgroupId, None),
-            "sub_group_local_id" => Op::BuiltIn(BuiltIn::SubgroupLocalInvocationId, None),
-            "sub_group_count" => Op::BuiltIn(BuiltIn::NumSubgroups, None),
-            "work_dim" => Op::Input(Input::WorkDim, 0),
-            "enqueued_local_size" => Op::Input(Input::EnqueuedLocalSize(dim()?), 0),
-            "global_base" => return Ok(self.input(Input::GlobalBase(dim()?), Scalar::I64)),
-            "group_base" => return Ok(self.input(Input::GroupBase(dim()?), Scalar::I64)),
-            "global_offset" => return Ok(self.input(Input::GlobalOffset(dim()?), Scalar::I64)),
-            "global_size" => return Ok(self.input(Input::GlobalSize(dim()?), Scalar::I64)),
-            "group_count" => return Ok(self.input(Input::GroupCount(dim()?), Scalar::I64)),
-            // Given a constant, NVIDIA's compiler would move the code before it out of its loop.
-            "never" => {
-                let dimensions = self.query("work_dim", &[])?;
-                return Ok(self.b.compare(Spv::IEqual, dimensions, Value::u32(0)));
-            }
-            "printf_buffer" => return Ok(self.buffer(Input::Printf)),
-            "program_data" => return Ok(self.buffer(Input::ProgramData)),
-            "constants" => return Ok(self.buffer(Input::Constants)),
-            "work_group_scratch" => return Ok(self.scratch()),
-            "is_local" | "is_private" => {
-                let space = if name == "is_local" {
-                    Space::Local
-                } else {
-                    Space::Private
-                };
-                let pointer = self.scalar(args[0])?;
-                return Ok(self.b.op(Op::IsIn(space), &[pointer], Scalar::Bool));
-            }
-            _ => return Err(unknown(name)),
-        };
-        Ok(self.b.op(op, &[], Scalar::I32))
     }
 
     fn scratch(&mut self) -> Value {

@@ -87,10 +87,11 @@ impl Value {
     /// The source line of an instruction, a function or a variable.
     pub fn location(self) -> Option<Location> {
         let line = ffi!(LLVMGetDebugLocLine(self.0));
+        let column = ffi!(LLVMGetDebugLocColumn(self.0));
         let mut length = 0;
         let start = ffi!(LLVMGetDebugLocFilename(self.0, &mut length));
         let file = text(start, length as usize);
-        (line != 0).then_some(Location { file, line })
+        (line != 0).then_some(Location { file, line, column })
     }
 
     pub fn has_fast_math_flag(self, flags: LLVMFastMathFlags) -> bool {

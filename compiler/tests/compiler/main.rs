@@ -1,6 +1,7 @@
 //! Tests of `clast-cc`, from outside.
 
 mod connection;
+mod ir;
 mod server;
 mod spirv;
 mod text;

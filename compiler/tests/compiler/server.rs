@@ -26,14 +26,14 @@ fn explosive(depth: usize, term: &str) -> String {
 fn source_as_people_save_it_builds_like_clean_source() {
     let server = Server::start(&[]);
     let clean = program(server.ask(build(
-        "#define A \\\n1\nkernel void k(global int *p) { *p = A; }",
+        "#define A \\\n1\nkernel void k(global int *p)\n{ *p = A; }",
     )));
     for text in [
-        &b"#define A \\\r\n1\r\nkernel void k(global int *p) { *p = A; }\r\n"[..],
-        b"\xef\xbb\xbf#define A \\\n1\n\xef\xbb\xbfkernel void k(global int *p) { *p = A; }",
-        b"#define A \\\n1 // caf\xe9\nkernel void k(global int *p) { *p = A; } /* \xb5 */",
-        b"#define A \\\n1\n\0kernel void k(global int *p) { *p = A; }\0",
-        b"#define A \\\r1\r/* a file */\xef\xbb\xbfkernel void k(global int *p) { *p = A; }\xef\xbb\xbf",
+        &b"#define A \\\r\n1\r\nkernel void k(global int *p)\n{ *p = A; }\r\n"[..],
+        b"\xef\xbb\xbf#define A \\\n1\n\xef\xbb\xbfkernel void k(global int *p)\n{ *p = A; }",
+        b"#define A \\\n1 // caf\xe9\nkernel void k(global int *p)\n{ *p = A; } /* \xb5 */",
+        b"#define A \\\n1\n\0kernel void k(global int *p)\n{ *p = A; }\0",
+        b"#define A \\\r1\r/* a file */\xef\xbb\xbfkernel void k(global int *p)\n{ *p = A; }\xef\xbb\xbf",
     ] {
         assert_eq!(
             program(server.ask(build(text))),
@@ -150,7 +150,7 @@ fn objects_and_libraries_link() {
     for (inputs, reason) in [
         (
             &[&caller][..],
-            "<source>:2: error: 'f' is used but never defined",
+            "<source>:2:6: error: 'f' is used but never defined",
         ),
         (
             &[&caller, &callee, &library],
@@ -214,9 +214,9 @@ fn a_binary_from_a_fuller_device_is_refused_where_it_needs_more() {
          kernel void read(global float4 *p, image1d_t image) { *p = read_imagef(image, 0); }",
     )));
     for (kernel, reason) in [
-        ("sum", ":1: error: the device has no sub-groups"),
-        ("time", ":2: error: the device has no clock"),
-        ("read", ":3: error: the device has no images"),
+        ("sum", ":1:39: error: the device has no sub-groups"),
+        ("time", ":2:50: error: the device has no clock"),
+        ("read", ":3:69: error: the device has no images"),
     ] {
         let (program, kernel) = (program.clone(), kernel.into());
         let (target, job) = (Target::minimal(), Job::Lower { program, kernel });

@@ -11,22 +11,27 @@ use clast_binary::target::Target;
 use self::access::Memory;
 use self::address::{is_in, scale, tag};
 use self::provenance::{ClassId, InstanceId, Provenance};
-use self::storage::{ClassPlan, Form, Plan, Position, StorageId};
+use self::storage::{ClassPlan, Form, Plan, Start, StorageId};
 use crate::error::Error;
+use crate::id::{Id, Table};
 use crate::ir::{
-    Array, Builder, Cfg, Function, Instruction, Jump, Module, Op, Scalar, Space, Spv, Temp, Type,
-    Value, Values, comparison_with_sign,
+    Array, ArrayId, Builder, Cfg, Function, Instruction, Jump, Module, Op, Scalar, Space, Spv,
+    Temp, TempId, Type, Value, Values, VariableId, comparison_with_sign,
 };
 
 /// Null, for a pointer that is an offset.
 const NULL_OFFSET: u32 = 1 << 31;
 
-pub fn lower_memory(module: &Module, target: &Target) -> Result<(Module, Shader), Error> {
+pub fn lower_memory(
+    module: &mut Module,
+    target: &Target,
+    shader: &mut Shader,
+) -> Result<(), Error> {
     let provenance = Provenance::new(module);
-    let (plan, shader) = storage::plan(module, &provenance, target)?;
-    let mut arrays = Vec::new();
-    let mut functions = Vec::new();
-    for (instance, found) in provenance.instances.iter().enumerate() {
+    let plan = storage::plan(module, &provenance, target, shader)?;
+    let mut arrays = Table::default();
+    let mut functions = Table::default();
+    for (instance, found) in provenance.instances.entries() {
         let function = &module.functions[found.function];
         let results = function.results.iter().zip(&found.results);
         let results = results.map(|(&ty, &class)| lowered_type(ty, plan.classes[class].form));
@@ -36,19 +41,17 @@ pub fn lower_memory(module: &Module, target: &Target) -> Result<(Module, Shader)
             plan: &plan,
             instance,
             b: Builder::new(function.name.clone(), results.collect()),
-            values: vec![Value::u32(0); function.temp_count as usize],
+            values: function.temp_table(Value::u32(0)),
             arrays: &mut arrays,
         };
         functions.push(lowerer.function(function)?);
     }
-    let lowered = Module {
-        arguments: module.arguments.clone(),
-        functions,
-        variables: Vec::new(),
-        layouts: plan.layouts,
-        arrays,
-    };
-    Ok((lowered, shader))
+    module.functions = functions;
+    module.is_lowered = true;
+    module.variables = Table::default();
+    module.layouts = plan.layouts;
+    module.arrays = arrays;
+    Ok(())
 }
 
 fn lowered_type(ty: Type, form: Form) -> Type {
@@ -66,8 +69,8 @@ struct Lowerer<'a> {
     instance: InstanceId,
     b: Builder,
     /// What each of the old function's temporaries has become.
-    values: Vec<Value>,
-    arrays: &'a mut Vec<Array>,
+    values: Table<TempId, Value>,
+    arrays: &'a mut Table<ArrayId, Array>,
 }
 
 impl Lowerer<'_> {
@@ -90,7 +93,7 @@ impl Lowerer<'_> {
     /// The new value; `form` is the form that null takes.
     fn value_as(&self, value: Value, form: Form) -> Value {
         match (value, form) {
-            (Value::Temp(temp), _) => self.values[temp.id as usize],
+            (Value::Temp(temp), _) => self.values[temp.id],
             (Value::Const(Scalar::Pointer, _), Form::Offset { .. }) => Value::u32(NULL_OFFSET),
             (Value::Const(Scalar::Pointer, _), Form::Address) => Value::u64(0),
             (constant, _) => constant,
@@ -115,7 +118,7 @@ impl Lowerer<'_> {
 
     fn define(&mut self, temps: &[Temp], values: &[Value]) {
         for (temp, &value) in temps.iter().zip(values) {
-            self.values[temp.id as usize] = value;
+            self.values[temp.id] = value;
         }
     }
 
@@ -130,9 +133,10 @@ impl Lowerer<'_> {
             let block = &function.blocks[id];
             let params = self.b.enter(id);
             self.define(&block.params, &params);
-            for (position, instruction) in block.instructions.iter().enumerate() {
+            for (index, instruction) in block.instructions.iter().enumerate() {
+                self.b.position = instruction.position;
                 let results = match instruction.op {
-                    Op::Call(_) => self.call(instruction, found.callees[&(id, position)]),
+                    Op::Call(_) => self.call(instruction, found.callees[&(id, index)]),
                     _ => self.instruction(instruction)?,
                 };
                 self.define(&instruction.results, &results);
@@ -158,9 +162,9 @@ impl Lowerer<'_> {
 
     fn call(&mut self, call: &Instruction, callee: InstanceId) -> Values {
         let function = &self.module.functions[self.provenance.instances[callee].function];
-        let args = self.passed(&call.args, callee, &function.blocks[0].params);
+        let args = self.passed(&call.args, callee, function.params());
         let results: Vec<Type> = call.results.iter().map(|&result| self.ty(result)).collect();
-        self.b.push(Op::Call(callee), &args, &results)
+        self.b.push(Op::Call(callee.lowered()), &args, &results)
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<Values, Error> {
@@ -211,12 +215,12 @@ impl Lowerer<'_> {
         Ok(smallvec::smallvec![value])
     }
 
-    fn variable(&mut self, variable: usize, form: Form) -> Value {
-        let (storage, position) =
+    fn variable(&mut self, variable: VariableId, form: Form) -> Value {
+        let (storage, start) =
             self.plan.roots[self.provenance.root(self.module, self.instance, variable)];
-        let bytes = match position {
-            Position::Fixed(start) => Value::u32(start),
-            Position::Flexible(part) => self.b.op(
+        let bytes = match start {
+            Start::Fixed(start) => Value::u32(start),
+            Start::Flexible(part) => self.b.op(
                 Op::FlexibleOffset {
                     layout: storage,
                     part,
@@ -249,7 +253,8 @@ impl Lowerer<'_> {
 
     fn address_in(&mut self, storage: StorageId, bytes: Value) -> Value {
         // Numbers start at 1, so that a pointer just before a variable keeps its tag.
-        let base = tag(self.plan.storages[storage].space) << 56 | (storage as u64 + 1) << 32;
+        let base =
+            tag(self.plan.storages[storage].space) << 56 | (storage.index() as u64 + 1) << 32;
         let bytes = self.b.resize_signed(bytes, Scalar::I64);
         self.b.immediate(Spv::IAdd, bytes, base)
     }

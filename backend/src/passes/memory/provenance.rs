@@ -7,9 +7,10 @@
 use clast_binary::shader::Input;
 use rustc_hash::FxHashMap;
 
+use crate::id::{Id, Table, ids};
 use crate::ir::{
-    BlockId, Choice, FunctionId, Instruction, Module, Op, Place, Scalar, Space, Spv, Temp, Type,
-    Value,
+    BlockId, Choice, FunctionId, Instruction, Module, Op, Place, Position, Scalar, Space, Spv,
+    Temp, TempId, Type, Value, VariableId,
 };
 
 /// Further calls of a function share one instance, which bounds the growth of the code.
@@ -17,24 +18,33 @@ const INSTANCES_PER_FUNCTION: usize = 64;
 /// The largest unit, as a power of two, that offsets into a variable are counted in.
 const LARGEST_UNIT: u32 = 4;
 
-pub type ClassId = usize;
-pub type InstanceId = usize;
-pub type RootId = usize;
+ids! {
+    ClassId,
+    InstanceId,
+    RootId,
+}
+
+impl InstanceId {
+    /// The function that the instance becomes.
+    pub fn lowered(self) -> FunctionId {
+        FunctionId::new(self.index())
+    }
+}
 
 pub struct Instance {
     pub function: FunctionId,
     /// The class of each pointer.
-    classes: FxHashMap<u32, ClassId>,
+    classes: FxHashMap<TempId, ClassId>,
     /// The class of each result; those of other types have an empty one.
     pub results: Vec<ClassId>,
-    /// The instance that each call goes to, by its block and position.
+    /// The instance that each call goes to, by its block and its index there.
     pub callees: FxHashMap<(BlockId, usize), InstanceId>,
 }
 
 /// A variable; a private one exists once for each instance of its function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Root {
-    pub variable: usize,
+    pub variable: VariableId,
     pub owner: Option<InstanceId>,
 }
 
@@ -45,6 +55,7 @@ pub struct Use {
     pub op: Op,
     pub space: Space,
     pub ty: Type,
+    pub position: Option<Position>,
 }
 
 #[derive(Default)]
@@ -76,9 +87,9 @@ pub fn overlaps(declared: Space, space: Space) -> bool {
 
 pub struct Provenance {
     /// The first is the kernel.
-    pub instances: Vec<Instance>,
-    pub classes: Vec<Class>,
-    pub roots: Vec<Root>,
+    pub instances: Table<InstanceId, Instance>,
+    pub classes: Table<ClassId, Class>,
+    pub roots: Table<RootId, Root>,
     root_ids: FxHashMap<Root, RootId>,
 }
 
@@ -87,23 +98,23 @@ impl Provenance {
         let mut finder = Finder {
             module,
             found: Self {
-                instances: Vec::new(),
-                classes: Vec::new(),
-                roots: Vec::new(),
+                instances: Table::default(),
+                classes: Table::default(),
+                roots: Table::default(),
                 root_ids: FxHashMap::default(),
             },
-            parents: Vec::new(),
-            has_roots: Vec::new(),
-            root_nodes: Vec::new(),
+            parents: Table::default(),
+            has_roots: Table::default(),
+            root_nodes: Table::default(),
             nulls: Vec::new(),
             by_context: FxHashMap::default(),
-            instance_counts: vec![0; module.functions.len()],
+            instance_counts: Table::filled(0, module.functions.len()),
         };
-        finder.instance(0, Vec::new());
+        finder.instance(FunctionId::KERNEL, Vec::new());
         let mut next = 0;
         while next < finder.found.instances.len() {
-            finder.join_within(next);
-            finder.join_calls(next);
+            finder.join_within(InstanceId::new(next));
+            finder.join_calls(InstanceId::new(next));
             next += 1;
         }
         finder.finish()
@@ -117,7 +128,7 @@ impl Provenance {
             .copied()
     }
 
-    pub fn root(&self, module: &Module, instance: InstanceId, variable: usize) -> RootId {
+    pub fn root(&self, module: &Module, instance: InstanceId, variable: VariableId) -> RootId {
         self.root_ids[&root_of(module, instance, variable)]
     }
 
@@ -146,6 +157,7 @@ impl Provenance {
                         op,
                         space,
                         ty,
+                        position: instruction.position,
                     });
                 }
             }
@@ -153,7 +165,7 @@ impl Provenance {
     }
 }
 
-fn root_of(module: &Module, instance: InstanceId, variable: usize) -> Root {
+fn root_of(module: &Module, instance: InstanceId, variable: VariableId) -> Root {
     let owner = (module.variables[variable].space == Space::Private).then_some(instance);
     Root { variable, owner }
 }
@@ -162,24 +174,23 @@ fn root_of(module: &Module, instance: InstanceId, variable: usize) -> Root {
 struct Finder<'a> {
     module: &'a Module,
     found: Provenance,
-    parents: Vec<usize>,
-    has_roots: Vec<bool>,
-    root_nodes: Vec<usize>,
+    parents: Table<ClassId, ClassId>,
+    has_roots: Table<ClassId, bool>,
+    root_nodes: Table<RootId, ClassId>,
     /// The nodes that null flows into.
-    nulls: Vec<usize>,
+    nulls: Vec<ClassId>,
     /// Instances by the sets of variables that their parameters point into.
-    by_context: FxHashMap<(FunctionId, Vec<(usize, usize)>), InstanceId>,
-    instance_counts: Vec<usize>,
+    by_context: FxHashMap<(FunctionId, Vec<(usize, ClassId)>), InstanceId>,
+    instance_counts: Table<FunctionId, usize>,
 }
 
 impl Finder<'_> {
-    fn new_node(&mut self) -> usize {
-        self.parents.push(self.parents.len());
+    fn new_node(&mut self) -> ClassId {
         self.has_roots.push(false);
-        self.parents.len() - 1
+        self.parents.push(self.parents.next_id())
     }
 
-    fn node(&mut self, instance: InstanceId, pointer: Temp) -> usize {
+    fn node(&mut self, instance: InstanceId, pointer: Temp) -> ClassId {
         if let Some(node) = self.found.class(instance, pointer.into()) {
             return node;
         }
@@ -190,7 +201,7 @@ impl Finder<'_> {
         node
     }
 
-    fn find(&mut self, mut node: usize) -> usize {
+    fn find(&mut self, mut node: ClassId) -> ClassId {
         while self.parents[node] != node {
             self.parents[node] = self.parents[self.parents[node]];
             node = self.parents[node];
@@ -199,14 +210,14 @@ impl Finder<'_> {
     }
 
     /// A set with variables keeps its name, by which instances are found again.
-    fn join(&mut self, a: usize, b: usize) {
+    fn join(&mut self, a: ClassId, b: ClassId) {
         let (a, b) = (self.find(a), self.find(b));
         let (kept, merged) = if self.has_roots[a] { (a, b) } else { (b, a) };
         self.parents[merged] = kept;
     }
 
     /// Notes that `value` becomes `node`, if it is a pointer.
-    fn flow(&mut self, instance: InstanceId, value: Value, node: usize) {
+    fn flow(&mut self, instance: InstanceId, value: Value, node: ClassId) {
         match value {
             _ if value.scalar() != Scalar::Pointer => {}
             Value::Const(..) => self.nulls.push(node),
@@ -226,13 +237,13 @@ impl Finder<'_> {
         }
     }
 
-    fn instance(&mut self, function: FunctionId, mut context: Vec<(usize, usize)>) -> InstanceId {
+    fn instance(&mut self, function: FunctionId, mut context: Vec<(usize, ClassId)>) -> InstanceId {
         if self.instance_counts[function] >= INSTANCES_PER_FUNCTION
             && !self.by_context.contains_key(&(function, context.clone()))
         {
             context.clear();
         }
-        let next = self.found.instances.len();
+        let next = self.found.instances.next_id();
         let instance = *self.by_context.entry((function, context)).or_insert(next);
         if instance == next {
             self.instance_counts[function] += 1;
@@ -248,13 +259,13 @@ impl Finder<'_> {
         instance
     }
 
-    fn root_node(&mut self, root: Root) -> usize {
+    fn root_node(&mut self, root: Root) -> ClassId {
         let id = *self
             .found
             .root_ids
             .entry(root)
-            .or_insert(self.root_nodes.len());
-        if id == self.root_nodes.len() {
+            .or_insert(self.root_nodes.next_id());
+        if id == self.root_nodes.next_id() {
             let node = self.new_node();
             self.has_roots[node] = true;
             self.root_nodes.push(node);
@@ -311,8 +322,8 @@ impl Finder<'_> {
     fn join_calls(&mut self, instance: InstanceId) {
         let module = self.module;
         let function = &module.functions[self.found.instances[instance].function];
-        for (id, block) in function.blocks.iter().enumerate() {
-            for (position, call) in block.instructions.iter().enumerate() {
+        for (id, block) in function.blocks.entries() {
+            for (place, call) in block.instructions.iter().enumerate() {
                 let Op::Call(function) = call.op else {
                     continue;
                 };
@@ -327,12 +338,12 @@ impl Finder<'_> {
                 let callee = self.instance(function, context);
                 self.found.instances[instance]
                     .callees
-                    .insert((id, position), callee);
+                    .insert((id, place), callee);
                 self.flow_into(
                     instance,
                     &call.args,
                     callee,
-                    &module.functions[function].blocks[0].params,
+                    module.functions[function].params(),
                 );
                 for (index, &result) in call.results.iter().enumerate() {
                     self.flow(
@@ -347,24 +358,25 @@ impl Finder<'_> {
 
     fn finish(mut self) -> Provenance {
         let mut numbers = FxHashMap::default();
-        let class_of: Vec<ClassId> = (0..self.parents.len())
+        let class_of: Table<ClassId, ClassId> = (self.parents.ids())
             .map(|node| {
-                let next = numbers.len();
+                let next = ClassId::new(numbers.len());
                 *numbers.entry(self.find(node)).or_insert(next)
             })
             .collect();
         let mut found = self.found;
-        found.classes.resize_with(numbers.len(), || Class {
+        let empty = |_| Class {
             unit: LARGEST_UNIT,
             ..Class::default()
-        });
-        for (root, &node) in self.root_nodes.iter().enumerate() {
+        };
+        found.classes = (0..numbers.len()).map(empty).collect();
+        for (root, &node) in self.root_nodes.entries() {
             found.classes[class_of[node]].roots.push(root);
         }
         for &node in &self.nulls {
             found.classes[class_of[node]].nullable = true;
         }
-        for id in 0..found.instances.len() {
+        for id in found.instances.ids() {
             let instance = &mut found.instances[id];
             for node in instance.classes.values_mut().chain(&mut instance.results) {
                 *node = class_of[*node];

@@ -9,14 +9,15 @@ use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, Shader};
 use clast_binary::signature::Access as Permission;
 use clast_binary::target::Target;
 
-use super::provenance::{Class, InstanceId, Provenance, RootId, Use, overlaps};
+use super::provenance::{Class, ClassId, InstanceId, Provenance, RootId, Use, overlaps};
 use crate::error::Error;
-use crate::ir::{Flexible, Home, ImageOp, Layout, Module, Op, Scalar, Size, Space, Type};
+use crate::id::{Id, Table};
+use crate::ir::{Flexible, Home, ImageOp, Layout, LayoutId, Module, Op, Scalar, Size, Space, Type};
 
 const MAX_LOCAL_BYTES: u64 = 1 << 30;
 
-/// Also the index of its layout.
-pub type StorageId = usize;
+/// Each storage has one layout, and goes by its ID.
+pub type StorageId = LayoutId;
 
 pub struct Storage {
     pub space: Space,
@@ -26,7 +27,7 @@ pub struct Storage {
 }
 
 #[derive(Clone, Copy)]
-pub enum Position {
+pub enum Start {
     Fixed(u32),
     /// One of the layout's flexible parts.
     Flexible(usize),
@@ -63,10 +64,10 @@ impl ClassPlan {
 }
 
 pub struct Plan {
-    pub storages: Vec<Storage>,
-    pub layouts: Vec<Layout>,
-    pub roots: Vec<(StorageId, Position)>,
-    pub classes: Vec<ClassPlan>,
+    pub storages: Table<StorageId, Storage>,
+    pub layouts: Table<LayoutId, Layout>,
+    pub roots: Table<RootId, (StorageId, Start)>,
+    pub classes: Table<ClassId, ClassPlan>,
 }
 
 /// A storage in the making.
@@ -112,18 +113,18 @@ fn agreed_element(uses: &[Use]) -> Option<Scalar> {
         .then_some(element)
 }
 
-fn element(group: &Group) -> Result<Scalar, Error> {
-    let atomics = group
-        .uses
-        .iter()
-        .filter(|used| matches!(used.op, Op::Atomic(..)));
-    let mut widths = atomics.map(|used| used.ty.scalar.bits());
-    match widths.next().filter(|_| group.space == Space::Local) {
-        None => Ok(agreed_element(&group.uses).unwrap_or(Scalar::I32)),
-        Some(bits) if widths.all(|other| other == bits) => Ok(Scalar::integer(bits)),
-        Some(_) => Err(Error::unsupported(
+fn element(module: &Module, group: &Group) -> Result<Scalar, Error> {
+    let mut atomics = (group.uses.iter()).filter(|used| matches!(used.op, Op::Atomic(..)));
+    let Some(first) = atomics.next().filter(|_| group.space == Space::Local) else {
+        return Ok(agreed_element(&group.uses).unwrap_or(Scalar::I32));
+    };
+    let bits = first.ty.scalar.bits();
+    match atomics.find(|other| other.ty.scalar.bits() != bits) {
+        None => Ok(Scalar::integer(bits)),
+        Some(other) => Err(Error::unsupported(
             "on this device, one `local` variable with both 32-bit and 64-bit atomics",
-        )),
+        )
+        .at(module.locate(other.position))),
     }
 }
 
@@ -152,7 +153,8 @@ pub fn plan(
     module: &Module,
     provenance: &Provenance,
     target: &Target,
-) -> Result<(Plan, Shader), Error> {
+    shader: &mut Shader,
+) -> Result<Plan, Error> {
     let planner = Planner { module, provenance };
     let mut groups = planner.groups(false);
     let views = target.explicit_local_layout && groups.iter().any(wants_views);
@@ -160,24 +162,24 @@ pub fn plan(
         groups = planner.groups(true);
     }
     let mut plan = Plan {
-        storages: Vec::new(),
-        layouts: Vec::new(),
-        roots: vec![(0, Position::Fixed(0)); provenance.roots.len()],
-        classes: Vec::new(),
+        storages: Table::default(),
+        layouts: Table::default(),
+        roots: Table::filled((StorageId::new(0), Start::Fixed(0)), provenance.roots.len()),
+        classes: Table::default(),
     };
-    let mut shader = planner.buffer_use();
+    planner.describe_buffer_use(shader);
     for group in &groups {
         let (home, element) = match group.space {
             Space::Local if views => (Home::LocalView, Scalar::I32),
-            Space::Local => (Home::Local, element(group)?),
+            Space::Local => (Home::Local, element(module, group)?),
             _ => (
                 planner
                     .sole_user(group)
-                    .map_or(Home::Private, Home::Function),
-                element(group)?,
+                    .map_or(Home::Private, |user| Home::Function(user.lowered())),
+                element(module, group)?,
             ),
         };
-        planner.lay_out(group, &mut plan, &mut shader)?;
+        planner.lay_out(group, &mut plan, shader)?;
         plan.storages.push(Storage {
             space: group.space,
             home,
@@ -188,13 +190,13 @@ pub fn plan(
         groups
             .iter()
             .position(|group| group.is_arena && group.space == space)
+            .map(StorageId::new)
     };
     let arenas = (arena(Space::Local), arena(Space::Private));
-    let written = shader.argument_access.clone();
     plan.classes = (provenance.classes.iter())
-        .map(|class| planner.class_plan(class, &plan, arenas, &written))
+        .map(|class| planner.class_plan(class, &plan, arenas, &shader.argument_access))
         .collect();
-    Ok((plan, shader))
+    Ok(plan)
 }
 
 impl Planner<'_> {
@@ -272,21 +274,21 @@ impl Planner<'_> {
         let mut end = 0u64;
         for root in roots {
             let align = alignment(root);
-            let position = match variable(root).size {
+            let start = match variable(root).size {
                 Size::Fixed(bytes) => {
                     let start = end.next_multiple_of(align.into());
                     end = start + bytes.min(MAX_LOCAL_BYTES + 1);
-                    Position::Fixed(start as u32)
+                    Start::Fixed(start as u32)
                 }
                 Size::Flexible(part) => {
                     if let Flexible::PerWorkItem(bytes) = part {
                         shader.local_bytes_per_work_item += bytes;
                     }
                     layout.flexible.push((part, align));
-                    Position::Flexible(layout.flexible.len() - 1)
+                    Start::Flexible(layout.flexible.len() - 1)
                 }
             };
-            plan.roots[root] = (plan.layouts.len(), position);
+            plan.roots[root] = (plan.layouts.next_id(), start);
         }
         if let Some(&(_, align)) = layout.flexible.first() {
             end = end.next_multiple_of(align.into());
@@ -316,8 +318,8 @@ impl Planner<'_> {
         if let Some(space) = self.sole_space(class) {
             let storage = plan.roots[class.roots[0]].0;
             let starts = class.roots.iter().map(|&root| match plan.roots[root].1 {
-                Position::Fixed(start) => start,
-                Position::Flexible(part) => {
+                Start::Fixed(start) => start,
+                Start::Flexible(part) => {
                     LOCAL_ARGUMENT_GRANULE.min(plan.layouts[storage].flexible[part].1)
                 }
             });
@@ -346,16 +348,13 @@ impl Planner<'_> {
     }
 
     /// What the kernel does to its buffers and images.
-    fn buffer_use(&self) -> Shader {
+    fn describe_buffer_use(&self, shader: &mut Shader) {
         let classes = &self.provenance.classes;
         let follows_addresses = (classes.iter())
             .any(|class| class.has_unknown(Space::Global) && !class.uses.is_empty());
-        let mut shader = Shader {
-            argument_access: vec![None; self.module.arguments.len()],
-            follows_addresses,
-            indirect_access: follows_addresses,
-            ..Shader::default()
-        };
+        shader.argument_access = vec![None; self.module.arguments.len()];
+        shader.follows_addresses = follows_addresses;
+        shader.indirect_access = follows_addresses;
         let mut allow = |index: u32, permission: Permission| {
             let held = &mut shader.argument_access[index as usize];
             let differs = held.is_some_and(|held| held != permission);
@@ -398,6 +397,5 @@ impl Planner<'_> {
             }
         }
         shader.indirect_access |= writes_program_data;
-        shader
     }
 }

@@ -2,15 +2,15 @@
 //! structured, since a break out of several constructs passes through the merge blocks of all.
 
 use super::{ConstructId, Node};
-use crate::ir::{Function, Temp, Value};
+use crate::id::Table;
+use crate::ir::{Function, Temp, TempId, Value};
 
-/// By temporary.
-pub fn find(function: &Function, body: &[Node]) -> Vec<bool> {
+pub fn find(function: &Function, body: &[Node]) -> Table<TempId, bool> {
     let mut finder = Finder {
         function,
         visible: Vec::new(),
-        is_visible: vec![false; function.temp_count as usize],
-        escapes: vec![false; function.temp_count as usize],
+        is_visible: function.temp_table(false),
+        escapes: function.temp_table(false),
     };
     finder.sequence(body);
     finder.escapes
@@ -19,9 +19,9 @@ pub fn find(function: &Function, body: &[Node]) -> Vec<bool> {
 struct Finder<'a> {
     function: &'a Function,
     /// The temporaries whose definitions dominate the node at hand, in order.
-    visible: Vec<u32>,
-    is_visible: Vec<bool>,
-    escapes: Vec<bool>,
+    visible: Vec<TempId>,
+    is_visible: Table<TempId, bool>,
+    escapes: Table<TempId, bool>,
 }
 
 /// The outermost construct that some code breaks out of or continues.
@@ -35,19 +35,19 @@ impl Finder<'_> {
     fn define(&mut self, temps: &[Temp]) {
         for temp in temps {
             self.visible.push(temp.id);
-            self.is_visible[temp.id as usize] = true;
+            self.is_visible[temp.id] = true;
         }
     }
 
     fn forget_from(&mut self, count: usize) {
         for id in self.visible.drain(count..) {
-            self.is_visible[id as usize] = false;
+            self.is_visible[id] = false;
         }
     }
 
     fn uses(&mut self, values: &[Value]) {
         for temp in values.iter().filter_map(|value| value.temp()) {
-            self.escapes[temp.id as usize] |= !self.is_visible[temp.id as usize];
+            self.escapes[temp.id] |= !self.is_visible[temp.id];
         }
     }
 

@@ -15,14 +15,17 @@ use std::collections::BTreeMap;
 
 use self::placement::Placement;
 use crate::error::Error;
-use crate::ir::{BlockId, Cfg, Choice, Function};
+use crate::id::{Id, Table, ids};
+use crate::ir::{BlockId, Cfg, Choice, Function, TempId};
 
 /// How deeply branches nest, and how deeply scopes do. SPIR-V limits nesting, and lavapipe ignores
 /// the conditions past a depth of 80.
 const DEEP: usize = 48;
 
-/// Names a scope, a loop or a switch. One that lies within another has a higher number.
-pub type ConstructId = usize;
+ids! {
+    /// Names a scope, a loop or a switch. One that lies within another has a higher number.
+    ConstructId,
+}
 
 #[derive(Debug)]
 pub enum Node {
@@ -49,7 +52,7 @@ pub enum Node {
 pub struct Structured {
     pub body: Vec<Node>,
     /// The temporaries that must pass through variables.
-    pub escapes: Vec<bool>,
+    pub escapes: Table<TempId, bool>,
 }
 
 pub fn structure(function: &Function) -> Result<Structured, Error> {
@@ -60,11 +63,11 @@ pub fn structure(function: &Function) -> Result<Structured, Error> {
         cfg: &cfg,
         placement: &placement,
         open: Vec::new(),
-        guarded: vec![None; function.blocks.len()],
+        guarded: function.block_table(None),
         constructs: 0,
         depth: 0,
     };
-    let body = builder.sequence(Some(0), None);
+    let body = builder.sequence(Some(BlockId::ENTRY), None);
     let escapes = escapes::find(function, &body);
     Ok(Structured { body, escapes })
 }
@@ -101,22 +104,27 @@ struct TreeBuilder<'a> {
     placement: &'a Placement,
     open: Vec<Open>,
     /// For a block that stands in a row, how many constructs are open around the row.
-    guarded: Vec<Option<usize>>,
+    guarded: Table<BlockId, Option<usize>>,
     constructs: usize,
     /// The branches around the code at hand, counting the breaks before it that Mesa makes into such.
     depth: usize,
 }
 
 impl TreeBuilder<'_> {
-    fn open(&mut self, after: Option<Label>, header: Option<BlockId>) -> ConstructId {
+    fn new_construct(&mut self) -> ConstructId {
         self.constructs += 1;
+        ConstructId::new(self.constructs)
+    }
+
+    fn open(&mut self, after: Option<Label>, header: Option<BlockId>) -> ConstructId {
+        let id = self.new_construct();
         self.open.push(Open {
-            id: self.constructs,
+            id,
             after,
             header,
             is_left_by_break: false,
         });
-        self.constructs
+        id
     }
 
     fn sequence(&mut self, first: Option<BlockId>, tail: Option<Label>) -> Vec<Node> {
@@ -213,10 +221,7 @@ impl TreeBuilder<'_> {
             Choice::Return => out.push(Node::Return(block)),
             Choice::Jump => out.extend(arms.into_iter().flatten()),
             Choice::Branch => out.push(Node::If(block, [arms.remove(0), arms.remove(0)])),
-            Choice::Switch(_) => {
-                self.constructs += 1;
-                out.push(Node::Switch(self.constructs, block, arms));
-            }
+            Choice::Switch(_) => out.push(Node::Switch(self.new_construct(), block, arms)),
         }
     }
 

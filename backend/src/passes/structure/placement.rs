@@ -1,32 +1,33 @@
 //! Decides after which block or loop each block stands once control flow is structured.
 
 use crate::error::Error;
+use crate::id::Table;
 use crate::ir::{BlockId, Cfg, Function, Op};
 
 /// Where each block goes. The lists are in reverse postorder.
 pub struct Placement {
-    pub is_header: Vec<bool>,
-    pub is_inline: Vec<bool>,
+    pub is_header: Table<BlockId, bool>,
+    pub is_inline: Table<BlockId, bool>,
     /// The blocks that follow a block's own code.
-    pub after_block: Vec<Vec<BlockId>>,
+    pub after_block: Table<BlockId, Vec<BlockId>>,
     /// The blocks that follow the loop that a block heads.
-    pub after_loop: Vec<Vec<BlockId>>,
+    pub after_loop: Table<BlockId, Vec<BlockId>>,
 }
 
 /// The natural loops, named by their headers.
 struct Loops {
     /// The innermost loop that holds each block.
-    innermost: Vec<Option<BlockId>>,
+    innermost: Table<BlockId, Option<BlockId>>,
     /// The loop around each loop.
-    parent: Vec<Option<BlockId>>,
+    parent: Table<BlockId, Option<BlockId>>,
 }
 
 impl Loops {
     fn new(cfg: &Cfg) -> Result<Self, Error> {
         let count = cfg.rank.len();
         let mut loops = Self {
-            innermost: vec![None; count],
-            parent: vec![None; count],
+            innermost: Table::filled(None, count),
+            parent: Table::filled(None, count),
         };
         for &header in cfg.order.iter().rev() {
             let predecessors = cfg.predecessors[header].iter().copied();
@@ -66,15 +67,14 @@ impl Loops {
 
 impl Placement {
     pub fn new(function: &Function, cfg: &Cfg) -> Result<Self, Error> {
-        let count = function.blocks.len();
         let loops = Loops::new(cfg)?;
         let mut placement = Self {
-            is_header: (0..count)
+            is_header: (function.blocks.ids())
                 .map(|block| loops.innermost[block] == Some(block))
                 .collect(),
-            is_inline: vec![false; count],
-            after_block: vec![Vec::new(); count],
-            after_loop: vec![Vec::new(); count],
+            is_inline: function.block_table(false),
+            after_block: function.block_table(Vec::new()),
+            after_loop: function.block_table(Vec::new()),
         };
         for &block in &cfg.order[1..] {
             let dominator = cfg.dominator[block];

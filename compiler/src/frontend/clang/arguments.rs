@@ -18,7 +18,6 @@ const ALWAYS: &[&str] = &[
     "-nobuiltininc",
     "-cl-kernel-arg-info",
     "-debug-info-kind=line-tables-only",
-    "-gno-column-info",
     "-discard-value-names",
     "-ferror-limit",
     "20",

@@ -9,6 +9,7 @@
 
 use std::collections::BTreeMap;
 
+use clast_backend::ir::Effect;
 use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,7 +17,7 @@ use super::inline::{call_order, is_handle, passes_handles};
 use super::lending::Lending;
 use crate::frontend::Result;
 use crate::llvm::{Block, Builder, Module, Opcode, TypeKind, Value};
-use crate::symbols::plain_name;
+use crate::symbols::primitive_effect;
 
 /// The instructions that a kernel may come to with every call inlined, before calls are shared.
 const LIMIT: u64 = 60_000;
@@ -95,10 +96,7 @@ fn survey(module: &Module<'_>) -> Result<Vec<Function>> {
     let order = call_order(module)?;
     let indices: FxHashMap<Value, usize> = order.iter().copied().zip(0..).collect();
     let mut collective: FxHashSet<Value> = module.functions().into_iter().collect();
-    collective.retain(|function| {
-        let name = function.name();
-        plain_name(&name) == "__spirv_ControlBarrier" || name.contains("__spirv_Group")
-    });
+    collective.retain(|each| primitive_effect(&each.name()).is_some_and(Effect::is_collective));
     let mut functions = Vec::new();
     for value in order {
         let instructions = value.instructions();

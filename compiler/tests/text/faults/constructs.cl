@@ -1,15 +1,15 @@
 // FAIL: --emit program --options -DASSEMBLY
-// CHECK: constructs.cl:16: error: inline assembly is not supported
+// CHECK: constructs.cl:16:...error: inline assembly is not supported
 // FAIL: --emit program --options -DDEPTH
 // CHECK: error: ...image2d_depth_t
 // FAIL: --emit program --options -DPRIMITIVE
-// CHECK: constructs.cl:19: error: '__spirv_Kill' is used but never defined
+// CHECK: constructs.cl:19:...error: '__spirv_Kill' is used but never defined
 // FAIL: --emit program --device minimal --options -DDOUBLE
 // CHECK: constructs.cl:21:...error: ...double
 // FAIL: --emit program --options -DLARGE -cl-std=CL3.0
 // CHECK: error: the program's variables take more than
 // FAIL: --emit program --options -DINTRINSIC
-// CHECK: constructs.cl:26: error: ...llvm.readcyclecounter
+// CHECK: constructs.cl:26:...error: ...llvm.readcyclecounter
 
 kernel void test(global int *out) {
 #if defined(ASSEMBLY)
@@ -32,9 +32,9 @@ kernel void depth(read_only image2d_depth_t image) {}
 #endif
 
 // FAIL: --emit program --options -DEXOTIC
-// CHECK: constructs.cl:40: error: this atomic operation is not supported
-// CHECK: constructs.cl:41: error: this address space is not supported
-// CHECK: constructs.cl:42: error: an atomic operation on other than 32 or 64 bits
+// CHECK: constructs.cl:40:...error: this atomic operation is not supported
+// CHECK: constructs.cl:41:...error: this address space is not supported
+// CHECK: constructs.cl:42:...error: an atomic operation on other than 32 or 64 bits
 #ifdef EXOTIC
 kernel void exotic(global int *word, long address, global char *byte) {
     __sync_fetch_and_nand(word, 1);
@@ -44,7 +44,7 @@ kernel void exotic(global int *word, long address, global char *byte) {
 #endif
 
 // FAIL: --emit program --options -DPRIVATE
-// CHECK: constructs.cl:50: error: a private variable of more than 524288 bytes
+// CHECK: constructs.cl:50:...error: a private variable of more than 524288 bytes
 #ifdef PRIVATE
 kernel void large(global int *out) {
     int table[200000];
@@ -54,13 +54,13 @@ kernel void large(global int *out) {
 #endif
 
 // FAIL: --emit program --options -DREDUCTION
-// CHECK: constructs.cl:59: error: the intrinsic llvm.vector.reduce.fmax
+// CHECK: constructs.cl:59:...error: the intrinsic llvm.vector.reduce.fmax
 #ifdef REDUCTION
 kernel void reduction(global float4 *p) { p->x = __builtin_reduce_max(*p); }
 #endif
 
 // FAIL: --emit program --options -DSAMPLER
-// CHECK: constructs.cl:67: error: the program-scope sampler 'nearest' can only be passed to a function
+// CHECK: constructs.cl:67:...error: the program-scope sampler 'nearest' can only be passed to a function
 #ifdef SAMPLER
 constant sampler_t nearest = CLK_FILTER_NEAREST;
 kernel void sample(global float4 *p, image1d_t image, sampler_t given, int which) {

@@ -1,6 +1,6 @@
 // FAIL: --emit program
-// CHECK: undefined.cl:14: error: 'missing' is used but never defined
-// CHECK: undefined.cl:15: error: 'table' is used but never defined
+// CHECK: undefined.cl:14:...error: 'missing' is used but never defined
+// CHECK: undefined.cl:15:...error: 'table' is used but never defined
 // NOT: 'unreached'
 
 int missing(int);

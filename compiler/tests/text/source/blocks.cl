@@ -2,7 +2,7 @@
 // RUN: --emit llvm --options -cl-std=CL2.0
 // CHECK: store i32 43
 // FAIL: --emit program --options -cl-std=CL2.0 -DPIPE
-// CHECK: blocks.cl:16: error: pipes are not supported
+// CHECK: blocks.cl:16:...error: pipes are not supported
 
 int (^const next)(int) = ^(int x) { return x + 1; };
 

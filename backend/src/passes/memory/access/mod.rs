@@ -7,14 +7,15 @@ use super::address::{is_in, scale};
 use super::provenance::overlaps;
 use super::storage::{ClassPlan, Form, Plan, StorageId, granule};
 use crate::error::Error;
+use crate::id::Table;
 use crate::ir::{
-    Access, Array, Builder, Home, Op, Place, Scalar, Space, Spv, Type, Value, Values, mask,
+    Access, Array, ArrayId, Builder, Home, Op, Place, Scalar, Space, Spv, Type, Value, Values, mask,
 };
 
 pub struct Memory<'a> {
     pub b: &'a mut Builder,
     pub plan: &'a Plan,
-    pub arrays: &'a mut Vec<Array>,
+    pub arrays: &'a mut Table<ArrayId, Array>,
 }
 
 /// An access through a pointer.
@@ -219,11 +220,8 @@ impl Memory<'_> {
             layout: storage,
             element,
         };
-        let known = self.arrays.iter().rposition(|&other| other == array);
-        Place::Element(known.unwrap_or_else(|| {
-            self.arrays.push(array);
-            self.arrays.len() - 1
-        }))
+        let known = self.arrays.ids().rfind(|&id| self.arrays[id] == array);
+        Place::Element(known.unwrap_or_else(|| self.arrays.push(array)))
     }
 
     /// The index of the element of `bytes` bytes in which the spot lies.
