@@ -15,5 +15,6 @@ mod process;
 mod registry;
 mod runtime;
 mod settings;
+mod ticket;
 mod trace;
 mod vulkan;

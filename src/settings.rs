@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 use clast_binary::quirks::Forced;
 use log::LevelFilter;
 
+use crate::ticket::MAX_STREAMS;
+
 pub struct Settings {
     pub log: LevelFilter,
     pub devices: DeviceChoice,
@@ -20,6 +22,8 @@ pub struct Settings {
     /// Turn optional features off and clamp limits to Vulkan's minimums.
     pub minimal: bool,
     pub quirks: Forced,
+    /// How many streams each device has for commands, where that is not left to clast.
+    pub streams: Option<usize>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -38,7 +42,7 @@ pub enum DeviceChoice {
 /// Stores a variable's value, or says what was expected.
 type Setter = fn(&mut Settings, &OsStr) -> Result<(), &'static str>;
 
-const VARIABLES: [(&str, Setter); 7] = [
+const VARIABLES: [(&str, Setter); 8] = [
     ("CLAST_LOG", |settings, value| {
         let level = word(value).parse();
         settings.log = level.or(Err("off, error, warn, info or debug"))?;
@@ -90,6 +94,12 @@ const VARIABLES: [(&str, Setter); 7] = [
         settings.quirks = forced.or(Err("names of quirks, as in +faults,-fuses_fma"))?;
         Ok(())
     }),
+    ("CLAST_STREAMS", |settings, value| {
+        let count = word(value).parse().ok();
+        let count = count.filter(|count| (1..=MAX_STREAMS).contains(count));
+        settings.streams = Some(count.ok_or("a number from 1 to 8")?);
+        Ok(())
+    }),
 ];
 
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -101,6 +111,7 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         trace: None,
         minimal: false,
         quirks: Forced::default(),
+        streams: None,
     };
     let mut complaints = Vec::new();
     for (name, set) in VARIABLES {

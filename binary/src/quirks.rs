@@ -54,6 +54,9 @@ quirks! {
     Cost slow_on_runs_of_accesses: (Lavapipe, ..),
     /// Unrolling a loop costs much compile time and gains little speed.
     Cost slow_on_unrolled_loops: (Lavapipe, ..),
+    /// Each queue adds 10 to 20 ms to making a device, so that it gets only those that it is likely
+    /// to need. Copies on a compute queue run beside kernels, as those on a transfer queue do.
+    Cost slow_to_make_queues: (Nvidia, ..),
 
     /// `Fma` rounds once.
     Virtue fuses_fma: (Nvidia, ..) | (Lavapipe, 26.., _),

@@ -69,6 +69,8 @@ pub struct Adapter {
     /// Pipelines that use sub-groups must ask for the target's size.
     pub(super) requires_sub_group_size: bool,
     pub(super) compute_family: u32,
+    /// How many queues that family has.
+    pub(super) compute_queues: usize,
     pub(super) transfer_family: Option<u32>,
     /// 0 without timestamps.
     pub(super) timestamp_bits: u32,
@@ -257,6 +259,8 @@ impl Adapter {
                 && offer.sub_group_size_varies(),
             target,
             compute_family: compute_family.unwrap_or(0),
+            compute_queues: compute_family
+                .map_or(0, |index| families[index as usize].queue_count as usize),
             transfer_family: transfer_family.filter(|_| !small),
             timestamp_bits: compute_family
                 .map_or(0, |index| families[index as usize].timestamp_valid_bits),

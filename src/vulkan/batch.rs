@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use clast_binary::signature::Access;
 
-use super::clock::{self, DeviceClock, Mark, Stamp};
+use super::clock::{self, Mark, Stamp};
 use super::descriptor::DescriptorPools;
 use super::hazards::{Hazards, Use};
 use super::owned::Owned;
@@ -139,7 +139,7 @@ impl Batch {
     }
 
     /// Fills in the stamps of a batch that has run, and lets go of what it kept.
-    pub fn recycle(&mut self, live: &Live, clock: &mut DeviceClock) -> Result<()> {
+    pub fn recycle(&mut self, live: &Live) -> Result<()> {
         self.count = 0;
         self.work = 0;
         self.kept.clear();
@@ -159,7 +159,7 @@ impl Batch {
                 live.raw()
                     .reset_query_pool(queries.raw(), 0, ticks.len() as u32)
             };
-            clock.place(&mut ticks, self.submitted_at, clock::now());
+            (live.device().clock.lock()).place(&mut ticks, self.submitted_at, clock::now());
             self.stamps
                 .drain(..)
                 .zip(ticks)

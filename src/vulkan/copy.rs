@@ -48,7 +48,7 @@ impl Place {
 }
 
 /// Records a copy between boxes that do not overlap. Two images must have the same shape and texel
-/// size, and any image needs the compute stream.
+/// size, and any image needs [`Live::stream`].
 pub fn copy(
     live: &Live,
     stream: Stream<'_>,

@@ -1,6 +1,6 @@
 //! A `VkDevice`, and the permission to use it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_char;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
@@ -10,11 +10,13 @@ use ash::prelude::VkResult;
 use ash::{khr, vk};
 use parking_lot::Mutex;
 
+use super::clock::DeviceClock;
 use super::gate::{self, Pass};
 use super::milestone::Milestone;
 use super::owned::Objects;
-use super::stream::{Stream, Ticket, Timeline};
+use super::stream::{Stream, Streams};
 use super::{Adapter, Error, Heap, Result, check, instance};
+use crate::ticket::{Ticket, Tickets};
 
 /// The devices that have been neither destroyed nor abandoned.
 static DEVICES: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
@@ -36,49 +38,48 @@ pub struct Device {
     health: AtomicU8,
     resumed: bool,
     heap: Heap,
-    pub(super) compute: Timeline,
-    pub(super) transfer: Option<Timeline>,
+    pub(super) streams: Streams,
+    /// The streams share it, so that their times can be compared.
+    pub(super) clock: Mutex<DeviceClock>,
     pub(super) objects: Mutex<Objects>,
     pub(super) push_descriptors: Option<khr::push_descriptor::Device>,
 }
 
 /// A device that this thread may use: the exit guard destroys nothing while it exists. Enter before
 /// taking any lock, and never call the application while holding one.
+///
+/// It is also what a command is handed to record into: see [`Live::stream`].
 pub struct Live {
     device: Arc<Device>,
-    /// The first and last of the compute stream's batches that were recorded into through this.
+    pub(super) stream: usize,
+    /// The first and last of that stream's batches that were recorded into through this.
     pub(super) recorded: Cell<Option<(Ticket, Ticket)>>,
+    /// What must be over before anything that is recorded through this runs.
+    pub(super) followed: RefCell<Tickets>,
     _pass: Pass,
 }
 
 impl Device {
-    /// The device lasts until [`Device::destroy`].
-    pub fn new(adapter: &'static Adapter) -> Result<Arc<Self>> {
-        Self::create(adapter, false)
+    /// The device lasts until [`Device::destroy`]. `queues` is how many of the application's queues
+    /// are known to use it.
+    pub fn new(adapter: &'static Adapter, queues: usize) -> Result<Arc<Self>> {
+        Self::create(adapter, queues, false)
     }
 
     /// A device to take the place of this one, which the exit guard has destroyed.
     pub fn successor(&self) -> Result<Arc<Self>> {
-        Self::create(self.adapter, true)
+        Self::create(self.adapter, self.stream_count(), true)
     }
 
-    fn create(adapter: &'static Adapter, resumed: bool) -> Result<Arc<Self>> {
+    fn create(adapter: &'static Adapter, queues: usize, resumed: bool) -> Result<Arc<Self>> {
         let pass = gate::enter()?;
         let _streams = crate::process::occupy_closed_streams();
         let instance = instance::get(&pass)?;
         let instance = &instance.raw;
         let physical = adapter.locate(instance)?;
 
-        let families: Vec<u32> = [Some(adapter.compute_family), adapter.transfer_family]
-            .into_iter()
-            .flatten()
-            .collect();
-        let queue = |&family: &u32| {
-            vk::DeviceQueueCreateInfo::default()
-                .queue_family_index(family)
-                .queue_priorities(&[0.5])
-        };
-        let queues: Vec<_> = families.iter().map(queue).collect();
+        let layout = Streams::lay_out(adapter, queues);
+        let queues = layout.queue_infos();
         let mut features = adapter.features.clone();
         let extensions: Vec<*const c_char> = features
             .extensions
@@ -97,25 +98,25 @@ impl Device {
         Milestone::Device.reached();
         let raw = check("vkCreateDevice", created)?;
 
-        let mut streams = Vec::new();
-        let heap = families
-            .iter()
-            .try_for_each(|&family| {
-                Timeline::new(&raw, adapter, family).map(|stream| streams.push(stream))
-            })
-            .and_then(|()| Heap::new(instance, &raw, physical, adapter, families.clone()));
-        // SAFETY: on failure nothing else has seen the device or its streams.
-        let heap = heap.inspect_err(|_| unsafe {
-            streams.iter().for_each(|stream| stream.destroy(&raw));
-            raw.destroy_device(None);
+        // SAFETY: on failure nothing else has seen the device.
+        let destroy = || unsafe { raw.destroy_device(None) };
+        let streams = Streams::new(&raw, &layout).inspect_err(|_| destroy())?;
+        let heap = Heap::new(instance, &raw, physical, adapter, layout.families());
+        let heap = heap.inspect_err(|_| {
+            // SAFETY: nor its streams.
+            unsafe { streams.destroy(&raw) };
+            destroy();
         })?;
         let device = Arc::new(Self {
             adapter,
             health: AtomicU8::new(Health::Working as u8),
             resumed,
             heap,
-            compute: streams.remove(0),
-            transfer: streams.pop(),
+            streams,
+            clock: Mutex::new(DeviceClock::new(
+                adapter.limits.nanoseconds_per_tick,
+                adapter.timestamp_bits,
+            )),
             objects: Mutex::default(),
             push_descriptors: (adapter.limits.max_push_descriptors > 0)
                 .then(|| khr::push_descriptor::Device::new(instance, &raw)),
@@ -183,13 +184,16 @@ impl Device {
     fn admit(self: &Arc<Self>, pass: Pass) -> Option<Live> {
         (self.health.load(SeqCst) <= Health::Lost as u8).then(|| Live {
             device: self.clone(),
+            stream: 0,
             recorded: Cell::new(None),
+            followed: RefCell::default(),
             _pass: pass,
         })
     }
 
-    fn streams(&self) -> impl Iterator<Item = &Timeline> {
-        std::iter::once(&self.compute).chain(&self.transfer)
+    /// How many streams there are for commands.
+    pub fn stream_count(&self) -> usize {
+        self.streams.for_commands()
     }
 
     /// Submits what is recorded, and says whether the device fell idle by `deadline`.
@@ -197,10 +201,7 @@ impl Device {
         let Some(live) = self.try_enter() else {
             return self.is_destroyed();
         };
-        self.streams().all(|stream| {
-            let lane = Stream::new(&live, stream);
-            lane.wait_until(lane.latest(), deadline) == Ok(true)
-        })
+        (live.streams()).all(|stream| live.wait_until(stream.latest(), deadline) == Ok(true))
     }
 
     /// Destroys every object of the device and then the device, which no other thread may be
@@ -209,8 +210,7 @@ impl Device {
         let Some(live) = self.try_enter() else {
             return;
         };
-        let settle = |stream| Stream::new(&live, stream).settle();
-        if let Err(error) = self.streams().try_for_each(settle) {
+        if let Err(error) = live.streams().try_for_each(Stream::settle) {
             // It stays in the list, for the exit guard to try again.
             return log::warn!("cannot wait for the device, so it is not destroyed: {error}");
         }
@@ -221,7 +221,7 @@ impl Device {
         // nobody can enter it.
         unsafe {
             self.objects.lock().destroy_all(&self.raw);
-            self.streams().for_each(|stream| stream.destroy(&self.raw));
+            self.streams.destroy(&self.raw);
             self.heap.destroy();
             self.raw.destroy_device(None);
         }
@@ -246,45 +246,6 @@ impl Live {
 
     pub fn heap(&self) -> &Heap {
         &self.device.heap
-    }
-
-    /// The stream that all of the device's OpenCL queues share.
-    pub fn stream(&self) -> Stream<'_> {
-        Stream::new(self, &self.device.compute)
-    }
-
-    /// The stream for buffer copies that run beside kernels. It sees what the host has seen the
-    /// compute stream finish, and the reverse; nothing else orders the two.
-    pub fn transfer(&self) -> Stream<'_> {
-        Stream::new(
-            self,
-            self.device
-                .transfer
-                .as_ref()
-                .unwrap_or(&self.device.compute),
-        )
-    }
-
-    /// The first and last batch of the compute stream that this has recorded into, if any.
-    pub fn take_recorded(&self) -> Option<(Ticket, Ticket)> {
-        self.recorded.take()
-    }
-
-    /// Submits what this has recorded into the compute stream. A batch can only fail up to then, so
-    /// this is for work that will not be recorded again.
-    pub fn submit_recorded(&self) -> Result<()> {
-        self.recorded.get().map_or(Ok(()), |(first, last)| {
-            self.stream().flush_through(last);
-            self.stream().outcome(first, last)
-        })
-    }
-
-    /// Waits for what this has recorded into the compute stream.
-    pub fn wait_for_recorded(&self) -> Result<()> {
-        self.submit_recorded()?;
-        self.recorded
-            .get()
-            .map_or(Ok(()), |(_, last)| self.stream().wait(last))
     }
 
     pub(super) fn raw(&self) -> &ash::Device {

@@ -45,5 +45,7 @@ pub use owned::PerDevice;
 pub use pipeline::{Dispatch, Pipelines};
 pub use sampler::sampler_bits;
 pub use sequence::Sequence;
-pub use staging::upload_data;
-pub use stream::{Stream, Ticket, WAIT_SLICE};
+pub use staging::{Data, upload_data};
+pub use stream::{Stream, WAIT_SLICE};
+
+pub use crate::ticket::Ticket;

@@ -117,7 +117,7 @@ impl<H: Object> Drop for Owned<H> {
         };
         // The lock is held throughout, so that the device cannot be destroyed in between.
         let mut objects = self.device.objects.lock();
-        let may_block = H::TYPE == vk::ObjectType::PIPELINE && live.stream().is_busy();
+        let may_block = H::TYPE == vk::ObjectType::PIPELINE && live.is_busy();
         if may_block && objects.postponed.len() < MAX_POSTPONED {
             objects.postponed.push(self.key);
         } else {

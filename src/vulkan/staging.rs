@@ -4,7 +4,7 @@ use clast_binary::shader::DataImage;
 use parking_lot::Mutex;
 
 use super::copy::{copy, fill};
-use super::{Buffer, Heap, Live, Place, Result, Usage};
+use super::{Buffer, Heap, Live, Place, Result, Ticket, Usage};
 use crate::geometry::Extent;
 
 /// Small requests share a block, which is recycled when the last of them is dropped.
@@ -61,8 +61,15 @@ pub(super) fn write(live: &Live, buffer: Buffer, bytes: &[u8]) -> Result<()> {
     copy(live, live.stream(), &from, &to, extent).map(drop)
 }
 
-/// A buffer that holds a program's variables or constants, ready for any later launch.
-pub fn upload_data(live: &Live, data: &DataImage) -> Result<Buffer> {
+/// A program's variables or constants on a device.
+#[derive(Clone)]
+pub struct Data {
+    pub buffer: Buffer,
+    /// The batch that fills it, which a launch must [follow](Live::follow).
+    pub setup: Ticket,
+}
+
+pub fn upload_data(live: &Live, data: &DataImage) -> Result<Data> {
     let size = data.size.max(data.bytes.len() as u64);
     let buffer = live.heap().aligned_buffer(size, data.alignment.max(1))?;
     let mut bytes = data.bytes.clone();
@@ -80,10 +87,10 @@ pub fn upload_data(live: &Live, data: &DataImage) -> Result<Buffer> {
         fill(live, &buffer.slice(written, size - written), &[0])?;
     }
     // A launch does not declare that it reads its constants, so they are put behind a barrier here.
-    live.stream().record(|recorder| {
+    let setup = live.stream().record(|recorder| {
         recorder.access_all();
         Ok(())
     })?;
     live.submit_recorded()?;
-    Ok(buffer)
+    Ok(Data { buffer, setup })
 }

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::runtime::engine::command::{Command, Needs};
 use crate::runtime::launch::{Launch, Plan, Resources};
 use crate::runtime::memory::{Bound, Memory};
+use crate::ticket::Tickets;
 use crate::vulkan::{Live, PerDevice, Sequence};
 
 /// Fewer launches than this are recorded anew each time.
@@ -53,6 +54,8 @@ struct Recorded {
     sequence: Arc<Sequence>,
     /// Where each of the run's memory objects was.
     places: Vec<(u64, u64)>,
+    /// What a replay on another stream must follow.
+    setup: Tickets,
     _resources: Vec<Resources>,
 }
 
@@ -136,6 +139,7 @@ impl Run {
             .get_or_try_init(live, || Result::<_>::Ok(Arc::default()))?;
         let mut known = known.lock();
         if let Some(recorded) = known.as_ref().filter(|recorded| recorded.places == places) {
+            recorded.setup.iter().for_each(|ticket| live.follow(ticket));
             return Ok(recorded.clone());
         }
         let mut resources: Vec<_> = self.plans.iter().map(|_| Resources::default()).collect();
@@ -143,7 +147,11 @@ impl Run {
             let mut launches = self.plans.iter().zip(&mut resources);
             launches.try_for_each(|(plan, resources)| plan.record(live, Some(sequence), resources))
         })?;
+        let mut setup = Tickets::default();
+        let tickets = resources.iter().flat_map(|one| one.setup.iter());
+        tickets.for_each(|ticket| setup.add(ticket));
         let recorded = Recorded {
+            setup,
             sequence,
             places,
             _resources: resources,
@@ -190,17 +198,17 @@ impl Command for Replay {
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {
-        let lane = live.stream();
+        let stream = live.stream();
         for (index, part) in self.script.clone().parts.iter().enumerate() {
             if index > 0 {
-                lane.pace();
+                stream.pace();
             }
             match part {
                 Part::Run(run) => {
                     let recorded = run.bind(live)?;
                     self.sequences.push(recorded.clone());
                     self.affects_host |= run.affects_host;
-                    lane.record(|recorder| {
+                    stream.record(|recorder| {
                         recorder.execute(&recorded.sequence);
                         Ok(())
                     })?;

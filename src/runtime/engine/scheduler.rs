@@ -66,7 +66,13 @@ struct Flight {
 
 impl Flight {
     fn ticket(&self) -> Ticket {
-        self.batches.unwrap_or_default().1
+        self.batches.map_or(
+            Ticket {
+                stream: 0,
+                serial: 0,
+            },
+            |(_, last)| last,
+        )
     }
 }
 
@@ -179,7 +185,7 @@ impl Scheduler {
             Some(device) if !device.is_destroyed() => return Ok(device.enter_with(pass)?),
             Some(_) if self.loss.is_reported() => return Err(vulkan::Error::Lost.into()),
             Some(device) => device.successor()?,
-            None => vulkan::Device::new(self.adapter)?,
+            None => vulkan::Device::new(self.adapter, 1)?,
         };
         Ok(current.insert(device).enter_with(pass)?)
     }
@@ -254,7 +260,7 @@ impl Scheduler {
 
         let lane = live.stream();
         let batches = live.take_recorded();
-        if batches.is_none_or(|(_, last)| lane.is_over(last)) && task.dependencies_are_over() {
+        if batches.is_none_or(|(_, last)| live.is_over(last)) && task.dependencies_are_over() {
             outcome = outcome.and_then(|()| Self::land(&mut task, batches, &live));
             task.watched |= reported;
             finished.conclude_last(task, &outcome);
@@ -285,7 +291,7 @@ impl Scheduler {
 
     fn land(task: &mut Task, batches: Option<(Ticket, Ticket)>, live: &Live) -> Result<()> {
         if let Some((first, last)) = batches {
-            live.stream().outcome(first, last)?;
+            live.outcome(first, last)?;
         }
         task.finish(live)
     }
@@ -304,7 +310,7 @@ impl Scheduler {
                 if live.device().is_lost() {
                     let _ = live.stream().flush();
                 }
-                if !live.stream().is_done(ticket) {
+                if !live.is_done(ticket) {
                     return;
                 }
             }
@@ -413,7 +419,7 @@ impl Scheduler {
         };
         let lane = live.stream();
         let (ticket, sleep) = match (
-            ticket.filter(|&ticket| !lane.is_over(ticket)),
+            ticket.filter(|&ticket| !live.is_over(ticket)),
             self.first_ticket(),
         ) {
             (_, None) => return false,
@@ -422,9 +428,9 @@ impl Scheduler {
         };
         let _ = lane.flush();
         if spin {
-            lane.spin(ticket);
+            live.spin(ticket, Instant::now());
         }
-        if let Err(error) = lane.wait_until(ticket, Instant::now() + sleep) {
+        if let Err(error) = live.wait_until(ticket, Instant::now() + sleep) {
             self.fail_flights(&error.into());
         }
         true

@@ -15,7 +15,8 @@ use crate::runtime::device::Device;
 use crate::runtime::kernel::{Code, Kernel, Value};
 use crate::runtime::memory::{Bound, Memory};
 use crate::runtime::printf;
-use crate::vulkan::{Buffer, Descriptor, Dispatch, Live, Recorder, Sequence, Use};
+use crate::ticket::Tickets;
+use crate::vulkan::{Buffer, Data, Descriptor, Dispatch, Live, Recorder, Sequence, Use};
 
 pub struct Plan {
     code: Arc<Code>,
@@ -31,6 +32,8 @@ pub struct Resources {
     /// For each argument, and then for the indirect memory.
     bound: Vec<Option<Bound>>,
     printf: Option<Buffer>,
+    /// The batches that fill the program's variables and constants.
+    pub setup: Tickets,
 }
 
 impl Plan {
@@ -156,10 +159,15 @@ impl Plan {
         let descriptors = self.descriptors(live, &resources.bound)?;
 
         let (mut program_data, mut constants) = (0, 0);
+        let mut address = |data: Data| {
+            live.follow(data.setup);
+            resources.setup.add(data.setup);
+            data.buffer.address()
+        };
         for slot in &shader.block.slots {
             match slot.input {
-                Input::ProgramData => program_data = self.code.program_data(live)?.address(),
-                Input::Constants => constants = self.code.constants(live)?.address(),
+                Input::ProgramData => program_data = address(self.code.program_data(live)?),
+                Input::Constants => constants = address(self.code.constants(live)?),
                 Input::Printf => {
                     resources.printf = Some(printf::buffer(live.heap(), &shader.printf_calls)?)
                 }

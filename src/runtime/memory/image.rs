@@ -5,10 +5,10 @@
 //! mirror, which is copied from the buffer when stale and copied back after a write.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use clast_binary::shader::ImageProperty;
 use clast_binary::signature::ImageShape;
+use parking_lot::Mutex;
 
 use super::storage::{Addressing, Area, Intent, Position, Shape};
 use super::{Backing, Bound, HostPlace, Memory, Request};
@@ -16,7 +16,7 @@ use crate::cl::*;
 use crate::error::{Error, Result};
 use crate::format::{ChannelOrder, ChannelType, ImageDescription};
 use crate::geometry::{Extent, Layout, Origin};
-use crate::vulkan::{self, Image, Live, PerDevice, Place, TexelView};
+use crate::vulkan::{self, Image, Live, PerDevice, Place, TexelView, Ticket};
 
 pub struct ImageInfo {
     pub description: ImageDescription,
@@ -30,8 +30,9 @@ pub struct ImageInfo {
 
 struct Mirror {
     image: Image,
-    /// The storage's version that the image has, or [`NEVER`].
-    version: AtomicU64,
+    /// The storage's version that the image has, or [`NEVER`], and the batch that brings it there.
+    /// A kernel that only reads can refresh the image, so no queue's order covers that batch.
+    state: Mutex<(u64, Ticket)>,
 }
 
 const NEVER: u64 = u64::MAX;
@@ -54,10 +55,9 @@ impl ImageInfo {
     fn mirror(&self, live: &Live) -> Result<Arc<Mirror>> {
         self.mirrors.get_or_try_init(live, || {
             let image = Image::new(live, self.description)?;
-            image.prepare(live)?;
+            let state = Mutex::new((NEVER, image.prepare(live)?));
             live.submit_recorded()?;
-            let version = AtomicU64::new(NEVER);
-            Ok::<_, Error>(Arc::new(Mirror { image, version }))
+            Ok::<_, Error>(Arc::new(Mirror { image, state }))
         })
     }
 }
@@ -150,12 +150,13 @@ impl Memory {
             return Ok(Bound::Image(image));
         }
         let (mirror, version) = (info.mirror(live)?, storage.version());
-        let stale =
-            mirror.version.load(Relaxed) != version || storage.addressing() != Addressing::Hidden;
+        let mut state = mirror.state.lock();
+        live.follow(state.1);
+        let stale = state.0 != version || storage.addressing() != Addressing::Hidden;
         if stale && intent == Intent::Use {
             let to = Place::Texels(mirror.image.clone(), [0; 3]);
-            vulkan::copy(live, live.stream(), &place, &to, description.extent())?;
-            mirror.version.store(version, Relaxed);
+            let copied = vulkan::copy(live, live.stream(), &place, &to, description.extent())?;
+            *state = (version, copied);
         }
         Ok(Bound::Image(mirror.image.clone()))
     }
@@ -170,7 +171,8 @@ impl Memory {
         let from = Place::Texels(mirror.image.clone(), [0; 3]);
         let to = storage.acquire(live, area, Intent::Replace)?;
         vulkan::copy(live, live.stream(), &from, &to, area.extent)?;
-        mirror.version.store(storage.commit(live, area), Relaxed);
+        let version = storage.commit(live, area);
+        mirror.state.lock().0 = version;
         Ok(())
     }
 }

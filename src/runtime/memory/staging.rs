@@ -156,7 +156,7 @@ impl Ends {
         }
         if let Some(pinned) = host::pinned(live, self.host, self.extent) {
             let ticket = vulkan::copy(live, stream, &pinned, &self.device, self.extent)?;
-            return Ok(stream.wait(ticket)?);
+            return Ok(live.wait(ticket)?);
         }
         self.pipeline(
             live,
@@ -170,7 +170,7 @@ impl Ends {
                 stream.flush()?;
                 Ok(ticket)
             },
-            |ticket: Ticket| Ok(stream.wait(ticket)?),
+            |ticket: Ticket| Ok(live.wait(ticket)?),
         )
     }
 
@@ -187,7 +187,7 @@ impl Ends {
         }
         if let Some(pinned) = host::pinned(live, self.host, self.extent) {
             let ticket = vulkan::copy(live, stream, &self.device, &pinned, self.extent)?;
-            return Ok(stream.wait(ticket)?);
+            return Ok(live.wait(ticket)?);
         }
         self.pipeline(
             live,
@@ -197,7 +197,7 @@ impl Ends {
                 Ok(ticket)
             },
             |ticket: Ticket, chunk: &Chunk| {
-                stream.wait(ticket)?;
+                live.wait(ticket)?;
                 // SAFETY: the caller's guarantee; the chunk is idle, and outlives the copy.
                 Ok(unsafe { copier::start(chunk.mapped, chunk.ends.host, chunk.ends.extent) })
             },

@@ -15,7 +15,7 @@ use crate::cl::*;
 use crate::error::{Error, Result};
 use crate::runtime::cache::Entry;
 use crate::runtime::device::Device;
-use crate::vulkan::{self, Adapter, Buffer, Live, PerDevice, Pipelines};
+use crate::vulkan::{self, Adapter, Data, Live, PerDevice, Pipelines};
 
 pub struct Executable {
     device: Arc<Device>,
@@ -33,7 +33,7 @@ pub struct Code {
     max_work_group_size: usize,
     variables: Arc<Variables>,
     pipelines: Arc<Pipelines>,
-    constants: PerDevice<Buffer>,
+    constants: PerDevice<Data>,
 }
 
 impl Executable {
@@ -133,11 +133,11 @@ impl Code {
         self.max_work_group_size
     }
 
-    pub fn program_data(&self, live: &Live) -> Result<Buffer> {
+    pub fn program_data(&self, live: &Live) -> Result<Data> {
         self.variables.buffer(live)
     }
 
-    pub fn constants(&self, live: &Live) -> Result<Buffer> {
+    pub fn constants(&self, live: &Live) -> Result<Data> {
         let upload = || Ok(vulkan::upload_data(live, &self.shader().constants)?);
         self.constants.get_or_try_init(live, upload)
     }

@@ -11,14 +11,14 @@ use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Result, bail};
 use crate::runtime::memory;
 use crate::runtime::resident::Resident;
-use crate::vulkan::{self, Buffer, Live, PerDevice};
+use crate::vulkan::{self, Buffer, Data, Live, PerDevice};
 
 /// Those that kernels may have changed, by address. A launch can hold them beyond their program.
 static CHANGING: Mutex<BTreeMap<usize, Weak<Variables>>> = Mutex::new(BTreeMap::new());
 
 pub(super) struct Variables {
     binary: Arc<Binary>,
-    buffer: PerDevice<Buffer>,
+    buffer: PerDevice<Data>,
     values: Mutex<Values>,
 }
 
@@ -42,7 +42,7 @@ impl Variables {
         &self.binary
     }
 
-    pub fn buffer(self: &Arc<Self>, live: &Live) -> Result<Buffer> {
+    pub fn buffer(self: &Arc<Self>, live: &Live) -> Result<Data> {
         self.buffer.get_or_try_init(live, || {
             let mut values = self.values.lock();
             let buffer = match &*values {
@@ -105,10 +105,11 @@ impl Resident for Variables {
     }
 
     fn evict(&self, live: &Live, budget: &mut u64) {
-        if let Some(buffer) = self.buffer.get(live)
+        if let Some(Data { buffer, setup }) = self.buffer.get(live)
             && let Some(left) = budget.checked_sub(buffer.size())
         {
             *budget = left;
+            live.follow(setup);
             if let Err(error) = self.save(live, buffer) {
                 log::warn!("cannot save a program's variables at exit: {error}");
             }

@@ -3,6 +3,7 @@
 //! Commands go into the open batch. Barriers go between those that collide, in one batch or in two,
 //! so a stream behaves as if its commands ran in the order that they were recorded.
 
+mod set;
 mod submit;
 mod wait;
 
@@ -15,20 +16,24 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::batch::{Batch, MAX_STAMPS, Recorder};
-use super::clock::{DeviceClock, Mark, Stamp};
+use super::clock::{Mark, Stamp};
 use super::hazards::Hazards;
 use super::milestone::Milestone;
-use super::{Adapter, Error, Live, Result, check};
+use super::{Error, Live, Result, check};
+use crate::ticket::{MAX_STREAMS, Ticket};
+pub(super) use set::Streams;
 pub use wait::WAIT_SLICE;
 
-/// A batch's place in its stream. The default comes before every batch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(u64);
+/// A serial for each stream, the one for transfers included.
+type Serials = [u64; MAX_STREAMS + 1];
 
-pub(super) struct Timeline {
-    queue: vk::Queue,
+/// What a device keeps of a stream.
+struct Timeline {
+    index: usize,
+    /// Streams share one only if `CLAST_STREAMS` asks for more than Vulkan has.
+    queue: Arc<Mutex<vk::Queue>>,
     family: u32,
-    timeline: vk::Semaphore,
+    semaphore: vk::Semaphore,
     /// The last batch that was opened, the last that was closed, and the last known to be over,
     /// having run or failed. They change under `state`'s lock.
     opened: AtomicU64,
@@ -36,10 +41,13 @@ pub(super) struct Timeline {
     over: AtomicU64,
     /// The highest value that the semaphore was seen to have.
     signalled: AtomicU64,
+    /// The last batch that nobody may come to wait for. Other streams see to its recycling.
+    loose: AtomicU64,
     has_failures: AtomicBool,
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     open: Option<Batch>,
     /// `None` stands for a batch that could not be submitted.
@@ -49,59 +57,50 @@ struct State {
     spare: Vec<Batch>,
     /// What the batches in flight touch after their last barrier.
     hazards: Hazards,
-    /// The value of the other stream's semaphore that this one has waited for.
-    seen: u64,
+    /// The other streams' batches that the next submission must wait for, and those that earlier
+    /// ones have waited for.
+    wanted: Serials,
+    seen: Serials,
     /// The batches that could not be submitted, in order.
     failures: Vec<(u64, Error)>,
-    clock: DeviceClock,
 }
 
 impl Timeline {
-    pub fn new(device: &ash::Device, adapter: &Adapter, family: u32) -> Result<Self> {
+    fn new(
+        device: &ash::Device,
+        index: usize,
+        family: u32,
+        queue: Arc<Mutex<vk::Queue>>,
+    ) -> Result<Self> {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        // SAFETY: the device has timeline semaphores, and a queue of this family.
-        let (timeline, queue) = unsafe {
-            (
-                device.create_semaphore(&info, None),
-                device.get_device_queue(family, 0),
-            )
-        };
+        // SAFETY: the device has timeline semaphores.
+        let semaphore = unsafe { device.create_semaphore(&info, None) };
         Ok(Self {
+            index,
             queue,
             family,
-            timeline: check("vkCreateSemaphore", timeline)?,
+            semaphore: check("vkCreateSemaphore", semaphore)?,
             opened: AtomicU64::new(0),
             closed: AtomicU64::new(0),
             over: AtomicU64::new(0),
             signalled: AtomicU64::new(0),
+            loose: AtomicU64::new(0),
             has_failures: AtomicBool::new(false),
-            state: Mutex::new(State {
-                open: None,
-                in_flight: VecDeque::new(),
-                next: None,
-                spare: Vec::new(),
-                hazards: Hazards::default(),
-                seen: 0,
-                failures: Vec::new(),
-                clock: DeviceClock::new(
-                    adapter.limits.nanoseconds_per_tick,
-                    adapter.timestamp_bits,
-                ),
-            }),
+            state: Mutex::default(),
         })
     }
 
     /// # Safety
     /// The stream belongs to `device`, which is idle, and is not used again.
-    pub unsafe fn destroy(&self, device: &ash::Device) {
+    unsafe fn destroy(&self, device: &ash::Device) {
         let mut state = self.state.lock();
         (state.open, state.next) = (None, None);
         state.in_flight.clear();
         state.spare.clear();
         // SAFETY: as promised.
-        unsafe { device.destroy_semaphore(self.timeline, None) };
+        unsafe { device.destroy_semaphore(self.semaphore, None) };
     }
 }
 
@@ -109,17 +108,30 @@ impl Timeline {
 #[derive(Clone, Copy)]
 pub struct Stream<'a> {
     live: &'a Live,
-    stream: &'a Timeline,
+    timeline: &'a Timeline,
 }
 
 impl<'a> Stream<'a> {
-    pub(super) fn new(live: &'a Live, stream: &'a Timeline) -> Self {
-        Self { live, stream }
-    }
-
     /// Runs `record` on the open batch, under the stream's lock.
     pub fn record(self, record: impl FnOnce(&mut Recorder<'_>) -> Result<()>) -> Result<Ticket> {
-        self.record_locked(&mut self.stream.state.lock(), record)
+        self.catch_up();
+        self.record_locked(&mut self.timeline.state.lock(), record)
+    }
+
+    /// Has the open batch wait for what the recording thread [follows](Live::follow).
+    fn catch_up(self) {
+        for ticket in self.live.followed.borrow().iter() {
+            if ticket.stream == self.timeline.index || self.live.is_over(ticket) {
+                continue;
+            }
+            let serial = self.live.stream_at(ticket.stream).signal_for(ticket.serial);
+            let mut state = self.timeline.state.lock();
+            if serial > state.wanted[ticket.stream] {
+                // What is recorded so far need not wait. A failure shows in its own ticket.
+                let _ = self.submit(&mut state);
+                state.wanted[ticket.stream] = serial;
+            }
+        }
     }
 
     fn record_locked(
@@ -136,7 +148,7 @@ impl<'a> Stream<'a> {
             }
         };
         let (live, ticket) = (self.live, self.latest());
-        if std::ptr::eq(self.stream, &live.device().compute) {
+        if ticket.stream == live.stream {
             let first = live.recorded.get().map_or(ticket, |(first, _)| first);
             live.recorded.set(Some((first, ticket)));
         }
@@ -159,7 +171,7 @@ impl<'a> Stream<'a> {
             state.hazards.clear();
         }
         std::mem::swap(&mut state.hazards, &mut batch.hazards);
-        self.stream.opened.fetch_add(1, Release);
+        self.timeline.opened.fetch_add(1, Release);
         Ok(batch)
     }
 
@@ -168,7 +180,7 @@ impl<'a> Stream<'a> {
             Some(batch) => batch,
             None => Batch::new(
                 self.live,
-                self.stream.family,
+                self.timeline.family,
                 vk::CommandBufferLevel::PRIMARY,
             )?,
         };
@@ -178,7 +190,7 @@ impl<'a> Stream<'a> {
 
     /// Takes the cost of beginning a batch off the next command's path.
     fn begin_next(self) {
-        let mut state = self.stream.state.lock();
+        let mut state = self.timeline.state.lock();
         if state.next.is_none() {
             state.next = self.begin(&mut state).ok();
         }
@@ -189,7 +201,8 @@ impl<'a> Stream<'a> {
         if self.live.adapter().timestamp_bits == 0 {
             return Ok(());
         }
-        let mut state = self.stream.state.lock();
+        self.catch_up();
+        let mut state = self.timeline.state.lock();
         if state
             .open
             .as_ref()
@@ -203,20 +216,23 @@ impl<'a> Stream<'a> {
 
     /// The ticket of the last command recorded.
     pub fn latest(self) -> Ticket {
-        Ticket(self.stream.opened.load(Acquire))
+        Ticket {
+            stream: self.timeline.index,
+            serial: self.timeline.opened.load(Acquire),
+        }
     }
 
     /// The earliest batch that is not known to be over.
-    fn oldest(self) -> Ticket {
-        Ticket(self.stream.over.load(Acquire) + 1)
+    fn oldest(self) -> u64 {
+        self.timeline.over.load(Acquire) + 1
     }
 
-    fn is_submitted(self, ticket: Ticket) -> bool {
-        ticket.0 <= self.stream.closed.load(Acquire)
+    fn is_submitted(self, serial: u64) -> bool {
+        serial <= self.timeline.closed.load(Acquire)
     }
 
     /// Whether a submitted batch may be unfinished.
-    pub(super) fn is_busy(self) -> bool {
+    fn is_busy(self) -> bool {
         self.is_submitted(self.oldest())
     }
 }

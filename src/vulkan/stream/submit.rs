@@ -3,8 +3,10 @@
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use ash::vk;
+use smallvec::SmallVec;
 
-use super::{State, Stream, Ticket};
+use super::{State, Stream};
+use crate::ticket::MAX_STREAMS;
 use crate::vulkan::Result;
 use crate::vulkan::batch::Batch;
 use crate::vulkan::milestone::Milestone;
@@ -17,19 +19,21 @@ const MAX_DOUBLINGS: usize = 4;
 /// Recording waits for the device once it is this many batches ahead, which bounds memory.
 const MAX_IN_FLIGHT: usize = 96;
 
+type Waits<T> = SmallVec<[T; MAX_STREAMS]>;
+
 impl Stream<'_> {
     /// Submits the open batch.
     pub fn flush(self) -> Result<()> {
-        if self.is_submitted(self.latest()) {
+        if self.is_submitted(self.latest().serial) {
             return Ok(());
         }
-        self.submit(&mut self.stream.state.lock())
+        self.submit(&mut self.timeline.state.lock())
     }
 
     /// Submits the open batch if it is full, and waits if the device is far behind. A failure
     /// shows in the batch's ticket.
     pub fn pace(self) {
-        let mut state = self.stream.state.lock();
+        let mut state = self.timeline.state.lock();
         let doublings = state.in_flight.len().min(MAX_DOUBLINGS);
         let full = |batch: &Batch| {
             batch.count >= BATCH_COMMANDS << doublings || batch.work >= BATCH_WORK << doublings
@@ -48,7 +52,7 @@ impl Stream<'_> {
         let Some(mut batch) = state.open.take() else {
             return Ok(());
         };
-        let serial = self.latest().0;
+        let serial = self.latest().serial;
         let ended = self
             .live
             .device()
@@ -70,7 +74,7 @@ impl Stream<'_> {
             }
             Err(error) => {
                 state.failures.push((serial, error));
-                self.stream.has_failures.store(true, Release);
+                self.timeline.has_failures.store(true, Release);
                 state.in_flight.push_back((serial, None));
                 // Its barriers are lost with it.
                 if self.idle(state).is_err() {
@@ -78,50 +82,68 @@ impl Stream<'_> {
                 }
             }
         }
-        self.stream.closed.store(serial, Release);
+        self.timeline.closed.store(serial, Release);
         submitted
     }
 
     fn queue(self, state: &mut State, batch: &Batch, serial: u64) -> Result<()> {
-        let device = self.live.device();
-        let other = if std::ptr::eq(self.stream, &device.compute) {
-            device.transfer.as_ref()
-        } else {
-            Some(&device.compute)
-        };
-        // This never stalls; it shows the other queue's finished writes to this batch and later ones.
-        let seen = other.map(|other| (other.timeline, other.signalled.load(Acquire)));
-        let (semaphore, value) = seen.filter(|&(_, value)| value > state.seen).unzip();
-        let stage = semaphore.map(|_| vk::PipelineStageFlags::ALL_COMMANDS);
+        // Waiting for what is seen to be finished never stalls. It shows the other streams' writes
+        // to this batch and later ones.
+        let mut seen = state.seen;
+        let (mut semaphores, mut values) = (Waits::new(), Waits::new());
+        for other in &self.live.device().streams.timelines {
+            let value = state.wanted[other.index].max(other.signalled.load(Acquire));
+            if other.index != self.timeline.index && value > seen[other.index] {
+                seen[other.index] = value;
+                semaphores.push(other.semaphore);
+                values.push(value);
+            }
+        }
+        let stages = [vk::PipelineStageFlags::ALL_COMMANDS; MAX_STREAMS];
 
         // Drivers and layers may start threads at the first submission.
         let _signals = (serial == 1).then(crate::process::BlockedSignals::enter);
-        let (commands, timeline, serial) = ([batch.commands], [self.stream.timeline], [serial]);
+        let (commands, own, serial) = ([batch.commands], [self.timeline.semaphore], [serial]);
         let mut values = vk::TimelineSemaphoreSubmitInfo::default()
-            .wait_semaphore_values(value.as_slice())
+            .wait_semaphore_values(&values)
             .signal_semaphore_values(&serial);
         let info = vk::SubmitInfo::default()
-            .wait_semaphores(semaphore.as_slice())
-            .wait_dst_stage_mask(stage.as_slice())
+            .wait_semaphores(&semaphores)
+            .wait_dst_stage_mask(&stages[..semaphores.len()])
             .command_buffers(&commands)
-            .signal_semaphores(&timeline)
+            .signal_semaphores(&own)
             .push_next(&mut values);
-        // SAFETY: the caller holds the stream's lock, and the batch keeps what it uses.
+        // SAFETY: the queue is locked, the batch keeps what it uses, and all that it waits for was
+        // submitted.
         let result = unsafe {
-            self.live
-                .raw()
-                .queue_submit(self.stream.queue, &[info], vk::Fence::null())
+            let queue = self.timeline.queue.lock();
+            (self.live.raw()).queue_submit(*queue, &[info], vk::Fence::null())
         };
         Milestone::Submission.reached();
         self.live.check("vkQueueSubmit", result)?;
-        state.seen = value.unwrap_or(state.seen);
+        state.seen = seen;
         Ok(())
     }
 
-    /// Submits the batch if it is still open. A failure shows in the ticket.
-    pub(in crate::vulkan) fn flush_through(self, ticket: Ticket) {
-        if !self.is_submitted(ticket) {
+    /// Submits the batch if it is still open. A failure shows in its ticket.
+    pub(super) fn flush_through(self, serial: u64) {
+        if !self.is_submitted(serial) {
             let _ = self.flush();
         }
+    }
+
+    /// The same for a batch that nobody may come to wait for.
+    pub(super) fn submit_loose(self, serial: u64) {
+        self.flush_through(serial);
+        self.timeline.loose.fetch_max(serial, Release);
+    }
+
+    /// Submits the batch, and returns a value that the semaphore reaches once the batch is over. One
+    /// that fails signals nothing, so the batch before it stands in.
+    pub(super) fn signal_for(self, serial: u64) -> u64 {
+        self.flush_through(serial);
+        let state = self.timeline.state.lock();
+        let mut submitted = state.in_flight.iter().filter(|(_, batch)| batch.is_some());
+        (submitted.rfind(|&&(other, _)| other <= serial)).map_or(0, |&(serial, _)| serial)
     }
 }

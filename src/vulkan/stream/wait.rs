@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
-use super::{State, Stream, Ticket};
+use super::{State, Stream};
+use crate::ticket::Ticket;
 use crate::vulkan::batch::Batch;
 use crate::vulkan::milestone::Milestone;
-use crate::vulkan::{AdapterKind, Error, Result};
+use crate::vulkan::{AdapterKind, Error, Live, Result};
 
 /// How long a wait for a GPU polls before it sleeps. Waking up costs about 30 µs.
 const SPIN: Duration = Duration::from_micros(600);
-/// How often a sleeping wait looks whether its device was abandoned.
+/// Nothing can interrupt a wait in Vulkan, so it comes out this often to look whether its device
+/// was abandoned at exit.
 pub const WAIT_SLICE: Duration = Duration::from_millis(100);
 /// Waits that may fail in a row, for want of memory, before their error is passed on.
 const WAIT_ATTEMPTS: u32 = 100;
@@ -24,7 +26,7 @@ impl Stream<'_> {
     pub(super) fn idle(self, state: &mut State) -> Result<()> {
         let last = state.in_flight.iter().rfind(|(_, batch)| batch.is_some());
         let last = last.map_or(0, |&(serial, _)| serial);
-        while self.stream.signalled.load(Acquire) < last && self.live.device().working().is_ok() {
+        while self.timeline.signalled.load(Acquire) < last && self.live.device().working().is_ok() {
             self.sleep(last, WAIT_SLICE)?;
         }
         self.reclaim(state);
@@ -33,7 +35,7 @@ impl Stream<'_> {
 
     /// Drops the open batch and waits for the others, before the device is destroyed.
     pub(in crate::vulkan) fn settle(self) -> Result<()> {
-        let mut state = self.stream.state.lock();
+        let mut state = self.timeline.state.lock();
         state.open = None;
         self.idle(&mut state)
     }
@@ -43,7 +45,7 @@ impl Stream<'_> {
         let read = unsafe {
             self.live
                 .raw()
-                .get_semaphore_counter_value(self.stream.timeline)
+                .get_semaphore_counter_value(self.timeline.semaphore)
         };
         let value = self
             .live
@@ -54,14 +56,14 @@ impl Stream<'_> {
             self.live.device().lose();
             return 0;
         }
-        if value > self.stream.signalled.load(Acquire) {
-            self.stream.signalled.fetch_max(value, Release);
+        if value > self.timeline.signalled.load(Acquire) {
+            self.timeline.signalled.fetch_max(value, Release);
         }
         value
     }
 
     fn sleep(self, serial: u64, timeout: Duration) -> Result<()> {
-        let (timeline, serials) = ([self.stream.timeline], [serial]);
+        let (timeline, serials) = ([self.timeline.semaphore], [serial]);
         let info = vk::SemaphoreWaitInfo::default()
             .semaphores(&timeline)
             .values(&serials);
@@ -85,14 +87,14 @@ impl Stream<'_> {
             }
             attempts += 1;
         }
-        self.stream.signalled.fetch_max(serial, Release);
+        self.timeline.signalled.fetch_max(serial, Release);
         Ok(())
     }
 
     /// Recycles the batches that have finished. On a lost device the others fail.
     pub(super) fn reclaim(self, state: &mut State) {
         let device = self.live.device();
-        let signalled = self.stream.signalled.load(Acquire);
+        let signalled = self.timeline.signalled.load(Acquire);
         let finished = |(serial, batch): &mut (u64, Option<Batch>)| {
             (*serial <= signalled || batch.is_none()) && !device.is_lost()
         };
@@ -101,101 +103,129 @@ impl Stream<'_> {
                 if !batch.pipelines.is_empty() {
                     Milestone::Dispatch.reached();
                 }
-                if batch.recycle(self.live, &mut state.clock).is_ok()
-                    && state.spare.len() < MAX_SPARE
-                {
+                if batch.recycle(self.live).is_ok() && state.spare.len() < MAX_SPARE {
                     state.spare.push(batch);
                 }
             }
-            self.stream.over.fetch_max(serial, Release);
+            self.timeline.over.fetch_max(serial, Release);
         }
-        if state.in_flight.is_empty() && std::ptr::eq(self.stream, &device.compute) {
+        if state.in_flight.is_empty() && !self.live.is_busy() {
             device.objects.lock().destroy_postponed(self.live);
         }
         if let Some(&(last, _)) = state.in_flight.back()
             && device.is_lost()
             && !device.is_abandoned()
         {
-            // SAFETY: the caller holds the stream's lock. Whatever this returns, nothing runs after.
-            let _ = unsafe { self.live.raw().queue_wait_idle(self.stream.queue) };
+            // SAFETY: the queue is locked. Whatever this returns, nothing runs after.
+            let _ = unsafe { self.live.raw().queue_wait_idle(*self.timeline.queue.lock()) };
             let lost = state
                 .in_flight
                 .drain(..)
                 .map(|(serial, _)| (serial, Error::Lost));
             state.failures.extend(lost);
             state.failures.sort_unstable_by_key(|&(serial, _)| serial);
-            self.stream.has_failures.store(true, Release);
-            self.stream.over.fetch_max(last, Release);
+            self.timeline.has_failures.store(true, Release);
+            self.timeline.over.fetch_max(last, Release);
         }
     }
 
-    /// Whether the batch is already known to have run or failed.
-    pub fn is_over(self, ticket: Ticket) -> bool {
-        ticket.0 <= self.stream.over.load(Acquire)
+    fn is_over(self, serial: u64) -> bool {
+        serial <= self.timeline.over.load(Acquire)
     }
 
-    /// Whether the batch has run or failed. It asks the device, and does not submit.
-    pub fn is_done(self, ticket: Ticket) -> bool {
+    fn is_done(self, serial: u64) -> bool {
         // No semaphore marks the end of a batch that failed.
-        let may_be_done = || self.signalled(ticket) || self.stream.has_failures.load(Acquire);
-        if !self.is_over(ticket) && self.is_submitted(ticket) && may_be_done() {
-            self.reclaim(&mut self.stream.state.lock());
+        let may_be_done = || self.signalled(serial) || self.timeline.has_failures.load(Acquire);
+        if !self.is_over(serial) && self.is_submitted(serial) && may_be_done() {
+            self.reclaim(&mut self.timeline.state.lock());
+            for other in self.live.streams() {
+                let loose = other.timeline.loose.load(Acquire);
+                if !other.is_over(loose) && other.signalled(loose) {
+                    other.reclaim(&mut other.timeline.state.lock());
+                }
+            }
         }
-        self.is_over(ticket)
+        self.is_over(serial)
     }
 
     /// Whether there is nothing more to wait for.
-    fn signalled(self, ticket: Ticket) -> bool {
-        ticket.0 <= self.stream.signalled.load(Acquire)
-            || self.is_over(ticket)
+    fn signalled(self, serial: u64) -> bool {
+        serial <= self.timeline.signalled.load(Acquire)
+            || self.is_over(serial)
             || self.live.device().is_lost()
-            || ticket.0 <= self.read_counter()
+            || serial <= self.read_counter()
     }
 
-    /// The first failure among the batches from `first` to `last`, so far.
-    pub fn outcome(self, first: Ticket, last: Ticket) -> Result<()> {
-        if !self.stream.has_failures.load(Acquire) {
-            return Ok(());
-        }
-        let failures = &self.stream.state.lock().failures;
-        match failures.get(failures.partition_point(|&(serial, _)| serial < first.0)) {
-            Some(&(serial, error)) if serial <= last.0 => Err(error),
-            _ => Ok(()),
-        }
-    }
-
-    /// Submits the batch if need be, and waits for it. Its writes are then visible to the host.
-    pub fn wait(self, ticket: Ticket) -> Result<()> {
-        self.spin(ticket);
-        while !self.wait_until(ticket, Instant::now() + WAIT_SLICE)? {
+    pub(super) fn wait(self, serial: u64) -> Result<()> {
+        self.spin(serial, Instant::now());
+        while !self.wait_until(serial, Instant::now() + WAIT_SLICE)? {
             if self.live.device().is_abandoned() {
                 return Err(Error::Lost);
             }
         }
-        self.outcome(ticket, ticket)
+        Ok(())
     }
 
-    /// Submits the batch if need be, and polls briefly for its end. A device that runs on the
-    /// host's processors has better use for them.
-    pub fn spin(self, ticket: Ticket) {
-        self.flush_through(ticket);
-        if self.live.adapter().kind != AdapterKind::Cpu {
+    /// A device that runs on the host's processors has better use for them.
+    fn spin(self, serial: u64, since: Instant) {
+        self.flush_through(serial);
+        if self.live.adapter().kind != AdapterKind::Cpu && since.elapsed() < SPIN {
             self.begin_next();
-            let start = Instant::now();
-            while !self.signalled(ticket) && start.elapsed() < SPIN {
+            while !self.signalled(serial) && since.elapsed() < SPIN {
                 std::hint::spin_loop();
             }
         }
     }
 
+    fn wait_until(self, serial: u64, deadline: Instant) -> Result<bool> {
+        let serial = serial.min(self.latest().serial);
+        self.flush_through(serial);
+        if !self.signalled(serial) {
+            self.sleep(serial, deadline.saturating_duration_since(Instant::now()))?;
+        }
+        Ok(self.is_done(serial))
+    }
+}
+
+impl Live {
+    /// Whether the batch is already known to have run or failed.
+    pub fn is_over(&self, ticket: Ticket) -> bool {
+        self.stream_at(ticket.stream).is_over(ticket.serial)
+    }
+
+    /// Whether the batch has run or failed. It asks the device, and does not submit.
+    pub fn is_done(&self, ticket: Ticket) -> bool {
+        self.stream_at(ticket.stream).is_done(ticket.serial)
+    }
+
+    /// The first failure among a stream's batches from `first` to `last`, so far.
+    pub fn outcome(&self, first: Ticket, last: Ticket) -> Result<()> {
+        let timeline = self.stream_at(last.stream).timeline;
+        if !timeline.has_failures.load(Acquire) {
+            return Ok(());
+        }
+        let failures = &timeline.state.lock().failures;
+        match failures.get(failures.partition_point(|&(serial, _)| serial < first.serial)) {
+            Some(&(serial, error)) if serial <= last.serial => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Submits the batch if need be, and waits for it. Its writes are then visible to the host.
+    pub fn wait(&self, ticket: Ticket) -> Result<()> {
+        self.stream_at(ticket.stream).wait(ticket.serial)?;
+        self.outcome(ticket, ticket)
+    }
+
+    /// Submits the batch if need be, and polls for its end while a wait that began at `since` is
+    /// young.
+    pub fn spin(&self, ticket: Ticket, since: Instant) {
+        self.stream_at(ticket.stream).spin(ticket.serial, since);
+    }
+
     /// Submits the batch if need be, sleeps until it is over or `deadline`, and says which it was.
     /// An error means that Vulkan lacks the memory even to wait; the batch may still be running.
-    pub fn wait_until(self, ticket: Ticket, deadline: Instant) -> Result<bool> {
-        let ticket = ticket.min(self.latest());
-        self.flush_through(ticket);
-        if !self.signalled(ticket) {
-            self.sleep(ticket.0, deadline.saturating_duration_since(Instant::now()))?;
-        }
-        Ok(self.is_done(ticket))
+    pub fn wait_until(&self, ticket: Ticket, deadline: Instant) -> Result<bool> {
+        (self.stream_at(ticket.stream)).wait_until(ticket.serial, deadline)
     }
 }

@@ -266,13 +266,13 @@ impl Storage {
         self.state.lock().version
     }
 
-    /// Waits for what was recorded to set the device's replica up. A transfer that does not go
-    /// through the compute stream must call this after [`Self::acquire`].
+    /// Waits for what was recorded to set the device's replica up. A transfer that the host
+    /// carries out must call this after [`Self::acquire`].
     pub fn await_setup(&self, live: &Live) -> Result<()> {
         let state = self.state.lock();
         let setup = (state.position(live)).and_then(|index| state.replicas[index].setup);
         drop(state);
-        Ok(setup.map_or(Ok(()), |ticket| live.stream().wait(ticket))?)
+        Ok(setup.map_or(Ok(()), |ticket| live.wait(ticket))?)
     }
 
     /// Brings a run of bytes to a replica from one of its `holders`.

@@ -33,7 +33,7 @@ impl Storage {
         }
         let content = self.allocate(live).or_else(|error| {
             // Batches hold memory that the application has released.
-            (live.stream().wait(live.stream().latest())).map_err(|_| error)?;
+            live.wait_for_all().map_err(|_| error)?;
             self.allocate(live)
         })?;
         self.add(state, live, content)
@@ -94,6 +94,9 @@ impl Storage {
 
 impl Replica {
     pub(super) fn place(&mut self, live: &Live, area: Area) -> Result<Place> {
+        if let Some(ticket) = self.setup {
+            live.follow(ticket);
+        }
         match (&mut self.content, area.position) {
             (Content::Buffer(buffer), Position::Linear(layout)) => {
                 Ok(Place::Linear(buffer.clone(), layout))

@@ -1,0 +1,28 @@
+//! The name of a batch of work on a device.
+
+/// The most streams that a device has for commands.
+pub const MAX_STREAMS: usize = 8;
+
+/// A stream, and a batch's place in it. Serial 0 comes before every batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub stream: usize,
+    pub serial: u64,
+}
+
+/// The last of some tickets on each stream, which is over once all of them are.
+#[derive(Clone, Default)]
+pub struct Tickets(smallvec::SmallVec<[Ticket; 2]>);
+
+impl Tickets {
+    pub fn add(&mut self, ticket: Ticket) {
+        match self.0.iter_mut().find(|one| one.stream == ticket.stream) {
+            Some(known) => known.serial = known.serial.max(ticket.serial),
+            None => self.0.push(ticket),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Ticket> {
+        self.0.iter().copied()
+    }
+}
