@@ -2,14 +2,16 @@
 
 mod access;
 mod address;
+mod alignment;
 mod provenance;
 mod storage;
 
 use clast_binary::shader::Shader;
 use clast_binary::target::Target;
 
-use self::access::Memory;
+use self::access::{Memory, Request};
 use self::address::{is_in, scale, tag};
+use self::alignment::Alignments;
 use self::provenance::{ClassId, InstanceId, Provenance};
 use self::storage::{ClassPlan, Form, Plan, Start, StorageId};
 use crate::error::Error;
@@ -28,7 +30,8 @@ pub fn lower_memory(
     shader: &mut Shader,
 ) -> Result<(), Error> {
     let provenance = Provenance::new(module);
-    let plan = storage::plan(module, &provenance, target, shader)?;
+    let alignments = Alignments::new(module, &provenance);
+    let plan = storage::plan(module, &provenance, &alignments, target, shader)?;
     let mut arrays = Table::default();
     let mut functions = Table::default();
     for (instance, found) in provenance.instances.entries() {
@@ -38,6 +41,7 @@ pub fn lower_memory(
         let lowerer = Lowerer {
             module,
             provenance: &provenance,
+            alignments: &alignments,
             plan: &plan,
             instance,
             b: Builder::new(function.name.clone(), results.collect()),
@@ -65,6 +69,7 @@ fn lowered_type(ty: Type, form: Form) -> Type {
 struct Lowerer<'a> {
     module: &'a Module,
     provenance: &'a Provenance,
+    alignments: &'a Alignments,
     plan: &'a Plan,
     instance: InstanceId,
     b: Builder,
@@ -172,20 +177,22 @@ impl Lowerer<'_> {
         let form = result.map_or(Form::Address, |result| self.form(result));
         let old = &instruction.args;
         let args: Values = old.iter().map(|&arg| self.value_as(arg, form)).collect();
-        if instruction.op.access().is_some() {
+        if let Some(access) = instruction.op.access() {
             let class = self.plan_of(self.class(old[0]));
             let mut memory = Memory {
                 b: &mut self.b,
                 plan: self.plan,
                 arrays: self.arrays,
             };
-            return memory.access(
-                instruction.op,
-                class,
-                &args,
-                instruction.accessed_type(),
-                result.is_some(),
-            );
+            let request = Request {
+                op: instruction.op,
+                access,
+                proven: access.align.min(self.alignments.of(self.instance, old[0])),
+                operands: &args[1..],
+                ty: instruction.accessed_type(),
+                has_result: result.is_some(),
+            };
+            return memory.access(request, class, args[0]);
         }
         let Some(result) = result else {
             return Ok(self.b.push(instruction.op, &args, &[]));

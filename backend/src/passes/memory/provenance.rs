@@ -52,6 +52,7 @@ pub struct Root {
 #[derive(Clone, Copy)]
 pub struct Use {
     pub instance: InstanceId,
+    pub pointer: Value,
     pub op: Op,
     pub space: Space,
     pub ty: Type,
@@ -154,6 +155,7 @@ impl Provenance {
                     let ty = instruction.accessed_type();
                     class.uses.push(Use {
                         instance,
+                        pointer: instruction.args[0],
                         op,
                         space,
                         ty,

@@ -9,6 +9,7 @@ use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, Shader};
 use clast_binary::signature::Access as Permission;
 use clast_binary::target::Target;
 
+use super::alignment::{self, Alignments};
 use super::provenance::{Class, ClassId, InstanceId, Provenance, RootId, Use, overlaps};
 use crate::error::Error;
 use crate::id::{Id, Table};
@@ -51,6 +52,8 @@ pub struct ClassPlan {
     pub private: Option<StorageId>,
     /// Nothing writes the class's buffers while the kernel runs.
     pub read_only: bool,
+    /// It points only into the kernel's own constants. LLVM moves a private array there if it never changes.
+    pub is_table: bool,
 }
 
 impl ClassPlan {
@@ -60,6 +63,7 @@ impl ClassPlan {
         local: None,
         private: None,
         read_only: false,
+        is_table: false,
     };
 }
 
@@ -76,6 +80,8 @@ struct Group {
     roots: Vec<RootId>,
     uses: Vec<Use>,
     is_arena: bool,
+    /// The program may see the bits of its addresses.
+    is_exposed: bool,
 }
 
 impl Group {
@@ -85,6 +91,7 @@ impl Group {
             roots: Vec::new(),
             uses: Vec::new(),
             is_arena,
+            is_exposed: false,
         }
     }
 }
@@ -95,7 +102,7 @@ pub fn granule(ty: Type, align: u32) -> u32 {
 }
 
 /// The one element type that suits all accesses, if there is one.
-fn agreed_element(uses: &[Use]) -> Option<Scalar> {
+fn agreed_element(uses: &[Use], alignments: &Alignments) -> Option<Scalar> {
     let accesses = || {
         uses.iter()
             .filter_map(|used| Some((used, used.op.access()?)))
@@ -109,14 +116,17 @@ fn agreed_element(uses: &[Use]) -> Option<Scalar> {
         false => (a.bits() == b.bits()).then(|| Scalar::integer(a.bits())),
     })?;
     accesses()
-        .all(|(used, access)| granule(used.ty, access.align) >= element.bytes())
+        .all(|(used, access)| {
+            let proven = alignments.of(used.instance, used.pointer);
+            granule(used.ty, access.align.min(proven)) >= element.bytes()
+        })
         .then_some(element)
 }
 
-fn element(module: &Module, group: &Group) -> Result<Scalar, Error> {
+fn element(module: &Module, group: &Group, alignments: &Alignments) -> Result<Scalar, Error> {
     let mut atomics = (group.uses.iter()).filter(|used| matches!(used.op, Op::Atomic(..)));
     let Some(first) = atomics.next().filter(|_| group.space == Space::Local) else {
-        return Ok(agreed_element(&group.uses).unwrap_or(Scalar::I32));
+        return Ok(agreed_element(&group.uses, alignments).unwrap_or(Scalar::I32));
     };
     let bits = first.ty.scalar.bits();
     match atomics.find(|other| other.ty.scalar.bits() != bits) {
@@ -129,12 +139,12 @@ fn element(module: &Module, group: &Group) -> Result<Scalar, Error> {
 }
 
 /// Whether local memory is better seen through several views than as one array for each class.
-fn wants_views(group: &Group) -> bool {
+fn wants_views(group: &Group, alignments: &Alignments) -> bool {
     let is_special = |used: &Use| {
         used.ty.lanes > 1 || matches!(used.op, Op::Atomic(..)) && used.ty.scalar.is_float()
     };
     group.space == Space::Local
-        && (agreed_element(&group.uses).is_none() || group.uses.iter().any(is_special))
+        && (agreed_element(&group.uses, alignments).is_none() || group.uses.iter().any(is_special))
 }
 
 fn writes(class: &Class) -> bool {
@@ -152,12 +162,14 @@ struct Planner<'a> {
 pub fn plan(
     module: &Module,
     provenance: &Provenance,
+    alignments: &Alignments,
     target: &Target,
     shader: &mut Shader,
 ) -> Result<Plan, Error> {
     let planner = Planner { module, provenance };
     let mut groups = planner.groups(false);
-    let views = target.explicit_local_layout && groups.iter().any(wants_views);
+    let views =
+        target.explicit_local_layout && groups.iter().any(|group| wants_views(group, alignments));
     if views {
         groups = planner.groups(true);
     }
@@ -171,12 +183,12 @@ pub fn plan(
     for group in &groups {
         let (home, element) = match group.space {
             Space::Local if views => (Home::LocalView, Scalar::I32),
-            Space::Local => (Home::Local, element(module, group)?),
+            Space::Local => (Home::Local, element(module, group, alignments)?),
             _ => (
                 planner
                     .sole_user(group)
                     .map_or(Home::Private, |user| Home::Function(user.lowered())),
-                element(module, group)?,
+                element(module, group, alignments)?,
             ),
         };
         planner.lay_out(group, &mut plan, shader)?;
@@ -229,6 +241,7 @@ impl Planner<'_> {
                     true => groups.push_mut(Group::new(space, false)),
                     false => &mut arena,
                 };
+                group.is_exposed |= class.exposed;
                 group.roots.extend(
                     class
                         .roots
@@ -257,17 +270,12 @@ impl Planner<'_> {
 
     fn lay_out(&self, group: &Group, plan: &mut Plan, shader: &mut Shader) -> Result<(), Error> {
         let variable = |root: RootId| self.module.variables[self.provenance.roots[root].variable];
-        // Programs cast arrays of bytes to wider types, and count on finding them aligned.
+        // The proofs of alignment hold as far as any access or the program itself can tell.
         let widest = (group.uses.iter())
             .filter_map(|used| Some(granule(used.ty, used.op.access()?.align)))
+            .chain(group.is_exposed.then_some(alignment::WIDEST))
             .fold(1, u32::max);
-        let alignment = |root: RootId| match variable(root).size {
-            Size::Fixed(bytes) => {
-                let fitting = 1 << bytes.clamp(1, widest.into()).ilog2();
-                variable(root).align.max(fitting)
-            }
-            Size::Flexible(_) => variable(root).align,
-        };
+        let alignment = |root: RootId| alignment::of_variable(variable(root), widest);
         let mut roots = group.roots.clone();
         roots.sort_by_key(|&root| std::cmp::Reverse(alignment(root)));
         let mut layout = Layout::default();
@@ -343,6 +351,7 @@ impl Planner<'_> {
             global: !class.buffers.is_empty() || class.has_unknown(Space::Global),
             local: local.filter(|_| self.reaches(class, Space::Local)),
             private: private.filter(|_| self.reaches(class, Space::Private)),
+            is_table: class.unknown.is_empty() && class.buffers == [Input::Constants],
             read_only: class.unknown.is_empty() && class.buffers.iter().all(is_unwritten),
         }
     }

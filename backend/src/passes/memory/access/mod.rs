@@ -1,8 +1,8 @@
 //! Turns one load, store or atomic into the accesses that Vulkan has.
 
 mod atomic;
+mod part;
 
-use self::atomic::relaxed;
 use super::address::{is_in, scale};
 use super::provenance::overlaps;
 use super::storage::{ClassPlan, Form, Plan, StorageId, granule};
@@ -23,6 +23,8 @@ pub struct Memory<'a> {
 pub struct Request<'a> {
     pub op: Op,
     pub access: Access,
+    /// As much of its declared alignment as is certain, unless it goes to one of the application's buffers.
+    pub proven: u32,
     /// Those after the pointer.
     pub operands: &'a [Value],
     pub ty: Type,
@@ -41,41 +43,25 @@ pub struct Spot {
 impl Memory<'_> {
     pub fn access(
         &mut self,
-        op: Op,
+        request: Request<'_>,
         class: ClassPlan,
-        args: &[Value],
-        ty: Type,
-        has_result: bool,
+        pointer: Value,
     ) -> Result<Values, Error> {
-        let Some(
-            access @ Access {
-                place: Place::Pointer(space),
-                ..
-            },
-        ) = op.access()
-        else {
-            return Err(Error::Internal(format!(
-                "{op:?} is no access through a pointer"
-            )));
-        };
-        let request = Request {
-            op,
-            access,
-            operands: &args[1..],
-            ty,
-            has_result,
+        let Place::Pointer(space) = request.access.place else {
+            return Err(Error::Internal("memory is lowered twice".into()));
         };
         if let Form::Offset { storage, unit } = class.form {
+            let offset = pointer;
             return self.in_storage(
                 request,
                 Spot {
                     storage,
-                    offset: args[0],
+                    offset,
                     unit,
                 },
             );
         }
-        let address = args[0];
+        let address = pointer;
         let read_only = class.read_only || space == Space::Constant;
         // `None` is global memory.
         let mut targets: Vec<Option<StorageId>> = Vec::new();
@@ -91,9 +77,18 @@ impl Memory<'_> {
         if overlaps(space, Space::Global) && (class.global || targets.is_empty()) {
             targets.push(None);
         }
-        let result = has_result.then_some(ty);
+        let result = request.has_result.then_some(request.ty);
+        let align = match class.is_table {
+            true => request.proven,
+            false => request.access.align,
+        };
+        let global = Access {
+            place: Place::Physical { read_only },
+            align,
+            ..request.access
+        };
         let at = |memory: &mut Self, target: Option<StorageId>| match target {
-            None => Ok(memory.in_global(request, address, read_only)),
+            None => Ok(memory.in_global(request, address, global)),
             Some(storage) => {
                 let offset = memory.b.narrow(address);
                 memory.in_storage(
@@ -180,12 +175,8 @@ impl Memory<'_> {
         smallvec::smallvec![self.b.construct(&lanes)]
     }
 
-    fn in_global(&mut self, request: Request<'_>, address: Value, read_only: bool) -> Values {
+    fn in_global(&mut self, request: Request<'_>, address: Value, access: Access) -> Values {
         let Request { op, ty, .. } = request;
-        let access = Access {
-            place: Place::Physical { read_only },
-            ..request.access
-        };
         if let Op::Atomic(..) = op {
             return self.push(
                 op,
@@ -250,12 +241,48 @@ impl Memory<'_> {
     }
 
     fn in_storage(&mut self, request: Request<'_>, spot: Spot) -> Result<Values, Error> {
-        let Request { op, ty, .. } = request;
         let storage = &self.plan.storages[spot.storage];
-        if let (Op::Atomic(atomic, _), Space::Private) = (op, storage.space) {
-            return self.private_atomic(request, atomic, spot);
-        }
-        let granule = granule(ty, request.access.align);
+        let [declared, proven] =
+            [request.access.align, request.proven].map(|align| granule(request.ty, align));
+        // Local memory's slow way takes atomics or single bytes, so it pays to look first.
+        let is_worth_a_test = storage.space == Space::Local
+            && proven < declared
+            && (storage.home == Home::LocalView || proven < storage.element.bytes());
+        Ok(match (request.op, storage.space) {
+            (Op::Atomic(atomic, _), Space::Private) => {
+                self.private_atomic(request, atomic, spot)?
+            }
+            (Op::Atomic(atomic, _), _) => {
+                let (element, access) = self.elements(request, spot, declared);
+                let index = self.index(spot, element.bytes());
+                self.local_atomic(request, atomic, access, index, element)
+            }
+            _ if is_worth_a_test => {
+                let bytes = scale(self.b, spot.offset, 1 << spot.unit);
+                let excess = self
+                    .b
+                    .immediate(Spv::BitwiseAnd, bytes, (declared - 1).into());
+                let is_aligned = self.b.compare(Spv::IEqual, excess, Value::u32(0));
+                if let Some(is_aligned) = is_aligned.constant() {
+                    let granule = if is_aligned == 1 { declared } else { proven };
+                    return Ok(self.in_granules(request, spot, granule));
+                }
+                let done = self.b.block(request.has_result.then_some(request.ty));
+                let otherwise = self.b.enter_if(is_aligned);
+                let values = self.in_granules(request, spot, declared);
+                self.b.jump(done, &values);
+                self.b.enter(otherwise);
+                let values = self.in_granules(request, spot, proven);
+                self.b.jump(done, &values);
+                self.b.enter(done)
+            }
+            _ => self.in_granules(request, spot, proven),
+        })
+    }
+
+    /// The type of the elements that serve an access with this granule, and an access to one.
+    fn elements(&mut self, request: Request<'_>, spot: Spot, granule: u32) -> (Type, Access) {
+        let (ty, storage) = (request.ty, &self.plan.storages[spot.storage]);
         let element: Type = match storage.home {
             Home::LocalView if granule == ty.bytes() => ty,
             Home::LocalView if granule >= ty.scalar.bytes() => ty.scalar.into(),
@@ -267,81 +294,30 @@ impl Memory<'_> {
             align: element.bytes(),
             ..request.access
         };
-        if let Op::Atomic(atomic, _) = op {
-            let index = self.index(spot, element.bytes());
-            return Ok(self.local_atomic(request, atomic, access, index, element));
-        }
+        (element, access)
+    }
+
+    /// A load or a store at a multiple of `granule` bytes.
+    fn in_granules(&mut self, request: Request<'_>, spot: Spot, granule: u32) -> Values {
+        let (element, access) = self.elements(request, spot, granule);
         if granule < element.bytes() {
+            if element == Scalar::I32.into() && request.ty.bytes().is_multiple_of(4) {
+                return self.across_words(request, access, spot);
+            }
             let piece = Scalar::integer(8 * granule);
-            return Ok(
-                self.in_pieces(request, piece.into(), |memory, offset, stored| {
-                    memory.within_element(access, spot, offset, element.scalar, piece, stored)
-                }),
-            );
+            return self.in_pieces(request, piece.into(), |memory, offset, stored| {
+                memory.within_element(access, spot, offset, element.scalar, piece, stored)
+            });
         }
         let first = self.index(spot, element.bytes());
-        Ok(self.in_pieces(request, element, |memory, offset, stored| {
+        self.in_pieces(request, element, |memory, offset, stored| {
             let index = memory
                 .b
                 .immediate(Spv::IAdd, first, (offset / element.bytes()).into());
             let result = stored.is_none().then_some(element);
             memory
-                .push(op, access, index, stored.as_slice(), result)
+                .push(request.op, access, index, stored.as_slice(), result)
                 .pop()
-        }))
-    }
-
-    /// Loads or stores a part of an integer element, `offset` bytes past `spot`.
-    fn within_element(
-        &mut self,
-        access: Access,
-        spot: Spot,
-        offset: u32,
-        element: Scalar,
-        piece: Scalar,
-        stored: Option<Value>,
-    ) -> Option<Value> {
-        let bytes = scale(self.b, spot.offset, 1 << spot.unit);
-        let bytes = self.b.immediate(Spv::IAdd, bytes, offset.into());
-        let index = self.index(
-            Spot {
-                offset: bytes,
-                unit: 0,
-                ..spot
-            },
-            element.bytes(),
-        );
-        let inside = self
-            .b
-            .immediate(Spv::BitwiseAnd, bytes, (element.bytes() - 1).into());
-        let shift = scale(self.b, inside, 8);
-        let Some(stored) = stored else {
-            let whole = self.b.op(Op::Load(access), &[index], element);
-            let moved = self.b.binary(Spv::ShiftRightLogical, whole, shift);
-            return Some(self.b.resize(moved, piece));
-        };
-        let stored = self.b.resize(stored, element);
-        let new = self.b.binary(Spv::ShiftLeftLogical, stored, shift);
-        let hole = self
-            .b
-            .binary(Spv::ShiftLeftLogical, new.like(mask(piece.bits())), shift);
-        let kept = self.b.unary(Spv::Not, hole);
-        if self.plan.storages[spot.storage].space == Space::Local {
-            // Other work-items may be writing the rest of the element.
-            let [scope, semantics] = relaxed();
-            for (atomic, bits) in [(Spv::AtomicAnd, kept), (Spv::AtomicOr, new)] {
-                self.b.op(
-                    Op::Atomic(atomic, access),
-                    &[index, scope, semantics, bits],
-                    element,
-                );
-            }
-        } else {
-            let old = self.b.op(Op::Load(access), &[index], element);
-            let rest = self.b.binary(Spv::BitwiseAnd, old, kept);
-            let whole = self.b.binary(Spv::BitwiseOr, rest, new);
-            self.b.push(Op::Store(access), &[index, whole], &[]);
-        }
-        None
+        })
     }
 }
