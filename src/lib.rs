@@ -13,6 +13,7 @@ mod lifecycle;
 mod logger;
 mod process;
 mod registry;
+mod runs;
 mod runtime;
 mod settings;
 mod ticket;

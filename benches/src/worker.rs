@@ -18,6 +18,10 @@ pub enum Role {
     FirstContext,
     /// Runs a small kernel, says so, and prints its own `/proc/self/status`.
     FirstKernel,
+    /// Prints how much resident memory each of many small SVM allocations takes.
+    SmallSvm,
+    /// The same for small mapped buffers.
+    SmallMap,
 }
 
 /// Each is one line of JSON, and so is its answer, a `Result<_, Failure>`.
@@ -51,6 +55,8 @@ pub fn play(role: Role, small: bool) -> Result<()> {
             Ok(writeln!(io::stdout(), "ready")?)
         }
         Role::FirstKernel => rows::report_memory(&open(small)?),
+        Role::SmallSvm => rows::report_growth(&open(small)?, rows::small_svm),
+        Role::SmallMap => rows::report_growth(&open(small)?, rows::small_map),
     }
 }
 

@@ -1,15 +1,17 @@
 //! A small OpenCL client for `clast doctor` and the benchmarks. It knows nothing of clast.
 //!
-//! Each method is one OpenCL call and makes no event, so timing a method times the driver.
+//! Each method is one OpenCL call, or a map and its unmap, and makes no event, so timing a method times the driver.
 //! Callers see to it that their kernels get the arguments they declare and stay within them.
 
 mod loader;
+mod mapping;
 
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 
 pub use bytemuck::Pod;
 pub use loader::{Handle, Loader, loader, offer_only};
+pub use mapping::SharedMemory;
 pub use opencl_sys as cl;
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +42,8 @@ macro_rules! call {
         check(stringify!($function), unsafe { function($($argument),*) })
     }};
 }
+
+use call;
 
 /// Calls a function that returns an object, and names the one that releases it.
 macro_rules! create {

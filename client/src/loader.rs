@@ -49,6 +49,8 @@ functions! {
     clCreateBuffer(Handle, u64, usize, *const c_void, *mut i32) -> Handle;
     clCreateImage(Handle, u64, *const opencl_sys::cl_image_format, *const opencl_sys::cl_image_desc,
         *const c_void, *mut i32) -> Handle;
+    clSVMAlloc(Handle, u64, usize, u32) -> *mut c_void;
+    clSVMFree(Handle, *mut c_void) -> ();
     clRetainMemObject(Handle) -> i32;
     clReleaseMemObject(Handle) -> i32;
     clCreateProgramWithSource(Handle, u32, *const *const u8, *const usize, *mut i32) -> Handle;
@@ -68,6 +70,12 @@ functions! {
         *mut Handle) -> i32;
     clEnqueueWriteBuffer(Handle, Handle, u32, usize, usize, *const c_void, u32, *const Handle,
         *mut Handle) -> i32;
+    clEnqueueMapBuffer(Handle, Handle, u32, u64, usize, usize, u32, *const Handle, *mut Handle,
+        *mut i32) -> *mut c_void;
+    clEnqueueUnmapMemObject(Handle, Handle, *mut c_void, u32, *const Handle, *mut Handle) -> i32;
+    clEnqueueSVMMap(Handle, u32, u64, *mut c_void, usize, u32, *const Handle, *mut Handle) -> i32;
+    clEnqueueSVMUnmap(Handle, *mut c_void, u32, *const Handle, *mut Handle) -> i32;
+    clRetainContext(Handle) -> i32;
     clEnqueueCopyImageToBuffer(Handle, Handle, Handle, *const usize, *const usize, usize, u32,
         *const Handle, *mut Handle) -> i32;
 }

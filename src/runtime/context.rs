@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::device::Device;
 use super::engine::Engine;
+use super::pool::Pool;
 use crate::callback::{Destructors, UserData};
 use crate::cl::*;
 use crate::error::{Error, Result};
@@ -18,6 +19,7 @@ pub struct Context {
     devices: Vec<Arc<Device>>,
     /// One for each device.
     engines: Vec<Arc<Engine>>,
+    pool: Arc<Pool>,
     properties: Vec<cl_context_properties>,
     on_error: Option<(ErrorCallback, UserData)>,
     destructors: Destructors,
@@ -45,6 +47,7 @@ impl Context {
             handle: Handle::default(),
             devices,
             engines,
+            pool: Pool::new(),
             properties,
             on_error,
             destructors: Destructors::default(),
@@ -68,6 +71,10 @@ impl Context {
     /// The engine of one of the context's devices.
     pub fn engine(&self, device: &Device) -> &Arc<Engine> {
         &self.engines[self.position(device).expect("callers check the device")]
+    }
+
+    pub fn pool(&self) -> &Arc<Pool> {
+        &self.pool
     }
 
     pub fn properties(&self) -> &[cl_context_properties] {

@@ -12,6 +12,7 @@ pub mod kernel;
 pub mod launch;
 pub mod memory;
 pub mod platform;
+pub mod pool;
 pub mod printf;
 pub mod program;
 pub mod queue;

@@ -4,7 +4,7 @@ use ash::vk;
 use clast_binary::signature::Access;
 use smallvec::SmallVec;
 
-use super::{Buffer, Image, Live, Recorder, Result, Stream, Ticket, Usage, Use, staging};
+use super::{Buffer, Image, Live, Recorder, Result, Stream, Ticket, Usage, Use};
 use crate::geometry::{Extent, Layout, Origin};
 
 /// The most rows in one Vulkan command.
@@ -175,6 +175,18 @@ unsafe fn record_copy(
     }
 }
 
+/// Records a write of `bytes` to the start of `buffer`.
+pub(super) fn write(live: &Live, buffer: Buffer, bytes: &[u8]) -> Result<()> {
+    if bytes.is_empty() {
+        return Ok(());
+    }
+    let extent = Extent::linear(bytes.len() as u64);
+    let staged = live.heap().scratch(extent.width)?;
+    staged.write(0, bytes);
+    let [from, to] = [staged, buffer].map(|buffer| Place::Linear(buffer, extent.packed()));
+    copy(live, live.stream(), &from, &to, extent).map(drop)
+}
+
 /// Records the filling of a box whose width is a multiple of the pattern, whose size is a power of
 /// two.
 pub fn fill_box(live: &Live, place: &Place, extent: Extent, pattern: &[u8]) -> Result<()> {
@@ -205,9 +217,9 @@ pub(super) fn fill(live: &Live, buffer: &Buffer, mut pattern: &[u8]) -> Result<(
         bytes.truncate(count as usize);
         bytes
     };
-    let write = |start: u64, count: u64| match count {
+    let write_part = |start: u64, count: u64| match count {
         0 => Ok(()),
-        _ => staging::write(live, buffer.slice(start, count), &bytes(start, count)),
+        _ => write(live, buffer.slice(start, count), &bytes(start, count)),
     };
     let size = buffer.size();
     // Vulkan fills with aligned words.
@@ -215,14 +227,14 @@ pub(super) fn fill(live: &Live, buffer: &Buffer, mut pattern: &[u8]) -> Result<(
     if pattern.len() <= 4 && size >= head + 4 {
         let words = buffer.slice(head, (size - head) / 4 * 4);
         let word = [0, 1, 2, 3].map(|byte| pattern[(head as usize + byte) % pattern.len()]);
-        write(0, head)?;
-        write(head + words.size(), (size - head) % 4)?;
-        return fill_words(live, &words, u32::from_ne_bytes(word));
+        write_part(0, head)?;
+        write_part(head + words.size(), (size - head) % 4)?;
+        return fill_words(live, &words, u32::from_ne_bytes(word)).map(drop);
     }
 
     // Any other pattern is doubled until it makes a piece, and that is repeated.
     let mut done = size.min(SEED);
-    write(0, done)?;
+    write_part(0, done)?;
     while done < size {
         let extent = Extent::linear(done.min(PIECE).min(size - done));
         let from = Place::Linear(buffer.clone(), extent.packed());
@@ -232,8 +244,8 @@ pub(super) fn fill(live: &Live, buffer: &Buffer, mut pattern: &[u8]) -> Result<(
     Ok(())
 }
 
-fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<()> {
-    let recorded = live.stream().record(|recorder| {
+pub(super) fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<Ticket> {
+    live.stream().record(|recorder| {
         recorder.keep(words.clone());
         recorder.access(&[words.used(Access::Write)]);
         let (raw, offset, size) = (words.raw(), words.offset(), words.size());
@@ -241,6 +253,5 @@ fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<()> {
         unsafe { (live.raw()).cmd_fill_buffer(recorder.raw(), raw, offset, size, word) };
         recorder.add_work(size);
         Ok(())
-    });
-    recorded.map(drop)
+    })
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use ash::vk;
 use clast_binary::signature::{Access, ImageShape};
 use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::AllocationScheme;
 
-use super::allocation::Claim;
-use super::{Buffer, Error, Live, Result, Ticket, Use, check};
+use super::heap::Claim;
+use super::{Buffer, Error, Live, Owner, Result, Ticket, Use, check};
 use crate::format::{Format, ImageDescription};
 use crate::geometry::{Extent, Origin};
 
@@ -22,6 +21,8 @@ struct Inner {
     raw: vk::Image,
     /// The sampled and the storage view; null where the format has none.
     views: [vk::ImageView; 2],
+    /// Its memory may hold another owner's bytes, so the device must clear it.
+    is_foreign: bool,
 }
 
 /// A box of an image in Vulkan's terms.
@@ -42,8 +43,8 @@ const ALL_LAYERS: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
 };
 
 impl Image {
-    /// An image with undefined contents. Call [`Self::prepare`] once before any use.
-    pub fn new(live: &Live, description: ImageDescription) -> Result<Self> {
+    /// An image that shows no bytes of any but `owner`. Call [`Self::prepare`] once before any use.
+    pub fn new(live: &Live, owner: Owner, description: ImageDescription) -> Result<Self> {
         use {vk::ImageType as T, vk::ImageUsageFlags as U, vk::ImageViewType as V};
         let ImageDescription { shape, format, .. } = description;
         let (kind, view_kind) = match shape {
@@ -77,14 +78,11 @@ impl Image {
         let heap = live.heap();
         // SAFETY: the device is live and has the format; the API has checked the size against its
         // limits; the memory is allocated to the image's requirements.
-        let (claim, (raw, views)) = heap.create(|device, resource| unsafe {
+        let (claim, (raw, views, mapped)) = heap.create(|device, resource| unsafe {
             let raw = check("vkCreateImage", device.create_image(&info, None))?;
             resource.image = raw;
-            resource.allocation = heap.allocate(
-                device.get_image_memory_requirements(raw),
-                MemoryLocation::GpuOnly,
-                AllocationScheme::DedicatedImage(raw),
-            )?;
+            let requirements = device.get_image_memory_requirements(raw);
+            heap.allocate(resource, requirements, MemoryLocation::GpuOnly)?;
             let memory = &resource.allocation;
             let bound = device.bind_image_memory(raw, memory.memory(), memory.offset());
             check("vkBindImageMemory", bound)?;
@@ -98,18 +96,27 @@ impl Image {
                     .subresource_range(ALL_LAYERS);
                 *view = check("vkCreateImageView", device.create_image_view(&info, None))?;
             }
-            Ok((raw, resource.image_views))
+            let mapped = heap.reachable(&resource.allocation);
+            Ok((raw, resource.image_views, mapped))
         })?;
+        let mut is_foreign = heap.hand_over(&claim, owner)?;
+        if is_foreign && let Some(bytes) = mapped {
+            // SAFETY: the device is live, and nothing else has the image yet.
+            unsafe { bytes.cast::<u8>().write_bytes(0, bytes.len()) };
+            heap.cleared(claim.id, owner)?;
+            is_foreign = false;
+        }
         Ok(Self(Arc::new(Inner {
             claim,
             description,
             raw,
             views,
+            is_foreign,
         })))
     }
 
-    /// Records the change to the `GENERAL` layout. It is apart from creation so that an image that
-    /// is never used is not held by a batch.
+    /// Records the change to the `GENERAL` layout, and any clearing. It is apart from creation so
+    /// that an image that is never used is not held by a batch.
     pub fn prepare(&self, live: &Live) -> Result<Ticket> {
         let barrier = vk::ImageMemoryBarrier::default()
             .image(self.0.raw)
@@ -131,6 +138,17 @@ impl Image {
                     &[],
                     &[barrier],
                 );
+            }
+            // A device may only note that the texels are clear, so the memory stays foreign.
+            if self.0.is_foreign {
+                recorder.access(&[self.used(Access::Write)]);
+                let (layout, zero) = (vk::ImageLayout::GENERAL, vk::ClearColorValue::default());
+                let (device, commands) = (live.raw(), recorder.raw());
+                // SAFETY: as above.
+                unsafe {
+                    device.cmd_clear_color_image(commands, self.0.raw, layout, &zero, &[ALL_LAYERS])
+                };
+                recorder.add_work(self.0.description.extent().bytes());
             }
             Ok(())
         })

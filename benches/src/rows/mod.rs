@@ -4,6 +4,7 @@ mod host;
 mod kernels;
 mod queues;
 mod scaling;
+mod small;
 
 use std::time::Instant;
 
@@ -12,6 +13,7 @@ use clast_client::{Context, Device, Kernel, Memory, Platform, Queue, cl};
 use serde::Serialize;
 
 pub use self::scaling::report_memory;
+pub use self::small::{report_growth, small_map, small_svm};
 use crate::digest::Digest;
 
 /// The group whose speeds have a geometric mean.
@@ -42,9 +44,15 @@ pub enum Unit {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [kernels::ROWS, host::ROWS, scaling::ROWS, queues::ROWS]
-        .into_iter()
-        .flatten()
+    [
+        kernels::ROWS,
+        host::ROWS,
+        scaling::ROWS,
+        small::ROWS,
+        queues::ROWS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// A row that is ready to be sampled.

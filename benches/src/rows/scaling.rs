@@ -9,7 +9,12 @@ use anyhow::{Context, Result, ensure};
 use super::host::{child, expect};
 use super::{Bench, FEW, Prepare, Prepared, Row, Unit, time};
 
-const fn row(name: &'static str, unit: Unit, prepare: Prepare, description: &'static str) -> Row {
+pub const fn row(
+    name: &'static str,
+    unit: Unit,
+    prepare: Prepare,
+    description: &'static str,
+) -> Row {
     Row {
         group: "scaling",
         name,
@@ -133,12 +138,16 @@ fn memory(field: &str) -> Prepared<'static> {
         "the process failed ({})",
         output.status
     );
-    let status = String::from_utf8_lossy(&output.stdout);
+    let bytes = status_bytes(&String::from_utf8_lossy(&output.stdout), field)?;
+    Ok(Box::new(move || Ok(bytes)))
+}
+
+/// A size in the text of `/proc/PID/status`.
+pub fn status_bytes(status: &str, field: &str) -> Result<f64> {
     let value = status
         .lines()
         .find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
-    let kibibytes: f64 = value.context("no such field")?.trim().parse()?;
-    Ok(Box::new(move || Ok(kibibytes * 1024.0)))
+    Ok(value.context("no such field")?.trim().parse::<f64>()? * 1024.0)
 }
 
 pub fn report_memory(bench: &Bench) -> Result<()> {

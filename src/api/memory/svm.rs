@@ -12,6 +12,7 @@ use crate::geometry::Extent;
 use crate::runtime::context::Context;
 use crate::runtime::engine::command::{Command, Epilogue, Nothing};
 use crate::runtime::memory::{Copy, Fill, HostCopy, HostPlace, Mapping, Read, Region, Write, svm};
+use crate::runtime::pool::MAX_ALIGNMENT;
 use crate::runtime::queue::Queue;
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
@@ -71,13 +72,13 @@ fn allocate(
         CL_INVALID_VALUE,
         "size {size} is not between 1 and {largest}"
     );
+    let alignment = u64::from(alignment);
     ensure!(
-        alignment == 0 || alignment.is_power_of_two() && alignment <= svm::ALIGNMENT,
+        alignment == 0 || alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT,
         CL_INVALID_VALUE,
-        "alignment {alignment} is not a power of two up to {}",
-        svm::ALIGNMENT
+        "alignment {alignment} is not a power of two up to {MAX_ALIGNMENT}"
     );
-    Ok(svm::allocate(context, size)?.cast())
+    Ok(svm::allocate(context, size, alignment)?.cast())
 }
 
 #[entry_point(clSVMFree, no_code)]

@@ -16,7 +16,7 @@ use crate::cl::*;
 use crate::error::{Error, Result};
 use crate::format::{ChannelOrder, ChannelType, ImageDescription};
 use crate::geometry::{Extent, Layout, Origin};
-use crate::vulkan::{self, Image, Live, PerDevice, Place, TexelView, Ticket};
+use crate::vulkan::{self, Image, Live, Owner, PerDevice, Place, TexelView, Ticket};
 
 pub struct ImageInfo {
     pub description: ImageDescription,
@@ -54,7 +54,7 @@ impl ImageInfo {
 
     fn mirror(&self, live: &Live) -> Result<Arc<Mirror>> {
         self.mirrors.get_or_try_init(live, || {
-            let image = Image::new(live, self.description)?;
+            let image = Image::new(live, Owner::ANYONE, self.description)?;
             let state = Mutex::new((NEVER, image.prepare(live)?));
             live.submit_recorded()?;
             Ok::<_, Error>(Arc::new(Mirror { image, state }))

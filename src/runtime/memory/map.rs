@@ -78,6 +78,10 @@ impl Mapping {
                         format!("{pointer:p} is not a mapped pointer of this memory object");
                     Error::new(CL_INVALID_VALUE, cause)
                 })?;
+        if entries.open.is_empty() {
+            // An emptied map keeps a node of over a kilobyte.
+            entries.open = BTreeMap::new();
+        }
         drop(entries);
         Ok(Self {
             region: Region { memory, area },

@@ -21,19 +21,18 @@ pub use self::address::at_device_address;
 pub use self::commands::{Copy, Fill, HostCopy, Migrate, Read, Write};
 pub use self::flags::Flags;
 pub use self::host::HostPlace;
-use self::host::{Pages, Shadow};
 pub use self::image::{ImageInfo, channel_order_code, channel_type_code};
 use self::map::Maps;
 pub use self::map::{MapAccess, Mapping};
 pub use self::region::Region;
 pub use self::staging::{Reservation, download};
-pub use self::storage::BASE_ALIGNMENT;
 use self::storage::{Addressing, Area, Host, Intent, Shape, Storage};
 use crate::callback::Destructors;
 use crate::cl::*;
 use crate::error::Result;
 use crate::registry::{self, Handle, Kind, Object};
 use crate::runtime::context::Context;
+pub use crate::runtime::pool::BASE_ALIGNMENT;
 use crate::runtime::resident::Resident;
 use crate::vulkan::{Buffer, Image, Live, Place, TexelView};
 
@@ -265,7 +264,7 @@ impl Request {
     ///
     /// `contents`, the request's pointer, is valid for the shape as long as the flags ask.
     unsafe fn storage(&self, shape: Shape, contents: HostPlace) -> Result<Storage> {
-        let devices = self.context.devices();
+        let (devices, pool) = (self.context.devices(), self.context.pool());
         let host = match shape {
             _ if self.flags.has(CL_MEM_USE_HOST_PTR) => {
                 Some(Host::Application(self.host_pointer.expose_provenance()))
@@ -274,7 +273,7 @@ impl Request {
                 if self.flags.has(CL_MEM_ALLOC_HOST_PTR)
                     && devices.iter().any(|one| one.adapter().unified_memory) =>
             {
-                Some(Host::Own(Shadow::new(Pages::new(size)?)))
+                Some(Host::Own(pool.on_host(size)?))
             }
             _ => None,
         };
@@ -282,7 +281,7 @@ impl Request {
             true => Addressing::Exposed,
             false => Addressing::Hidden,
         };
-        let storage = Storage::new(shape, host, addressing);
+        let storage = Storage::new(pool, shape, host, addressing);
         let contents = self.flags.has(CL_MEM_COPY_HOST_PTR).then_some(contents);
         if devices.len() == 1 || self.exposed {
             self.context.engine(&devices[0]).allocating(|live| {

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::copier::{self, Copying};
-use super::host::{self, HostPlace};
+use super::host::HostPlace;
 use crate::error::Result;
 use crate::geometry::Extent;
 use crate::vulkan::{self, Buffer, Live, Place, Stream, Ticket, Usage};
@@ -154,7 +154,7 @@ impl Ends {
             drop(unsafe { copier::start(self.host, mapped, self.extent) });
             return Ok(());
         }
-        if let Some(pinned) = host::pinned(live, self.host, self.extent) {
+        if let Some(pinned) = self.host.pinned(live, self.extent) {
             let ticket = vulkan::copy(live, stream, &pinned, &self.device, self.extent)?;
             return Ok(live.wait(ticket)?);
         }
@@ -185,7 +185,7 @@ impl Ends {
             drop(unsafe { copier::start(mapped, self.host, self.extent) });
             return Ok(());
         }
-        if let Some(pinned) = host::pinned(live, self.host, self.extent) {
+        if let Some(pinned) = self.host.pinned(live, self.extent) {
             let ticket = vulkan::copy(live, stream, &self.device, &pinned, self.extent)?;
             return Ok(live.wait(ticket)?);
         }

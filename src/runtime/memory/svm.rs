@@ -9,49 +9,19 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::host::{Pages, Shadow, page_size};
 use super::storage::{Addressing, Host, Shape, Storage};
 use super::{Backing, Flags, Memory, Request};
 use crate::cl::*;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, ensure};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::engine::Engine;
 use crate::runtime::engine::command::{Command, Epilogue, Needs};
-use crate::vulkan::{Buffer, Live};
-
-/// How many of a device's addresses are tried before the host is taken to have none of them free.
-const ATTEMPTS: usize = 4;
-
-/// What every allocation's address is a multiple of.
-pub const ALIGNMENT: u32 = 4096;
+use crate::runtime::pool;
+use crate::vulkan::Live;
 
 /// By address.
 static ALLOCATIONS: RwLock<BTreeMap<usize, Arc<Memory>>> = RwLock::new(BTreeMap::new());
-
-/// Memory at one address on the host and on this device.
-fn place(live: &Live, size: u64) -> Result<(Arc<Shadow>, Buffer)> {
-    if live.heap().is_unified() {
-        let shadow = Shadow::new(Pages::new(size)?);
-        let same = |buffer: &Buffer| buffer.address() == shadow.start().addr() as u64;
-        if let Some(buffer) = shadow.import(live).filter(same) {
-            return Ok((shadow, buffer.slice(0, size)));
-        }
-    }
-    let room = Pages::layout(size)?.size() as u64;
-    let mut taken = Vec::new();
-    while taken.len() < ATTEMPTS {
-        let buffer = live.heap().aligned_buffer(room, page_size() as u64)?;
-        if let Some(pages) = Pages::at(buffer.address(), size) {
-            return Ok((Shadow::new(pages), buffer.slice(0, size)));
-        }
-        taken.push(buffer);
-    }
-    bail!(
-        CL_OUT_OF_RESOURCES,
-        "the host cannot map memory at the device's addresses"
-    )
-}
 
 /// `CL_DEVICE_SVM_CAPABILITIES`. The first call for a device finds out by making an allocation.
 pub fn capabilities(device: &Device) -> Result<cl_device_svm_capabilities> {
@@ -60,26 +30,31 @@ pub fn capabilities(device: &Device) -> Result<cl_device_svm_capabilities> {
     if let Some(&known) = KNOWN.read().get(&device.index()) {
         return Ok(known);
     }
-    let found = Engine::acquire(device.adapter()).with(|live| match place(live, 1) {
-        Ok((shadow, buffer)) if buffer.mapped() == Some(shadow.start()) => {
-            Ok(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
-        }
-        Ok(_) => Ok(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+    let found = Engine::acquire(device.adapter()).with(|live| match pool::try_sharing(live) {
+        Ok(true) => Ok(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+        Ok(false) => Ok(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
         Err(error) if error.code() == CL_OUT_OF_RESOURCES => Ok(0),
         Err(error) => Err(error),
     })?;
     Ok(*KNOWN.write().entry(device.index()).or_insert(found))
 }
 
-pub fn allocate(context: Arc<Context>, size: u64) -> Result<*mut u8> {
+/// `alignment` is 0 or a power of two up to [`pool::MAX_ALIGNMENT`].
+pub fn allocate(context: Arc<Context>, size: u64, alignment: u64) -> Result<*mut u8> {
     // A device that must choose the address goes first, and the others import the host's pages.
-    let mut devices: Vec<_> = context.devices().iter().collect();
-    devices.sort_by_key(|device| device.adapter().unified_memory);
-    let (start, storage) = context.engine(devices[0]).allocating(|live| {
-        let (shadow, buffer) = place(live, size)?;
-        let start = shadow.start();
-        let host = Some(Host::Own(shadow));
-        let storage = Storage::new(Shape::Linear(size), host, Addressing::Shared);
+    let devices = context.devices().iter();
+    let first = devices.min_by_key(|device| device.adapter().unified_memory);
+    let engine = context.engine(first.expect("a context has a device"));
+    let (start, storage) = engine.allocating(|live| {
+        let piece = context.pool().shared(live, size, alignment)?;
+        let buffer = piece.twin(size).expect("a shared piece has a twin");
+        let (start, host) = (piece.start(), Some(Host::Own(piece)));
+        let storage = Storage::new(
+            context.pool(),
+            Shape::Linear(size),
+            host,
+            Addressing::Shared,
+        );
         storage.adopt(live, buffer)?;
         Ok((start, storage))
     })?;

@@ -3,10 +3,10 @@
 use super::*;
 
 const IMAGES: &str = "__opencl_c_images";
-const RGBA8: [u32; 2] = [CL_RGBA, CL_UNSIGNED_INT8];
+pub const RGBA8: [u32; 2] = [CL_RGBA, CL_UNSIGNED_INT8];
 
 /// `size` is a width, a height, and a depth or number of layers.
-fn describe(
+pub fn describe(
     kind: cl_mem_object_type,
     size: [usize; 3],
     pitches: [usize; 2],
@@ -26,7 +26,7 @@ fn describe(
     }
 }
 
-fn new_image(
+pub fn new_image(
     cl: &Cl,
     flags: cl_mem_flags,
     format: [u32; 2],
@@ -45,7 +45,7 @@ fn new_image(
     })
 }
 
-fn read(cl: &Cl, image: cl_mem, origin: [usize; 3], size: [usize; 3]) -> Vec<u8> {
+pub fn read(cl: &Cl, image: cl_mem, origin: [usize; 3], size: [usize; 3]) -> Vec<u8> {
     let texel: usize = info!(clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE)).get();
     let mut data = vec![0; size.iter().product::<usize>() * texel];
     let to = data.as_mut_ptr().cast();

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod image;
+mod isolation;
 mod model;
 mod printf;
 mod svm;

@@ -171,3 +171,54 @@ fn transfers_through_fine_grained_memory_keep_their_turn() {
         assert_eq!(cl.read::<i32>(to), [7]);
     });
 }
+
+#[test]
+fn small_allocations_share_pages_and_keep_their_alignment_and_bytes() {
+    run(|cl| {
+        let small: Vec<_> = (0..1000).map(|_| allocate::<usize>(cl, 1)).collect();
+        let mut pages: Vec<_> = small.iter().map(|at| at.addr() / 4096).collect();
+        pages.sort();
+        pages.dedup();
+        assert!(pages.len() <= 40, "they take {} pages", pages.len());
+        for &pointer in &small {
+            assert_eq!(pointer.addr() % alignment(cl), 0);
+            with_mapped(cl, pointer, |value| *value = pointer.addr());
+        }
+        for (size, power) in [1, 100, 1000, 5000, 100_000]
+            .into_iter()
+            .flat_map(|size| (0..=12).map(move |power| (size, power)))
+        {
+            let pointer = unsafe { clSVMAlloc(cl.context, 0, size, 1 << power) };
+            assert!(!pointer.is_null() && pointer.addr() % (1 << power) == 0);
+            ok(enqueue!(clEnqueueSVMMemFill(
+                cl.queue,
+                pointer,
+                [0xffu8].as_ptr().cast(),
+                1,
+                size
+            )));
+        }
+        for &pointer in &small {
+            assert_eq!(with_mapped(cl, pointer, |value| *value), pointer.addr());
+        }
+    });
+}
+
+#[test]
+fn memory_that_a_running_kernel_has_is_not_handed_out_again() {
+    run(|cl| unsafe {
+        let source = "kernel void f(volatile global uint *p) {
+            for (int i = 0; i < 1 << 24; i++) *p = i;
+        }";
+        let (kernel, first) = (cl.kernel(source, "f"), allocate::<u32>(cl, 1));
+        ok(clSetKernelArgSVMPointer(kernel, 0, first.cast()));
+        let done = event_of(|event| {
+            clEnqueueNDRangeKernel(cl.queue, kernel, 1, null(), &1, null(), 0, null(), event)
+        });
+        ok(clFlush(cl.queue));
+        clSVMFree(cl.context, first.cast());
+        let second = allocate::<u32>(cl, 1);
+        assert!(second != first || status(done) == CL_COMPLETE);
+        cl.finish();
+    });
+}

@@ -9,7 +9,6 @@
 
 mod replica;
 mod saved;
-mod validity;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -18,13 +17,17 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use self::replica::{Content, Replica};
-use self::validity::{Holders, Validity};
-use super::host::{HostPlace, Pages, Shadow};
+use super::host::HostPlace;
 use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
 use crate::error::{Result, bail, ensure};
 use crate::format::ImageDescription;
 use crate::geometry::{Extent, Layout, Origin};
+use crate::runs::Runs;
+use crate::runtime::pool::{Piece, Pool};
 use crate::vulkan::{Buffer, Live, Place};
+
+/// A set of copies, one bit each. The empty set marks bytes that nothing has written.
+type Holders = u64;
 
 /// The memory behind maps, and any replica that imports it.
 const HOST: Holders = 1 << 0;
@@ -32,9 +35,6 @@ const HOST: Holders = 1 << 0;
 const SAVED: Holders = 1 << 1;
 /// No copy: the bytes were written, and are gone.
 const LOST: Holders = 1 << 2;
-
-/// The alignment of OpenCL C's largest type, which every buffer has on a device.
-pub const BASE_ALIGNMENT: u64 = 128;
 
 /// A box of a storage's bytes.
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +70,7 @@ pub enum Shape {
 pub enum Host {
     /// `CL_MEM_USE_HOST_PTR`'s address.
     Application(usize),
-    Own(Arc<Shadow>),
+    Own(Piece),
 }
 
 /// What the devices' addresses for the storage must be.
@@ -85,6 +85,7 @@ pub enum Addressing {
 }
 
 pub struct Storage {
+    pool: Arc<Pool>,
     shape: Shape,
     addressing: Addressing,
     /// Whether a unified device should use the host's memory in place.
@@ -95,8 +96,9 @@ pub struct Storage {
 
 struct State {
     replicas: SmallVec<[Replica; 1]>,
-    validity: Validity,
-    saved: Option<Pages>,
+    /// The copies that hold each byte's current value.
+    validity: Runs,
+    saved: Option<Piece>,
     /// Counts the writes.
     version: u64,
 }
@@ -111,7 +113,7 @@ impl Area {
 
 impl Storage {
     /// Storage with undefined contents, or with those of the application's memory.
-    pub fn new(shape: Shape, host: Option<Host>, addressing: Addressing) -> Self {
+    pub fn new(pool: &Arc<Pool>, shape: Shape, host: Option<Host>, addressing: Addressing) -> Self {
         let size = match shape {
             Shape::Linear(size) => size,
             Shape::Image(description, _) => description.extent().bytes(),
@@ -121,12 +123,13 @@ impl Storage {
             _ => 0,
         };
         Self {
+            pool: Arc::clone(pool),
             shape,
             addressing,
             in_place: host.is_some(),
             state: Mutex::new(State {
                 replicas: SmallVec::new(),
-                validity: Validity::new(size, holders),
+                validity: Runs::new(size, holders),
                 saved: None,
                 version: 0,
             }),
@@ -174,20 +177,17 @@ impl Storage {
         }
     }
 
-    fn host_pages(&self) -> Result<Pages> {
+    /// Room for a copy on the host.
+    fn host_copy(&self) -> Result<Piece> {
         let whole = self.whole();
-        Pages::new(
-            self.place_in(std::ptr::null(), whole)
-                .0
-                .span(whole.extent)
-                .end,
-        )
+        let HostPlace(layout) = self.place_in(std::ptr::null(), whole);
+        self.pool.on_host(layout.span(whole.extent).end)
     }
 
     fn host_start(&self) -> Option<*mut u8> {
         self.host.get().map(|host| match host {
             Host::Application(address) => std::ptr::with_exposed_provenance_mut(*address),
-            Host::Own(shadow) => shadow.start(),
+            Host::Own(piece) => piece.start(),
         })
     }
 
@@ -197,7 +197,7 @@ impl Storage {
             if let Some(start) = self.host_start() {
                 return Ok(self.place_in(start, area));
             }
-            let _ = self.host.set(Host::Own(Shadow::new(self.host_pages()?)));
+            let _ = self.host.set(Host::Own(self.host_copy()?));
         }
     }
 
@@ -227,7 +227,8 @@ impl Storage {
     /// Takes a buffer that is already allocated as the device's replica.
     pub fn adopt(&self, live: &Live, buffer: Buffer) -> Result<()> {
         let state = &mut *self.state.lock();
-        self.add(state, live, Content::Buffer(buffer)).map(drop)
+        self.add(state, live, Content::Buffer(buffer), None)
+            .map(drop)
     }
 
     /// The area's place on the device, with its contents current if the command needs them.
@@ -313,7 +314,7 @@ impl Storage {
         area: Area,
         holders: Holders,
     ) -> Result<Option<HostPlace>> {
-        let saved = state.saved.as_ref().map(Pages::start);
+        let saved = state.saved.as_ref().map(Piece::start);
         let start = (saved.filter(|_| holders & SAVED != 0))
             .or_else(|| self.host_start().filter(|_| holders & HOST != 0));
         ensure!(

@@ -3,13 +3,13 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::validity::Holders;
-use super::{Addressing, Area, BASE_ALIGNMENT, HOST, Host, Position, Shape, State, Storage};
+use super::{Addressing, Area, HOST, Holders, Host, Position, Shape, State, Storage};
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Result, ensure};
 use crate::runtime::memory::HostPlace;
 use crate::runtime::memory::staging::{Ends, SMALL};
-use crate::vulkan::{self, Buffer, Device, Image, Live, Place, Ticket, Usage};
+use crate::runtime::pool::BASE_ALIGNMENT;
+use crate::vulkan::{self, Buffer, Device, Image, Live, Place, Ticket};
 
 pub(super) struct Replica {
     content: Content,
@@ -31,26 +31,28 @@ impl Storage {
         if let Some(index) = state.position(live) {
             return Ok(index);
         }
-        let content = self.allocate(live).or_else(|error| {
+        let (content, setup) = self.allocate(live).or_else(|error| {
             // Batches hold memory that the application has released.
             live.wait_for_all().map_err(|_| error)?;
             self.allocate(live)
         })?;
-        self.add(state, live, content)
+        self.add(state, live, content, setup)
     }
 
-    fn allocate(&self, live: &Live) -> vulkan::Result<Content> {
+    /// The memory, and the batch that clears it if one has to.
+    fn allocate(&self, live: &Live) -> vulkan::Result<(Content, Option<Ticket>)> {
+        let owner = self.pool.owner();
         let size = match self.shape {
             Shape::Linear(size) => size,
             Shape::Image(description, _) => {
-                let image = Image::new(live, description)?;
+                let image = Image::new(live, owner, description)?;
                 let prepared = false;
-                return Ok(Content::Image { image, prepared });
+                return Ok((Content::Image { image, prepared }, None));
             }
         };
         let host = self.host.get();
         let imported = match host.filter(|_| self.in_place && live.heap().is_unified()) {
-            Some(Host::Own(shadow)) => shadow.import(live).map(|all| all.slice(0, size)),
+            Some(Host::Own(piece)) => piece.import(live, size),
             Some(Host::Application(_)) => (self.host_start().and_then(NonNull::new))
                 .filter(|start| (start.addr().get() as u64).is_multiple_of(BASE_ALIGNMENT))
                 // SAFETY: the application keeps its memory while the object exists, and commands
@@ -58,11 +60,24 @@ impl Storage {
                 .and_then(|start| unsafe { live.heap().import(start, size, None) }),
             None => None,
         };
-        let buffer = imported.map_or_else(|| live.heap().buffer(size, Usage::Device), Ok)?;
-        Ok(Content::Buffer(buffer))
+        let (buffer, clearing) = match imported {
+            Some(buffer) => (buffer, None),
+            None => vulkan::owned_buffer(live, owner, size, BASE_ALIGNMENT)?,
+        };
+        if let Some(ticket) = clearing.filter(|_| self.addressing != Addressing::Hidden) {
+            // A kernel that follows a stored address would not wait for it.
+            live.wait(ticket)?;
+        }
+        Ok((Content::Buffer(buffer), clearing))
     }
 
-    pub(super) fn add(&self, state: &mut State, live: &Live, content: Content) -> Result<usize> {
+    pub(super) fn add(
+        &self,
+        state: &mut State,
+        live: &Live,
+        content: Content,
+        setup: Option<Ticket>,
+    ) -> Result<usize> {
         let host = self.host_start();
         let mut holder = state.unused_holder()?;
         if let Content::Buffer(buffer) = &content {
@@ -86,7 +101,7 @@ impl Storage {
             content,
             device: Arc::clone(live.device()),
             holder,
-            setup: None,
+            setup,
         });
         Ok(state.replicas.len() - 1)
     }

@@ -19,11 +19,11 @@ impl Storage {
     ///
     /// A box of the storage's size is readable at `from`.
     pub unsafe fn keep(&self, from: HostPlace) -> Result<()> {
-        let (whole, pages) = (self.whole(), self.host_pages()?);
-        // SAFETY: the caller's guarantee, and the pages are new.
-        unsafe { from.copy_to(self.place_in(pages.start(), whole), whole.extent) };
+        let (whole, copy) = (self.whole(), self.host_copy()?);
+        // SAFETY: the caller's guarantee, and the copy is new.
+        unsafe { from.copy_to(self.place_in(copy.start(), whole), whole.extent) };
         let mut state = self.state.lock();
-        state.saved = Some(pages);
+        state.saved = Some(copy);
         state.validity.update(self.range(whole), |_| SAVED);
         Ok(())
     }
@@ -38,7 +38,7 @@ impl Storage {
     ) -> Result<HostPlace> {
         let saved = match &state.saved {
             Some(saved) => saved,
-            None => state.saved.insert(self.host_pages()?),
+            None => state.saved.insert(self.host_copy()?),
         };
         let area = self.area(run.clone());
         let ends = Ends {

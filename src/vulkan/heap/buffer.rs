@@ -6,10 +6,9 @@ use std::sync::Arc;
 use ash::vk;
 use clast_binary::signature::Access;
 use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::AllocationScheme;
 
-use super::allocation::{Claim, Heap};
-use super::{Error, Result, Use, check};
+use super::{Claim, Heap, Owner};
+use crate::vulkan::{Error, Result, Use, check};
 
 /// What every allocated buffer's address is a multiple of.
 pub const BUFFER_ALIGNMENT: u64 = 256;
@@ -57,6 +56,7 @@ unsafe impl Sync for Handles {}
 pub(super) struct Spare {
     pub id: u64,
     pub capacity: u64,
+    pub holds: Owner,
     usage: Usage,
     handles: Handles,
 }
@@ -68,8 +68,19 @@ impl Spare {
 }
 
 impl Heap {
-    /// A buffer with undefined contents.
+    /// A buffer that may hold anyone's bytes, for a user that reads only what it has written.
     pub fn buffer(&self, size: u64, usage: Usage) -> Result<Buffer> {
+        let (padded, _) = self.padded_buffer(Owner::ANYONE, size, usage)?;
+        Ok(Buffer { size, ..padded })
+    }
+
+    /// All of an allocation for `size` bytes, and whether it must be cleared before `owner` sees it.
+    pub(in crate::vulkan) fn padded_buffer(
+        &self,
+        owner: Owner,
+        size: u64,
+        usage: Usage,
+    ) -> Result<(Buffer, bool)> {
         let capacity = (size.checked_add(BUFFER_PADDING))
             .and_then(|size| size.checked_next_multiple_of(BUFFER_ALIGNMENT))
             .ok_or(Error::OutOfDeviceMemory)?;
@@ -78,30 +89,30 @@ impl Heap {
                 && spare.capacity >= capacity
                 && spare.capacity - capacity <= capacity / 8
         };
-        let spare = {
-            let spares = &mut self.state()?.spares;
-            (spares.iter().rposition(fits)).and_then(|index| spares.remove(index))
-        };
-        if let Some(spare) = spare {
+        let wanted = owner.so_far();
+        let mut state = self.state()?;
+        let own = (state.spares.iter()).rposition(|spare| spare.holds == wanted && fits(spare));
+        let index = own.or_else(|| state.spares.iter().rposition(fits));
+        if let Some(spare) = index.and_then(|index| state.spares.remove(index)) {
+            let is_foreign = state.hand_over(spare.id, owner);
+            drop(state);
             let claim = self.claim(spare.id, Some(spare));
-            return Ok(Buffer::new(claim, spare.handles, size));
+            return Ok((
+                Buffer::new(claim, spare.handles, spare.capacity),
+                is_foreign,
+            ));
         }
+        drop(state);
         let (mut claim, handles) = self.allocate_buffer(capacity, usage)?;
         claim.spare = Some(Spare {
             id: claim.id,
             capacity,
+            holds: Owner::ANYONE,
             usage,
             handles,
         });
-        Ok(Buffer::new(claim, handles, size))
-    }
-
-    /// A buffer in the device's memory whose address is a multiple of `alignment`, a power of two.
-    pub fn aligned_buffer(&self, size: u64, alignment: u64) -> Result<Buffer> {
-        let slack = alignment.saturating_sub(BUFFER_ALIGNMENT);
-        let buffer = self.buffer(size.saturating_add(slack), Usage::Device)?;
-        let skipped = buffer.address().next_multiple_of(alignment) - buffer.address();
-        Ok(buffer.slice(skipped, size))
+        let is_foreign = self.hand_over(&claim, owner)?;
+        Ok((Buffer::new(claim, handles, capacity), is_foreign))
     }
 
     fn allocate_buffer(&self, size: u64, usage: Usage) -> Result<(Claim, Handles)> {
@@ -118,8 +129,7 @@ impl Heap {
                 Usage::Upload => MemoryLocation::CpuToGpu,
                 Usage::Download => MemoryLocation::GpuToCpu,
             };
-            let dedicated = AllocationScheme::DedicatedBuffer(raw);
-            resource.allocation = self.allocate(requirements, location, dedicated)?;
+            self.allocate(resource, requirements, location)?;
             let allocation = &resource.allocation;
             let mapped = (allocation.mapped_ptr().map(NonNull::cast))
                 .filter(|_| usage != Usage::Device || unified != 0);
@@ -140,13 +150,13 @@ impl Heap {
     ///
     /// # Safety
     ///
-    /// The `size` bytes at `start` stay allocated while `owner` exists or, if there is none, while
+    /// The `size` bytes at `start` stay allocated while `keeper` exists or, if there is none, while
     /// the device or the host uses the buffer.
     pub unsafe fn import(
         &self,
         start: NonNull<u8>,
         size: u64,
-        owner: Option<Arc<dyn Send + Sync>>,
+        keeper: Option<Arc<dyn Send + Sync>>,
     ) -> Option<Buffer> {
         const KIND: vk::ExternalMemoryHandleTypeFlags =
             vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
@@ -155,7 +165,7 @@ impl Heap {
         let first = start.as_ptr().wrapping_sub(skipped as usize);
         let capacity = (skipped + size).next_multiple_of(*alignment);
         let imported = self.create(|device, resource| {
-            resource.owner = owner;
+            resource.keeper = keeper;
             let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(KIND);
             let info = self.buffer_info(capacity).push_next(&mut external);
             let (raw, requirements) = self.unbound_buffer(info)?;
@@ -312,7 +322,7 @@ impl Buffer {
         start.wrapping_add(offset as usize)
     }
 
-    pub(super) fn raw(&self) -> vk::Buffer {
+    pub(in crate::vulkan) fn raw(&self) -> vk::Buffer {
         self.whole.handles.raw
     }
 

@@ -2,7 +2,8 @@
 
 use ash::vk;
 
-use super::{Heap, Result, check};
+use super::Heap;
+use crate::vulkan::{Result, check};
 
 /// OpenCL C's `CLK_*` bits.
 pub mod sampler_bits {

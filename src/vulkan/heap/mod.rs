@@ -3,20 +3,30 @@
 //! The heap owns the Vulkan objects, and handles only name them. So suspension can destroy all of
 //! them while handles live on, and dropping a handle after that does nothing.
 
+mod buffer;
+mod owners;
+mod sampler;
+mod scratch;
+
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ash::vk;
+use ash::vk::{self, MemoryPropertyFlags as Flags};
 use gpu_allocator::vulkan::{
     Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::buffer::Spare;
-use super::staging::Scratch;
+use self::buffer::Spare;
+pub use self::buffer::{BUFFER_ALIGNMENT, BUFFER_PADDING, Buffer, Usage};
+use self::owners::Ledger;
+pub use self::owners::Owner;
+pub use self::sampler::sampler_bits;
+use self::scratch::Scratch;
 use super::{Adapter, Error, Result, gate};
 
 const MIB: u64 = 1 << 20;
@@ -26,32 +36,35 @@ const SPARE_COUNT: usize = 64;
 const SPARE_DEVICE_BYTES: u64 = 512 * MIB;
 const SPARE_HOST_BYTES: u64 = 48 * MIB;
 
+const CACHED: Flags = Flags::from_raw(Flags::HOST_COHERENT.as_raw() | Flags::HOST_CACHED.as_raw());
+
 pub struct Heap {
-    pub(super) shared: Arc<Shared>,
+    shared: Arc<Shared>,
     /// The queue families that use buffers.
-    pub(super) queue_families: Vec<u32>,
+    queue_families: Vec<u32>,
     /// The extension's functions, and the alignment that it asks for.
-    pub(super) import: Option<(ash::ext::external_memory_host::Device, u64)>,
+    import: Option<(ash::ext::external_memory_host::Device, u64)>,
     /// The memory types that the host reads quickly and sees without flushes.
-    pub(super) cached_types: u32,
+    cached_types: u32,
     /// Those of them that are the device's own; none on a discrete GPU.
-    pub(super) unified_types: u32,
-    pub(super) scratch: Scratch,
+    unified_types: u32,
+    scratch: Scratch,
 }
 
-pub(super) struct Shared {
-    pub device: ash::Device,
+struct Shared {
+    device: ash::Device,
     /// `None` once the heap is destroyed.
     state: Mutex<Option<State>>,
 }
 
-pub(super) struct State {
+struct State {
     allocator: Allocator,
+    ledger: Ledger,
     /// By identity, which is in the order of creation.
     resources: BTreeMap<u64, Resource>,
     /// The oldest first.
-    pub spares: VecDeque<Spare>,
-    pub samplers: BTreeMap<u32, vk::Sampler>,
+    spares: VecDeque<Spare>,
+    samplers: BTreeMap<u32, vk::Sampler>,
 }
 
 /// Vulkan objects that are destroyed together. Those that it lacks are null.
@@ -62,9 +75,11 @@ pub(super) struct Resource {
     pub image: vk::Image,
     pub image_views: [vk::ImageView; 2],
     pub allocation: Allocation,
+    /// Whose bytes the allocation may hold.
+    holds: Owner,
     pub imported: vk::DeviceMemory,
     /// What keeps imported memory allocated.
-    pub owner: Option<Arc<dyn Send + Sync>>,
+    pub keeper: Option<Arc<dyn Send + Sync>>,
 }
 
 /// The ownership of one of a heap's resources.
@@ -72,7 +87,7 @@ pub(super) struct Claim {
     shared: Arc<Shared>,
     pub id: u64,
     /// What to offer for reuse instead of destroying it.
-    pub spare: Option<Spare>,
+    spare: Option<Spare>,
 }
 
 impl Heap {
@@ -103,13 +118,13 @@ impl Heap {
                 .filter(|(_, kind)| kind.property_flags.contains(flags))
                 .fold(0, |types, (index, _)| types | 1 << index)
         };
-        use vk::MemoryPropertyFlags as F;
-        let cached_types = types_with(F::HOST_VISIBLE | F::HOST_COHERENT | F::HOST_CACHED);
+        let cached_types = types_with(CACHED);
         Ok(Self {
             shared: Arc::new(Shared {
                 device: device.clone(),
                 state: Mutex::new(Some(State {
                     allocator,
+                    ledger: Ledger::default(),
                     resources: BTreeMap::new(),
                     spares: VecDeque::new(),
                     samplers: BTreeMap::new(),
@@ -122,7 +137,7 @@ impl Heap {
             }),
             cached_types,
             unified_types: match adapter.unified_memory {
-                true => cached_types & types_with(F::DEVICE_LOCAL),
+                true => cached_types & types_with(Flags::DEVICE_LOCAL),
                 false => 0,
             },
             scratch: Scratch::default(),
@@ -132,6 +147,16 @@ impl Heap {
     /// Whether the host reads and writes the device's buffers as fast as its own memory.
     pub fn is_unified(&self) -> bool {
         self.unified_types != 0
+    }
+
+    /// An allocation's bytes, if the host writes them as fast as its own.
+    pub(super) fn reachable(&self, allocation: &Allocation) -> Option<NonNull<[u8]>> {
+        let is_fast = self.is_unified() && allocation.memory_properties().contains(CACHED);
+        let start = allocation.mapped_ptr().filter(|_| is_fast)?;
+        Some(NonNull::slice_from_raw_parts(
+            start.cast(),
+            allocation.size() as usize,
+        ))
     }
 
     /// Destroys every object and frees all memory. The device must be idle.
@@ -157,7 +182,7 @@ impl Heap {
         }
     }
 
-    pub(super) fn state(&self) -> Result<MappedMutexGuard<'_, State>> {
+    fn state(&self) -> Result<MappedMutexGuard<'_, State>> {
         MutexGuard::try_map(self.shared.state.lock(), Option::as_mut).map_err(|_| Error::Lost)
     }
 
@@ -174,39 +199,60 @@ impl Heap {
         Ok((claim, built?))
     }
 
-    pub(super) fn claim(&self, id: u64, spare: Option<Spare>) -> Claim {
+    fn claim(&self, id: u64, spare: Option<Spare>) -> Claim {
         let shared = Arc::clone(&self.shared);
         Claim { shared, id, spare }
     }
 
-    /// Finds memory. `dedicated` names the buffer or image that it is for.
+    /// Gives a new resource to `owner`, and says whether it must be cleared first.
+    pub(super) fn hand_over(&self, claim: &Claim, owner: Owner) -> Result<bool> {
+        Ok(self.state()?.hand_over(claim.id, owner))
+    }
+
+    /// Notes that every byte of a resource's memory was cleared for `owner`.
+    pub(super) fn cleared(&self, id: u64, owner: Owner) -> Result<()> {
+        if let Some(resource) = self.state()?.resources.get_mut(&id) {
+            resource.holds = owner;
+        }
+        Ok(())
+    }
+
+    /// Finds memory for the resource's buffer or image.
     pub(super) fn allocate(
         &self,
+        resource: &mut Resource,
         requirements: vk::MemoryRequirements,
         location: MemoryLocation,
-        dedicated: AllocationScheme,
-    ) -> Result<Allocation> {
+    ) -> Result<()> {
+        let linear = resource.image == vk::Image::null();
+        let dedicated = match linear {
+            true => AllocationScheme::DedicatedBuffer(resource.buffer),
+            false => AllocationScheme::DedicatedImage(resource.image),
+        };
         let mut request = AllocationCreateDesc {
             name: "",
             requirements,
             location,
-            linear: matches!(dedicated, AllocationScheme::DedicatedBuffer(_)),
+            linear,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
         let mut state = self.state()?;
-        match state.allocate(&request) {
-            Err(AllocationError::OutOfMemory) => {}
-            result => return Ok(result?),
-        }
-        while let Some(spare) = state.spares.pop_front() {
-            state.remove(&self.shared.device, spare.id);
-        }
-        if let Ok(allocation) = state.allocate(&request) {
-            return Ok(allocation);
-        }
-        // What is left may be less than a block.
-        request.allocation_scheme = dedicated;
-        Ok(state.allocate(&request)?)
+        resource.allocation = match state.allocate(&request) {
+            Err(AllocationError::OutOfMemory) => {
+                while let Some(spare) = state.spares.pop_front() {
+                    state.remove(&self.shared.device, spare.id);
+                }
+                state.allocate(&request).or_else(|_| {
+                    // What is left may be less than a block.
+                    request.allocation_scheme = dedicated;
+                    state.allocate(&request)
+                })?
+            }
+            result => result?,
+        };
+        let (memory, range) = place_of(&resource.allocation);
+        resource.holds = state.ledger.allocated(memory, range);
+        Ok(())
     }
 }
 
@@ -232,6 +278,14 @@ impl State {
         Ok(allocation)
     }
 
+    /// Gives a resource to `owner`, and says whether it must be cleared first.
+    fn hand_over(&mut self, id: u64, owner: Owner) -> bool {
+        self.resources.get_mut(&id).is_some_and(|resource| {
+            resource.holds = resource.holds.or(owner);
+            resource.holds != owner
+        })
+    }
+
     fn remove(&mut self, device: &ash::Device, id: u64) {
         if let Some(resource) = self.resources.remove(&id) {
             self.destroy(device, resource);
@@ -250,13 +304,15 @@ impl State {
             device.destroy_image(resource.image, None);
             device.free_memory(resource.imported, None);
         }
+        let (memory, range) = place_of(&resource.allocation);
+        self.ledger.freeing(memory, range, resource.holds);
         if let Err(error) = self.allocator.free(resource.allocation) {
             log::error!("cannot free device memory: {error}");
         }
     }
 
     /// Keeps a buffer for reuse, and destroys the oldest ones that pass the limits.
-    fn recycle(&mut self, device: &ash::Device, spare: Spare) {
+    fn recycle(&mut self, device: &ash::Device, mut spare: Spare) {
         let in_host_memory = spare.is_mapped();
         let limit = match in_host_memory {
             true => SPARE_HOST_BYTES,
@@ -264,6 +320,10 @@ impl State {
         };
         if spare.capacity > limit / 2 {
             return self.remove(device, spare.id);
+        }
+        if let Some(resource) = self.resources.get_mut(&spare.id) {
+            resource.holds = resource.holds.so_far();
+            spare.holds = resource.holds;
         }
         self.spares.push_back(spare);
         let alike = |spare: &Spare| spare.is_mapped() == in_host_memory;
@@ -280,6 +340,15 @@ impl State {
             }
         }
     }
+}
+
+fn place_of(allocation: &Allocation) -> (vk::DeviceMemory, Range<u64>) {
+    let start = allocation.offset();
+    // SAFETY: the handle serves only as a name.
+    (
+        unsafe { allocation.memory() },
+        start..start + allocation.size(),
+    )
 }
 
 impl Drop for Claim {

@@ -1,0 +1,49 @@
+//! Short-lived mapped memory, through which bytes reach the device and come back.
+
+use parking_lot::Mutex;
+
+use super::Heap;
+use super::buffer::{Buffer, Usage};
+use crate::vulkan::Result;
+
+/// Small requests share a block, which is recycled when the last of them is dropped.
+const BLOCK: u64 = 256 << 10;
+const LARGEST_SHARED: u64 = BLOCK / 8;
+
+/// It suits every texel, and keeps neighbours on separate cache lines.
+const ALIGNMENT: u64 = 64;
+
+/// The unused ends of the current blocks.
+#[derive(Default)]
+pub(super) struct Scratch {
+    upload: Mutex<Option<Buffer>>,
+    download: Mutex<Option<Buffer>>,
+}
+
+impl Heap {
+    /// Mapped memory for the host to write and the device to read once.
+    pub fn scratch(&self, size: u64) -> Result<Buffer> {
+        self.piece(&self.scratch.upload, size, Usage::Upload)
+    }
+
+    /// Mapped memory for the device to write and the host to read once.
+    pub fn readback(&self, size: u64) -> Result<Buffer> {
+        self.piece(&self.scratch.download, size, Usage::Download)
+    }
+
+    fn piece(&self, unused: &Mutex<Option<Buffer>>, size: u64, usage: Usage) -> Result<Buffer> {
+        if size > LARGEST_SHARED {
+            // Few distinct sizes make for more reuse.
+            let buffer = self.buffer(size.next_power_of_two(), Usage::Download)?;
+            return Ok(buffer.slice(0, size));
+        }
+        let taken = size.next_multiple_of(ALIGNMENT);
+        let mut unused = unused.lock();
+        let block = match unused.take() {
+            Some(block) if block.size() >= taken => block,
+            _ => self.buffer(BLOCK, usage)?,
+        };
+        *unused = Some(block.slice(taken, block.size() - taken));
+        Ok(block.slice(0, size))
+    }
+}
