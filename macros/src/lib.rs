@@ -13,6 +13,7 @@ const BUNDLES: [(&str, [&str; 3]); 2] = [
 ///
 /// - With `Result<()>`, the C function returns the error code.
 /// - With any other `T`, it returns the value and gains a last parameter, `errcode_ret`.
+/// - With `NAME = VALUE`, that C function passes the value as the first parameter, and lacks it.
 /// - With `no_code` among the names, it returns the value, or null, and no code.
 /// - A parameter of type `Reply` stands for the three that end every info query.
 /// - A parameter of type `Events` stands for the three that end every `clEnqueue*` call.
@@ -81,10 +82,14 @@ impl Function {
         })
     }
 
-    fn shim(&self, c_name: &str, has_code: bool) -> String {
-        let (mut parameters, mut arguments) = (String::new(), String::new());
+    fn shim(&self, entry: &str, has_code: bool) -> String {
+        let (c_name, given, mut arguments) = match entry.split_once('=') {
+            Some((c_name, value)) => (c_name.trim(), 1, format!("{value},")),
+            None => (entry, 0, String::new()),
+        };
+        let mut parameters = String::new();
         let mut output = None;
-        for (name, kind) in &self.parameters {
+        for (name, kind) in &self.parameters[given..] {
             if let Some((bundle, parts)) = BUNDLES.iter().find(|one| kind.starts_with(one.0)) {
                 for (index, part) in parts.iter().enumerate() {
                     parameters += &format!("{name}_{index}: {part},");

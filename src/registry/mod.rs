@@ -67,6 +67,20 @@ impl Drop for Handle {
     }
 }
 
+/// Makes a struct with a field `handle` the [`Object`] of a [`Kind`].
+macro_rules! object {
+    ($type:ty, $kind:ident) => {
+        impl $crate::registry::Object for $type {
+            const KIND: $crate::registry::Kind = $crate::registry::Kind::$kind;
+
+            fn header(&self) -> &$crate::registry::Handle {
+                &self.handle
+            }
+        }
+    };
+}
+pub(crate) use object;
+
 /// Something that the application holds by a handle. Each [`Kind`] has one implementation.
 pub trait Object: Send + Sync + Sized + 'static {
     const KIND: Kind;

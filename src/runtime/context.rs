@@ -9,7 +9,7 @@ use super::pool::Pool;
 use crate::callback::{Destructors, UserData};
 use crate::cl::*;
 use crate::error::{Error, Result};
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, Object, object};
 
 /// Takes a message, private data with its size, and the `user_data`.
 pub type ErrorCallback = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
@@ -25,13 +25,7 @@ pub struct Context {
     destructors: Destructors,
 }
 
-impl Object for Context {
-    const KIND: Kind = Kind::Context;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Context, Context);
 
 impl Context {
     pub fn new(

@@ -7,7 +7,7 @@ use clast_binary::target::Target;
 
 use super::hardware;
 use crate::cl::*;
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, object};
 use crate::vulkan::{Adapter, AdapterKind, Limits};
 
 const fn named(name: &'static str, version: Version) -> Named {
@@ -39,13 +39,7 @@ pub struct Device {
     cache_bytes: OnceLock<u64>,
 }
 
-impl Object for Device {
-    const KIND: Kind = Kind::Device;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Device, Device);
 
 impl Device {
     pub fn new(adapter: &'static Adapter, index: usize) -> Self {

@@ -7,7 +7,7 @@ use super::engine::{Progress, Times};
 use super::queue::Queue;
 use crate::cl::*;
 use crate::error::{Result, bail, ensure};
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, object};
 
 pub struct Event {
     handle: Handle,
@@ -23,13 +23,7 @@ enum Source {
     User(Arc<Context>),
 }
 
-impl Object for Event {
-    const KIND: Kind = Kind::Event;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Event, Event);
 
 impl Event {
     pub fn of_command(

@@ -14,7 +14,7 @@ pub use super::program::Code;
 use super::program::{Attachment, Executable, Program};
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, object};
 
 pub struct Kernel {
     handle: Handle,
@@ -72,13 +72,7 @@ impl<M> Value<M> {
     }
 }
 
-impl Object for Kernel {
-    const KIND: Kind = Kind::Kernel;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Kernel, Kernel);
 
 impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {

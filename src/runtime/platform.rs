@@ -8,7 +8,7 @@ use super::compiler;
 use super::device::Device;
 use crate::cl::*;
 use crate::error::Result;
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, Object, object};
 use crate::settings::{self, DeviceChoice};
 use crate::{process, vulkan};
 
@@ -22,13 +22,7 @@ pub struct Platform {
     devices: OnceLock<Vec<Arc<Device>>>,
 }
 
-impl Object for Platform {
-    const KIND: Kind = Kind::Platform;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Platform, Platform);
 
 impl Platform {
     pub fn get() -> Result<&'static Arc<Self>> {

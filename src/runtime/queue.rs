@@ -12,7 +12,7 @@ use super::engine::command::Command;
 use super::engine::{Dependency, Engine, Progress, Task};
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, object};
 use crate::trace;
 
 /// The properties that every device's queues can have.
@@ -49,13 +49,7 @@ pub struct Submission {
     pub has_event: bool,
 }
 
-impl Object for Queue {
-    const KIND: Kind = Kind::Queue;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Queue, Queue);
 
 impl Queue {
     pub fn new(

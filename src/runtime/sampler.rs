@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cl::*;
 use crate::error::{Result, bail};
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, object};
 use crate::runtime::context::Context;
 use crate::vulkan::sampler_bits::*;
 
@@ -23,13 +23,7 @@ pub struct Sampler {
     bits: u32,
 }
 
-impl Object for Sampler {
-    const KIND: Kind = Kind::Sampler;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Sampler, Sampler);
 
 impl Sampler {
     pub fn new(

@@ -12,7 +12,7 @@ use super::engine::Progress;
 use super::engine::command::{Command, Needs};
 use crate::cl::*;
 use crate::error::Result;
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, object};
 use crate::vulkan::Live;
 
 pub struct Semaphore {
@@ -62,13 +62,7 @@ impl State {
     }
 }
 
-impl Object for Semaphore {
-    const KIND: Kind = Kind::Semaphore;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Semaphore, Semaphore);
 
 impl Semaphore {
     pub fn new(

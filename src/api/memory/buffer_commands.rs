@@ -8,7 +8,6 @@ use super::transfer::*;
 use crate::api::enqueue::{Enqueue, Events};
 use crate::api::prelude::*;
 use crate::geometry::{Extent, Layout, Origin};
-use crate::runtime::engine::command::Nothing;
 use crate::runtime::memory::{Copy, Fill, HostPlace, Memory, Region};
 use crate::runtime::queue::Queue;
 
@@ -148,8 +147,12 @@ pub unsafe fn fill_command(
     Ok(region.map(|region| Fill::pattern(region, pattern)))
 }
 
-#[entry_point(clEnqueueReadBuffer)]
-unsafe fn read(
+#[entry_point(
+    clEnqueueReadBuffer = Direction::ToHost(CL_COMMAND_READ_BUFFER),
+    clEnqueueWriteBuffer = Direction::FromHost(CL_COMMAND_WRITE_BUFFER)
+)]
+unsafe fn transfer(
+    direction: Direction,
     queue: cl_command_queue,
     buffer: cl_mem,
     blocking: cl_bool,
@@ -159,39 +162,19 @@ unsafe fn read(
     events: Events,
 ) -> Result<()> {
     let call = Enqueue::new(queue, events)?;
-    let (kind, buffer) = (CL_COMMAND_READ_BUFFER, buffer_for(call.queue(), buffer)?);
+    let buffer = buffer_for(call.queue(), buffer)?;
     let ends = range(&buffer, offset, size, pointer)?;
-    check_host_reads(&buffer)?;
-    match ends {
-        // SAFETY: the application passes `size` bytes.
-        Some((region, host)) => unsafe { submit_read(call, kind, blocking, region, host) },
-        None => call.submit(kind, blocking != CL_FALSE, Nothing),
-    }
+    direction.check(&buffer)?;
+    // SAFETY: the application passes `size` bytes.
+    unsafe { direction.submit(call, blocking, ends) }
 }
 
-#[entry_point(clEnqueueWriteBuffer)]
-unsafe fn write(
-    queue: cl_command_queue,
-    buffer: cl_mem,
-    blocking: cl_bool,
-    offset: usize,
-    size: usize,
-    pointer: *const c_void,
-    events: Events,
-) -> Result<()> {
-    let call = Enqueue::new(queue, events)?;
-    let (kind, buffer) = (CL_COMMAND_WRITE_BUFFER, buffer_for(call.queue(), buffer)?);
-    let ends = range(&buffer, offset, size, pointer)?;
-    check_host_writes(&buffer)?;
-    match ends {
-        // SAFETY: the application passes `size` bytes.
-        Some((region, host)) => unsafe { submit_write(call, kind, blocking, region, host) },
-        None => call.submit(kind, blocking != CL_FALSE, Nothing),
-    }
-}
-
-#[entry_point(clEnqueueReadBufferRect)]
-unsafe fn read_rectangle(
+#[entry_point(
+    clEnqueueReadBufferRect = Direction::ToHost(CL_COMMAND_READ_BUFFER_RECT),
+    clEnqueueWriteBufferRect = Direction::FromHost(CL_COMMAND_WRITE_BUFFER_RECT)
+)]
+unsafe fn transfer_rectangle(
+    direction: Direction,
     queue: cl_command_queue,
     buffer: cl_mem,
     blocking: cl_bool,
@@ -212,35 +195,8 @@ unsafe fn read_rectangle(
     unsafe {
         let buffer = buffer_for(call.queue(), buffer)?;
         let (region, host) = rectangle(buffer, in_buffer, pointer, on_host, region)?;
-        check_host_reads(region.memory())?;
-        submit_read(call, CL_COMMAND_READ_BUFFER_RECT, blocking, region, host)
-    }
-}
-
-#[entry_point(clEnqueueWriteBufferRect)]
-unsafe fn write_rectangle(
-    queue: cl_command_queue,
-    buffer: cl_mem,
-    blocking: cl_bool,
-    buffer_origin: *const usize,
-    host_origin: *const usize,
-    region: *const usize,
-    buffer_row_pitch: usize,
-    buffer_slice_pitch: usize,
-    host_row_pitch: usize,
-    host_slice_pitch: usize,
-    pointer: *const c_void,
-    events: Events,
-) -> Result<()> {
-    let in_buffer = Corner::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch);
-    let on_host = Corner::new(host_origin, host_row_pitch, host_slice_pitch);
-    let call = Enqueue::new(queue, events)?;
-    // SAFETY: the application's pointers are as the specification requires.
-    unsafe {
-        let buffer = buffer_for(call.queue(), buffer)?;
-        let (region, host) = rectangle(buffer, in_buffer, pointer, on_host, region)?;
-        check_host_writes(region.memory())?;
-        submit_write(call, CL_COMMAND_WRITE_BUFFER_RECT, blocking, region, host)
+        direction.check(region.memory())?;
+        direction.submit(call, blocking, Some((region, host)))
     }
 }
 

@@ -147,8 +147,12 @@ pub unsafe fn fill_command(
     }
 }
 
-#[entry_point(clEnqueueReadImage)]
-unsafe fn read(
+#[entry_point(
+    clEnqueueReadImage = Direction::ToHost(CL_COMMAND_READ_IMAGE),
+    clEnqueueWriteImage = Direction::FromHost(CL_COMMAND_WRITE_IMAGE)
+)]
+unsafe fn transfer(
+    direction: Direction,
     queue: cl_command_queue,
     image: cl_mem,
     blocking: cl_bool,
@@ -163,33 +167,10 @@ unsafe fn read(
     // SAFETY: the application's pointers are as the specification requires.
     unsafe {
         let image = Target::new(call.queue(), image)?;
-        check_host_reads(&image.memory)?;
+        direction.check(&image.memory)?;
         let region = image.region(origin, region)?;
         let host = image.host(&region, pointer, row_pitch, slice_pitch)?;
-        submit_read(call, CL_COMMAND_READ_IMAGE, blocking, region, host)
-    }
-}
-
-#[entry_point(clEnqueueWriteImage)]
-unsafe fn write(
-    queue: cl_command_queue,
-    image: cl_mem,
-    blocking: cl_bool,
-    origin: *const usize,
-    region: *const usize,
-    row_pitch: usize,
-    slice_pitch: usize,
-    pointer: *const c_void,
-    events: Events,
-) -> Result<()> {
-    let call = Enqueue::new(queue, events)?;
-    // SAFETY: the application's pointers are as the specification requires.
-    unsafe {
-        let image = Target::new(call.queue(), image)?;
-        check_host_writes(&image.memory)?;
-        let region = image.region(origin, region)?;
-        let host = image.host(&region, pointer, row_pitch, slice_pitch)?;
-        submit_write(call, CL_COMMAND_WRITE_IMAGE, blocking, region, host)
+        direction.submit(call, blocking, Some((region, host)))
     }
 }
 

@@ -50,36 +50,50 @@ pub fn checked_copy(from: Region, to: Region) -> Result<Copy> {
     Ok(Copy { from, to })
 }
 
-/// # Safety
-///
-/// The region's box is writable at `host` until the command is complete.
-pub unsafe fn submit_read(
-    call: Enqueue,
-    kind: cl_command_type,
-    blocking: cl_bool,
-    region: Region,
-    host: HostPlace,
-) -> Result<()> {
-    let (adapter, blocking) = (call.queue().device().adapter(), blocking != CL_FALSE);
-    // SAFETY: the caller's guarantee.
-    let read = unsafe { Read::new(region, host, adapter, blocking) };
-    call.submit(kind, blocking, read)
+/// A transfer between a memory object and the host, with its type of command.
+#[derive(Clone, Copy)]
+pub enum Direction {
+    ToHost(cl_command_type),
+    FromHost(cl_command_type),
 }
 
-/// # Safety
-///
-/// The region's box is readable at `host` until the command is complete.
-pub unsafe fn submit_write(
-    call: Enqueue,
-    kind: cl_command_type,
-    blocking: cl_bool,
-    region: Region,
-    host: HostPlace,
-) -> Result<()> {
-    let (adapter, blocking) = (call.queue().device().adapter(), blocking != CL_FALSE);
-    // SAFETY: the caller's guarantee.
-    let write = unsafe { Write::new(region, host, adapter, blocking) };
-    call.submit(kind, blocking, write)
+impl Direction {
+    pub fn check(self, memory: &Memory) -> Result<()> {
+        match self {
+            Self::ToHost(_) => check_host_reads(memory),
+            Self::FromHost(_) => check_host_writes(memory),
+        }
+    }
+
+    /// `ends` is `None` if there are no bytes to move.
+    ///
+    /// # Safety
+    ///
+    /// The region's box is at its place on the host until the command is complete, and is writable
+    /// if the transfer goes there.
+    pub unsafe fn submit(
+        self,
+        call: Enqueue,
+        blocking: cl_bool,
+        ends: Option<(Region, HostPlace)>,
+    ) -> Result<()> {
+        let (adapter, blocking) = (call.queue().device().adapter(), blocking != CL_FALSE);
+        let (Self::ToHost(kind) | Self::FromHost(kind)) = self;
+        let Some((region, host)) = ends else {
+            return call.submit(kind, blocking, Nothing);
+        };
+        // SAFETY: the caller's guarantee.
+        unsafe {
+            match self {
+                Self::ToHost(_) => {
+                    call.submit(kind, blocking, Read::new(region, host, adapter, blocking))
+                }
+                Self::FromHost(_) => {
+                    call.submit(kind, blocking, Write::new(region, host, adapter, blocking))
+                }
+            }
+        }
+    }
 }
 
 pub fn map_access(memory: &Memory, flags: cl_map_flags) -> Result<MapAccess> {
@@ -116,7 +130,7 @@ pub fn submit_map(
     let submitted = match access {
         MapAccess::Replace => call.submit(kind, blocking != CL_FALSE, Nothing),
         // SAFETY: the memory behind an object's maps lasts as long as the object.
-        _ => unsafe { submit_read(call, kind, blocking, region, host) },
+        _ => unsafe { Direction::ToHost(kind).submit(call, blocking, Some((region, host))) },
     };
     if submitted.is_err() {
         Mapping::cancel(&memory, host, access);
@@ -128,7 +142,13 @@ pub fn submit_unmap(call: Enqueue, kind: cl_command_type, mapping: Mapping) -> R
     let submitted = match mapping.access {
         MapAccess::Read => call.submit(kind, false, Nothing),
         // SAFETY: the memory behind an object's maps lasts as long as the object.
-        _ => unsafe { submit_write(call, kind, CL_FALSE, mapping.region.clone(), mapping.host) },
+        _ => unsafe {
+            Direction::FromHost(kind).submit(
+                call,
+                CL_FALSE,
+                Some((mapping.region.clone(), mapping.host)),
+            )
+        },
     };
     submitted.inspect_err(|_| mapping.open())
 }

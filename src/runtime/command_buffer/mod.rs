@@ -12,7 +12,7 @@ use super::memory::Memory;
 use super::queue::Queue;
 use crate::cl::*;
 use crate::error::{Result, bail, ensure};
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, object};
 pub use script::{Maker, Replay};
 use script::{Script, Step};
 
@@ -64,21 +64,9 @@ pub struct Setup {
     _memory: Vec<Arc<Memory>>,
 }
 
-impl Object for CommandBuffer {
-    const KIND: Kind = Kind::CommandBuffer;
+object!(CommandBuffer, CommandBuffer);
 
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
-
-impl Object for Dispatch {
-    const KIND: Kind = Kind::MutableCommand;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Dispatch, MutableCommand);
 
 impl Setup {
     /// `kernel` is a copy that nothing else changes.

@@ -30,7 +30,7 @@ use self::storage::{Addressing, Area, Host, Intent, Shape, Storage};
 use crate::callback::Destructors;
 use crate::cl::*;
 use crate::error::Result;
-use crate::registry::{self, Handle, Kind, Object};
+use crate::registry::{self, Handle, Object, object};
 use crate::runtime::context::Context;
 pub use crate::runtime::pool::BASE_ALIGNMENT;
 use crate::runtime::resident::Resident;
@@ -80,13 +80,7 @@ pub enum Bound {
     Texels(TexelView),
 }
 
-impl Object for Memory {
-    const KIND: Kind = Kind::Memory;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Memory, Memory);
 
 impl Memory {
     /// # Safety

@@ -18,7 +18,7 @@ use super::context::Context;
 use super::device::Device;
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
-use crate::registry::{Handle, Kind, Object};
+use crate::registry::{Handle, object};
 use crate::runtime::engine::Engine;
 pub use executable::{Code, Executable};
 pub use variables::residents;
@@ -70,13 +70,7 @@ pub enum Status {
     Succeeded,
 }
 
-impl Object for Program {
-    const KIND: Kind = Kind::Program;
-
-    fn header(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Program, Program);
 
 impl Program {
     fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Self> {
