@@ -4,11 +4,9 @@
 //! sizes and counts are within the [`Limits`], and that what a batch uses is kept until it is over.
 
 mod adapter;
-mod batch;
 pub mod clock;
 mod contents;
 mod copy;
-mod descriptor;
 mod device;
 mod error;
 mod features;
@@ -20,17 +18,14 @@ mod image;
 pub mod instance;
 mod limits;
 mod milestone;
-mod owned;
-mod pipeline;
-mod sequence;
-mod stream;
 
 pub use adapter::{Adapter, AdapterKind, adapters};
-pub use batch::Recorder;
 pub use contents::{Data, owned_buffer, upload_data};
 pub use copy::{Place, copy, fill_box};
-pub use descriptor::Descriptor;
-pub use device::{Device, Live};
+pub use device::{
+    Descriptor, Device, Dispatch, Live, PerDevice, Pipelines, Recorder, Sequence, Stream,
+    WAIT_SLICE,
+};
 use error::check;
 pub use error::{Error, Result};
 pub use format::FormatTable;
@@ -39,9 +34,5 @@ pub use heap::{BUFFER_PADDING, Buffer, Heap, Owner, Usage, sampler_bits};
 pub use image::{Image, TexelView};
 pub use limits::Limits;
 pub use milestone::Milestone;
-pub use owned::PerDevice;
-pub use pipeline::{Dispatch, Pipelines};
-pub use sequence::Sequence;
-pub use stream::{Stream, WAIT_SLICE};
 
 pub use crate::ticket::Ticket;

@@ -1,4 +1,4 @@
-//! A shader's pipelines, one for each set of specialization values, and dispatching them.
+//! A shader's pipelines, one for each set of specialization values.
 
 use std::sync::Arc;
 
@@ -6,11 +6,10 @@ use ash::vk;
 use clast_binary::shader::{ENTRY_POINT, Shader};
 use parking_lot::Mutex;
 
-use super::batch::Recorder;
-use super::descriptor::{Descriptor, descriptor_type};
-use super::milestone::Milestone;
+use super::descriptor::Layout;
 use super::owned::Owned;
-use super::{Live, PerDevice, Result};
+use crate::vulkan::milestone::Milestone;
+use crate::vulkan::{Live, PerDevice, Result};
 
 /// How many specializations of one shader are kept; the least recently used goes first.
 const MAX_VARIANTS: usize = 256;
@@ -36,17 +35,9 @@ struct Module {
     variants: Vec<Arc<Pipeline>>,
 }
 
-pub(super) struct Layout {
-    pub raw: Owned<vk::PipelineLayout>,
-    pub set: Owned<vk::DescriptorSetLayout>,
-    pub types: Vec<vk::DescriptorType>,
-    /// The set is made of push descriptors.
-    pub pushed: bool,
-}
-
 pub struct Pipeline {
-    raw: Owned<vk::Pipeline>,
-    layout: Arc<Layout>,
+    pub(super) raw: Owned<vk::Pipeline>,
+    pub(super) layout: Arc<Layout>,
     values: Vec<u32>,
 }
 
@@ -172,99 +163,5 @@ impl Module {
         let data = unsafe { live.raw().get_pipeline_cache_data(self.cache.raw()) };
         let data = live.check("vkGetPipelineCacheData", data).ok()?;
         (std::mem::replace(&mut self.cache_bytes, data.len()) != data.len()).then_some(data)
-    }
-}
-
-impl Layout {
-    fn new(live: &Live, shader: &Shader) -> Result<Self> {
-        let types: Vec<_> = shader.bindings.iter().map(descriptor_type).collect();
-        let pushed =
-            (1..=live.adapter().limits.max_push_descriptors as usize).contains(&types.len());
-        let binding = |(index, &ty): (u32, &vk::DescriptorType)| {
-            vk::DescriptorSetLayoutBinding::default()
-                .binding(index)
-                .descriptor_type(ty)
-                .descriptor_count(1)
-                .stage_flags(vk::ShaderStageFlags::COMPUTE)
-        };
-        let bindings: Vec<_> = (0..).zip(&types).map(binding).collect();
-        let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-        if pushed {
-            info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
-        }
-        // SAFETY: `info` is complete.
-        let set = unsafe { live.raw().create_descriptor_set_layout(&info, None) };
-        let set = live.own(live.check("vkCreateDescriptorSetLayout", set)?);
-
-        let sets = (!types.is_empty()).then_some(set.raw());
-        let range = (shader.block.push_size > 0).then_some(vk::PushConstantRange {
-            stage_flags: vk::ShaderStageFlags::COMPUTE,
-            offset: 0,
-            size: shader.block.push_size,
-        });
-        let info = vk::PipelineLayoutCreateInfo::default()
-            .set_layouts(sets.as_slice())
-            .push_constant_ranges(range.as_slice());
-        // SAFETY: the compiler keeps the push constants within the target's limit.
-        let raw = unsafe { live.raw().create_pipeline_layout(&info, None) };
-        Ok(Self {
-            raw: live.own(live.check("vkCreatePipelineLayout", raw)?),
-            set,
-            types,
-            pushed,
-        })
-    }
-}
-
-/// One `vkCmdDispatch`, within the device's limits.
-pub struct Dispatch<'a> {
-    pub pipeline: &'a Arc<Pipeline>,
-    /// One for each of the shader's bindings.
-    pub descriptors: &'a [Descriptor],
-    /// The shader's `push_size` bytes.
-    pub push_constants: &'a [u8],
-    pub groups: [u32; 3],
-    pub work_items: u64,
-}
-
-impl Recorder<'_> {
-    pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        let &Dispatch {
-            pipeline,
-            descriptors,
-            push_constants,
-            groups: [x, y, z],
-            work_items,
-        } = dispatch;
-        let (device, commands) = (self.live.raw(), self.raw());
-        if self.batch.bound != pipeline.raw.raw() {
-            self.batch.bound = pipeline.raw.raw();
-            // SAFETY: the command buffer is recording, and its batch keeps the pipeline.
-            unsafe {
-                device.cmd_bind_pipeline(
-                    commands,
-                    vk::PipelineBindPoint::COMPUTE,
-                    pipeline.raw.raw(),
-                )
-            };
-            self.batch.pipelines.push(pipeline.clone());
-        }
-        self.bind_descriptors(&pipeline.layout, descriptors)?;
-        // SAFETY: everything that the shader reads is bound, and the counts are within the limits.
-        unsafe {
-            if !push_constants.is_empty() {
-                let layout = pipeline.layout.raw.raw();
-                device.cmd_push_constants(
-                    commands,
-                    layout,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    push_constants,
-                );
-            }
-            device.cmd_dispatch(commands, x, y, z);
-        }
-        self.batch.work += work_items;
-        Ok(())
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use ash::vk;
 use clast_binary::signature::Access;
 
-use super::clock::{self, Mark, Stamp};
 use super::descriptor::DescriptorPools;
-use super::hazards::{Hazards, Use};
 use super::owned::Owned;
 use super::pipeline::Pipeline;
-use super::{Live, Result};
+use crate::vulkan::clock::{self, Mark, Stamp};
+use crate::vulkan::hazards::{Hazards, Use};
+use crate::vulkan::{Live, Result};
 
 /// A batch's room for timestamps.
 pub(super) const MAX_STAMPS: usize = 512;
@@ -180,7 +180,7 @@ impl<'a> Recorder<'a> {
         self.live
     }
 
-    pub(super) fn raw(&self) -> vk::CommandBuffer {
+    pub(in crate::vulkan) fn raw(&self) -> vk::CommandBuffer {
         self.batch.commands
     }
 

@@ -1,13 +1,10 @@
 //! The descriptor set that holds a kernel's images and samplers.
 
 use ash::vk;
-use clast_binary::shader::Binding;
-use smallvec::SmallVec;
+use clast_binary::shader::{Binding, Shader};
 
-use super::batch::Recorder;
 use super::owned::Owned;
-use super::pipeline::Layout;
-use super::{Live, Result};
+use crate::vulkan::{Live, Result};
 
 const SETS_PER_POOL: u32 = 64;
 const DESCRIPTORS_PER_POOL: u32 = 1024;
@@ -22,8 +19,8 @@ const TYPES: [vk::DescriptorType; 5] = [
 /// What one binding refers to. Its maker keeps that alive until the launch has finished.
 #[derive(Clone, Copy)]
 pub struct Descriptor {
-    image: vk::DescriptorImageInfo,
-    texels: vk::BufferView,
+    pub(super) image: vk::DescriptorImageInfo,
+    pub(super) texels: vk::BufferView,
 }
 
 impl Descriptor {
@@ -53,7 +50,56 @@ impl Descriptor {
     }
 }
 
-pub(super) fn descriptor_type(binding: &Binding) -> vk::DescriptorType {
+pub(super) struct Layout {
+    pub raw: Owned<vk::PipelineLayout>,
+    pub set: Owned<vk::DescriptorSetLayout>,
+    pub types: Vec<vk::DescriptorType>,
+    /// The set is made of push descriptors.
+    pub pushed: bool,
+}
+
+impl Layout {
+    pub fn new(live: &Live, shader: &Shader) -> Result<Self> {
+        let types: Vec<_> = shader.bindings.iter().map(descriptor_type).collect();
+        let pushed =
+            (1..=live.adapter().limits.max_push_descriptors as usize).contains(&types.len());
+        let binding = |(index, &ty): (u32, &vk::DescriptorType)| {
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(index)
+                .descriptor_type(ty)
+                .descriptor_count(1)
+                .stage_flags(vk::ShaderStageFlags::COMPUTE)
+        };
+        let bindings: Vec<_> = (0..).zip(&types).map(binding).collect();
+        let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        if pushed {
+            info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+        }
+        // SAFETY: `info` is complete.
+        let set = unsafe { live.raw().create_descriptor_set_layout(&info, None) };
+        let set = live.own(live.check("vkCreateDescriptorSetLayout", set)?);
+
+        let sets = (!types.is_empty()).then_some(set.raw());
+        let range = (shader.block.push_size > 0).then_some(vk::PushConstantRange {
+            stage_flags: vk::ShaderStageFlags::COMPUTE,
+            offset: 0,
+            size: shader.block.push_size,
+        });
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(sets.as_slice())
+            .push_constant_ranges(range.as_slice());
+        // SAFETY: the compiler keeps the push constants within the target's limit.
+        let raw = unsafe { live.raw().create_pipeline_layout(&info, None) };
+        Ok(Self {
+            raw: live.own(live.check("vkCreatePipelineLayout", raw)?),
+            set,
+            types,
+            pushed,
+        })
+    }
+}
+
+fn descriptor_type(binding: &Binding) -> vk::DescriptorType {
     match binding {
         Binding::SampledImage(_) => vk::DescriptorType::SAMPLED_IMAGE,
         Binding::StorageImage(_) => vk::DescriptorType::STORAGE_IMAGE,
@@ -72,7 +118,7 @@ pub(super) struct DescriptorPools {
 }
 
 impl DescriptorPools {
-    fn allocate(&mut self, live: &Live, layout: &Layout) -> Result<vk::DescriptorSet> {
+    pub fn allocate(&mut self, live: &Live, layout: &Layout) -> Result<vk::DescriptorSet> {
         let count = layout.types.len() as u32;
         if self.sets_left == 0 || self.descriptors_left < count {
             let descriptor_count = count.max(DESCRIPTORS_PER_POOL);
@@ -113,61 +159,5 @@ impl DescriptorPools {
                 .reset_descriptor_pool(pool.raw(), vk::DescriptorPoolResetFlags::empty())
         };
         live.check("vkResetDescriptorPool", reset)
-    }
-}
-
-impl Recorder<'_> {
-    /// Binds set 0, with one descriptor for each of the layout's bindings.
-    pub(super) fn bind_descriptors(
-        &mut self,
-        layout: &Layout,
-        descriptors: &[Descriptor],
-    ) -> Result<()> {
-        assert_eq!(descriptors.len(), layout.types.len());
-        if descriptors.is_empty() {
-            return Ok(());
-        }
-        let live = self.live;
-        let push = live
-            .device()
-            .push_descriptors
-            .as_ref()
-            .filter(|_| layout.pushed);
-        let set = match push {
-            Some(_) => vk::DescriptorSet::null(),
-            None => self.batch.descriptors.allocate(live, layout)?,
-        };
-        let bindings = (0..).zip(descriptors.iter().zip(&layout.types));
-        let writes: SmallVec<[_; 8]> = bindings
-            .map(|(binding, (descriptor, &ty))| {
-                let write = vk::WriteDescriptorSet::default()
-                    .dst_set(set)
-                    .dst_binding(binding)
-                    .descriptor_type(ty);
-                if descriptor.texels == vk::BufferView::null() {
-                    write.image_info(std::slice::from_ref(&descriptor.image))
-                } else {
-                    write.texel_buffer_view(std::slice::from_ref(&descriptor.texels))
-                }
-            })
-            .collect();
-        let (commands, compute) = (self.raw(), vk::PipelineBindPoint::COMPUTE);
-        // SAFETY: the writes match the layout, and the descriptors' makers keep them alive.
-        unsafe {
-            if let Some(push) = push {
-                push.cmd_push_descriptor_set(commands, compute, layout.raw.raw(), 0, &writes);
-            } else {
-                live.raw().update_descriptor_sets(&writes, &[]);
-                live.raw().cmd_bind_descriptor_sets(
-                    commands,
-                    compute,
-                    layout.raw.raw(),
-                    0,
-                    &[set],
-                    &[],
-                );
-            }
-        }
-        Ok(())
     }
 }

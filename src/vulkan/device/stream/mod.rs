@@ -16,11 +16,11 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::batch::{Batch, MAX_STAMPS, Recorder};
-use super::clock::{Mark, Stamp};
-use super::hazards::Hazards;
-use super::milestone::Milestone;
-use super::{Error, Live, Result, check};
 use crate::ticket::{MAX_STREAMS, Ticket};
+use crate::vulkan::clock::{Mark, Stamp};
+use crate::vulkan::hazards::Hazards;
+use crate::vulkan::milestone::Milestone;
+use crate::vulkan::{Error, Live, Result, check};
 pub(super) use set::Streams;
 pub use wait::WAIT_SLICE;
 

@@ -7,7 +7,7 @@ use ash::vk;
 
 use super::{State, Stream};
 use crate::ticket::Ticket;
-use crate::vulkan::batch::Batch;
+use crate::vulkan::device::batch::Batch;
 use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{AdapterKind, Error, Live, Result};
 

@@ -7,7 +7,7 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::batch::{Batch, Recorder};
-use super::{Live, Result};
+use crate::vulkan::{Live, Result};
 
 /// A sequence's own command pool takes about as much memory as this many commands in a batch.
 const POOL_COMMANDS: usize = 64;
@@ -20,7 +20,7 @@ pub struct Sequence {
 
 impl Sequence {
     /// Lets `fill` record the commands.
-    pub fn new<E: From<super::Error>>(
+    pub fn new<E: From<crate::vulkan::Error>>(
         live: &Live,
         fill: impl FnOnce(&mut Self) -> std::result::Result<(), E>,
     ) -> std::result::Result<Arc<Self>, E> {

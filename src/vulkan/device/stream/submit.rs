@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{State, Stream};
 use crate::ticket::MAX_STREAMS;
 use crate::vulkan::Result;
-use crate::vulkan::batch::Batch;
+use crate::vulkan::device::batch::Batch;
 use crate::vulkan::milestone::Milestone;
 
 /// What a batch holds before it is submitted unasked. An idle device gets a small one soon; each

@@ -1,4 +1,13 @@
-//! A `VkDevice`, and the permission to use it.
+//! A `VkDevice`, and the permission to use it. The children hold what it runs: its streams, their
+//! batches, and the pipelines in those.
+
+mod batch;
+mod descriptor;
+mod dispatch;
+mod owned;
+mod pipeline;
+mod sequence;
+mod stream;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_char;
@@ -10,11 +19,18 @@ use ash::prelude::VkResult;
 use ash::{khr, vk};
 use parking_lot::Mutex;
 
+pub use self::batch::Recorder;
+pub use self::descriptor::Descriptor;
+pub use self::dispatch::Dispatch;
+use self::owned::Objects;
+pub use self::owned::PerDevice;
+pub use self::pipeline::Pipelines;
+pub use self::sequence::Sequence;
+use self::stream::Streams;
+pub use self::stream::{Stream, WAIT_SLICE};
 use super::clock::DeviceClock;
 use super::gate::{self, Pass};
 use super::milestone::Milestone;
-use super::owned::Objects;
-use super::stream::{Stream, Streams};
 use super::{Adapter, Error, Heap, Result, check, instance};
 use crate::ticket::{Ticket, Tickets};
 
@@ -38,11 +54,11 @@ pub struct Device {
     health: AtomicU8,
     resumed: bool,
     heap: Heap,
-    pub(super) streams: Streams,
+    streams: Streams,
     /// The streams share it, so that their times can be compared.
-    pub(super) clock: Mutex<DeviceClock>,
-    pub(super) objects: Mutex<Objects>,
-    pub(super) push_descriptors: Option<khr::push_descriptor::Device>,
+    clock: Mutex<DeviceClock>,
+    objects: Mutex<Objects>,
+    push_descriptors: Option<khr::push_descriptor::Device>,
 }
 
 /// A device that this thread may use: the exit guard destroys nothing while it exists. Enter before
@@ -51,11 +67,11 @@ pub struct Device {
 /// It is also what a command is handed to record into: see [`Live::stream`].
 pub struct Live {
     device: Arc<Device>,
-    pub(super) stream: usize,
+    stream: usize,
     /// The first and last of that stream's batches that were recorded into through this.
-    pub(super) recorded: Cell<Option<(Ticket, Ticket)>>,
+    recorded: Cell<Option<(Ticket, Ticket)>>,
     /// What must be over before anything that is recorded through this runs.
-    pub(super) followed: RefCell<Tickets>,
+    followed: RefCell<Tickets>,
     _pass: Pass,
 }
 
@@ -161,7 +177,7 @@ impl Device {
         }
     }
 
-    pub(super) fn lose(&self) {
+    fn lose(&self) {
         if self.health.fetch_max(Health::Lost as u8, SeqCst) == Health::Working as u8 {
             log::error!("the Vulkan device {} is lost", self.adapter.name);
         }
@@ -177,7 +193,7 @@ impl Device {
     }
 
     /// For destructors: never blocks. `None` means that the device is gone or about to go.
-    pub(super) fn try_enter(self: &Arc<Self>) -> Option<Live> {
+    fn try_enter(self: &Arc<Self>) -> Option<Live> {
         self.admit(gate::try_enter()?)
     }
 
@@ -253,7 +269,7 @@ impl Live {
     }
 
     /// The outcome of the Vulkan function `call`, with the device's loss noted.
-    pub(super) fn check<T>(&self, call: &'static str, result: VkResult<T>) -> Result<T> {
+    fn check<T>(&self, call: &'static str, result: VkResult<T>) -> Result<T> {
         result.map_err(|result| {
             if result == vk::Result::ERROR_DEVICE_LOST {
                 self.device.lose();
