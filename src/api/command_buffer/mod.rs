@@ -1,7 +1,7 @@
 //! `cl_khr_command_buffer`: the buffers themselves, and what all recording calls share.
 
+mod fixed;
 mod launch;
-mod memory;
 
 use std::sync::Arc;
 
@@ -173,47 +173,4 @@ unsafe fn record(
         store(sync_point, buffer.record(entry)?);
     }
     Ok(())
-}
-
-/// [`record`] for a command that has no properties and cannot be updated.
-///
-/// # Safety
-///
-/// As for [`record`].
-unsafe fn record_fixed(
-    target: Target,
-    sync_points: SyncPoints,
-    mutable: *mut cl_mutable_command_khr,
-    make: impl FnOnce(&Queue) -> Result<Entry>,
-) -> Result<()> {
-    let make = |buffer: &Arc<CommandBuffer>, properties: Properties<_>| {
-        ensure!(
-            properties.pairs().next().is_none(),
-            CL_INVALID_VALUE,
-            "this command has no properties"
-        );
-        ensure!(
-            mutable.is_null(),
-            CL_INVALID_VALUE,
-            "only a kernel's command is mutable"
-        );
-        make(buffer.queue())
-    };
-    // SAFETY: the caller's guarantee.
-    unsafe { record(target, sync_points, make) }
-}
-
-#[entry_point(clCommandBarrierWithWaitListKHR)]
-unsafe fn barrier(
-    buffer: cl_command_buffer_khr,
-    queue: cl_command_queue,
-    properties: *const cl_command_properties_khr,
-    count: cl_uint,
-    wait_list: *const cl_sync_point_khr,
-    sync_point: *mut cl_sync_point_khr,
-    mutable: *mut cl_mutable_command_khr,
-) -> Result<()> {
-    let (to, points) = ((buffer, queue, properties), (count, wait_list, sync_point));
-    // SAFETY: the application's pointers are as the specification requires.
-    unsafe { record_fixed(to, points, mutable, |_| Ok(Entry::Nothing)) }
 }

@@ -1,4 +1,4 @@
-//! Recording copies and fills.
+//! Recording the commands that cannot be updated: barriers, copies and fills.
 
 use super::*;
 use crate::api::memory::buffer_commands::{self as buffers, Corner};
@@ -12,9 +12,37 @@ fn repeated(command: Option<impl Command + Clone + Sync>) -> Entry {
     })
 }
 
+/// [`record`] for a command that has no properties and cannot be updated.
+///
+/// # Safety
+///
+/// As for [`record`].
+unsafe fn record_fixed(
+    target: Target,
+    sync_points: SyncPoints,
+    mutable: *mut cl_mutable_command_khr,
+    make: impl FnOnce(&Queue) -> Result<Entry>,
+) -> Result<()> {
+    let make = |buffer: &Arc<CommandBuffer>, properties: Properties<_>| {
+        ensure!(
+            properties.pairs().next().is_none(),
+            CL_INVALID_VALUE,
+            "this command has no properties"
+        );
+        ensure!(
+            mutable.is_null(),
+            CL_INVALID_VALUE,
+            "only a kernel's command is mutable"
+        );
+        make(buffer.queue())
+    };
+    // SAFETY: the caller's guarantee.
+    unsafe { record(target, sync_points, make) }
+}
+
 /// Defines a recording call from its own parameters, and the entry that they make on a queue.
 macro_rules! recording_call {
-    ($name:ident, fn $function:ident($queue:ident, $($parameter:ident: $kind:ty),*) $entry:block) => {
+    ($name:ident, fn $function:ident($queue:ident $(, $parameter:ident: $kind:ty)*) $entry:block) => {
         #[entry_point($name)]
         unsafe fn $function(
             buffer: cl_command_buffer_khr,
@@ -31,6 +59,12 @@ macro_rules! recording_call {
             unsafe { record_fixed(to, points, mutable, |$queue| Ok($entry)) }
         }
     };
+}
+
+recording_call! { clCommandBarrierWithWaitListKHR,
+    fn barrier(_queue) {
+        Entry::Nothing
+    }
 }
 
 recording_call! { clCommandCopyBufferKHR,
