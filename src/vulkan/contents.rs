@@ -3,7 +3,7 @@
 use clast_binary::shader::DataImage;
 
 use super::copy::{fill, fill_words, write};
-use super::heap::BUFFER_ALIGNMENT;
+use super::heap::{BUFFER_ALIGNMENT, clear};
 use super::{Buffer, Live, Owner, Result, Ticket, Usage};
 
 /// A buffer in the device's memory that holds zeros or `owner`'s old bytes, in its padding too.
@@ -20,7 +20,7 @@ pub fn owned_buffer(
     if is_foreign {
         if let Some(start) = padded.mapped() {
             // SAFETY: the device is live, and nothing else has the buffer yet.
-            unsafe { start.write_bytes(0, padded.size() as usize) };
+            unsafe { clear(start, padded.size()) };
         } else {
             clearing = Some(fill_words(live, &padded, 0)?);
             live.submit_recorded()?;

@@ -6,7 +6,7 @@ use ash::vk;
 use clast_binary::signature::{Access, ImageShape};
 use gpu_allocator::MemoryLocation;
 
-use super::heap::Claim;
+use super::heap::{Claim, clear};
 use super::{Buffer, Error, Live, Owner, Result, Ticket, Use, check};
 use crate::format::{Format, ImageDescription};
 use crate::geometry::{Extent, Origin};
@@ -102,7 +102,7 @@ impl Image {
         let mut is_foreign = heap.hand_over(&claim, owner)?;
         if is_foreign && let Some(bytes) = mapped {
             // SAFETY: the device is live, and nothing else has the image yet.
-            unsafe { bytes.cast::<u8>().write_bytes(0, bytes.len()) };
+            unsafe { clear(bytes.as_ptr().cast(), bytes.len() as u64) };
             heap.cleared(claim.id, owner)?;
             is_foreign = false;
         }

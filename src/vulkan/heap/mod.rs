@@ -25,6 +25,7 @@ use self::buffer::Spare;
 pub use self::buffer::{BUFFER_ALIGNMENT, BUFFER_PADDING, Buffer, Usage};
 use self::owners::Ledger;
 pub use self::owners::Owner;
+pub(super) use self::owners::clear;
 pub use self::sampler::sampler_bits;
 use self::scratch::Scratch;
 use super::{Adapter, Error, Result, gate};

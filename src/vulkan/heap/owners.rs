@@ -88,6 +88,23 @@ impl Block {
     }
 }
 
+/// Makes mapped memory zeros. It writes no page that is zeros already, so one that was never used
+/// still takes no memory.
+///
+/// # Safety
+///
+/// The bytes are mapped, and nothing else uses them.
+pub(in crate::vulkan) unsafe fn clear(start: *mut u8, size: u64) {
+    const PAGE: [u8; 4096] = [0; _];
+    // SAFETY: the caller's guarantee.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(start, size as usize) };
+    for page in bytes.chunks_mut(PAGE.len()) {
+        if *page != PAGE[..page.len()] {
+            page.fill(0);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use ash::vk::Handle;
