@@ -40,7 +40,7 @@ pub fn reduce(mut program: Program, mut fails: impl FnMut(&Program) -> bool) -> 
             let (head, tail) = (&lines[..range.start], &lines[range.end..]);
             let mut candidates = vec![[head, tail].concat()];
             let is_inner_block = range.len() > 1 && lines[range.start].starts_with(' ');
-            if run <= 1 && is_inner_block && !lines[range.start].contains("switch") {
+            if run <= 1 && is_inner_block {
                 candidates.push([head, &lines[range.start + 1..range.end - 1], tail].concat());
             }
             match candidates.into_iter().find(|lines| fails(&with(lines))) {

@@ -25,5 +25,6 @@ ALIASES(char) ALIASES(uchar) ALIASES(short) ALIASES(ushort) ALIASES(int) ALIASES
 #define SUB_GROUP_BARRIER sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define FENCE mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #endif
-#define MIX(x) (h = (h << 13 | h >> 51) + (0x9e3779b97f4a7c15UL ^ (ulong)(x)))
+#define FOLD(x) (sizeof(x) < 8 ? (uint)(x) : (uint)((ulong)(x) * 0x100000001UL >> 32))
+#define MIX(x) (h = (h << 13 | h >> 19) + (0x9e3779b9U ^ FOLD(x)))
 #define MIX_REAL(U, x) MIX((x) != (x) ? 1 : PUN(U, x))

@@ -68,7 +68,7 @@ impl Generator {
                 _ if self.one_in(8) => self.literal(int),
                 Some(text) if stored == Type::Int(int) => text,
                 Some(text) => format!("({int}){text}"),
-                None => format!("({int})(h >> {})", self.rng.u8(..32)),
+                None => format!("({int})(h >> {})", self.rng.u8(..16)),
             };
         }
         let (wrapping, depth) = (int.wrapping(), depth - 1);
@@ -142,7 +142,7 @@ impl Generator {
                 )
             }
             4 => self.same_address(depth).unwrap_or("h % 3 == 0".into()),
-            5 | 6 => format!("(h >> {} & 3) == 0", self.rng.u8(..60)),
+            5 | 6 => format!("(h >> {} & 3) == 0", self.rng.u8(..30)),
             _ => format!("({} & {}) != 0", self.any_int(depth), 1 << self.rng.u8(..7)),
         };
         format!("({text})")

@@ -159,12 +159,13 @@ impl Generator {
         if is_literal || self.one_in(8) {
             return format!("({element}){}", self.pick(&LITERALS));
         }
-        let (random, shift) = (self.int(bits, 0), self.rng.u8(..20));
+        let random = self.int(bits, 0);
+        let factor = format!("({bits}){:#x}UL", self.rng.u64(..));
         let mask = match shape.bytes {
             4 => "0x83ffffffU | 0x40000000U",
             _ => "0x807fffffffffffffUL | 0x4000000000000000UL",
         };
-        format!("PUN({element}, ({bits})({random} ^ h >> {shift}) & {mask})")
+        format!("PUN({element}, ({bits})({random} ^ h * {factor}) & {mask})")
     }
 
     /// A variable that lives through the function's loops and branches.

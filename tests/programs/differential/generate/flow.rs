@@ -44,7 +44,7 @@ impl Generator {
 
     fn transition(&mut self, states: &[String]) -> String {
         let [a, b, c] = [(); 3].map(|()| self.pick(states));
-        let bit = self.rng.u8(..60);
+        let bit = self.rng.u8(..30);
         match self.rng.u8(..5) {
             0 => format!(
                 "switch (h >> {bit} & 3) {{ case 0: goto {a}; case 1: goto {b}; case 2: goto {c}; }}"

@@ -133,7 +133,8 @@ impl Generator {
                     this.provide(&leaf.ty)?;
                     this.address(*space, target, 0)
                 })?,
-                _ => format!("MIX({}) >> 7", this.rng.u8(..)),
+                ty if ty.size() == 8 => format!("MIX({}) * 0x100000001UL", this.rng.u8(..)),
+                _ => format!("MIX({})", this.rng.u8(..)),
             };
             Some(format!("{} = {value};", leaf.text))
         });
@@ -212,7 +213,7 @@ impl Generator {
 
     fn function(&mut self, table: &Place) {
         self.begin(table);
-        let mut header = format!("f{}(ulong global *sum, ulong h", self.functions.len());
+        let mut header = format!("f{}(ulong global *sum, uint h", self.functions.len());
         if self.has(Feature::Locks) {
             header += &format!(", {}", self.lock_parameter());
         }
@@ -292,7 +293,7 @@ impl Generator {
         self.frame.is_kernel = true;
         self.frame.prologue += &format!(
             "    size_t id = get_global_id(0), lid = get_local_id(0);\n    \
-             ulong global *sum = sums + {SUMS} * id;\n    ulong h = *sum;\n"
+             ulong global *sum = sums + {SUMS} * id;\n    uint h = *sum;\n"
         );
         if self.has(Feature::Locks) {
             let statements = self.open_locks();
