@@ -3,6 +3,9 @@
 // Every unsafe block here is a call of OpenCL's C interface, often with deliberately bad arguments.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
+#[macro_use]
+extern crate clast_test_attribute;
+
 mod cache;
 mod convergence;
 mod event;
@@ -17,3 +20,8 @@ mod ordering;
 mod platform;
 mod program;
 mod settings;
+mod skips;
+
+fn main() -> std::process::ExitCode {
+    clast_harness::run_trials(clast_harness::functions())
+}

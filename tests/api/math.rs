@@ -3,11 +3,12 @@
 
 use std::process::Command;
 
-use clast_harness::Sandbox;
+use clast_harness::{Sandbox, skip};
 
 const SAMPLES: &str = "4096";
+const TYPE_IS_MISSING: i32 = 77;
 
-fn check(type_name: &str) {
+fn check(type_name: &str, needs: Option<&str>) {
     let sandbox = Sandbox::default().limit(300);
     let program = sandbox.path("accuracy");
     let compiled = Command::new("cc")
@@ -19,25 +20,26 @@ fn check(type_name: &str) {
     assert!(compiled.expect("cc").success());
 
     let output = sandbox.run(Command::new(program).args([SAMPLES, type_name]));
-    for line in output.stdout.lines().filter(|line| !line.contains("ULP")) {
-        eprintln!("{line}");
+    if let (Some(name), Ok(())) = (needs, output.require_status(TYPE_IS_MISSING)) {
+        skip(&format!("the device lacks {name}"));
     }
     if let Err(failure) = output.require_status(0) {
-        panic!("{failure}");
+        let lines = output.stdout.lines().filter(|line| !line.contains("ULP"));
+        panic!("{}\n{failure}", Vec::from_iter(lines).join("\n"));
     }
 }
 
 #[test]
 fn halves_are_within_their_limits() {
-    check("half");
+    check("half", Some("cl_khr_fp16"));
 }
 
 #[test]
 fn floats_are_within_their_limits() {
-    check("float");
+    check("float", None);
 }
 
 #[test]
 fn doubles_are_within_their_limits() {
-    check("double");
+    check("double", Some("cl_khr_fp64"));
 }

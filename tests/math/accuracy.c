@@ -1,7 +1,8 @@
 // Usage: accuracy SAMPLES [TYPE | FUNCTION]...
 //
 // Tries each function on every combination of special values and on SAMPLES seeded arguments, and
-// prints its largest error for each type. The status is 1 if any is over its limit.
+// prints its largest error for each type. The status is 1 if any is over its limit, and otherwise 77
+// if the device lacks one of the types.
 
 #define _GNU_SOURCE
 #include <float.h>
@@ -242,17 +243,18 @@ int main(int argc, char **argv) {
     }
 
     open_device();
-    bool passed = true;
+    bool passed = true, skipped = false;
     for (const struct type *type = TYPES; type < TYPES + TYPE_COUNT; type++) {
         if (types && !named(argv + 2, type->name))
             continue;
         if (!device_has(type)) {
             printf("skipped: the device has no %s\n", type->name);
+            skipped = true;
             continue;
         }
         for (const struct function *f = FUNCTIONS; f < FUNCTIONS + FUNCTION_COUNT; f++)
             if (f->limits[type->index] >= 0 && (!functions || named(argv + 2, f->name)))
                 passed &= check(type, f, strtoul(argv[1], NULL, 10));
     }
-    return !passed;
+    return !passed ? 1 : skipped ? 77 : 0;
 }

@@ -2,12 +2,12 @@
 //! that test selected.
 
 use std::ffi::OsStr;
-use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::{self, Command};
 use std::{env, thread};
 
 use crate::cl::Cl;
+use crate::runner::Skipped;
 use crate::sandbox::{Output, Sandbox};
 
 /// Set in the sandboxed process.
@@ -22,15 +22,14 @@ pub fn run(body: impl FnOnce(&Cl)) -> Output {
     Case::default().run(body)
 }
 
-/// Ends the test's process without running the rest. The reason is always printed.
+/// Ends the test without running the rest. The summary counts it as ignored, and CI fails unless
+/// `tests/expected_skips.txt` lists the reason.
 pub fn skip(reason: &str) -> ! {
+    if env::var_os(INSIDE).is_none() {
+        panic::resume_unwind(Box::new(Skipped(reason.to_owned())));
+    }
     eprintln!("{SKIPPED}{reason}");
     process::exit(0)
-}
-
-/// Prints past the test runner's capture.
-pub(crate) fn announce(line: &str) {
-    io::stderr().write_all(format!("{line}\n").as_bytes()).ok();
 }
 
 /// [`run`], with settings.
@@ -65,12 +64,6 @@ impl Case {
     pub fn run_bare(self, body: impl FnOnce()) -> Output {
         let thread = thread::current();
         let name = thread.name().expect("a test's own thread");
-        self.run_named(name, body)
-            .unwrap_or_else(|failure| panic!("{failure}"))
-    }
-
-    /// For runners that do not name a test's thread after it.
-    pub fn run_named(self, name: &str, body: impl FnOnce()) -> Result<Output, String> {
         let Some(sandbox) = self.sandbox else {
             print!("{START}");
             let passed = panic::catch_unwind(AssertUnwindSafe(body)).is_ok();
@@ -80,21 +73,15 @@ impl Case {
         command.args(["--exact", name, "--nocapture", "--test-threads=1"]);
         let mut output = sandbox.run(command.env(INSIDE, "1"));
         let Some((_, printed)) = output.stdout.split_once(START) else {
-            return Err(format!("the test did not start\n{output}"));
+            panic!("the test did not start\n{output}");
         };
         output.stdout = printed.to_owned();
-        output.require_status(0)?;
-        if let Some(reason) = output.skipped() {
-            announce(&format!("{SKIPPED}{name}: {reason}"));
+        output
+            .require_status(0)
+            .unwrap_or_else(|failure| panic!("{failure}"));
+        match (output.stderr.lines()).find_map(|line| line.strip_prefix(SKIPPED)) {
+            Some(reason) => skip(reason),
+            None => output,
         }
-        Ok(output)
-    }
-}
-
-impl Output {
-    /// The reason given to [`skip`].
-    pub fn skipped(&self) -> Option<&str> {
-        let mut lines = self.stderr.lines();
-        lines.find_map(|line| line.strip_prefix(SKIPPED))
     }
 }

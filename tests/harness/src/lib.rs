@@ -21,6 +21,7 @@ mod case;
 mod cl;
 mod info;
 mod loader;
+mod runner;
 mod sandbox;
 
 pub use std::ffi::c_void;
@@ -30,6 +31,9 @@ pub use build::{build_dir, library};
 pub use case::{Case, run, skip};
 pub use cl::{Argument, Cl, Local, create, event_of, list, ok, status};
 pub use info::Info;
+pub use inventory::submit;
+pub use libtest_mimic::Trial;
 pub use loader::*;
 pub use opencl_sys::*;
+pub use runner::{Function, functions, run_trials, trial};
 pub use sandbox::{Output, Sandbox, platform_name, validating};

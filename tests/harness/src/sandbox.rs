@@ -15,7 +15,6 @@ use std::{env, fmt, thread};
 use tempfile::TempDir;
 
 use crate::build::library;
-use crate::case::announce;
 
 const VALIDATION_LAYER: &str = "VK_LAYER_KHRONOS_validation";
 
@@ -68,8 +67,8 @@ impl Default for Sandbox {
     fn default() -> Self {
         static NOTICE: Once = Once::new();
         NOTICE.call_once(|| match reference() {
-            Some(icd) => announce(&format!("NOT TESTING CLAST, but {}", icd.display())),
-            None if !validating() => announce("SKIPPED: the Vulkan validation layer"),
+            Some(icd) => eprintln!("NOT TESTING CLAST, but {}", icd.display()),
+            None if !validating() => eprintln!("NOT VALIDATING Vulkan or SPIR-V"),
             None => {}
         });
 

@@ -95,7 +95,7 @@ impl Hunt {
         let judge = Judge::new(self.thorough);
         let choice = Choice {
             with: self.with.clone(),
-            without: [&self.without[..], &judge.lacking].concat(),
+            without: Vec::from_iter(self.without.iter().chain(judge.lacking.keys()).copied()),
         };
         if self.prepare {
             self.prepare(&judge, &choice);

@@ -1,5 +1,6 @@
 //! Runs programs on the host and in a worker, and says which failed and how.
 
+use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -33,8 +34,8 @@ pub struct Failure {
 
 pub struct Judge {
     host: Host,
-    /// The features that the device lacks.
-    pub lacking: Vec<Feature>,
+    /// The features that the device cannot run, each with what it lacks for that.
+    pub lacking: BTreeMap<Feature, String>,
     /// Whether to run under the validation layer and as users do, at several times the cost.
     thorough: bool,
 }
@@ -47,11 +48,15 @@ impl Judge {
             .unwrap_or_else(|failure| panic!("{failure}"));
         let mut lines = output.stdout.lines();
         let size = lines.next().and_then(|line| line.parse().ok());
-        let names: Vec<_> = lines.collect();
-        let features = Feature::value_variants().iter().copied();
+        let lack = |line: &str| {
+            let (feature, name) = line.split_once(' ')?;
+            let mut features = Feature::value_variants().iter();
+            let feature = features.find(|each| format!("{each:?}") == feature)?;
+            Some((*feature, name.to_owned()))
+        };
         Self {
             host: Host::new(size.expect("a sub-group size")),
-            lacking: Vec::from_iter(features.filter(|each| names.contains(&&*format!("{each:?}")))),
+            lacking: lines.filter_map(lack).collect(),
             thorough,
         }
     }

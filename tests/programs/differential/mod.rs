@@ -12,7 +12,7 @@ mod worker;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use libtest_mimic::{Completion, Trial};
+use clast_harness::{Trial, skip};
 
 use generate::{Choice, Feature, generate};
 pub use hunt::Hunt;
@@ -59,12 +59,12 @@ static JUDGE: LazyLock<Judge> = LazyLock::new(|| Judge::new(true));
 pub fn trials() -> Vec<Trial> {
     let trial = |(name, with, seeds): &'static (&str, &[Feature], Range<u64>)| {
         crate::trial(format!("differential/{name}"), move || {
-            if JUDGE.lacking.contains(&with[0]) {
-                return Ok(Completion::ignored_with(format!(
-                    "the device lacks {:?}",
-                    with[0]
-                )));
-            }
+            let require = |feature: &Feature| {
+                if let Some(name) = JUDGE.lacking.get(feature) {
+                    skip(&format!("the device lacks {name}"));
+                }
+            };
+            require(&with[0]);
             let programs = programs(&JUDGE, with, seeds.clone());
             let verdicts = JUDGE.run(&programs, 90, true);
             let describe = |((seed, program), verdict): ((u64, &Program), Option<_>)| {
@@ -74,10 +74,12 @@ pub fn trials() -> Vec<Trial> {
             };
             let verdicts = seeds.clone().zip(&programs).zip(verdicts);
             let failures: String = verdicts.filter_map(describe).collect();
-            failures
-                .is_empty()
-                .then_some(Completion::Completed)
-                .ok_or(failures)
+            if !failures.is_empty() {
+                return Err(failures);
+            }
+            // The programs ran without what else the device lacks, which is less than was meant.
+            with.iter().for_each(require);
+            Ok(())
         })
     };
     let reducer = Trial::test("differential/reducer", || {
@@ -93,7 +95,7 @@ fn programs(judge: &Judge, with: &[Feature], seeds: Range<u64>) -> Vec<Program> 
     let choice = Choice {
         with: with.to_vec(),
         without: large
-            .chain(&judge.lacking)
+            .chain(judge.lacking.keys())
             .chain(PENDING)
             .copied()
             .collect(),

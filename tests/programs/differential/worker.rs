@@ -13,7 +13,7 @@ use super::program::{BUFFER_BYTES, GROUP, INPUT, ITEMS, LOCAL_BYTES, Program, RO
 /// Precedes what each program prints on standard error.
 pub const START: &str = "-- next program --\n";
 
-/// Prints the sub-group size, and then the features that the device lacks.
+/// Prints the sub-group size, and then each feature that the device cannot run and what it lacks.
 pub fn describe() {
     let cl = Cl::open();
     let has_sub_groups = cl.has("__opencl_c_subgroups");
@@ -27,17 +27,21 @@ pub fn describe() {
     }
     println!("{size}");
     let floats: cl_device_fp_config = cl.device_info(CL_DEVICE_SINGLE_FP_CONFIG);
+    if floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT == 0 {
+        println!("{:?} correctly rounded division", Feature::FloatDivision);
+    }
     let needs = [
-        (Feature::SubGroups, has_sub_groups),
-        (Feature::Generic, cl.has("__opencl_c_generic_address_space")),
-        (Feature::Doubles, cl.has("cl_khr_fp64")),
-        (
-            Feature::FloatDivision,
-            floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
-        ),
+        (Feature::SubGroups, "__opencl_c_subgroups"),
+        (Feature::SubGroups, "cl_khr_subgroup_ballot"),
+        (Feature::SubGroups, "cl_khr_subgroup_shuffle"),
+        (Feature::SubGroups, "cl_khr_subgroup_clustered_reduce"),
+        (Feature::SubGroups, "cl_khr_subgroup_non_uniform_vote"),
+        (Feature::SubGroups, "cl_khr_subgroup_non_uniform_arithmetic"),
+        (Feature::Generic, "__opencl_c_generic_address_space"),
+        (Feature::Doubles, "cl_khr_fp64"),
     ];
-    for (feature, _) in needs.iter().filter(|(_, present)| !present) {
-        println!("{feature:?}");
+    for (feature, name) in needs.iter().filter(|(_, name)| !cl.has(name)) {
+        println!("{feature:?} {name}");
     }
 }
 

@@ -8,7 +8,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clast_harness::*;
-use libtest_mimic::Trial;
 
 use argument::Bound;
 use file::{File, Section};

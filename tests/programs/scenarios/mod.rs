@@ -6,8 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use clast_harness::{Output, Sandbox, library, validating};
-use libtest_mimic::{Completion, Trial};
+use clast_harness::{Output, Sandbox, Trial, library, skip, validating};
 
 use programs::{EXECUTABLES, SOURCES, c_files};
 
@@ -45,7 +44,7 @@ fn trial(executable: &'static str, file: &Path, words: Vec<String>) -> Trial {
     );
     crate::trial(name, move || {
         if words[0] == "validation_reports" && !validating() {
-            return Ok(Completion::ignored_with("no validation layer"));
+            skip("there is no validation layer");
         }
         let dir = programs::built();
         let sandbox = Sandbox::default()
@@ -56,15 +55,13 @@ fn trial(executable: &'static str, file: &Path, words: Vec<String>) -> Trial {
         let output = sandbox.run(Command::new(dir.join(executable)).arg(&file).args(&words));
 
         if let Some(reason) = notes(&sandbox, "skipped").pop() {
-            return Ok(Completion::ignored_with(reason));
+            skip(&reason);
         }
         let verdict = judge(&sandbox, &output);
         match (verdict, notes(&sandbox, "expected-complaint").pop()) {
-            (Ok(()), None) => Ok(Completion::Completed),
+            (Ok(()), None) => Ok(()),
             (Ok(()), Some(expected)) => Err(format!("nothing reported {expected}\n{output}")),
-            (Err(complaint), Some(expected)) if complaint.contains(&expected) => {
-                Ok(Completion::Completed)
-            }
+            (Err(complaint), Some(expected)) if complaint.contains(&expected) => Ok(()),
             (Err(complaint), _) => Err(complaint),
         }
     })
