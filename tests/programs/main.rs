@@ -1,5 +1,6 @@
 //! Tests that are programs, not Rust functions. `docs/testing.md` describes each kind.
 
+mod constants;
 mod differential;
 mod kernels;
 mod scenarios;
@@ -19,6 +20,7 @@ fn main() -> ExitCode {
     }
     let trials = [
         kernels::trials(),
+        constants::trials(),
         differential::trials(),
         scenarios::trials(),
     ];
