@@ -112,6 +112,7 @@ fn quantity(value: f64, unit: Unit) -> String {
         Unit::Seconds if value < 1e-3 => (value * 1e6, "µs"),
         Unit::Seconds => (value * 1e3, "ms"),
         Unit::Cores => (value * 100.0, "%"),
+        Unit::Bytes if value < f64::from(1 << 20) => (value / 1024.0, "KiB"),
         Unit::Bytes => (value / f64::from(1 << 20), "MiB"),
     };
     format!("{value:.2} {unit}")
