@@ -12,6 +12,7 @@ use std::sync::Mutex;
 use std::{env, fs, thread};
 
 const SHIMS: &[&str] = &[
+    "src/frontend/clang/assembly.cpp",
     "src/frontend/clang/folding.cpp",
     "src/frontend/clang/leniency.cpp",
     "src/frontend/clang/shim.cpp",
@@ -22,6 +23,7 @@ const SHIMS: &[&str] = &[
     "src/llvm/undefined.cpp",
     "src/llvm/variables.cpp",
 ];
+const SHIM_HEADERS: &[&str] = &["src/frontend/clang/findings.h"];
 const BUILTINS: &str = "builtins";
 
 /// Enough to shrink the bitcode. The real optimization follows inlining into a kernel.
@@ -37,7 +39,7 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let cache = env::var_os("CLAST_BUILD_CACHE").map_or(out.join("cache"), PathBuf::from);
     fs::create_dir_all(&cache).expect("the cache directory can be made");
-    for path in SHIMS.iter().chain([&BUILTINS]) {
+    for path in SHIMS.iter().chain(SHIM_HEADERS).chain([&BUILTINS]) {
         println!("cargo::rerun-if-changed={path}");
     }
 

@@ -403,7 +403,12 @@ fn opens_quote(word: &[u8], rest: &[u8]) -> bool {
 /// The length of what is left of a C character constant after its opening quote.
 fn character_constant(rest: &[u8]) -> Option<usize> {
     match rest {
-        [b'\\', _, b'\'', ..] => Some(3),
+        // An escape may go on with digits, as in `\x41` and `\101`.
+        [b'\\', _, after @ ..] => {
+            let digits = after.iter().take_while(|byte| byte.is_ascii_hexdigit());
+            let length = 3 + digits.count();
+            (rest.get(length - 1) == Some(&b'\'')).then_some(length)
+        }
         [_, b'\'', ..] => Some(2),
         _ => None,
     }

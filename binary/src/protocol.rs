@@ -74,6 +74,8 @@ pub enum Input {
     Source {
         #[serde(with = "serde_bytes")]
         text: Vec<u8>,
+        /// The end of each string that `text` was joined from and that holds a NUL.
+        string_ends: Vec<usize>,
         /// Where several have one name, the first counts.
         headers: Vec<Header>,
         /// The absolute path that relative paths start from; empty if there is none.

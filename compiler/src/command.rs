@@ -144,7 +144,10 @@ impl Command {
             Some(program) => Ok(program),
             None => {
                 let parts: Vec<&Program> = parts.iter().collect();
-                Ok(Session::new(target, "").link(&parts, &Options::default())?)
+                let mut session = Session::new(target, "");
+                let program = session.link(&parts, &Options::default());
+                eprint!("{}", session.finish().0);
+                Ok(program?)
             }
         }
     }
@@ -163,6 +166,7 @@ impl Command {
         } else {
             Input::Source {
                 text,
+                string_ends: Vec::new(),
                 headers: Vec::new(),
                 working_directory: env::current_dir()
                     .map_err(failed)?

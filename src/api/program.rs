@@ -23,7 +23,7 @@ unsafe fn create_with_source(
     // SAFETY: the application passes `count` of each.
     let (strings, lengths) = unsafe { (array(strings, count), array(lengths, count)) };
     ensure!(!strings.is_empty(), CL_INVALID_VALUE, "no string is given");
-    let mut source = Vec::new();
+    let (mut source, mut string_ends) = (Vec::new(), Vec::new());
     for (index, &string) in strings.iter().enumerate() {
         ensure!(
             !string.is_null(),
@@ -48,8 +48,11 @@ unsafe fn create_with_source(
         }
         source.try_reserve(bytes.len())?;
         source.extend_from_slice(bytes);
+        if bytes.contains(&0) {
+            string_ends.push(source.len());
+        }
     }
-    Program::from_source(context, source).publish()
+    Program::from_source(context, source, string_ends).publish()
 }
 
 #[entry_point(clCreateProgramWithBinary)]

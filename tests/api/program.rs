@@ -137,6 +137,39 @@ fn strings_join_whether_or_not_their_lengths_count_the_nul() {
 }
 
 #[test]
+fn what_is_left_in_a_buffer_after_a_string_is_no_part_of_the_source() {
+    run(|cl| {
+        let texts = [
+            "#define VALUE 7\n\0ALUE 800\n\0",
+            &format!("{STORE}\0 3; }}"),
+        ];
+        let (strings, lengths) = (texts.map(|text| text.as_ptr().cast()), texts.map(str::len));
+        let program = create(|e| unsafe {
+            clCreateProgramWithSource(cl.context, 2, strings.as_ptr(), lengths.as_ptr(), e)
+        });
+        ok(cl.build(program.unwrap(), ""));
+        assert_eq!(stored(cl, program.unwrap()), 7);
+    });
+}
+
+#[test]
+fn a_kernel_that_cannot_run_fails_alone() {
+    run(|cl| {
+        let other = r#"kernel void other(global int *p) { asm("exit;"); }"#;
+        let built = cl.program(format!("{STORE}{other}"), "-DVALUE=3");
+        assert!(cl.build_log(built).contains("kernel 'other' cannot run"));
+        let loaded = load(cl, &binary_of(built)).unwrap();
+        ok(cl.build(loaded, ""));
+        for program in [built, loaded] {
+            let kernel = cl.kernel_of(program, "other");
+            cl.set_arguments(kernel, &[&cl.buffer(&[0])]);
+            assert_eq!(cl.enqueue(kernel, &[], &[1], &[]), CL_OUT_OF_RESOURCES);
+            assert_eq!(stored(cl, program), 3);
+        }
+    });
+}
+
+#[test]
 fn objects_libraries_and_executables_survive_as_binaries() {
     run(|cl| {
         let kind = |program| build_info(cl, program, CL_PROGRAM_BINARY_TYPE).get::<cl_uint>();

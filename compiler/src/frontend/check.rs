@@ -1,11 +1,14 @@
 //! What a build checks, so that a kernel that is lowered later does not fail for a plain mistake.
+//!
+//! An undefined symbol fails the whole program, as a linker must. Anything else fails only the
+//! kernels that reach it, unless that leaves none.
 
 use clast_binary::limits::MAX_PRIVATE_BYTES;
 use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::convergence::NEVER;
-use super::{Error, Fault, Result, library};
+use super::{Error, Fault, Result, library, signature};
 use crate::import::{translates_atomic, translates_intrinsic};
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value};
 use crate::symbols::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, plain_name};
@@ -13,39 +16,100 @@ use crate::symbols::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, plain_name};
 /// How many faults are reported.
 const MAX_FAULTS: usize = 20;
 
-/// Checks a module from which all that no kernel reaches has been dropped.
-pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
-    let mut faults = Vec::new();
-    let mut report = |at: Option<Value>, message: String| {
-        let location = at.and_then(Value::location);
-        faults.push(Fault { location, message });
+/// A function's attribute. It says why the function could not be compiled, and has no real body.
+/// Program binaries store it.
+pub const REFUSAL: &str = "clast-refusal";
+
+/// The functions of OpenCL C 2.0 that only enqueueing from a kernel needs.
+#[rustfmt::skip]
+const ENQUEUE: [&str; 11] = [
+    "get_default_queue", "ndrange_1D", "ndrange_2D", "ndrange_3D", "enqueue_marker", "retain_event",
+    "release_event", "create_user_event", "is_valid_event", "set_user_event_status",
+    "capture_event_profiling_info",
+];
+
+/// A fault, and the value whose users it spoils.
+type Found = (Value, Fault);
+
+/// Checks a module from which all that no kernel reaches has been dropped. Gives a warning for
+/// each kernel that cannot run.
+pub fn program(module: &Module<'_>, target: &Target) -> Result<String> {
+    let symbols = module.functions().into_iter().chain(module.variables());
+    let undefined = symbols
+        .filter(|symbol| symbol.is_declaration() && !is_provided(*symbol) && !is_lacking(*symbol))
+        .map(|symbol| Fault {
+            location: a_use(symbol).and_then(Value::location),
+            message: format!("'{}' is used but never defined", source_name(symbol)),
+        });
+    let undefined: Vec<Fault> = undefined.collect();
+    let found = faults(module, target);
+    let failing = failing_kernels(&found);
+    let mut kernels = module.definitions();
+    kernels.retain(|function| function.is_kernel());
+    if !undefined.is_empty() || failing.len() == kernels.len() {
+        let faults = found.into_iter().map(|(_, fault)| fault);
+        return refuse(undefined.into_iter().chain(faults)).map(|()| String::new());
+    }
+    let warning = |kernel: Value| {
+        let Fault { location, message } = failing.get(&kernel)?;
+        let at = (location.as_ref()).map_or(String::new(), |at| format!("{at}: "));
+        let name = kernel.name();
+        Some(format!(
+            "{at}warning: kernel '{name}' cannot run: {message}\n"
+        ))
+    };
+    Ok(kernels.into_iter().filter_map(warning).collect())
+}
+
+/// Checks a module that holds one kernel and what it reaches.
+pub fn kernel(module: &Module<'_>, target: &Target) -> Result<()> {
+    refuse(faults(module, target).into_iter().map(|(_, fault)| fault))
+}
+
+fn refuse(faults: impl Iterator<Item = Fault>) -> Result<()> {
+    let mut faults: Vec<Fault> = faults.collect();
+    faults.dedup();
+    faults.truncate(MAX_FAULTS);
+    match faults.is_empty() {
+        true => Ok(()),
+        false => Err(Error::Faults(faults)),
+    }
+}
+
+fn faults(module: &Module<'_>, target: &Target) -> Vec<Found> {
+    let mut found = Vec::new();
+    let mut report = |culprit: Value, shown: Option<Value>, message: String| {
+        let location = shown.and_then(Value::location);
+        found.push((culprit, Fault { location, message }));
     };
     for symbol in module.functions().into_iter().chain(module.variables()) {
-        let name = source_name(symbol);
-        if symbol.is_declaration() && !is_provided(symbol) {
-            report(a_use(symbol), undefined(symbol, &name));
-        } else if symbol.is_function() && symbol.is_intrinsic() && !is_known_intrinsic(symbol) {
-            report(
-                a_use(symbol),
-                format!("the intrinsic {name} is not supported"),
-            );
-        } else if symbol.is_function() && symbol.calls().len() != symbol.users().len() {
-            report(
-                a_use(symbol),
-                format!("pointers to functions ('{name}') are not supported"),
-            );
+        if let Some(message) = unsupported_symbol(symbol, target) {
+            report(symbol, a_use(symbol).or(Some(symbol)), message);
+        } else if symbol.is_function() {
+            for user in symbol.users() {
+                if user.callee() != Some(symbol) || user.arguments().contains(&symbol) {
+                    let name = source_name(symbol);
+                    let message = format!("pointers to functions ('{name}') are not supported");
+                    let shown = user
+                        .is_instruction()
+                        .then_some(user)
+                        .or_else(|| a_use(user));
+                    report(user, shown, message);
+                }
+            }
         }
     }
     for function in module.definitions() {
         for instruction in function.instructions() {
             if let Some(message) = unsupported(instruction) {
-                report(Some(instruction), message);
+                report(function, Some(instruction), message);
             }
             if instruction.is(Opcode::LLVMAlloca)
                 && module.size_of(instruction.allocated_type()) > MAX_PRIVATE_BYTES
             {
                 let uses = instruction.users().into_iter();
                 report(
+                    function,
                     uses.min_by_key(|each| each.location().map_or(u32::MAX, |at| at.line)),
                     format!(
                         "a private variable of more than {MAX_PRIVATE_BYTES} bytes is not supported"
@@ -53,36 +117,48 @@ pub fn program(module: &Module<'_>, target: &Target) -> Result<()> {
                 );
             }
         }
-        let required = function.metadata("intel_reqd_sub_group_size");
-        if let Some(size) = required.and_then(|items| items.first()?.as_integer())
-            && function.is_kernel()
-            && target.sub_group_size.map(u64::from) != Some(size)
+        if function.is_kernel()
+            && let Some(message) = signature::unsupported_argument(module, function)
         {
-            report(
-                Some(function),
-                format!("the device has no sub-groups of size {size}"),
-            );
+            report(function, Some(function), message);
         }
     }
-    if let Err(call) = callees_first(module) {
+    for call in walk_calls(module).1 {
         let name = call.callee().map(source_name).unwrap_or_default();
-        report(
-            Some(call),
-            format!("recursion is not allowed, and '{name}' is recursive"),
-        );
+        let message = format!("recursion is not allowed, and '{name}' is recursive");
+        report(call, Some(call), message);
     }
-    faults.dedup();
-    faults.truncate(MAX_FAULTS);
-    if faults.is_empty() {
-        Ok(())
-    } else {
-        Err(Error::Faults(faults))
+    found
+}
+
+/// Each kernel that reaches a fault, with the first that it reaches.
+fn failing_kernels(found: &[Found]) -> FxHashMap<Value, &Fault> {
+    let (mut seen, mut kernels) = (FxHashSet::default(), FxHashMap::default());
+    for (culprit, fault) in found {
+        let mut waiting = vec![*culprit];
+        while let Some(value) = waiting.pop() {
+            if value.is_instruction() {
+                waiting.push(value.parent_function());
+            } else if seen.insert(value) {
+                waiting.extend(value.users());
+                if value.is_function() && value.is_kernel() && !value.is_declaration() {
+                    kernels.insert(value, fault);
+                }
+            }
+        }
     }
+    kernels
 }
 
 /// The defined functions, each after those that it calls; or else a call that closes a cycle.
 pub fn callees_first(module: &Module<'_>) -> std::result::Result<Vec<Value>, Value> {
-    let mut order = Vec::new();
+    let (order, cycles) = walk_calls(module);
+    cycles.first().map_or(Ok(order), |call| Err(*call))
+}
+
+/// The defined functions, each after those that it calls, and the calls that close a cycle.
+fn walk_calls(module: &Module<'_>) -> (Vec<Value>, Vec<Value>) {
+    let (mut order, mut cycles) = (Vec::new(), Vec::new());
     let mut is_finished = FxHashMap::default();
     for root in module.definitions() {
         if is_finished.contains_key(&root) {
@@ -102,7 +178,7 @@ pub fn callees_first(module: &Module<'_>) -> std::result::Result<Vec<Value>, Val
             {
                 match is_finished.get(&callee) {
                     Some(true) => {}
-                    Some(false) => return Err(instruction),
+                    Some(false) => cycles.push(instruction),
                     None => {
                         is_finished.insert(callee, false);
                         path.push((callee, callee.instructions()));
@@ -111,7 +187,7 @@ pub fn callees_first(module: &Module<'_>) -> std::result::Result<Vec<Value>, Val
             }
         }
     }
-    Ok(order)
+    (order, cycles)
 }
 
 fn source_name(symbol: Value) -> String {
@@ -128,14 +204,47 @@ fn is_provided(symbol: Value) -> bool {
             || library::defines(&name))
 }
 
-fn undefined(symbol: Value, name: &str) -> String {
-    match symbol.content_type().kind() {
+fn is_lacking(declaration: Value) -> bool {
+    lacking(declaration).is_some()
+}
+
+/// What clast lacks, where Clang itself has declared a symbol that nothing defines.
+fn lacking(declaration: Value) -> Option<String> {
+    let name = source_name(declaration);
+    let is_clangs = |part| name.starts_with("__") && name.contains(part);
+    Some(match declaration.content_type().kind() {
         // Clang defines no variable for a sampler, and knows its value only as an argument.
         TypeKind::Opaque { .. } => {
             format!("the program-scope sampler '{name}' can only be passed to a function")
         }
-        _ if name.starts_with("__") && name.contains("_pipe") => "pipes are not supported".into(),
-        _ => format!("'{name}' is used but never defined"),
+        _ if is_clangs("_pipe") => "pipes are not supported".into(),
+        _ if is_clangs("enqueue_kernel")
+            || is_clangs("get_kernel_")
+            || ENQUEUE.contains(&&*name) =>
+        {
+            format!("enqueueing from a kernel ('{name}') is not supported")
+        }
+        _ => return None,
+    })
+}
+
+fn unsupported_symbol(symbol: Value, target: &Target) -> Option<String> {
+    if symbol.is_declaration() && !is_provided(symbol) {
+        return lacking(symbol);
+    }
+    if !symbol.is_function() {
+        return None;
+    }
+    if symbol.is_intrinsic() && !is_known_intrinsic(symbol) {
+        return Some(format!("the intrinsic {} is not supported", symbol.name()));
+    }
+    let required = symbol.metadata("intel_reqd_sub_group_size");
+    let size = required.and_then(|items| items.first()?.as_integer());
+    match size.filter(|_| symbol.is_kernel()) {
+        Some(size) if target.sub_group_size.map(u64::from) != Some(size) => {
+            Some(format!("the device has no sub-groups of size {size}"))
+        }
+        _ => symbol.text_attribute(REFUSAL),
     }
 }
 

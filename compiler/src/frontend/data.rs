@@ -17,7 +17,9 @@ const OFFSET: &str = "clast.offset";
 
 /// Lays out an executable's variables. Also returns how many bytes those that are `global` take.
 pub fn lay_out_program(module: &Module<'_>) -> Result<(DataImage, u64)> {
-    let variables = in_device_memory(module);
+    let mut variables = in_device_memory(module);
+    // Only a kernel that cannot run reaches one that is not defined.
+    variables.retain(|variable| !variable.is_declaration());
     let layout = Layout::new(module, &variables)?;
     let mut global_bytes = 0;
     for variable in variables {

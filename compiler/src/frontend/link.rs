@@ -73,8 +73,12 @@ fn keep_own_inline_functions(modules: &[Module<'_>]) {
     }
 }
 
-/// Drops what no kernel reaches, checks the rest, and lays out the variables.
-pub fn executable(module: &Module<'_>, options: &Options, target: &Target) -> Result<Program> {
+/// Drops what no kernel reaches, checks the rest, and lays out the variables. Also gives warnings.
+pub fn executable(
+    module: &Module<'_>,
+    options: &Options,
+    target: &Target,
+) -> Result<(Program, String)> {
     for variable in module.variables() {
         // Such lists name what to keep, or to destroy at an exit that a device program never has.
         if variable.name().starts_with("llvm.") && variable.name() != CONSTRUCTORS {
@@ -85,18 +89,19 @@ pub fn executable(module: &Module<'_>, options: &Options, target: &Target) -> Re
     forget_addresses_of_blocks(module);
     module.run("globaldce")?;
     run_constructors(module)?;
-    check::program(module, target)?;
+    let warnings = check::program(module, target)?;
     let kernels = kernels(module).into_iter();
     let kernels = kernels
         .map(|kernel| signature::of(module, kernel))
-        .collect::<Result<_>>()?;
+        .collect();
     let (data, global_variable_bytes) = data::lay_out_program(module)?;
-    Ok(Program {
+    let program = Program {
         kernels,
         data,
         global_variable_bytes,
         ..unfinished(module, ProgramKind::Executable, options)
-    })
+    };
+    Ok((program, warnings))
 }
 
 /// A part of an executable, with all that it takes to lower these of its kernels.

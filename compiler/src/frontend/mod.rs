@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
     pub fn build(&mut self, input: &Input, options: &Options) -> Result<Program> {
         let context = Context::new();
         let module = self.translate(&context, input, options)?;
-        link::executable(&module, options, self.target)
+        self.executable(&module, options)
     }
 
     pub fn link(&mut self, inputs: &[&Program], options: &Options) -> Result<Program> {
@@ -98,7 +98,7 @@ impl<'a> Session<'a> {
         let mut program = if options.create_library {
             link::unfinished(&module, ProgramKind::Library, options)
         } else {
-            link::executable(&module, options, self.target)?
+            self.executable(&module, options)?
         };
         program.argument_info |= inputs.iter().any(|input| input.argument_info);
         Ok(program)
@@ -113,6 +113,12 @@ impl<'a> Session<'a> {
         (log, self.dependencies)
     }
 
+    fn executable(&mut self, module: &Module<'_>, options: &Options) -> Result<Program> {
+        let (program, warnings) = link::executable(module, options, self.target)?;
+        self.write_log(warnings.as_bytes());
+        Ok(program)
+    }
+
     fn translate<'c>(
         &mut self,
         context: &'c Context,
@@ -123,12 +129,14 @@ impl<'a> Session<'a> {
         let module = match input {
             Input::Source {
                 text,
+                string_ends,
                 headers,
                 working_directory,
             } => {
                 let source = clang::Source {
                     name: self.source_name,
                     text,
+                    string_ends,
                     headers,
                     working_directory,
                 };
@@ -142,6 +150,12 @@ impl<'a> Session<'a> {
         contraction::record(&module);
         semantics::record(&module, &options.math);
         Ok(module)
+    }
+
+    /// Adds what a run of Clang read. A failed run counts too, as it decides on the next.
+    fn depend_on(&mut self, files: Option<Vec<Dependency>>) {
+        let both = self.dependencies.take().zip(files);
+        self.dependencies = both.map(|(known, files)| [known, files].concat());
     }
 
     fn mention_ignored(&mut self, options: &Options) {

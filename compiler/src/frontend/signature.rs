@@ -3,31 +3,18 @@
 use clast_binary::signature::{Access, Argument, ArgumentKind, ImageShape, KernelSignature};
 
 use super::clang::SHADOWING_SUFFIX;
-use super::{Error, Result};
 use crate::llvm::{Module, Space, Type, TypeKind, Value};
 
-pub fn of(module: &Module<'_>, kernel: Value) -> Result<KernelSignature> {
-    let texts = |name| -> Vec<String> {
-        let items = kernel.metadata(name).unwrap_or_default().into_iter();
-        items
-            .map(|item| item.metadata_text().replace(SHADOWING_SUFFIX, ""))
-            .collect()
-    };
-    let [names, types, qualifiers] =
-        ["kernel_arg_name", "kernel_arg_type", "kernel_arg_type_qual"].map(texts);
+pub fn of(module: &Module<'_>, kernel: Value) -> KernelSignature {
+    let [names, types, qualifiers] = ["kernel_arg_name", "kernel_arg_type", "kernel_arg_type_qual"]
+        .map(|name| texts(kernel, name));
     let mut arguments = Vec::new();
-    for (index, parameter) in kernel.parameters().into_iter().enumerate() {
+    for (index, kind) in kinds(module, kernel).enumerate() {
         let item = |list: &[String]| list.get(index).cloned().unwrap_or_default();
         let has = |qualifier| item(&qualifiers).split(' ').any(|word| word == qualifier);
         let (name, type_name) = (item(&names), item(&types));
-        let kind = match kernel.copied_type(index) {
-            Some(copied) => by_value(module, copied),
-            None => kind_of(module, parameter.ty()),
-        };
-        let kind = kind.ok_or_else(|| {
-            let message = format!("argument {index} ({type_name} {name}) has an unsupported type");
-            Error::fault(kernel.location(), message)
-        })?;
+        // Such a kernel never runs.
+        let kind = kind.unwrap_or(ArgumentKind::Value { size: 8 });
         arguments.push(Argument {
             name,
             type_name,
@@ -37,13 +24,38 @@ pub fn of(module: &Module<'_>, kernel: Value) -> Result<KernelSignature> {
             is_volatile: has("volatile"),
         });
     }
-    Ok(KernelSignature {
+    KernelSignature {
         name: kernel.name(),
         arguments,
         attributes: attributes(kernel),
         required_work_group_size: sizes(kernel, "reqd_work_group_size"),
         uniform_work_groups: kernel.text_attribute("uniform-work-group-size").as_deref()
             == Some("true"),
+    }
+}
+
+pub fn unsupported_argument(module: &Module<'_>, kernel: Value) -> Option<String> {
+    let index = kinds(module, kernel).position(|kind| kind.is_none())?;
+    let item = |list| texts(kernel, list).get(index).cloned().unwrap_or_default();
+    let (type_name, name) = (item("kernel_arg_type"), item("kernel_arg_name"));
+    Some(format!(
+        "argument {index} ({type_name} {name}) has an unsupported type"
+    ))
+}
+
+fn texts(kernel: Value, list: &str) -> Vec<String> {
+    let items = kernel.metadata(list).unwrap_or_default().into_iter();
+    items
+        .map(|item| item.metadata_text().replace(SHADOWING_SUFFIX, ""))
+        .collect()
+}
+
+/// Of each argument; `None` for a type that is not supported.
+fn kinds(module: &Module<'_>, kernel: Value) -> impl Iterator<Item = Option<ArgumentKind>> {
+    let parameters = kernel.parameters().into_iter().enumerate();
+    parameters.map(move |(index, parameter)| match kernel.copied_type(index) {
+        Some(copied) => by_value(module, copied),
+        None => kind_of(module, parameter.ty()),
     })
 }
 

@@ -73,6 +73,7 @@ pub fn source(text: impl AsRef<[u8]>, directory: &Path, headers: &[(&str, &str)]
         text: text.into(),
     };
     Input::Source {
+        string_ends: Vec::new(),
         text: text.as_ref().into(),
         headers: headers.iter().map(header).collect(),
         working_directory: directory.as_os_str().as_bytes().into(),

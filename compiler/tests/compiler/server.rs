@@ -47,10 +47,13 @@ fn source_as_people_save_it_builds_like_clean_source() {
         Outcome::Failed,
         "UTF-16",
     );
+    let stale = server.ask(build("kernel void k() {}\0 stale }"));
+    assert!(stale.log.contains("byte 18 is a NUL"), "{}", stale.log);
+    assert_eq!(program(stale).kernels[0].name, "k");
     assert_ends(
-        server.ask(build("kernel void k() {}\0 stale }")),
+        server.ask(build("\0kernel void k() { mistake }")),
         Outcome::Failed,
-        "byte 18 is a NUL",
+        "'mistake'",
     );
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clast_binary::protocol::{Input, Job, Outcome, Response};
 use rspirv::grammar::OPENCL_STD_100_INSTRUCTION_TABLE;
 
-use crate::connection::{Server, build_with, program};
+use crate::connection::{Server, assert_ends, build_with, program};
 use crate::{assemble, in_tests};
 
 fn build(module: Vec<u8>) -> Job {
@@ -132,6 +132,62 @@ fn every_instruction_of_opencl_std_has_a_built_in() {
     fs::write(&file, text + "OpReturn\nOpFunctionEnd").unwrap();
     let built = program(Server::start(&[]).ask(build(assemble(file.path()))));
     assert_eq!(built.kernels[0].name, "test");
+}
+
+const VALID: &str = r#"OpCapability Addresses
+    OpCapability Kernel
+    OpMemoryModel Physical64 OpenCL
+    OpEntryPoint Kernel %main "test"
+    %void = OpTypeVoid
+    %int = OpTypeInt 32 0
+    %float = OpTypeFloat 32
+    %pointer = OpTypePointer CrossWorkgroup %int
+    %signature = OpTypeFunction %void %pointer
+    %one = OpConstant %int 1
+    %half = OpConstant %float 0.5
+    %main = OpFunction %void None %signature
+    %out = OpFunctionParameter %pointer
+    %entry = OpLabel
+    %two = OpIAdd %int %one %one
+    OpStore %out %two
+    OpReturn
+    OpFunctionEnd"#;
+
+/// A part of [`VALID`], what replaces it, and what the refusal then says.
+#[rustfmt::skip]
+const MISTAKES: &[(&str, &str, &str)] = &[
+    ("OpMemoryModel", "OpExtension \"SPV_ACME_magic\" OpMemoryModel", "\"SPV_ACME_magic\", which is unknown"),
+    ("OpCapability Kernel", "", "lacks the Kernel capability"),
+    ("OpMemoryModel Physical64 OpenCL", "", "one OpMemoryModel"),
+    ("Physical64", "Physical32", "Physical32"),
+    ("Kernel %main", "GLCompute %main", "is a shader"),
+    ("Kernel %main", "Kernel %one", "is not an OpFunction"),
+    ("%void =", "OpEntryPoint Kernel %main \"test\" %void =", "declared twice"),
+    ("%one =", "OpCapability Int64 %one =", "not in its section"),
+    ("%one %one", "%one %missing", "never defined"),
+    ("%one %one", "%one %half", "types do not match"),
+    ("%one %one", "%one %two", "before its use"),
+    ("%out %two", "%out %half", "types do not match"),
+    ("%out %two", "%one %two", "not a pointer"),
+    ("%out = OpFunctionParameter %pointer", "%out = OpFunctionParameter %int", "types do not match"),
+    ("OpReturn", "", "has no end"),
+    ("OpReturn", "OpBranch %one", "is not an OpLabel"),
+    ("OpReturn", "OpReturn OpStore %out %one", "outside a block"),
+    ("OpFunctionEnd", "", "has no end"),
+];
+
+#[test]
+fn invalid_spirv_is_refused_with_the_cause() {
+    let server = Server::start(&[]);
+    let ask = |text: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, text).unwrap();
+        server.ask(build(assemble(file.path())))
+    };
+    program(ask(VALID));
+    for (part, mistake, cause) in MISTAKES {
+        assert_ends(ask(&VALID.replace(part, mistake)), Outcome::Failed, cause);
+    }
 }
 
 /// Changes a word or two, and now and then cuts the module short.

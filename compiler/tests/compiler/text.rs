@@ -40,7 +40,11 @@ fn il() {
 /// The driver's tests run these on the device at hand, which is only one kind.
 #[test]
 fn shared_kernels_are_valid_for_a_device_with_every_feature() {
-    for_each_file(&in_tests("../../tests/kernels"), |file| validate(file, &[]));
+    for_each_file(&in_tests("../../tests/kernels"), |file| {
+        let text = String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
+        let options = (text.lines()).find_map(|line| line.strip_prefix("build_options:"));
+        validate(file, &["--options", options.unwrap_or_default()])
+    });
 }
 
 fn run_directory(name: &str) {

@@ -49,7 +49,7 @@ impl Program {
         headers: &[Header],
     ) -> Result<()> {
         ensure!(
-            matches!(self.origin, Origin::Source(_) | Origin::Spirv { .. }),
+            matches!(self.origin, Origin::Source { .. } | Origin::Spirv { .. }),
             CL_INVALID_OPERATION,
             "the program has neither source nor SPIR-V"
         );

@@ -32,7 +32,11 @@ pub struct Program {
 }
 
 enum Origin {
-    Source(Vec<u8>),
+    Source {
+        text: Vec<u8>,
+        /// The end of each string that it was joined from and that holds a NUL.
+        string_ends: Vec<usize>,
+    },
     Spirv {
         module: Vec<u8>,
         /// The size of each specialization constant, by its ID.
@@ -95,9 +99,9 @@ impl Program {
         })
     }
 
-    pub fn from_source(context: Arc<Context>, source: Vec<u8>) -> Arc<Self> {
+    pub fn from_source(context: Arc<Context>, text: Vec<u8>, string_ends: Vec<usize>) -> Arc<Self> {
         let devices = context.devices().to_vec();
-        Self::new(context, devices, Origin::Source(source))
+        Self::new(context, devices, Origin::Source { text, string_ends })
     }
 
     pub fn from_binaries(
@@ -137,7 +141,7 @@ impl Program {
 
     pub fn source(&self) -> Option<&[u8]> {
         match &self.origin {
-            Origin::Source(source) => Some(source),
+            Origin::Source { text, .. } => Some(text),
             _ => None,
         }
     }
@@ -178,10 +182,11 @@ impl Program {
     /// What the compiler starts from.
     fn input(&self, headers: &[Header]) -> Result<Input> {
         Ok(match &self.origin {
-            Origin::Source(text) => {
+            Origin::Source { text, string_ends } => {
                 let directory = std::env::current_dir().unwrap_or_default();
                 Input::Source {
                     text: try_copy(text)?,
+                    string_ends: string_ends.clone(),
                     headers: headers.to_vec(),
                     working_directory: directory.into_os_string().into_encoded_bytes(),
                 }

@@ -10,6 +10,7 @@ use clast_binary::target::Target;
 
 use super::Source;
 use super::files::PRELUDE;
+use super::leniency::{Leniency, SHADOWING_SUFFIX};
 
 const ALWAYS: &[&str] = &[
     "-triple=spir64-unknown-unknown",
@@ -57,10 +58,19 @@ const EXTENSION_FEATURES: [&str; 3] = [
 #[derive(Default)]
 struct Arguments(Vec<CString>);
 
-pub fn for_source(source: &Source<'_>, options: &Options, target: &Target) -> Vec<CString> {
+pub fn for_source(
+    source: &Source<'_>,
+    options: &Options,
+    leniency: &Leniency,
+    target: &Target,
+) -> Vec<CString> {
     let mut arguments = Arguments::default();
     arguments.add_all(ALWAYS);
-    arguments.add_language(options.standard.unwrap_or(Standard::C12), target);
+    let standard = options.standard.unwrap_or(Standard::C12);
+    match leniency.dialect.later_builtins {
+        true => arguments.add_language_with_later_builtins(standard, target),
+        false => arguments.add_language(standard, target),
+    }
     arguments.add_math(&options.math);
     if options.uniform_work_groups {
         arguments.add("-cl-uniform-work-group-size");
@@ -85,6 +95,10 @@ pub fn for_source(source: &Source<'_>, options: &Options, target: &Target) -> Ve
             Macro::Undefine(name) => arguments.add([b"-U", &name[..]].concat()),
         }
     }
+    for name in &leniency.hidden {
+        arguments.add(format!("-D{name}={name}{SHADOWING_SUFFIX}"));
+    }
+    arguments.add_if(&[(leniency.dialect.asm_keyword, "-Dasm=__asm__")]);
     // The embedded headers come first, and the working directory last.
     arguments.add("-I.");
     let working_directory = Path::new(OsStr::from_bytes(source.working_directory));
@@ -164,6 +178,21 @@ impl Arguments {
             (target.fuses(32), "-DFP_FAST_FMAF=1"),
             (target.fuses(64), "-DFP_FAST_FMA=1"),
         ]);
+    }
+
+    /// OpenCL C 3.0 is 1.2 with more built-ins, once the features that change the language are off.
+    fn add_language_with_later_builtins(&mut self, standard: Standard, target: &Target) {
+        self.add_language(Standard::C30, target);
+        self.add_all(&[
+            "-cl-ext=-__opencl_c_generic_address_space,-__opencl_c_program_scope_global_variables",
+            "-cl-uniform-work-group-size",
+        ]);
+        // The prelude makes this the version that the program sees.
+        self.add(match standard {
+            Standard::C10 => "-D__CLAST_C_VERSION__=100",
+            Standard::C11 => "-D__CLAST_C_VERSION__=110",
+            _ => "-D__CLAST_C_VERSION__=120",
+        });
     }
 
     fn add_math(&mut self, math: &Math) {

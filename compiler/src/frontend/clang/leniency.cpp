@@ -1,5 +1,7 @@
 // Makes Clang read a program as vendors' compilers do, where no option does that.
 
+#include "findings.h"
+
 #include <clang/AST/ASTMutationListener.h>
 #include <clang/Basic/DiagnosticParse.h>
 #include <clang/Basic/DiagnosticSema.h>
@@ -8,6 +10,7 @@
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Lookup.h>
+#include <clang/Sema/Scope.h>
 #include <set>
 
 using namespace clang;
@@ -56,10 +59,10 @@ struct Overloads final : ASTMutationListener {
   }
 };
 
-// Notes the names that have two meanings, by the errors that it passes on.
-struct Conflicts final : ForwardingDiagnosticConsumer {
+// Notes what the errors that it passes on are about.
+struct Errors final : ForwardingDiagnosticConsumer {
   using ForwardingDiagnosticConsumer::ForwardingDiagnosticConsumer;
-  std::set<std::string> names;
+  std::set<std::pair<Finding, std::string>> findings;
 
   void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &message) override {
     ForwardingDiagnosticConsumer::HandleDiagnostic(level, message);
@@ -69,14 +72,46 @@ struct Conflicts final : ForwardingDiagnosticConsumer {
     case diag::err_redefinition:
     case diag::err_redefinition_different_kind:
     case diag::err_redefinition_different_type:
-      // Each has the name as its first argument, in one of several types.
-      StringRef first = "%0";
-      SmallString<32> quoted;
-      message.FormatDiagnostic(first.begin(), first.end(), quoted);
-      names.insert(quoted.str().trim('\'').str());
+      findings.emplace(Finding::Conflict, nameIn(message));
+      break;
+    case diag::err_undeclared_var_use:
+    case diag::err_undeclared_var_use_suggest:
+    case diag::err_unknown_typename:
+    case diag::err_unknown_typename_suggest:
+      findings.emplace(Finding::Undeclared, nameIn(message));
+      break;
+    case diag::err_typecheck_incompatible_address_space:
+    case diag::err_ovl_no_viable_function_in_call:
+      findings.emplace(Finding::WrongSpace, "");
     }
   }
+
+  // The first argument, which has one of several types.
+  static std::string nameIn(const Diagnostic &message) {
+    StringRef first = "%0";
+    SmallString<32> quoted;
+    message.FormatDiagnostic(first.begin(), first.end(), quoted);
+    return quoted.str().trim('\'').str();
+  }
 };
+
+// Clang makes a pointer to private memory of a parameter that is written as an array. The token
+// after a parameter list is read before the function's type is made, so this changes them then.
+void makeArraysGeneric(Sema &sema) {
+  Scope *scope = sema.getCurScope();
+  if (!scope || !scope->isFunctionPrototypeScope())
+    return;
+  ASTContext &context = sema.getASTContext();
+  for (Decl *each : scope->decls()) {
+    auto *parameter = dyn_cast<ParmVarDecl>(each);
+    QualType written = parameter ? parameter->getOriginalType() : QualType();
+    if (written.isNull() || !written->isArrayType() || written.hasAddressSpace())
+      continue;
+    QualType array = context.getAddrSpaceQualType(written, context.getDefaultOpenCLPointeeAddrSpace());
+    QualType pointer = context.getDecayedType(QualType(context.getAsArrayType(array), 0));
+    parameter->setType(context.getAddrSpaceQualType(pointer, LangAS::opencl_private));
+  }
+}
 
 // Clang warns of the pragma for an extension that needs none, which programs write anyway. This
 // warns only of enabling one that the device lacks.
@@ -98,10 +133,11 @@ struct Pragmas final : PPCallbacks {
 };
 
 struct LenientAction final : EmitLLVMOnlyAction {
-  std::function<void(StringRef)> reportConflict;
+  bool generic_arrays;
+  Report report;
 
-  LenientAction(llvm::LLVMContext *context, std::function<void(StringRef)> reportConflict)
-      : EmitLLVMOnlyAction(context), reportConflict(std::move(reportConflict)) {}
+  LenientAction(llvm::LLVMContext *context, bool generic_arrays, Report report)
+      : EmitLLVMOnlyAction(context), generic_arrays(generic_arrays), report(std::move(report)) {}
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  StringRef file) override {
@@ -118,25 +154,30 @@ struct LenientAction final : EmitLLVMOnlyAction {
     compiler.getASTContext().setASTMutationListener(&overloads);
     compiler.getPreprocessor().addPPCallbacks(std::make_unique<Pragmas>(compiler));
     DiagnosticConsumer &printer = compiler.getDiagnosticClient();
-    Conflicts conflicts(printer);
-    compiler.getDiagnostics().setClient(&conflicts, /*ShouldOwnClient=*/false);
+    if (generic_arrays)
+      compiler.getPreprocessor().setTokenWatcher([&](const Token &) {
+        if (compiler.hasSema())
+          makeArraysGeneric(compiler.getSema());
+      });
+    Errors errors(printer);
+    compiler.getDiagnostics().setClient(&errors, /*ShouldOwnClient=*/false);
     EmitLLVMOnlyAction::ExecuteAction();
     compiler.getDiagnostics().setClient(&printer, /*ShouldOwnClient=*/false);
     compiler.getASTContext().setASTMutationListener(nullptr);
-    for (const std::string &name : conflicts.names) {
+    for (const auto &[finding, name] : errors.findings) {
       // Hiding the built-in would change what its calls mean.
-      if (overloads.called.count(name))
+      if (finding == Finding::Conflict && overloads.called.count(name))
         compiler.getVerboseOutputStream()
             << "note: the program has its own, and also calls the built-in '" << name << "'\n";
       else
-        reportConflict(name);
+        report(finding, name);
     }
   }
 };
 
 } // namespace
 
-std::unique_ptr<CodeGenAction> makeLenientAction(llvm::LLVMContext *context,
-                                                 std::function<void(StringRef)> reportConflict) {
-  return std::make_unique<LenientAction>(context, std::move(reportConflict));
+std::unique_ptr<CodeGenAction> makeLenientAction(llvm::LLVMContext *context, bool generic_arrays,
+                                                 Report report) {
+  return std::make_unique<LenientAction>(context, generic_arrays, std::move(report));
 }

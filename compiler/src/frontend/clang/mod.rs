@@ -2,26 +2,28 @@
 
 mod arguments;
 mod files;
+mod leniency;
 
-use std::collections::BTreeSet;
 use std::ffi::{CString, c_char, c_int};
-use std::{ptr, slice};
+use std::{mem, ptr, slice};
 
 use clast_binary::limits::MAX_SOURCE_BYTES;
-use clast_binary::options::{Macro, Options, Standard};
+use clast_binary::options::{Options, Standard};
 use clast_binary::protocol::Header;
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
-use super::{Error, Result, Session, convergence, library};
+use super::{Error, Result, Session, convergence};
 use crate::llvm::{Context, Linkage, Module, Place};
 use files::Files;
+use leniency::{Finding, Leniency};
 
-/// Added to a built-in's name where the program means something else by it.
-pub const SHADOWING_SUFFIX: &str = "$own";
+pub use leniency::SHADOWING_SUFFIX;
 
 pub struct Source<'a> {
     pub name: &'a str,
     pub text: &'a [u8],
+    /// The end of each string that `text` was joined from and that holds a NUL.
+    pub string_ends: &'a [usize],
     pub headers: &'a [Header],
     pub working_directory: &'a [u8],
 }
@@ -38,23 +40,14 @@ struct Host<'a, 'b> {
     state: *mut State<'a, 'b>,
     read: extern "C" fn(&mut State<'a, 'b>, *const u8, usize, &mut FileContents) -> c_int,
     log: extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
-    conflict: extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
-    cut_short: extern "C" fn(&mut State<'a, 'b>),
+    report: extern "C" fn(&mut State<'a, 'b>, Finding, *const u8, usize),
+    generic_arrays: bool,
 }
 
 struct State<'a, 'b> {
     session: &'a mut Session<'b>,
     files: Files,
-    findings: &'a mut Findings,
-}
-
-/// What failed runs of Clang have shown.
-#[derive(Default)]
-struct Findings {
-    /// The built-ins that stand in the program's way.
-    hidden: BTreeSet<String>,
-    /// Whether a run gave up for too many errors.
-    cut_short: bool,
+    findings: Vec<(Finding, String)>,
 }
 
 unsafe extern "C" {
@@ -83,59 +76,98 @@ pub fn compile<'c>(
             "OpenCL C 3.1 needs a device with sub-groups".into(),
         ));
     }
-    let Some(module) = run_leniently(session, context, source, options) else {
-        // Some drivers stop there, which hides a length that is too long.
-        if let Some(offset) = source.text.iter().position(|byte| *byte == 0) {
-            let note = format!("note: byte {offset} is a NUL; the text after it is compiled too\n");
-            session.write_log(note.as_bytes());
-        }
-        return Err(Error::Reported);
-    };
+    let module = run_leniently(session, context, source, options)
+        .or_else(|| run_up_to_nuls(session, context, source, options))
+        .ok_or(Error::Reported)?;
     restore_names(&module);
     share_inline_functions(&module);
     convergence::note_source_order(&module);
     Ok(module)
 }
 
-/// Other vendors let a program declare a built-in's name as something else. Where Clang objects,
-/// this hides those built-ins and starts again. That can repeat, as Clang stops after some errors.
+/// A NUL counts as a space. But some drivers stop there, which hides a length that takes in the rest
+/// of a buffer. So where the whole does not build, this tries each string up to its first NUL.
+fn run_up_to_nuls<'c>(
+    session: &mut Session<'_>,
+    context: &'c Context,
+    source: &Source<'_>,
+    options: &Options,
+) -> Option<Module<'c>> {
+    let mut texts = (source.headers.iter()).map(|header| &header.text[..]);
+    let nul = |text: &[u8]| memchr::memchr(0, text);
+    let offset = nul(source.text).or_else(|| texts.find_map(nul))?;
+    let up_to_nul = |text: &[u8]| text[..nul(text).unwrap_or(text.len())].to_vec();
+    let (mut text, mut start) = (Vec::new(), 0);
+    for &end in source.string_ends.iter().chain([&source.text.len()]) {
+        text.extend(up_to_nul(source.text.get(start..end)?));
+        start = end;
+    }
+    let headers: Vec<Header> = (source.headers.iter())
+        .map(|header| Header {
+            name: header.name.clone(),
+            text: up_to_nul(&header.text),
+        })
+        .collect();
+    let shorter = Source {
+        text: &text,
+        headers: &headers,
+        ..*source
+    };
+    let messages = mem::take(&mut session.log);
+    let module = run_leniently(session, context, &shorter, options)
+        .filter(|module| !module.definitions().is_empty());
+    let outcome = match module {
+        Some(_) => "does not compile, and is left out",
+        None => {
+            session.log = messages;
+            "is compiled too"
+        }
+    };
+    let note = format!("note: byte {offset} is a NUL; the text after it {outcome}\n");
+    session.write_log(note.as_bytes());
+    module
+}
+
+/// Runs Clang, and again with more leniency for as long as its errors suggest some.
 fn run_leniently<'c>(
     session: &mut Session<'_>,
     context: &'c Context,
     source: &Source<'_>,
     options: &Options,
 ) -> Option<Module<'c>> {
+    let standard = options.standard.unwrap_or(Standard::C12);
     let start = session.log.len();
-    let mut findings = Findings::default();
-    if let Some(module) = run(session, context, source, options, &mut findings) {
-        return Some(module);
-    }
-    // Only these are about the program as it is written.
-    let mut messages = session.log.split_off(start);
-    let are_complete = !findings.cut_short;
-    let mut known = 0;
-    while findings.hidden.len() > known {
-        known = findings.hidden.len();
-        session.log.truncate(start);
-        let mut options = options.clone();
-        for name in &findings.hidden {
-            let rename = format!("{name}={name}{SHADOWING_SUFFIX}");
-            options.macros.push(Macro::Define(rename.into()));
-            let note = format!("note: the program's '{name}' hides every built-in of that name\n");
-            session.write_log(note.as_bytes());
+    let mut leniency = Leniency::default();
+    // Those of the last run that hid no built-in, which are about the program as it is written.
+    let (mut messages, mut are_complete) = (Vec::new(), true);
+    loop {
+        session.write_log(leniency.notes().as_bytes());
+        let findings = match run(session, context, source, options, &leniency) {
+            Ok(module) => return Some(module),
+            Err(findings) => findings,
+        };
+        let last = session.log.split_off(start);
+        if leniency.hidden.is_empty() {
+            messages.clone_from(&last);
+            are_complete = !(findings.iter()).any(|each| matches!(each.0, Finding::CutShort));
         }
-        if let Some(module) = run(session, context, source, &options, &mut findings) {
-            return Some(module);
+        let before = leniency.clone();
+        for (finding, name) in findings {
+            leniency.learn(finding, &name, standard);
+        }
+        if leniency.dialect != before.dialect {
+            // In the new dialect, those conflicts may not arise.
+            leniency.hidden = before.hidden;
+        } else if leniency == before {
+            session.log.append(&mut messages);
+            // The errors that hiding mends may have crowded out the one that it does not.
+            if !are_complete && !leniency.hidden.is_empty() {
+                let last = String::from_utf8_lossy(&last).replace(SHADOWING_SUFFIX, "");
+                session.write_log(last.as_bytes());
+            }
+            return None;
         }
     }
-    let last = session.log.split_off(start);
-    session.log.append(&mut messages);
-    // The errors that hiding mends may have crowded out the one that it does not.
-    if !are_complete {
-        let last = String::from_utf8_lossy(&last).replace(SHADOWING_SUFFIX, "");
-        session.write_log(last.as_bytes());
-    }
-    None
 }
 
 fn run<'c>(
@@ -143,28 +175,30 @@ fn run<'c>(
     context: &'c Context,
     source: &Source<'_>,
     options: &Options,
-    findings: &mut Findings,
-) -> Option<Module<'c>> {
-    let arguments: Vec<CString> = arguments::for_source(source, options, session.target);
+    leniency: &Leniency,
+) -> std::result::Result<Module<'c>, Vec<(Finding, String)>> {
+    let arguments: Vec<CString> = arguments::for_source(source, options, leniency, session.target);
     let pointers: Vec<_> = arguments.iter().map(|word| word.as_ptr()).collect();
-    let files = Files::new(source, options);
     let mut state = State {
         session,
-        files,
-        findings,
+        files: Files::new(source, options),
+        findings: Vec::new(),
     };
     let host = Host {
         state: ptr::from_mut(&mut state),
         read: read_file,
         log: write_log,
-        conflict: note_conflict,
-        cut_short: note_cut_short,
+        report: note_finding,
+        generic_arrays: leniency.dialect.generic_arrays,
     };
     // SAFETY: the arguments and the state outlive the call, and only the callbacks touch the state.
     let raw = unsafe { clast_run_clang(context.raw(), pointers.as_ptr(), pointers.len(), &host) };
-    state.session.dependencies = state.files.into_dependencies();
+    state.session.depend_on(state.files.into_dependencies());
+    if raw.is_null() {
+        return Err(state.findings);
+    }
     // SAFETY: Clang made the module in this context and gave it up.
-    (!raw.is_null()).then(|| unsafe { context.adopt(raw) })
+    Ok(unsafe { context.adopt(raw) })
 }
 
 extern "C" fn read_file(
@@ -196,16 +230,15 @@ extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usiz
     }
 }
 
-extern "C" fn note_conflict(state: &mut State<'_, '_>, name: *const u8, length: usize) {
+extern "C" fn note_finding(
+    state: &mut State<'_, '_>,
+    finding: Finding,
+    name: *const u8,
+    length: usize,
+) {
     // SAFETY: the shim passes a string's data and size.
     let name = String::from_utf8_lossy(unsafe { slice::from_raw_parts(name, length) });
-    if library::overloads(&name) {
-        state.findings.hidden.insert(name.into_owned());
-    }
-}
-
-extern "C" fn note_cut_short(state: &mut State<'_, '_>) {
-    state.findings.cut_short = true;
+    state.findings.push((finding, name.into_owned()));
 }
 
 /// Gives symbols the names by which other objects and the host know them. Mangled ones keep the

@@ -15,3 +15,9 @@
 int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 2)));
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #endif
+
+// A program in OpenCL C 1.x that gets the built-ins of 3.0 still sees its own version.
+#ifdef __CLAST_C_VERSION__
+#undef __OPENCL_C_VERSION__
+#define __OPENCL_C_VERSION__ __CLAST_C_VERSION__
+#endif

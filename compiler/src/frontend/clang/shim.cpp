@@ -1,14 +1,19 @@
 // Runs Clang's front end in this process. Every file comes from the caller, through `Host`.
 
+#include "findings.h"
+
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
+// In assembly.cpp.
+void replaceBlankAssembly(llvm::Module &module);
+
 // In leniency.cpp.
-std::unique_ptr<clang::CodeGenAction>
-makeLenientAction(llvm::LLVMContext *context, std::function<void(llvm::StringRef)> reportConflict);
+std::unique_ptr<clang::CodeGenAction> makeLenientAction(llvm::LLVMContext *context,
+                                                        bool generic_arrays, Report report);
 
 // These two mirror the structs of the same names in mod.rs.
 struct FileContents {
@@ -24,10 +29,9 @@ struct Host {
   // Returns 0, or an error number.
   int (*read)(void *state, const char *path, size_t length, FileContents *contents);
   void (*log)(void *state, const char *text, size_t length);
-  // Takes a name that has two meanings. If one is a built-in, the program's may hide it.
-  void (*conflict)(void *state, const char *name, size_t length);
-  // Called if Clang gave up for too many errors.
-  void (*cutShort)(void *state);
+  void (*report)(void *state, Finding finding, const char *name, size_t length);
+  // See `Dialect` in leniency.rs.
+  bool generic_arrays;
 };
 
 namespace {
@@ -111,13 +115,16 @@ extern "C" LLVMModuleRef clast_run_clang(LLVMContextRef context, const char *con
   compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFileSystem>(*host));
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(log);
-  auto action = makeLenientAction(llvm::unwrap(context), [&](llvm::StringRef name) {
-    host->conflict(host->state, name.data(), name.size());
-  });
+  Report report = [&](Finding finding, llvm::StringRef name) {
+    host->report(host->state, finding, name.data(), name.size());
+  };
+  auto action = makeLenientAction(llvm::unwrap(context), host->generic_arrays, report);
   if (!compiler.ExecuteAction(*action)) {
     if (printer.getNumErrors() > invocation->getDiagnosticOpts().ErrorLimit)
-      host->cutShort(host->state);
+      report(Finding::CutShort, "");
     return nullptr;
   }
-  return llvm::wrap(action->takeModule().release());
+  std::unique_ptr<llvm::Module> module = action->takeModule();
+  replaceBlankAssembly(*module);
+  return llvm::wrap(module.release());
 }

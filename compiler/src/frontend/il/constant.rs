@@ -16,13 +16,13 @@ impl<'a> Reader<'a> {
             Some(deferred) => {
                 Problem::unsupported(format!("Op{:?} where a number must be known", deferred.op))
             }
-            None => Problem::invalid(format!("%{id} is not an integer constant")),
+            None => self.refusal_of(id, format!("%{id} is not an integer constant")),
         })
     }
 
     pub fn declare_value(&mut self, instruction: &Instruction<'a>) -> Result<()> {
         let id = instruction.id;
-        if id == 0 {
+        if instruction.type_id == 0 {
             return Err(Problem::unsupported("this instruction outside a function"));
         }
         let ty = self.ty(instruction.type_id)?;

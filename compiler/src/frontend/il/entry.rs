@@ -19,17 +19,20 @@ impl Reader<'_> {
             if name.is_empty() {
                 return Err(Problem::invalid("an entry point has no name"));
             }
-            let mut metadata = self.argument_metadata(parameters)?;
+            let mut metadata = self.argument_metadata(parameters);
+            let mut attributes = self.contraction_mark();
             for mode in self.modes.get(&function).into_iter().flatten() {
-                metadata += &self.mode_metadata(mode)?;
+                match self.mode_metadata(mode) {
+                    Err(problem) if problem.is_a_lack() => attributes = self.refusal(problem),
+                    text => metadata += &text?,
+                }
             }
             kernels.push(format!(
-                "define spir_kernel void @{}({}) convergent nounwind {} \
+                "define spir_kernel void @{}({}) convergent nounwind {attributes} \
                  \"uniform-work-group-size\"=\"{}\" {metadata} {{\n\
                  call spir_func void {symbol}({})\nret void\n}}",
                 quoted(name),
                 self.parameter_list(parameters)?,
-                self.contraction_mark(),
                 self.options.uniform_work_groups,
                 list(parameters.iter().map(|(_, parameter)| parameter)),
             ));
@@ -38,14 +41,15 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn argument_metadata(&self, parameters: &[(Id, Value)]) -> Result<String> {
+    fn argument_metadata(&self, parameters: &[(Id, Value)]) -> String {
         let (mut names, mut types, mut qualifiers) = (Vec::new(), Vec::new(), Vec::new());
         for (id, Value { ty, .. }) in parameters {
             let is_copied = self.has_attribute(*id, FunctionParameterAttribute::ByVal);
             names.push(self.names.get(id).cloned().unwrap_or_default());
+            let pointee = || self.type_name(&self.pointee(ty).unwrap_or(Type::Void));
             types.push(match ty {
-                Type::Pointer(..) if is_copied => self.type_name(&self.pointee(ty)?),
-                Type::Pointer(..) => self.type_name(&self.pointee(ty)?) + "*",
+                Type::Pointer(..) if is_copied => pointee(),
+                Type::Pointer(..) => pointee() + "*",
                 _ => self.type_name(ty),
             });
             let is_const = self.has_attribute(*id, FunctionParameterAttribute::NoWrite)
@@ -63,10 +67,10 @@ impl Reader<'_> {
         }
         let [names, types, qualifiers] = [names, types, qualifiers]
             .map(|texts| list(texts.iter().map(|text| format!("!{}", quoted(text)))));
-        Ok(format!(
+        format!(
             "!kernel_arg_name !{{{names}}} !kernel_arg_type !{{{types}}} \
              !kernel_arg_type_qual !{{{qualifiers}}}"
-        ))
+        )
     }
 
     fn type_name(&self, ty: &Type) -> String {

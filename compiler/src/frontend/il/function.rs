@@ -6,7 +6,7 @@ use std::mem;
 use rspirv::spirv::{Decoration, FunctionControl, FunctionParameterAttribute, LoopControl, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::types::{Type, Value};
+use super::types::{LONG, Type, Value};
 use super::words::{self, Instruction};
 use super::{Id, Problem, Reader, Result, list};
 use crate::frontend::contraction;
@@ -34,12 +34,11 @@ pub struct Body<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn name_function(&mut self, instruction: &Instruction<'_>) -> Result<()> {
+    pub fn name_function(&mut self, instruction: &Instruction<'_>) {
         let (name, _) = self.symbol(instruction.id);
-        let function = self.ty(instruction.word(1)?)?.value(&name);
-        self.globals.insert(instruction.id, function);
+        self.globals
+            .insert(instruction.id, Type::Function.value(&name));
         self.symbols.insert(name);
-        Ok(())
     }
 
     pub fn value(&mut self, id: Id) -> Result<Value> {
@@ -48,12 +47,13 @@ impl<'a> Reader<'a> {
         }
         // It is out of the table meanwhile, so one that depends on itself is undefined.
         let instruction = (self.deferred.remove(&id))
-            .ok_or_else(|| Problem::invalid(format!("%{id} is not defined before its use")))?;
+            .ok_or_else(|| self.refusal_of(id, format!("%{id} is not defined before its use")))?;
         let lines = mem::take(&mut self.body.lines);
-        let value = self.compute(&instruction)?;
+        let value = self.compute(&instruction);
         let computation = mem::replace(&mut self.body.lines, lines);
         self.body.prologue.extend(computation);
         self.deferred.insert(id, instruction);
+        let value = value?;
         self.body.values.insert(id, value.clone());
         Ok(value)
     }
@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
 
     /// Reads each block only after a branch to it, and so after the blocks that dominate it. SPIR-V
     /// demands that order, but the translator from LLVM does not keep to it.
-    pub fn read_functions(&mut self, instructions: &[Instruction<'a>]) -> Result<()> {
+    pub fn read_function(&mut self, instructions: &[Instruction<'a>]) -> Result<()> {
         let (mut reached, mut waiting) = (FxHashSet::default(), FxHashMap::default());
         for run in instructions.chunk_by(|_, next| !matches!(next.op, Op::Label | Op::FunctionEnd))
         {
@@ -126,22 +126,50 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        match self.body.header {
-            Some(_) => Err(Problem::invalid("its last function has no end")),
-            None => Ok(()),
+        Ok(())
+    }
+
+    /// Stands in for a function that cannot be read, so that only the kernels that reach it fail.
+    pub fn define_stub(&mut self, function: &[Instruction<'a>], problem: Problem) -> Result<()> {
+        let all = |op| function.iter().filter(move |each| each.op == op);
+        let Some(header) = all(Op::Function).next() else {
+            return Err(problem);
+        };
+        self.body = Body::default();
+        // What has no type here cannot come from a function that was read.
+        let mut parameters = Vec::new();
+        for each in all(Op::FunctionParameter) {
+            self.decorations.remove(&each.id);
+            let ty = self.ty(each.type_id).unwrap_or(LONG);
+            parameters.push((each.id, self.temporary(&ty)));
         }
+        let result = self.ty(header.type_id).unwrap_or(LONG);
+        let (name, linkage) = self.symbol(header.id);
+        // Another object may define an import, but nothing here can call it.
+        let linkage = if linkage == "external" {
+            "internal"
+        } else {
+            linkage
+        };
+        self.define(format!(
+            "define {linkage} spir_func {result} {name}({}) noinline {} {{ unreachable }}",
+            self.parameter_list(&parameters)?,
+            self.refusal(problem),
+        ));
+        self.body = Body::default();
+        self.define_kernels(header.id, &name, &parameters)
     }
 
     fn read_in_function(&mut self, instruction: &Instruction<'a>) -> Result<()> {
         let id = instruction.id;
         let value = match instruction.op {
             _ if self.is_commentary(instruction) => return Ok(()),
-            Op::Function if self.body.header.is_none() => {
+            Op::Function => {
                 self.body.header = Some(*instruction);
                 return Ok(());
             }
             _ if self.body.header.is_none() => {
-                return Err(Problem::invalid("it is outside a function"));
+                return Err(Problem::unsupported("this instruction outside a function"));
             }
             Op::FunctionEnd => return self.end_function(),
             Op::FunctionParameter => {
@@ -168,6 +196,7 @@ impl<'a> Reader<'a> {
     }
 
     fn compute(&mut self, instruction: &Instruction<'_>) -> Result<Value> {
+        self.check_capabilities(instruction)?;
         let ty = match instruction.type_id {
             0 => Type::Void,
             id => self.ty(id)?,

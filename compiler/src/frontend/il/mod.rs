@@ -14,12 +14,13 @@ mod function;
 mod group;
 mod image;
 mod memory;
+mod support;
 mod types;
+mod validate;
 mod words;
 
 use std::fmt::{Display, Write};
 
-use clast_binary::language;
 use clast_binary::limits::MAX_BINARY_BYTES;
 use clast_binary::options::Options;
 use clast_binary::target::Target;
@@ -32,6 +33,7 @@ use super::convergence;
 use crate::llvm::{self, Context, Module};
 use crate::symbols::BODY_PREFIX;
 use function::Body;
+use support::Lacking;
 use types::{Type, Value};
 use words::Instruction;
 
@@ -42,7 +44,7 @@ target datalayout = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:
 type Id = u32;
 type Result<T> = std::result::Result<T, Problem>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Problem {
     #[error("the SPIR-V module is invalid: {0}")]
     Invalid(String),
@@ -50,6 +52,10 @@ pub enum Problem {
     Unsupported(String),
     #[error("the SPIR-V module needs {0:?}, which the device lacks")]
     Capability(Capability),
+    #[error("the SPIR-V module needs the extension {0:?}, which is unknown")]
+    UnknownExtension(String),
+    #[error("{0}; it may belong to an extension that is not supported: {1}")]
+    Extensions(Box<Problem>, String),
     #[error("the SPIR-V module is larger than the limit of {MAX_BINARY_BYTES} bytes")]
     TooLarge,
     #[error("{problem} (instruction {index}, Op{op:?})")]
@@ -62,6 +68,9 @@ pub enum Problem {
 
 struct Reader<'a> {
     options: &'a Options,
+    lacking: &'a Lacking,
+    /// The declarations that are not supported, and why.
+    refused: FxHashMap<Id, Problem>,
     /// The bytes that the application gave to specialization constants, by their `SpecId`.
     specializations: &'a [(u32, Vec<u8>)],
     /// The LLVM module so far.
@@ -89,11 +98,17 @@ struct Reader<'a> {
     body: Body<'a>,
 }
 
-/// The ID and size in bytes of each specialization constant.
+/// Validates the module, and gives the ID and size in bytes of each specialization constant.
 pub fn specialization_constants(bytes: &[u8]) -> super::Result<Vec<(u32, u32)>> {
-    let words = body_words(bytes)?;
+    let (words, bound) = body_words(bytes)?;
+    let instructions = match words::instructions(&words) {
+        // The build then fails, with a log that the application can read.
+        Err(problem) if problem.is_a_lack() => return Ok(Vec::new()),
+        instructions => instructions?,
+    };
+    validate::module(&instructions, bound)?;
     let (mut ids, mut sizes, mut found) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
-    for each in words::instructions(&words)? {
+    for each in instructions {
         match (each.op, each.operands) {
             (Op::Decorate, &[target, kind, id]) if kind == Decoration::SpecId as u32 => {
                 ids.insert(target, id);
@@ -120,10 +135,14 @@ pub fn translate<'c>(
     options: &Options,
     target: &Target,
 ) -> super::Result<Module<'c>> {
-    let words = body_words(bytes)?;
+    let (words, bound) = body_words(bytes)?;
     let instructions = words::instructions(&words)?;
+    let lacking = Lacking::of(&instructions, target)?;
+    validate::module(&instructions, bound)?;
     let reader = Reader {
         options,
+        lacking: &lacking,
+        refused: FxHashMap::default(),
         specializations,
         text: PREAMBLE.into(),
         symbols: FxHashSet::default(),
@@ -141,7 +160,7 @@ pub fn translate<'c>(
         deferred: FxHashMap::default(),
         body: Body::default(),
     };
-    let text = reader.read(&instructions, target)?;
+    let text = (reader.read(&instructions)).map_err(|problem| lacking.explain(problem))?;
     let module = context.parse(&text).map_err(|llvm::Error(message)| {
         let cause = (message.split_once("error: ")).map_or(&*message, |(_, cause)| cause);
         Problem::invalid(cause.chars().take(1000).collect::<String>())
@@ -150,7 +169,7 @@ pub fn translate<'c>(
     Ok(module)
 }
 
-fn body_words(bytes: &[u8]) -> Result<Vec<u32>> {
+fn body_words(bytes: &[u8]) -> Result<(Vec<u32>, Id)> {
     if bytes.len() > MAX_BINARY_BYTES {
         return Err(Problem::TooLarge);
     }
@@ -158,25 +177,27 @@ fn body_words(bytes: &[u8]) -> Result<Vec<u32>> {
 }
 
 impl<'a> Reader<'a> {
-    fn read(mut self, instructions: &[Instruction<'a>], target: &Target) -> Result<String> {
-        if !instructions.iter().any(|each| each.op == Op::MemoryModel) {
-            return Err(Problem::invalid("it has no OpMemoryModel"));
-        }
+    fn read(mut self, instructions: &[Instruction<'a>]) -> Result<String> {
         let functions = instructions.iter().position(|each| each.op == Op::Function);
         let (globals, functions) = instructions.split_at(functions.unwrap_or(instructions.len()));
         for each in globals {
-            (self.read_global(each, target)).map_err(|problem| problem.at(each))?;
+            let result = (self.check_capabilities(each)).and_then(|()| self.read_global(each));
+            self.put_off(each.id, result.map_err(|problem| problem.at(each)))?;
         }
         for each in functions.iter().filter(|each| each.op == Op::Function) {
-            (self.name_function(each)).map_err(|problem| problem.at(each))?;
+            self.name_function(each);
         }
-        self.read_functions(functions)?;
+        for function in functions.split_inclusive(|each| each.op == Op::FunctionEnd) {
+            match self.read_function(function) {
+                Err(problem) if problem.is_a_lack() => self.define_stub(function, problem)?,
+                result => result?,
+            }
+        }
         Ok(self.text)
     }
 
-    fn read_global(&mut self, instruction: &Instruction<'a>, target: &Target) -> Result<()> {
+    fn read_global(&mut self, instruction: &Instruction<'a>) -> Result<()> {
         match instruction.op {
-            Op::Capability => check_capability(instruction.word(0)?, target)?,
             Op::MemoryModel => {
                 let addressing = instruction.enumerant(0, AddressingModel::from_u32)?;
                 let memory = instruction.enumerant(1, MemoryModel::from_u32)?;
@@ -221,8 +242,9 @@ impl<'a> Reader<'a> {
                         .extend(group.iter().flatten());
                 }
             }
-            // An extension matters only through its instructions, and these never change a result.
-            Op::Extension
+            // `Lacking` has read the first two, and the others never change a result.
+            Op::Capability
+            | Op::Extension
             | Op::DecorateId
             | Op::DecorateString
             | Op::DecorationGroup
@@ -309,7 +331,25 @@ impl<'a> Reader<'a> {
 }
 
 impl Problem {
+    /// Whether the module may be valid, and needs what clast or the device lacks.
+    fn is_a_lack(&self) -> bool {
+        match self {
+            Self::At { problem, .. } | Self::Extensions(problem, _) => problem.is_a_lack(),
+            _ => matches!(self, Self::Unsupported(_) | Self::Capability(_)),
+        }
+    }
+
+    fn of_extensions(self, names: &[String]) -> Self {
+        match self.is_a_lack() && !names.is_empty() {
+            true => Self::Extensions(Box::new(self), names.join(", ")),
+            false => self,
+        }
+    }
+
     fn at(self, instruction: &Instruction<'_>) -> Self {
+        if let Self::At { .. } = self {
+            return self;
+        }
         Self::At {
             index: instruction.index,
             op: instruction.op,
@@ -323,18 +363,6 @@ impl Problem {
 
     fn unsupported(construct: impl Into<String>) -> Self {
         Self::Unsupported(construct.into())
-    }
-}
-
-/// Producers declare capabilities that they never use, so one that no device has is refused only at
-/// the instruction that needs it.
-fn check_capability(number: u32, target: &Target) -> Result<()> {
-    let has = |target| language::spirv_capabilities(target).contains(&number);
-    match Capability::from_u32(number) {
-        Some(capability) if !has(target) && has(&Target::full()) => {
-            Err(Problem::Capability(capability))
-        }
-        _ => Ok(()),
     }
 }
 

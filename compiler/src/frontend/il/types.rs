@@ -210,7 +210,7 @@ impl fmt::Display for Value {
 impl Reader<'_> {
     pub fn ty(&self, id: Id) -> Result<Type> {
         let ty = self.types.get(&id).cloned();
-        ty.ok_or_else(|| Problem::invalid(format!("%{id} is not a type")))
+        ty.ok_or_else(|| self.refusal_of(id, format!("%{id} is not a type")))
     }
 
     pub fn pointee(&self, pointer: &Type) -> Result<Type> {

@@ -1,6 +1,6 @@
 //! Splits a SPIR-V module into instructions. Their operands stay words until they are needed.
 
-use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
+use rspirv::grammar::{self, INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 
 use super::{Id, Problem, Result};
@@ -15,6 +15,7 @@ pub struct Instruction<'a> {
     /// Its place in the module.
     pub index: usize,
     pub op: Op,
+    pub grammar: &'static grammar::Instruction<'static>,
     /// 0 if there is none, and likewise `id`.
     pub type_id: Id,
     pub id: Id,
@@ -27,8 +28,8 @@ pub fn is_from_khronos_translator(bytes: &[u8]) -> bool {
     bytes.get(10..12) == Some(&6_u16.to_le_bytes())
 }
 
-/// The words after the header, in the host's byte order.
-pub fn body(bytes: &[u8]) -> Result<Vec<u32>> {
+/// The words after the header, in the host's byte order, and the bound on their IDs.
+pub fn body(bytes: &[u8]) -> Result<(Vec<u32>, Id)> {
     let (words, []) = bytes.as_chunks::<4>() else {
         return Err(Problem::invalid("its length is not a multiple of 4"));
     };
@@ -39,8 +40,14 @@ pub fn body(bytes: &[u8]) -> Result<Vec<u32>> {
     };
     let (header, body) = (words.split_at_checked(HEADER_WORDS))
         .ok_or_else(|| Problem::invalid("its header is cut short"))?;
+    if decode(header[1]) & 0xff00_00ff != 0 || decode(header[4]) != 0 {
+        return Err(Problem::invalid("its header has reserved bits set"));
+    }
     match decode(header[1]) {
-        0x1_0000..=NEWEST_VERSION => Ok(body.iter().copied().map(decode).collect()),
+        0x1_0000..=NEWEST_VERSION => Ok((
+            body.iter().copied().map(decode).collect(),
+            decode(header[3]),
+        )),
         version => {
             let [_, major, minor, _] = version.to_be_bytes();
             Err(Problem::unsupported(format!("version {major}.{minor}")))
@@ -58,7 +65,7 @@ pub fn instructions(mut words: &[u32]) -> Result<Vec<Instruction<'_>>> {
         let mut operands = whole.get(1..).ok_or_else(cut_short)?;
         let opcode = first & 0xffff;
         let grammar = (INSTRUCTION_TABLE.lookup_opcode(opcode))
-            .ok_or_else(|| Problem::unsupported(format!("opcode {opcode}")))?;
+            .ok_or_else(|| unknown_opcode(opcode, &instructions))?;
         let mut take = |kind| match grammar.operands.iter().any(|operand| operand.kind == kind) {
             true => operands.split_off_first().copied().ok_or_else(cut_short),
             false => Ok(0),
@@ -66,6 +73,7 @@ pub fn instructions(mut words: &[u32]) -> Result<Vec<Instruction<'_>>> {
         instructions.push(Instruction {
             index: instructions.len(),
             op: grammar.opcode,
+            grammar,
             type_id: take(OperandKind::IdResultType)?,
             id: take(OperandKind::IdResult)?,
             operands,
@@ -75,7 +83,20 @@ pub fn instructions(mut words: &[u32]) -> Result<Vec<Instruction<'_>>> {
     Ok(instructions)
 }
 
+fn unknown_opcode(opcode: u32, before: &[Instruction<'_>]) -> Problem {
+    let extensions = before.iter().filter(|each| each.op == Op::Extension);
+    let names: Vec<String> = extensions.map(|each| string(each.operands).0).collect();
+    match names.is_empty() {
+        true => Problem::invalid(format!("there is no opcode {opcode}")),
+        false => Problem::unsupported(format!("opcode {opcode}")).of_extensions(&names),
+    }
+}
+
 impl<'a> Instruction<'a> {
+    pub fn has_result(&self) -> bool {
+        (self.grammar.operands.iter()).any(|operand| operand.kind == OperandKind::IdResult)
+    }
+
     pub fn word(&self, index: usize) -> Result<u32> {
         let word = self.operands.get(index).copied();
         word.ok_or_else(|| Problem::invalid("an operand is missing"))

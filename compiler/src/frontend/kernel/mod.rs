@@ -20,7 +20,7 @@ use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 
-use super::{Error, Result, contraction, convergence, data, library, link, semantics};
+use super::{Error, Result, check, contraction, convergence, data, library, link, semantics};
 use crate::llvm::{Context, Module, Opcode, Place, SignedOverflow, Space, Value};
 use crate::symbols::{BODY_PREFIX, plain_name};
 
@@ -60,6 +60,7 @@ pub fn prepare<'a>(
     let module = link::reached_from(context, program, slice::from_ref(signature))?;
     let function = module.function(name).ok_or_else(missing)?;
     link::internalize(&module, |each| each == function);
+    check::kernel(&module, target)?;
 
     let semantics = semantics::of(&module);
     let mut target = target.clone();

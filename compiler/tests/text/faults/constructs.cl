@@ -1,6 +1,6 @@
 // FAIL: --emit program --options -DASSEMBLY
 // CHECK: constructs.cl:16:...error: inline assembly is not supported
-// FAIL: --emit program --options -DDEPTH
+// FAIL: --options -DDEPTH
 // CHECK: error: ...image2d_depth_t
 // FAIL: --emit program --options -DPRIMITIVE
 // CHECK: constructs.cl:19:...error: '__spirv_Kill' is used but never defined
@@ -31,7 +31,7 @@ kernel void test(global int *out) {
 kernel void depth(read_only image2d_depth_t image) {}
 #endif
 
-// FAIL: --emit program --options -DEXOTIC
+// FAIL: --options -DEXOTIC
 // CHECK: constructs.cl:40:...error: this atomic operation is not supported
 // CHECK: constructs.cl:41:...error: this address space is not supported
 // CHECK: constructs.cl:42:...error: an atomic operation on other than 32 or 64 bits
@@ -43,7 +43,7 @@ kernel void exotic(global int *word, long address, global char *byte) {
 }
 #endif
 
-// FAIL: --emit program --options -DPRIVATE
+// FAIL: --options -DPRIVATE
 // CHECK: constructs.cl:50:...error: a private variable of more than 524288 bytes
 #ifdef PRIVATE
 kernel void large(global int *out) {
@@ -53,13 +53,13 @@ kernel void large(global int *out) {
 }
 #endif
 
-// FAIL: --emit program --options -DREDUCTION
+// FAIL: --options -DREDUCTION
 // CHECK: constructs.cl:59:...error: the intrinsic llvm.vector.reduce.fmax
 #ifdef REDUCTION
 kernel void reduction(global float4 *p) { p->x = __builtin_reduce_max(*p); }
 #endif
 
-// FAIL: --emit program --options -DSAMPLER
+// FAIL: --options -DSAMPLER
 // CHECK: constructs.cl:67:...error: the program-scope sampler 'nearest' can only be passed to a function
 #ifdef SAMPLER
 constant sampler_t nearest = CLK_FILTER_NEAREST;

@@ -1,7 +1,7 @@
 // OpenCL C 2.0's blocks can be called. Pipes are refused by name.
 // RUN: --emit llvm --options -cl-std=CL2.0
 // CHECK: store i32 43
-// FAIL: --emit program --options -cl-std=CL2.0 -DPIPE
+// FAIL: --options -cl-std=CL2.0 -DPIPE
 // CHECK: blocks.cl:16:...error: pipes are not supported
 
 int (^const next)(int) = ^(int x) { return x + 1; };

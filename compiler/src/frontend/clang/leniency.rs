@@ -1,0 +1,79 @@
+//! Other readings of a program that Clang has refused, each of which some vendor's compiler takes.
+//! They are tried only after an error that they may mend, so they change no program that builds.
+
+use std::collections::BTreeSet;
+
+use clast_binary::options::Standard;
+
+use crate::frontend::library;
+
+/// Added to a built-in's name where the program means something else by it.
+pub const SHADOWING_SUFFIX: &str = "$own";
+
+/// Mirrors the enum of the same name in `findings.h`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[expect(dead_code, reason = "the shim makes these")]
+pub enum Finding {
+    Conflict,
+    Undeclared,
+    WrongSpace,
+    CutShort,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Leniency {
+    /// The built-ins that stand in the program's way.
+    pub hidden: BTreeSet<String>,
+    pub dialect: Dialect,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Dialect {
+    /// `asm` is `__asm__`.
+    pub asm_keyword: bool,
+    /// OpenCL C 1.x has the built-in functions and types of 3.0.
+    pub later_builtins: bool,
+    /// A parameter that is written as an array points to generic memory, where Clang says private.
+    pub generic_arrays: bool,
+}
+
+impl Leniency {
+    pub fn learn(&mut self, finding: Finding, name: &str, standard: Standard) {
+        let is_first_version = matches!(standard, Standard::C10 | Standard::C11 | Standard::C12);
+        let dialect = &mut self.dialect;
+        match finding {
+            Finding::Conflict if library::overloads(name) => _ = self.hidden.insert(name.into()),
+            Finding::Undeclared if name == "asm" => dialect.asm_keyword = true,
+            Finding::Undeclared if is_first_version => {
+                dialect.later_builtins |= library::overloads(name) || is_of_atomics(name);
+            }
+            // Two declarations may differ only in how they write the parameter.
+            Finding::WrongSpace | Finding::Conflict => {
+                dialect.generic_arrays |=
+                    matches!(standard, Standard::C20 | Standard::C30 | Standard::C31);
+            }
+            _ => {}
+        }
+    }
+
+    /// For the build log.
+    pub fn notes(&self) -> String {
+        let hides =
+            |name| format!("note: the program's '{name}' hides every built-in of that name\n");
+        let mut notes: String = self.hidden.iter().map(hides).collect();
+        if self.dialect.later_builtins {
+            notes += "note: the program gets the built-ins of OpenCL C 3.0, as it names one; \
+                other drivers may need -cl-std=CL3.0\n";
+        }
+        notes
+    }
+}
+
+/// Whether `name` is one of the types or constants of C11's atomics.
+fn is_of_atomics(name: &str) -> bool {
+    let types = ["int", "uint", "long", "ulong", "float", "double", "flag"];
+    name.starts_with("memory_order")
+        || name.starts_with("memory_scope")
+        || (name.strip_prefix("atomic_")).is_some_and(|rest| types.contains(&rest))
+}
