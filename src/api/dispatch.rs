@@ -57,7 +57,7 @@ pub fn install() {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         let table: Vec<*mut c_void> = SLOTS.split_whitespace().map(slot).collect();
-        registry::set_dispatch(table.leak().as_ptr().cast());
+        registry::set_dispatch(table.leak());
     });
 }
 

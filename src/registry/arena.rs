@@ -3,11 +3,14 @@
 
 use std::collections::VecDeque;
 use std::ffi::c_void;
+use std::ops::Deref;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use parking_lot::Mutex;
 
+use super::Object;
 use super::slot::Slot;
 use crate::cl::CL_OUT_OF_HOST_MEMORY;
 use crate::error::{Result, bail};
@@ -49,8 +52,8 @@ static DISPATCH: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 static DISPATCH_DATA: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
 /// Sets the dispatch table of every later handle.
-pub fn set_dispatch(table: *const c_void) {
-    DISPATCH.store(table.cast_mut(), Release);
+pub fn set_dispatch(table: &'static [*mut c_void]) {
+    DISPATCH.store(table.as_ptr().cast_mut().cast(), Release);
 }
 
 /// Sets the loader's own data in every handle.
@@ -78,7 +81,35 @@ pub fn find(handle: *mut c_void) -> Option<&'static Slot> {
     })
 }
 
-pub fn allocate() -> Result<&'static Slot> {
+/// An object's slot, which is vacated when this is dropped.
+pub struct Occupied(&'static Slot);
+
+impl Occupied {
+    pub fn new<T: Object>(object: &Arc<T>) -> Result<Self> {
+        let slot = allocate()?;
+        // SAFETY: a slot is handed out once, until its `Occupied` has vacated it.
+        unsafe { slot.occupy(object) };
+        Ok(Self(slot))
+    }
+}
+
+impl Deref for Occupied {
+    type Target = Slot;
+
+    fn deref(&self) -> &Slot {
+        self.0
+    }
+}
+
+impl Drop for Occupied {
+    fn drop(&mut self) {
+        // SAFETY: the slot is this value's alone, and only through it are references counted.
+        unsafe { self.0.vacate() };
+        free(self.0);
+    }
+}
+
+fn allocate() -> Result<&'static Slot> {
     let mut free = FREE.lock();
     if free.len() > QUARANTINE
         && let Some(slot) = free.pop_front()
@@ -88,7 +119,7 @@ pub fn allocate() -> Result<&'static Slot> {
     grow()
 }
 
-pub fn free(slot: &'static Slot) {
+fn free(slot: &'static Slot) {
     let mut free = FREE.lock();
     // Without memory to list it in, the slot is never reused.
     if free.try_reserve(1).is_ok() {

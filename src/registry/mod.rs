@@ -13,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::cl::{self, cl_int, cl_uint};
 use crate::error::{Error, Result, bail};
+use arena::Occupied;
 pub use arena::{set_dispatch, set_dispatch_data};
 use slot::Slot;
 
@@ -56,16 +57,7 @@ impl Kind {
 
 /// An object's tie to its handle, which it gets when it is first published.
 #[derive(Default)]
-pub struct Handle(OnceLock<&'static Slot>);
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        if let Some(slot) = self.0.get() {
-            slot.vacate();
-            arena::free(slot);
-        }
-    }
-}
+pub struct Handle(OnceLock<Occupied>);
 
 /// Makes a struct with a field `handle` the [`Object`] of a [`Kind`].
 macro_rules! object {
@@ -97,17 +89,15 @@ pub trait Object: Send + Sync + Sized + 'static {
 
     /// Gives the application a reference to a new object.
     fn publish(self: Arc<Self>) -> Result<*mut c_void> {
-        let slot = match self.header().0.get() {
-            Some(slot) => *slot,
+        let cell = &self.header().0;
+        let slot = match cell.get() {
+            Some(slot) => slot,
             None => {
-                let slot = arena::allocate()?;
-                slot.occupy(&self);
-                let first = self.header().0.set(slot).is_ok();
-                assert!(first, "one thread creates an object");
-                slot
+                let slot = Occupied::new(&self)?;
+                cell.get_or_init(|| slot)
             }
         };
-        slot.retain(self)?;
+        slot.retain(&self)?;
         Ok(slot.address())
     }
 

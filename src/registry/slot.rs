@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
 use std::sync::{Arc, Weak};
 
 use super::Object;
@@ -27,6 +27,8 @@ pub struct Slot {
     references: AtomicU32,
     /// The kind of the present or the last object.
     kind: AtomicU8,
+    /// Where the present object lies, or 0.
+    occupant: AtomicUsize,
     object: UnsafeCell<Option<Weak<dyn Any + Send + Sync>>>,
 }
 
@@ -46,17 +48,26 @@ impl Slot {
         self.references.load(Relaxed)
     }
 
-    /// Fills a slot that the arena has just handed out.
-    pub fn occupy<T: Object>(&self, object: &Arc<T>) {
+    /// # Safety
+    ///
+    /// The slot is vacant, and no other thread occupies or vacates it meanwhile.
+    pub unsafe fn occupy<T: Object>(&self, object: &Arc<T>) {
         let weak = Arc::downgrade(object);
         self.kind.store(T::KIND as u8, Relaxed);
+        self.references.store(0, Relaxed);
+        self.occupant.store(Arc::as_ptr(object).addr(), Relaxed);
         // SAFETY: the slot is vacant, so nothing reads the field, and it is the caller's alone.
         unsafe { *self.object.get() = Some(weak) };
         self.readers.fetch_or(OCCUPIED, Release);
     }
 
     /// Empties the slot of an object that is being dropped.
-    pub fn vacate(&self) {
+    ///
+    /// # Safety
+    ///
+    /// No other thread occupies, vacates, retains or releases it meanwhile.
+    pub unsafe fn vacate(&self) {
+        self.occupant.store(0, Relaxed);
         self.readers.fetch_and(!OCCUPIED, AcqRel);
         while self.readers.load(Acquire) != 0 {
             std::thread::yield_now();
@@ -80,25 +91,36 @@ impl Slot {
         object?.downcast().ok()
     }
 
+    /// The slot's weak reference keeps the occupant's address from being reused.
+    #[inline]
+    fn require_occupant<T>(&self, object: &Arc<T>) {
+        let is_occupant = self.occupant.load(Relaxed) == Arc::as_ptr(object).addr();
+        assert!(is_occupant, "the slot is another object's");
+    }
+
     /// Adds one of the application's references to the slot's `object`.
-    pub fn retain<T>(&self, object: Arc<T>) -> Result<()> {
+    pub fn retain<T>(&self, object: &Arc<T>) -> Result<()> {
+        self.require_occupant(object);
+        // It exists before the reference does, which another thread could release at once.
+        let held = object.clone();
         let before = self
             .references
             .fetch_update(AcqRel, Relaxed, |count| count.checked_add(1))
             .map_err(|_| Error::new(CL_OUT_OF_RESOURCES, "the reference count is at its limit"))?;
         if before == 0 {
-            let _held_by_the_application = Arc::into_raw(object);
+            let _held_by_the_application = Arc::into_raw(held);
         }
         Ok(())
     }
 
     /// Takes one of the application's references to the slot's `object`, if it has one.
     pub fn release<T>(&self, object: &Arc<T>) -> bool {
+        self.require_occupant(object);
         let before = self
             .references
             .fetch_update(AcqRel, Relaxed, |count| count.checked_sub(1));
         if before == Ok(1) {
-            // SAFETY: `retain` leaked one strong count when the references rose from 0.
+            // SAFETY: `retain` leaked a strong count of this very object when they rose from 0.
             unsafe { Arc::decrement_strong_count(Arc::as_ptr(object)) };
         }
         before.is_ok()

@@ -4,18 +4,19 @@
 //! A short-lived clone of the calling thread spawns it and ends, which leaves the compiler to
 //! `init`. The clone has no exit signal, so an ordinary `wait` does not see it either.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::fs::OpenOptions;
 use std::io::{self, PipeReader};
 use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::Command;
+use std::ptr::{null, null_mut};
 
 use clast_binary::protocol::SERVE_ARGUMENT;
 
-const STACK_BYTES: usize = 256 << 10;
+const STACK_BYTES: usize = 64 << 10;
 
 /// Starts the compiler at `path`, and returns the connection to it and its standard error.
 pub fn start(path: &Path) -> io::Result<(UnixStream, PipeReader)> {
@@ -24,14 +25,7 @@ pub fn start(path: &Path) -> io::Result<(UnixStream, PipeReader)> {
     let (reader, writer) = io::pipe()?;
     let (reader, writer) = (above_stdio(reader)?, above_stdio(writer)?);
     let null = above_stdio(OpenOptions::new().write(true).open("/dev/null")?)?;
-    let mut command = Command::new(path);
-    command
-        .arg(SERVE_ARGUMENT)
-        .env_remove("LD_PRELOAD")
-        .stdin(theirs)
-        .stdout(null)
-        .stderr(writer);
-    spawn_orphan(command)?;
+    spawn_orphan(path, [&theirs, &null, &writer])?;
     Ok((ours.into(), reader.into()))
 }
 
@@ -41,24 +35,97 @@ fn above_stdio(descriptor: impl Into<OwnedFd>) -> io::Result<OwnedFd> {
     descriptor.into().try_clone()
 }
 
-struct Spawn {
-    command: Command,
-    result: io::Result<()>,
+/// C strings, and the array of them that ends with a null pointer.
+struct Strings {
+    pointers: Vec<*mut c_char>,
+    _owned: Vec<CString>,
 }
 
-fn spawn_orphan(command: Command) -> io::Result<()> {
-    extern "C" fn in_clone(spawn: *mut c_void) -> c_int {
-        // SAFETY: this is the `Spawn` below, whose thread sleeps until the clone has ended.
-        let spawn = unsafe { &mut *spawn.cast::<Spawn>() };
-        spawn.result = spawn.command.spawn().map(drop);
-        0
+impl Strings {
+    fn new(strings: impl IntoIterator<Item = Vec<u8>>) -> io::Result<Self> {
+        let owned: Vec<_> = strings
+            .into_iter()
+            .map(CString::new)
+            .collect::<Result<_, _>>()?;
+        let pointers = owned.iter().map(|string| string.as_ptr().cast_mut());
+        Ok(Self {
+            pointers: pointers.chain([null_mut()]).collect(),
+            _owned: owned,
+        })
     }
+}
 
-    let mut stack: Vec<u128> = Vec::new();
-    stack.try_reserve_exact(STACK_BYTES / size_of::<u128>())?;
+/// What makes three descriptors a new program's standard streams.
+struct Redirections(Box<libc::posix_spawn_file_actions_t>);
+
+impl Redirections {
+    fn new(streams: [&OwnedFd; 3]) -> io::Result<Self> {
+        let mut actions = Box::new_uninit();
+        // SAFETY: the first call initializes the list, which never moves, and the others add to it.
+        unsafe {
+            outcome(libc::posix_spawn_file_actions_init(actions.as_mut_ptr()))?;
+            let mut this = Self(actions.assume_init());
+            for (to, from) in (0..).zip(streams.map(AsRawFd::as_raw_fd)) {
+                outcome(libc::posix_spawn_file_actions_adddup2(
+                    &mut *this.0,
+                    from,
+                    to,
+                ))?;
+            }
+            Ok(this)
+        }
+    }
+}
+
+impl Drop for Redirections {
+    fn drop(&mut self) {
+        // SAFETY: the list is initialized, and not used again.
+        unsafe { libc::posix_spawn_file_actions_destroy(&mut *self.0) };
+    }
+}
+
+fn outcome(code: c_int) -> io::Result<()> {
+    match code {
+        0 => Ok(()),
+        _ => Err(io::Error::from_raw_os_error(code)),
+    }
+}
+
+/// All that the clone needs, made beforehand.
+struct Spawn {
+    arguments: Strings,
+    environment: Strings,
+    redirections: Redirections,
+    code: c_int,
+}
+
+/// The clone shares the process's memory, but the C library does not know it as a thread. So it
+/// allocates nothing, takes no lock and cannot panic.
+extern "C" fn in_clone(spawn: *mut c_void) -> c_int {
+    // SAFETY: this is the `Spawn` of `spawn_orphan`, whose thread sleeps until the clone has ended.
+    // Its arrays end with null, and `posix_spawnp` only makes system calls.
+    unsafe {
+        let spawn = &mut *spawn.cast::<Spawn>();
+        let arguments = spawn.arguments.pointers.as_ptr();
+        let environment = spawn.environment.pointers.as_ptr();
+        let actions = &*spawn.redirections.0;
+        spawn.code =
+            libc::posix_spawnp(&mut 0, *arguments, actions, null(), arguments, environment);
+    }
+    0
+}
+
+fn spawn_orphan(path: &Path, streams: [&OwnedFd; 3]) -> io::Result<()> {
+    let variables = std::env::vars_os().filter(|(name, _)| name != "LD_PRELOAD");
+    let variables = variables.map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
+    let mut spawn = Spawn {
+        arguments: Strings::new([path.as_os_str().as_bytes().into(), SERVE_ARGUMENT.into()])?,
+        environment: Strings::new(variables)?,
+        redirections: Redirections::new(streams)?,
+        code: libc::EINTR,
+    };
+    let mut stack: Vec<u128> = Vec::with_capacity(STACK_BYTES / size_of::<u128>());
     let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
-    let result = Err(io::ErrorKind::Interrupted.into());
-    let mut spawn = Spawn { command, result };
     let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
 
     // SAFETY: the clone borrows this thread's memory and thread-local storage while `CLONE_VFORK`
@@ -68,10 +135,10 @@ fn spawn_orphan(command: Command) -> io::Result<()> {
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
         let flags = libc::CLONE_VM | libc::CLONE_VFORK;
         match libc::clone(in_clone, top.cast(), flags, (&raw mut spawn).cast()) {
-            -1 => spawn.result = Err(io::Error::last_os_error()),
-            clone => _ = libc::waitpid(clone, std::ptr::null_mut(), libc::__WCLONE),
+            -1 => spawn.code = *libc::__errno_location(),
+            clone => _ = libc::waitpid(clone, null_mut(), libc::__WCLONE),
         }
-        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut());
+        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
     }
-    spawn.result
+    outcome(spawn.code)
 }
