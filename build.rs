@@ -7,5 +7,7 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     // The bounds of the section that lists the entry points are not for export.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,start-stop-visibility=hidden");
+    // The library keeps its thread-local destructors itself; `src/process/thread.rs` says why.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap=__cxa_thread_atexit_impl");
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::args::store;
 use crate::cl::*;
 use crate::error::{Error, Result};
-use crate::process::{self, DefaultFloatMode, Uncancellable};
+use crate::process::{self, DefaultFloatMode, Uncancellable, reserve};
 use crate::trace;
 
 pub struct EntryPoint {
@@ -44,6 +44,8 @@ pub fn call<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let result = if process::is_forked_child() {
         let cause = "the process was forked after its first use of OpenCL";
         Err(Error::new(CL_OUT_OF_RESOURCES, cause))
+    } else if !process::thread::prepare() || (reserve::is_short() && !winds_down(name)) {
+        Err(Error::new(CL_OUT_OF_HOST_MEMORY, "the heap is exhausted"))
     } else {
         catch_unwind(AssertUnwindSafe(|| trace::timed("api", name, body))).unwrap_or_else(|_| {
             let cause = "clast has a bug; please report the panic above";
@@ -51,6 +53,24 @@ pub fn call<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
         })
     };
     result.inspect_err(|error| log_failure(name, error))
+}
+
+/// Whether the call keeps no memory, and an application may need it in order to free some.
+#[cold]
+fn winds_down(name: &str) -> bool {
+    const STARTS: [&str; 10] = [
+        "clEnqueueSVMFree",
+        "clFinish",
+        "clFlush",
+        "clGet",
+        "clRelease",
+        "clRetain",
+        "clSVMFree",
+        "clSetUserEventStatus",
+        "clUnload",
+        "clWaitForEvents",
+    ];
+    STARTS.iter().any(|start| name.starts_with(start))
 }
 
 #[cold]

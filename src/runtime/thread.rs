@@ -1,16 +1,19 @@
 //! The driver's own threads.
 //!
-//! They are bare POSIX threads. Starting one of the standard library's takes the dynamic loader's
-//! lock, which a plug-in's destructor holds while it calls OpenCL. They block every signal that is
-//! sent to the process, since those are the application's.
+//! They are bare POSIX threads, since one of the standard library's ends the process if it starts
+//! without memory. They block every signal that is sent to the process, since those are the
+//! application's.
 
 use std::ffi::{CStr, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
 
 use crate::cl::CL_OUT_OF_HOST_MEMORY;
 use crate::error::{Result, bail};
-use crate::process::{BlockedSignals, DefaultFloatMode};
+use crate::process::{self, BlockedSignals, DefaultFloatMode};
 
 const JOIN_PATIENCE: Duration = Duration::from_millis(200);
 
@@ -30,30 +33,39 @@ pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> Resul
         }
         std::ptr::null_mut()
     }
-    let body: Body = Box::new(move || {
-        // SAFETY: the name is a C string, and the thread is this one.
-        unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr()) };
-        body();
+    // The body stays here unless the thread can run it, since dropping it may need thread-locals.
+    let shared = Arc::new((Mutex::new(Some(body)), OnceLock::new()));
+    let theirs = shared.clone();
+    let first: Body = Box::new(move || {
+        let body = (process::thread::prepare().then(|| theirs.0.lock().take())).flatten();
+        let _ = theirs.1.set(body.is_some());
+        if let Some(body) = body {
+            // SAFETY: the name is a C string, and the thread is this one.
+            unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr()) };
+            body();
+        }
     });
-    let body = Box::into_raw(Box::new(body));
+    let first = Box::into_raw(Box::new(first));
     let mut thread = 0;
     let _signals = BlockedSignals::enter();
-    // SAFETY: the new thread owns `body`; if there is no new thread, the box is still ours.
+    // SAFETY: the new thread owns `first`; if there is no new thread, the box is still ours.
     unsafe {
-        let code = libc::pthread_create(&mut thread, std::ptr::null(), start, body.cast());
+        let code = libc::pthread_create(&mut thread, std::ptr::null(), start, first.cast());
         if code != 0 {
-            drop(Box::from_raw(body));
+            drop(Box::from_raw(first));
             let cause = std::io::Error::from_raw_os_error(code);
             bail!(CL_OUT_OF_HOST_MEMORY, "cannot start a thread: {cause}");
         }
     }
-    Ok(Thread(thread))
-}
-
-/// A thread's first wait on a `parking_lot` lock takes the dynamic loader's. Call this before the
-/// thread holds anything that a destructor run by `dlclose` could be waiting for.
-pub fn prepare_to_wait() {
-    parking_lot::Condvar::new().wait_for(&mut parking_lot::Mutex::new(()).lock(), Duration::ZERO);
+    let thread = Thread(thread);
+    if !shared.1.wait() {
+        drop(shared.0.lock().take());
+        bail!(
+            CL_OUT_OF_HOST_MEMORY,
+            "cannot start a thread: the heap is exhausted"
+        );
+    }
+    Ok(thread)
 }
 
 impl Thread {

@@ -60,13 +60,6 @@ SCENARIO(no_device_without_a_context)
     EXPECT(probe()->devices, 0);
 }
 
-static void require_own_status(pid_t child)
-{
-    int status;
-    EXPECT(waitpid(child, &status, 0), child);
-    EXPECT(status, W_EXITCODE(OWN_STATUS, 0));
-}
-
 SCENARIO(fork_before_first_use, "no_call platform_listed")
 {
     if (variant("platform_listed"))
@@ -120,6 +113,8 @@ static void *keep_adding(void *unused)
 
 SCENARIO(fork_later, "child_exits child_calls", "idle work_in_flight thread_in_calls")
 {
+    // In a child, the layer's destructors wait for its thread.
+    leave_out_validation();
     start_app(&app);
     if (variant("work_in_flight")) {
         add_slowly(&app, 5 * A_WHILE, NULL);

@@ -100,8 +100,6 @@ impl Worker {
     }
 
     fn work(&self, scheduler: &Arc<Scheduler>) {
-        thread::prepare_to_wait();
-
         let in_flight = || scheduler.landed.load(SeqCst) != scheduler.departed.load(SeqCst);
         let (mut seen, mut quiet, mut pressing) = (0, 0, false);
         loop {

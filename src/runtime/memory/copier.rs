@@ -98,7 +98,6 @@ fn most_helpers() -> usize {
 }
 
 fn help() {
-    thread::prepare_to_wait();
     recruit();
     recruit();
     let mut pool = POOL.lock();

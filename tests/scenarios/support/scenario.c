@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <malloc.h>
 #include <stdarg.h>
+#include <sys/wait.h>
 #include <time.h>
 
 static struct {
@@ -118,6 +119,15 @@ static char *path_in(const char *variable, const char *name)
 char *scratch_path(const char *name) { return path_in("CLTEST_SCRATCH", name); }
 
 char *program_path(const char *name) { return path_in("CLTEST_PROGRAMS", name); }
+
+void leave_out_validation(void) { OK(setenv("VK_INSTANCE_LAYERS", "VK_LAYER_CLAST_probe", 1)); }
+
+void require_own_status(pid_t child)
+{
+    int status;
+    EXPECT(waitpid(child, &status, 0), child);
+    EXPECT(status, W_EXITCODE(OWN_STATUS, 0));
+}
 
 struct probe *probe(void)
 {

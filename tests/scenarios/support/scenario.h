@@ -63,6 +63,12 @@ void expect_complaint(const char *text);
 char *scratch_path(const char *name);
 char *program_path(const char *name);
 
+// For what the validation layer itself does not survive. It must come before the first call.
+void leave_out_validation(void);
+
+// Waits for a forked child, and requires that it ends with OWN_STATUS.
+void require_own_status(pid_t child);
+
 struct probe *probe(void);
 // Has the fault strike at this call, after letting `skip` of them through.
 void arm(enum fault fault, enum call call, int skip);

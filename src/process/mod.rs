@@ -1,5 +1,8 @@
 //! The state of the application's process that the driver must respect.
 
+pub mod reserve;
+pub mod thread;
+
 use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
@@ -21,13 +24,24 @@ extern "C" fn unlock_forks() {
     FORK_LOCK.store(false, Ordering::Release);
 }
 
+/// Does brief work that a fork must not cut short, on one thread at a time. It must not allocate.
+pub fn without_forks<T>(work: impl FnOnce() -> T) -> T {
+    struct Unlock;
+    impl Drop for Unlock {
+        fn drop(&mut self) {
+            unlock_forks();
+        }
+    }
+    lock_forks();
+    let _unlock = Unlock;
+    work()
+}
+
 /// Registers an exit handler. A child that was forked meanwhile would inherit the C library's lock
 /// on the handlers, and never get out of `exit`.
 pub fn at_exit(handler: extern "C" fn()) {
-    lock_forks();
     // SAFETY: the library is never unloaded, so the handler stays callable.
-    unsafe { libc::atexit(handler) };
-    unlock_forks();
+    without_forks(|| unsafe { libc::atexit(handler) });
 }
 
 /// From now on, a child that the process forks knows that it is one. Such a child has the driver's
