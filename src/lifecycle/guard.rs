@@ -1,13 +1,16 @@
 //! The exit guard: an exit handler that takes Vulkan down in order, before the Vulkan driver's own
 //! handlers make that impossible.
+//!
+//! Handlers run in reverse order, and drivers register theirs lazily. So the guard registers itself
+//! again whenever the driver has done something new.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::libraries::{self, Drivers, Library};
+use super::driver::{self, Survey};
+use super::patch;
 use super::suspend::suspend;
 use crate::process;
 use crate::vulkan::gate::Closed;
@@ -16,37 +19,64 @@ use crate::vulkan::{Device, Milestone, WAIT_SLICE};
 
 /// How long the guard waits for other threads and for submitted work, together.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// How long it waits for a thread that is loading the drivers, which may have a GPU to wake.
+const LOADING_PATIENCE: Duration = Duration::from_secs(10);
 
-/// What the process had loaded before the first instance.
-static APPLICATION: OnceLock<Vec<Library>> = OnceLock::new();
-/// How often the present instance has passed each [`Milestone`].
-static PASSED: [AtomicU64; 7] = [const { AtomicU64::new(0) }; 7];
-static RUNNING: Mutex<()> = Mutex::new(());
+/// Vulkan has been loaded since the guard last took it down.
+static IS_UP: AtomicBool = AtomicBool::new(false);
+/// The drivers are being loaded, and their constructors' handlers may lie above the guard.
+static IS_LOADING: AtomicBool = AtomicBool::new(false);
 
-/// Drivers register exit handlers lazily. Handlers run in reverse order, so the guard registers
-/// itself again after each milestone.
+/// How often a milestone has passed since Vulkan was loaded.
+static PIPELINES: AtomicU64 = AtomicU64::new(0);
+static FIRST_RUNS: AtomicU64 = AtomicU64::new(0);
+static SUBMISSIONS: AtomicU64 = AtomicU64::new(0);
+static DEVICES: AtomicU64 = AtomicU64::new(0);
+
 pub fn hear(milestone: Milestone) {
-    match milestone {
-        Milestone::Thread => watch_this_thread(),
-        Milestone::Loading => _ = APPLICATION.get_or_init(libraries::loaded),
-        _ => passed(milestone),
-    }
-    if milestone == Milestone::Instance {
-        for compiler in &Drivers::find().compilers {
-            if !is_applications(compiler) && libraries::avoid_loader_lock(compiler).is_none() {
-                log::info!("{:?} needs the dynamic loader's lock", compiler.name);
-            }
+    /// A compiler in the driver meets new kinds of code for a long time.
+    const NEW_CODE: u64 = 256;
+    // Each time at first, and ever more seldom after that.
+    let is_due = |count: &AtomicU64, each_time| {
+        let count = count.fetch_add(1, SeqCst) + 1;
+        count <= each_time || count.is_power_of_two()
+    };
+    let is_first_device = DEVICES.load(SeqCst) == 0;
+    let is_due = match milestone {
+        Milestone::Thread => return watch_this_thread(),
+        Milestone::Loading => {
+            IS_UP.store(true, SeqCst);
+            IS_LOADING.store(true, SeqCst);
+            true
         }
+        Milestone::Loaded | Milestone::Instance | Milestone::Listed => true,
+        Milestone::Device => is_due(&DEVICES, 16),
+        Milestone::Pipeline => is_due(&PIPELINES, NEW_CODE),
+        Milestone::FirstRun => is_due(&FIRST_RUNS, NEW_CODE),
+        Milestone::Submission => is_due(&SUBMISSIONS, 0),
+    };
+    if is_due {
+        process::at_exit(guard);
+    }
+    match milestone {
+        Milestone::Loading => driver::before_loading(),
+        Milestone::Loaded => driver::after_loading(),
+        Milestone::Instance => {
+            driver::after_loading();
+            IS_LOADING.store(false, SeqCst);
+        }
+        Milestone::Device if is_first_device => prepare_compilers(),
+        _ => {}
     }
 }
 
-/// Counts the milestone, and registers the guard: each time at first, while the driver still meets
-/// new kinds of work, and ever more seldom after that.
-fn passed(milestone: Milestone) {
-    const EACH_TIME: u64 = 256;
-    let count = PASSED[milestone as usize].fetch_add(1, Relaxed) + 1;
-    if count <= EACH_TIME || count.is_power_of_two() {
-        process::at_exit(guard);
+/// Lets the drivers compile while a plug-in's constructor or destructor waits for them.
+fn prepare_compilers() {
+    for compiler in Survey::take().own.iter().filter(|one| one.is_llvm) {
+        // SAFETY: this thread is inside the gate, so the instance keeps its drivers loaded.
+        if unsafe { patch::avoid_loader_lock(compiler) }.is_none() {
+            log::info!("{:?} needs the dynamic loader's lock", compiler.path);
+        }
     }
 }
 
@@ -57,73 +87,110 @@ fn passed(milestone: Milestone) {
 /// guard last. Other threads do without: registering the destructor takes the dynamic loader's
 /// lock, and a plug-in's destructor that holds it may be waiting for them.
 fn watch_this_thread() {
-    struct RegisterLast;
-    impl Drop for RegisterLast {
-        fn drop(&mut self) {
-            process::at_exit(guard);
-        }
+    extern "C" fn register_last(_: *mut libc::c_void) {
+        process::at_exit(guard);
     }
-    thread_local!(static REGISTER_LAST: RegisterLast = const { RegisterLast });
     // SAFETY: neither call has a precondition.
     if unsafe { libc::gettid() == libc::getpid() } {
-        let _ = REGISTER_LAST.try_with(|_| ());
+        process::thread::before_exit_handlers(register_last);
     }
 }
 
 extern "C" fn guard() {
-    if process::is_forked_child() {
-        static DONE: AtomicBool = AtomicBool::new(false);
-        if !DONE.swap(true, Relaxed) {
-            Drivers::find().skip_teardown();
-        }
-    } else if std::panic::catch_unwind(take_down).is_err() {
+    // Only the newest of the guard's registrations has work to do.
+    if !IS_UP.load(SeqCst) {
+        return;
+    }
+    if process::is_forked_child() || !process::thread::prepare() {
+        IS_UP.store(false, SeqCst);
+        // SAFETY: this is an exit handler, and only the guard unloads Vulkan.
+        return unsafe { skip_teardown() };
+    }
+    // SAFETY: this is an exit handler.
+    if std::panic::catch_unwind(|| unsafe { take_down() }).is_err() {
         Device::all().iter().for_each(|device| device.abandon());
     }
 }
 
-fn take_down() {
+/// # Safety
+///
+/// The caller is an exit handler.
+unsafe fn take_down() {
+    static RUNNING: Mutex<()> = Mutex::new(());
     let _mode = process::DefaultFloatMode::enter();
-    let Some(_running) = RUNNING.try_lock_for(2 * PATIENCE) else {
-        return;
-    };
-    if PASSED[Milestone::Instance as usize].load(Relaxed) == 0 {
+    let running = RUNNING.try_lock_for(2 * PATIENCE);
+    if running.is_none() || !IS_UP.load(SeqCst) {
         return;
     }
-    let deadline = Instant::now() + PATIENCE;
+    let mut deadline = Instant::now() + PATIENCE;
     let closed = Closed::close();
-    if closed.wait_until_empty(deadline) && suspend(deadline) {
+    let was_loading = IS_LOADING.load(SeqCst);
+    if was_loading {
+        deadline = Instant::now() + LOADING_PATIENCE;
+        // That also stops the thread that is loading them, at its next step.
+        forbid("the process began to exit while the Vulkan driver was being loaded");
+    }
+    let is_empty = closed.wait_until_empty(deadline);
+    let is_idle = is_empty && !was_loading && suspend(deadline);
+    if is_idle {
         Device::all().iter().for_each(|device| device.destroy());
-        unload(&closed);
+    }
+    if is_idle && Device::all().is_empty() {
+        // SAFETY: the caller's guarantee. The devices are destroyed, and the gate is empty.
+        unsafe { unload(&closed) };
     } else {
-        log::warn!("Vulkan is still busy at exit; its devices count as lost from here on");
+        if !was_loading {
+            log::warn!("Vulkan is still busy at exit; its devices count as lost from here on");
+        }
         forbid("it was still busy when the process began to exit");
         Device::all().iter().for_each(|device| device.abandon());
         closed.wait_until_empty(Instant::now() + 2 * WAIT_SLICE);
-        Drivers::find().skip_teardown();
+        // SAFETY: the caller's guarantee, and nothing unloads Vulkan any more.
+        unsafe { skip_teardown() };
     }
-    PASSED.iter().for_each(|count| count.store(0, Relaxed));
+    for count in [&PIPELINES, &FIRST_RUNS, &SUBMISSIONS, &DEVICES] {
+        count.store(0, SeqCst);
+    }
+    IS_UP.store(false, SeqCst);
 }
 
-fn unload(closed: &Closed) {
-    let Drivers { compilers, .. } = Drivers::find();
-    // SAFETY: the devices are destroyed, and the gate is empty.
+/// Unloading a driver runs its exit handlers, and loading it again starts it afresh. But glibc
+/// never unloads some libraries, LLVM among them, and would tear them down at some later point of
+/// the exit that cannot be observed. Their teardown is left out, so that a late call can load Vulkan
+/// again, unless the application has a use for them too.
+///
+/// # Safety
+///
+/// The caller is an exit handler, no device is left, and the gate is empty.
+unsafe fn unload(closed: &Closed) {
+    let mut survey = Survey::take();
+    let held = survey.held_elsewhere();
+    // SAFETY: the caller's guarantee.
     unsafe { instance::destroy(closed) };
-
-    // Unloading a driver runs its exit handlers, and loading it again starts it afresh. One that
-    // stays loaded is torn down at some later point of the exit, which cannot be observed. LLVM
-    // always stays, and may keep its driver with it; their teardown can be left out, as long as the
-    // application has no use for either.
-    let staying = Drivers::find();
-    if !staying.drivers.is_empty() && (staying.compilers.is_empty() || libraries::loader_stays()) {
-        forbid("the process is exiting, and something else in it holds the Vulkan driver");
-    } else if compilers.iter().any(is_applications)
-        || !libraries::cancel_exit_handlers(&[compilers, staying.drivers].concat())
-    {
-        forbid("the process is exiting, and takes down the LLVM that the Vulkan driver uses");
+    survey.forget_unloaded();
+    if survey.own.iter().any(|one| held.contains(&one.path)) {
+        return forbid("the process is exiting, and something else in it holds the Vulkan driver");
+    }
+    (survey.own).retain(|one| one.is_vulkan_driver || one.is_llvm);
+    // SAFETY: this is an exit handler. The libraries cannot be unloaded, and have no instance left.
+    if survey.shares_llvm || unsafe { patch::cancel_exit_handlers(&survey.own) }.is_none() {
+        forbid("the process is exiting, and takes down a library that the Vulkan driver uses");
     }
 }
 
-fn is_applications(library: &Library) -> bool {
-    let mut loaded = APPLICATION.get().into_iter().flatten();
-    loaded.any(|other| other.name == library.name)
+/// For when the drivers are left as they are. In a forked child their teardown would join threads
+/// that are not there, and while they are busy it would free what their threads are using.
+///
+/// # Safety
+///
+/// The caller is an exit handler, and nothing will unload Vulkan.
+unsafe fn skip_teardown() {
+    let own = Survey::take().own;
+    // SAFETY: the caller's guarantee. All that the libraries hold ends with the process.
+    unsafe {
+        patch::cancel_exit_handlers(&own);
+        for library in &own {
+            patch::cancel_destructors(library);
+        }
+    }
 }

@@ -3,9 +3,11 @@
 //! This calls down into the runtime and `vulkan`, and neither names it. It hears of Vulkan's
 //! milestones, and is otherwise called only by the C library.
 
+mod driver;
 mod guard;
 mod leaks;
 mod libraries;
+mod patch;
 mod suspend;
 
 /// Must come before any use of Vulkan.

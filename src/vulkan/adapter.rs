@@ -87,6 +87,8 @@ pub fn adapters() -> Result<&'static [Adapter]> {
     let found = match enumerate() {
         Err(error @ Error::Unavailable(_)) => {
             log::info!("{error}");
+            // If that is because another thread is ending the process, the caller need not know.
+            gate::linger();
             Vec::new()
         }
         found => found?,
@@ -114,7 +116,9 @@ fn enumerate() -> Result<Vec<Adapter>> {
 
 fn physical_devices(instance: &ash::Instance) -> Result<Vec<vk::PhysicalDevice>> {
     // SAFETY: the caller holds a pass, so the instance is alive.
-    match unsafe { instance.enumerate_physical_devices() } {
+    let listed = unsafe { instance.enumerate_physical_devices() };
+    super::Milestone::Listed.reached();
+    match listed {
         // The loader's answer when drivers are installed but none finds its hardware.
         Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Ok(Vec::new()),
         listed => check("vkEnumeratePhysicalDevices", listed),

@@ -2,6 +2,7 @@
 //! again if OpenCL is used after that.
 
 use std::mem::ManuallyDrop;
+use std::ptr::{null, null_mut};
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
@@ -22,18 +23,21 @@ pub(super) struct Instance {
 }
 
 pub(super) fn get(_pass: &Pass) -> Result<Arc<Instance>> {
-    if let Some(reason) = FORBIDDEN.get() {
-        return Err(Error::Unavailable(reason));
-    }
+    allowed()?;
     crate::process::watch_forks();
     let mut current = CURRENT.lock();
     if let Some(instance) = &*current {
         return Ok(instance.clone());
     }
     Milestone::Loading.reached();
-    let instance = Arc::new(create()?);
+    let created = create();
     Milestone::Instance.reached();
-    Ok(current.insert(instance).clone())
+    let instance = current.insert(Arc::new(created?)).clone();
+    allowed().map(|()| instance)
+}
+
+fn allowed() -> Result<()> {
+    (FORBIDDEN.get()).map_or(Ok(()), |reason| Err(Error::Unavailable(reason)))
 }
 
 fn create() -> Result<Instance> {
@@ -43,6 +47,18 @@ fn create() -> Result<Instance> {
         log::info!("cannot load the Vulkan loader: {error}");
         Error::Unavailable("its loader, libvulkan.so.1, cannot be loaded")
     })?;
+    // A failure can leave drivers loaded that call back into the loader.
+    let entry = ManuallyDrop::new(entry);
+
+    // This makes the loader load the drivers and keep them. If another thread has begun to exit
+    // meanwhile, it has run some of their destructors, and they must not be used.
+    let mut count = 0;
+    let list_extensions = entry.fp_v1_0().enumerate_instance_extension_properties;
+    // SAFETY: without an array, the call writes only the count.
+    let _ = unsafe { list_extensions(null(), &mut count, null_mut()) };
+    Milestone::Loaded.reached();
+    allowed()?;
+
     let application = vk::ApplicationInfo::default()
         .engine_name(c"clast")
         .api_version(vk::API_VERSION_1_3);
@@ -51,18 +67,12 @@ fn create() -> Result<Instance> {
     match unsafe { entry.create_instance(&info, None) } {
         Ok(raw) => Ok(Instance {
             raw,
-            loader: Mutex::new(Some(entry)),
+            loader: Mutex::new(Some(ManuallyDrop::into_inner(entry))),
         }),
-        Err(result) => {
-            // A failed creation can leave drivers loaded that call back into the loader.
-            let _ = ManuallyDrop::new(entry);
-            Err(match result {
-                vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
-                    Error::Unavailable("no Vulkan driver is installed")
-                }
-                _ => Error::new("vkCreateInstance", result),
-            })
+        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
+            Err(Error::Unavailable("no Vulkan driver is installed"))
         }
+        Err(result) => Err(Error::new("vkCreateInstance", result)),
     }
 }
 

@@ -11,12 +11,16 @@ pub enum Milestone {
     Thread,
     /// The drivers are about to be loaded.
     Loading,
-    /// They are loaded, and there is an instance.
+    /// Their libraries are loaded, and have not been used yet.
+    Loaded,
+    /// The instance is made, or could not be.
     Instance,
+    /// The physical devices have been listed.
+    Listed,
     Device,
     Pipeline,
-    /// A batch that ran a pipeline has finished.
-    Dispatch,
+    /// The first batch that ran a pipeline has finished. A driver may compile only then.
+    FirstRun,
     Submission,
 }
 

@@ -1,6 +1,7 @@
 //! A shader's pipelines, one for each set of specialization values.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk;
 use clast_binary::shader::{ENTRY_POINT, Shader};
@@ -39,6 +40,16 @@ pub struct Pipeline {
     pub(super) raw: Owned<vk::Pipeline>,
     pub(super) layout: Arc<Layout>,
     values: Vec<u32>,
+    has_run: AtomicBool,
+}
+
+impl Pipeline {
+    /// A batch that ran it has finished.
+    pub(super) fn note_run(&self) {
+        if !self.has_run.swap(true, Relaxed) {
+            Milestone::FirstRun.reached();
+        }
+    }
 }
 
 impl Pipelines {
@@ -154,6 +165,7 @@ impl Module {
             raw: live.own(created[0]),
             layout: self.layout.clone(),
             values: values.to_vec(),
+            has_run: AtomicBool::new(false),
         })
     }
 

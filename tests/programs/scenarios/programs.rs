@@ -81,6 +81,18 @@ fn build(dir: &Path) {
         Vec::new(),
         "-shared -Wl,-z,nodelete support/probe.c",
     );
+    // Like the real ones, the stand-ins for LLVM and for a driver are never unloaded.
+    let neighbour = "-shared support/neighbour.c";
+    let llvm = format!("{neighbour} -DAS_LLVM -Wl,-z,nodelete,-soname,llvm.so");
+    compile("llvm.so", Vec::new(), &llvm);
+    let driver = "-shared support/idle_driver.c -Wl,-z,nodelete";
+    for (name, rest) in [("neighbour.so", neighbour), ("idle_driver.so", driver)] {
+        let needs = [
+            "-Wl,--no-as-needed,-rpath,$ORIGIN".into(),
+            dir.join("llvm.so"),
+        ];
+        compile(name, needs.into(), rest);
+    }
     let manifest = Path::new(SOURCES).join("support/probe.json");
     fs::copy(manifest, dir.join("probe.json")).expect("the probe layer's manifest");
 }

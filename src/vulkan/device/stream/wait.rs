@@ -8,7 +8,6 @@ use ash::vk;
 use super::{State, Stream};
 use crate::ticket::Ticket;
 use crate::vulkan::device::batch::Batch;
-use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{AdapterKind, Error, Live, Result};
 
 /// How long a wait for a GPU polls before it sleeps. Waking up costs about 30 µs.
@@ -99,13 +98,11 @@ impl Stream<'_> {
             (*serial <= signalled || batch.is_none()) && !device.is_lost()
         };
         while let Some((serial, batch)) = state.in_flight.pop_front_if(finished) {
-            if let Some(mut batch) = batch {
-                if !batch.pipelines.is_empty() {
-                    Milestone::Dispatch.reached();
-                }
-                if batch.recycle(self.live).is_ok() && state.spare.len() < MAX_SPARE {
-                    state.spare.push(batch);
-                }
+            if let Some(mut batch) = batch
+                && batch.recycle(self.live).is_ok()
+                && state.spare.len() < MAX_SPARE
+            {
+                state.spare.push(batch);
             }
             self.timeline.over.fetch_max(serial, Release);
         }

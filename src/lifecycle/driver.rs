@@ -1,0 +1,114 @@
+//! Which libraries are the Vulkan driver's own.
+//!
+//! A driver is a library with a driver's interface that was opened as clast loaded Vulkan. What it
+//! needs, directly or not, is its own too, unless anything else in the process uses that: by having
+//! loaded it before clast loaded Vulkan, by opening it, or by needing it.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::libraries::{self, Library};
+use crate::process;
+
+/// Libraries' paths, and how many handles each had.
+type Handles = BTreeMap<CString, u32>;
+
+/// What the process had loaded before clast first loaded Vulkan.
+static EARLIER: OnceLock<Handles> = OnceLock::new();
+/// What it had loaded before the latest time.
+static BEFORE: Mutex<Handles> = Mutex::new(Handles::new());
+/// The drivers of the latest time, once they are loaded. Only [`with_drivers`] locks it.
+static DRIVERS: Mutex<Option<Arc<Handles>>> = Mutex::new(None);
+
+/// A forked child reads them too.
+fn with_drivers<T>(work: impl FnOnce(&mut Option<Arc<Handles>>) -> T) -> T {
+    process::without_forks(|| work(&mut DRIVERS.lock()))
+}
+
+fn handles(libraries: impl IntoIterator<Item = Library>) -> Handles {
+    (libraries.into_iter().map(|one| (one.path, one.handles))).collect()
+}
+
+/// Vulkan is about to be loaded.
+pub fn before_loading() {
+    with_drivers(Option::take);
+    libraries::prepare();
+    let before = handles(libraries::loaded());
+    EARLIER.get_or_init(|| before.clone());
+    *BEFORE.lock() = before;
+}
+
+/// The Vulkan loader has opened its drivers.
+pub fn after_loading() {
+    let before = BEFORE.lock();
+    let is_new = |one: &Library| (before.get(&one.path)).is_none_or(|&count| count < one.handles);
+    let drivers = libraries::loaded().into_iter();
+    let drivers = Arc::new(handles(
+        drivers.filter(|one| one.is_vulkan_driver && is_new(one)),
+    ));
+    with_drivers(|known| known.replace(drivers));
+}
+
+fn is_earlier(library: &Library) -> bool {
+    (EARLIER.get()).is_none_or(|earlier| earlier.contains_key(&library.path))
+}
+
+pub struct Survey {
+    /// The drivers, and all that only they use. Each is fully loaded.
+    pub own: Vec<Library>,
+    /// Something else uses an LLVM that they use.
+    pub shares_llvm: bool,
+    drivers: Arc<Handles>,
+}
+
+impl Survey {
+    /// Judges by the process as it is now, without the dynamic loader's lock.
+    pub fn take() -> Self {
+        let drivers = with_drivers(|known| known.clone()).unwrap_or_default();
+        let is_driver = |one: &Library| drivers.contains_key(&one.path);
+        let (mut own, mut rest): (Vec<_>, _) = libraries::loaded().into_iter().partition(is_driver);
+        move_needed(&mut rest, &mut own, |_| true);
+        let llvms = |libraries: &[Library]| libraries.iter().filter(|one| one.is_llvm).count();
+        let needed_llvms = llvms(&own);
+
+        let is_in_use = |one: &Library| !is_driver(one) && (one.handles > 0 || is_earlier(one));
+        rest.extend(own.extract_if(.., |one| is_in_use(one)));
+        move_needed(&mut own, &mut rest, |one| !is_driver(one));
+        Self {
+            shares_llvm: llvms(&own) < needed_llvms,
+            own,
+            drivers,
+        }
+    }
+
+    /// The drivers that something else has opened too, before clast or since.
+    pub fn held_elsewhere(&self) -> Vec<CString> {
+        let is_held = |one: &&Library| {
+            let ours = self.drivers.get(&one.path);
+            ours.is_some_and(|&ours| one.handles > ours || is_earlier(one))
+        };
+        (self.own.iter().filter(is_held).map(|one| one.path.clone())).collect()
+    }
+
+    pub fn forget_unloaded(&mut self) {
+        let all = libraries::loaded();
+        let is_same = |one: &Library, other: &Library| {
+            (&one.path, &one.extent) == (&other.path, &other.extent)
+        };
+        (self.own).retain(|one| all.iter().any(|other| is_same(one, other)));
+    }
+}
+
+/// Moves what the libraries in `to` need, directly or through others, as far as `admit` lets it.
+fn move_needed(from: &mut Vec<Library>, to: &mut Vec<Library>, admit: impl Fn(&Library) -> bool) {
+    let mut next = 0;
+    while let Some(library) = to.get(next) {
+        let mut needed: Vec<_> =
+            (from.extract_if(.., |other| admit(other) && library.needs(other))).collect();
+        to.append(&mut needed);
+        next += 1;
+    }
+}
