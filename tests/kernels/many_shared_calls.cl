@@ -4,7 +4,7 @@ name: many_shared_calls
 kernel_name: test
 
 [test]
-name: 257 calls share three, the last one alone
+name: 257 calls of one copy
 dimensions: 1
 global_size: 4 0 0
 arg_out: 0 buffer uint[4] 2027632172 3847181344 2977068659 3755184491

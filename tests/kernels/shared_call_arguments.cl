@@ -10,7 +10,7 @@ global_size: 2 0 0
 arg_out: 0 buffer uint[2] 4037592237 3170542699
 !*/
 
-// A variable is copied to a shared call and back only if the callee has no other way to it.
+// A shared function is given different variables, some of them in several ways.
 
 #define TIMES4(code) code code code code
 #define STIR(x) TIMES4(TIMES4(TIMES4(x = (x ^ x >> 7) * 0x9e3779b9 + 1;)))

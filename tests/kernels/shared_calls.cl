@@ -44,7 +44,6 @@ uint churn(uint x)
     return x;
 }
 
-// The calls before the barrier stay as they are.
 kernel void test(global uint *out)
 {
     local uint seeds[8];

@@ -20,6 +20,7 @@ mod bits;
 mod builder;
 mod cfg;
 mod fold;
+mod loops;
 mod primitives;
 mod text;
 mod value;
@@ -37,6 +38,7 @@ use crate::id::{Id, Table, ids};
 pub use bits::Field;
 pub use builder::Builder;
 pub use cfg::Cfg;
+pub use loops::Loops;
 pub use primitives::{Effect, Primitive};
 pub use value::{Scalar, Temp, Type, Value, Values, mask};
 pub use verify::verify;
@@ -318,7 +320,21 @@ impl Block {
         }
     }
 
+    /// Every temporary that the block defines.
+    pub fn definitions(&self) -> impl Iterator<Item = Temp> {
+        let results = self.instructions.iter().flat_map(|each| &each.results);
+        self.params.iter().chain(results).copied()
+    }
+
     /// Every value that the block uses.
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        let Terminator { args, jumps, .. } = &self.terminator;
+        (self.instructions.iter().flat_map(|each| &each.args))
+            .chain(args)
+            .chain(jumps.iter().flat_map(|jump| &jump.args))
+            .copied()
+    }
+
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let Terminator { args, jumps, .. } = &mut self.terminator;
         (self.instructions.iter_mut().flat_map(|each| &mut each.args))

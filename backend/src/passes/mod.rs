@@ -1,6 +1,7 @@
 //! The rewrites of the IR, and their order.
 
 mod dead;
+mod dispatch;
 mod edit;
 mod memory;
 mod roll;
@@ -53,6 +54,11 @@ pub const PASSES: &[Pass] = &[
         rewrite: Rewrite::ForDevice(memory::lower_memory),
     },
     REMOVE_DEAD_CODE,
+    Pass {
+        name: "dispatch",
+        suits: |_| true,
+        rewrite: Rewrite::ForDevice(dispatch::dispatch),
+    },
     Pass {
         name: "hint_unrolling",
         suits: |target| !target.quirks.slow_on_unrolled_loops,

@@ -68,7 +68,7 @@ fn bundle_type(w: &mut Writer, types: &[Type]) -> Word {
 impl<'e, 'a> FunctionEmitter<'e, 'a> {
     pub fn emit(e: &'e mut Emitter<'a>, id: FunctionId) -> Result<(), Error> {
         let function = &e.module.functions[id];
-        let structured = structure(function)?;
+        let structured = structure(function);
         let params = function.params();
         let types: Vec<Type> = params.iter().map(|param| param.ty).collect();
         let w = &mut e.w;

@@ -30,12 +30,6 @@ impl Builder {
         builder
     }
 
-    /// Goes on in another block, with the same source line.
-    pub fn moved_to_end(self, block: Block) -> Self {
-        ffi!(LLVMPositionBuilderAtEnd(self.raw, block.0));
-        self
-    }
-
     fn new(near: Value) -> Self {
         let context = near.ty().context();
         let raw = ffi!(LLVMCreateBuilderInContext(context));
@@ -129,43 +123,6 @@ impl Builder {
             LLVMBuildStore(self.raw, value.0, pointer.0),
             alignment
         ));
-    }
-
-    pub fn variable(&self, ty: Type) -> Value {
-        Value(ffi!(LLVMBuildAlloca(self.raw, ty.0, UNNAMED)))
-    }
-
-    pub fn assign(&self, variable: Value, value: Value) {
-        ffi!(LLVMBuildStore(self.raw, value.0, variable.0));
-    }
-
-    pub fn read(&self, variable: Value) -> Value {
-        let ty = variable.allocated_type();
-        Value(ffi!(LLVMBuildLoad2(self.raw, ty.0, variable.0, UNNAMED)))
-    }
-
-    /// A variable of the same type as `model`, with this alignment.
-    pub fn variable_like(&self, model: Value, alignment: u32) -> Value {
-        let variable = self.variable(model.allocated_type());
-        ffi!(LLVMSetAlignment(variable.0, alignment));
-        variable
-    }
-
-    /// Between two variables.
-    pub fn copy(&self, to: Value, from: Value, bytes: u64) {
-        let (to_align, from_align) = (to.alignment(), from.alignment());
-        let bytes = self.integer(64).constant(bytes);
-        ffi!(LLVMBuildMemCpy(
-            self.raw, to.0, to_align, from.0, from_align, bytes.0
-        ));
-    }
-
-    /// Goes to the block with this index.
-    pub fn switch(self, index: Value, blocks: &[Block]) {
-        let switch = ffi!(LLVMBuildSwitch(self.raw, index.0, blocks[0].0, 0));
-        for (case, block) in (1..).zip(&blocks[1..]) {
-            ffi!(LLVMAddCase(switch, index.ty().constant(case).0, block.0));
-        }
     }
 
     pub fn branch(self, condition: Value, then: Block, otherwise: Block) {

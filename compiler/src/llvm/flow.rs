@@ -20,8 +20,6 @@ pub struct Observed {
 }
 
 unsafe extern "C" {
-    fn clast_split_block(at: LLVMValueRef) -> LLVMBasicBlockRef;
-    fn clast_restore_dominance(function: LLVMValueRef);
     fn clast_promote_short_lived(function: LLVMValueRef, reach: usize);
     fn clast_end_rounds(
         function: LLVMValueRef,
@@ -57,21 +55,6 @@ impl Block {
 }
 
 impl Value {
-    /// Moves this instruction and those after it to a new block, which it gives. Those before it
-    /// now lead to `detour`.
-    pub fn cut_block(self, detour: Block) -> Block {
-        let head = Block::of(self);
-        let tail = Block(ffi!(clast_split_block(self.0)));
-        let jump = ffi!(LLVMGetBasicBlockTerminator(head.0));
-        ffi!(LLVMSetSuccessor(jump, 0, detour.0));
-        tail
-    }
-
-    /// Passes through memory each value of this function that no longer dominates its uses.
-    pub fn restore_dominance(self) {
-        ffi!(clast_restore_dominance(self.0));
-    }
-
     /// Turns into values this function's variables whose uses lie within `reach` instructions.
     pub fn promote_short_lived(self, reach: usize) {
         ffi!(clast_promote_short_lived(self.0, reach));

@@ -75,7 +75,6 @@ unsafe extern "C" {
         offset: &mut i64,
     ) -> LLVMValueRef;
     fn clast_count_back_edges(function: LLVMValueRef) -> usize;
-    fn clast_is_irreducible(function: LLVMValueRef) -> bool;
 }
 
 /// LLVM's process-wide settings.

@@ -1,12 +1,10 @@
 // The few operations that LLVM's C interface lacks.
 
 #include <llvm/Analysis/CFG.h>
-#include <llvm/IR/Dominators.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Linker/Linker.h>
-#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Support/Error.h>
 
 using namespace llvm;
 
@@ -42,31 +40,6 @@ extern "C" size_t clast_count_back_edges(LLVMValueRef function) {
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> edges;
   FindFunctionBackedges(*unwrap<Function>(function), edges);
   return edges.size();
-}
-
-// Whether some cycle can be entered at more than one block.
-extern "C" bool clast_is_irreducible(LLVMValueRef function) {
-  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> edges;
-  FindFunctionBackedges(*unwrap<Function>(function), edges);
-  DominatorTree tree(*unwrap<Function>(function));
-  return any_of(edges, [&](auto edge) { return !tree.dominates(edge.second, edge.first); });
-}
-
-// Moves `at` and what follows it to a new block, to which the old one jumps.
-extern "C" LLVMBasicBlockRef clast_split_block(LLVMValueRef at) {
-  Instruction *instruction = unwrap<Instruction>(at);
-  return wrap(instruction->getParent()->splitBasicBlock(instruction));
-}
-
-// Keeps each value that does not dominate all its uses in a variable instead.
-extern "C" void clast_restore_dominance(LLVMValueRef function) {
-  DominatorTree tree(*unwrap<Function>(function));
-  SmallVector<Instruction *> stranded;
-  for (Instruction &each : instructions(*unwrap<Function>(function)))
-    if (any_of(each.uses(), [&](const Use &use) { return !tree.dominates(&each, use); }))
-      stranded.push_back(&each);
-  for (Instruction *each : stranded)
-    DemoteRegToStack(*each);
 }
 
 // The C interface can only add to an instruction's flags.

@@ -123,10 +123,6 @@ impl Value {
         ffi!(super::clast_count_back_edges(self.0))
     }
 
-    pub fn is_irreducible(self) -> bool {
-        ffi!(super::clast_is_irreducible(self.0))
-    }
-
     pub fn parameters(self) -> Vec<Self> {
         chain(ffi!(LLVMGetFirstParam(self.0)), LLVMGetNextParam)
             .map(Self)

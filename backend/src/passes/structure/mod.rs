@@ -14,13 +14,12 @@ mod placement;
 use std::collections::BTreeMap;
 
 use self::placement::Placement;
-use crate::error::Error;
 use crate::id::{Id, Table, ids};
 use crate::ir::{BlockId, Cfg, Choice, Function, TempId};
 
 /// How deeply branches nest, and how deeply scopes do. SPIR-V limits nesting, and lavapipe ignores
 /// the conditions past a depth of 80.
-const DEEP: usize = 48;
+pub const DEEP: usize = 48;
 
 ids! {
     /// Names a scope, a loop or a switch. One that lies within another has a higher number.
@@ -53,11 +52,13 @@ pub struct Structured {
     pub body: Vec<Node>,
     /// The temporaries that must pass through variables.
     pub escapes: Table<TempId, bool>,
+    /// How deeply each block is nested.
+    pub depths: Table<BlockId, usize>,
 }
 
-pub fn structure(function: &Function) -> Result<Structured, Error> {
+pub fn structure(function: &Function) -> Structured {
     let cfg = Cfg::new(function);
-    let placement = Placement::new(function, &cfg)?;
+    let placement = Placement::new(function, &cfg);
     let mut builder = TreeBuilder {
         function,
         cfg: &cfg,
@@ -66,10 +67,15 @@ pub fn structure(function: &Function) -> Result<Structured, Error> {
         guarded: function.block_table(None),
         constructs: 0,
         depth: 0,
+        depths: function.block_table(0),
     };
     let body = builder.sequence(Some(BlockId::ENTRY), None);
     let escapes = escapes::find(function, &body);
-    Ok(Structured { body, escapes })
+    Structured {
+        body,
+        escapes,
+        depths: builder.depths,
+    }
 }
 
 /// Where a jump that is not inline leads.
@@ -108,6 +114,7 @@ struct TreeBuilder<'a> {
     constructs: usize,
     /// The branches around the code at hand, counting the breaks before it that Mesa makes into such.
     depth: usize,
+    depths: Table<BlockId, usize>,
 }
 
 impl TreeBuilder<'_> {
@@ -125,6 +132,11 @@ impl TreeBuilder<'_> {
             is_left_by_break: false,
         });
         id
+    }
+
+    fn code(&mut self, block: BlockId, out: &mut Vec<Node>) {
+        self.depths[block] = self.depth.max(self.open.len());
+        out.push(Node::Code(block));
     }
 
     fn sequence(&mut self, first: Option<BlockId>, tail: Option<Label>) -> Vec<Node> {
@@ -206,7 +218,7 @@ impl TreeBuilder<'_> {
             self.depth -= 1;
             return;
         }
-        out.push(Node::Code(block));
+        self.code(block, out);
         let mut arms = Vec::new();
         for (index, jump) in end.jumps.iter().enumerate() {
             let mut arm = Vec::new();
@@ -257,7 +269,7 @@ impl TreeBuilder<'_> {
         if self.is_too_deep(&self.placement.after_block[block]) {
             return self.row(block, false, tail, out);
         }
-        out.push(Node::Code(block));
+        self.code(block, out);
         self.scoped(
             &self.placement.after_block[block],
             block,

@@ -1,8 +1,7 @@
 //! Decides after which block or loop each block stands once control flow is structured.
 
-use crate::error::Error;
 use crate::id::Table;
-use crate::ir::{BlockId, Cfg, Function, Op};
+use crate::ir::{BlockId, Cfg, Function, Loops, Op};
 
 /// Where each block goes. The lists are in reverse postorder.
 pub struct Placement {
@@ -14,64 +13,15 @@ pub struct Placement {
     pub after_loop: Table<BlockId, Vec<BlockId>>,
 }
 
-/// The natural loops, named by their headers.
-struct Loops {
-    /// The innermost loop that holds each block.
-    innermost: Table<BlockId, Option<BlockId>>,
-    /// The loop around each loop.
-    parent: Table<BlockId, Option<BlockId>>,
-}
-
-impl Loops {
-    fn new(cfg: &Cfg) -> Result<Self, Error> {
-        let count = cfg.rank.len();
-        let mut loops = Self {
-            innermost: Table::filled(None, count),
-            parent: Table::filled(None, count),
-        };
-        for &header in cfg.order.iter().rev() {
-            let predecessors = cfg.predecessors[header].iter().copied();
-            let mut pending: Vec<BlockId> = predecessors
-                .filter(|&from| cfg.is_back_edge(from, header))
-                .collect();
-            if pending.iter().any(|&latch| !cfg.dominates(header, latch)) {
-                return Err(Error::Internal(
-                    "irreducible control flow reached the back end".into(),
-                ));
-            }
-            if !pending.is_empty() {
-                loops.innermost[header] = Some(header);
-            }
-            while let Some(block) = pending.pop() {
-                match loops.around(block).last() {
-                    None => {
-                        loops.innermost[block] = Some(header);
-                        pending.extend(&cfg.predecessors[block]);
-                    }
-                    Some(inner) if inner != header => {
-                        loops.parent[inner] = Some(header);
-                        pending.extend(&cfg.predecessors[inner]);
-                    }
-                    Some(_) => {}
-                }
-            }
-        }
-        Ok(loops)
-    }
-
-    /// The loops that hold `block`, innermost first.
-    fn around(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
-        std::iter::successors(self.innermost[block], |&header| self.parent[header])
-    }
-}
-
 impl Placement {
-    pub fn new(function: &Function, cfg: &Cfg) -> Result<Self, Error> {
-        let loops = Loops::new(cfg)?;
+    pub fn new(function: &Function, cfg: &Cfg) -> Self {
+        let loops = Loops::new(cfg);
+        assert!(
+            !loops.has_side_entry.contains(&true),
+            "the dispatch pass leaves each loop one entry"
+        );
         let mut placement = Self {
-            is_header: (function.blocks.ids())
-                .map(|block| loops.innermost[block] == Some(block))
-                .collect(),
+            is_header: loops.is_header.clone(),
             is_inline: function.block_table(false),
             after_block: function.block_table(Vec::new()),
             after_loop: function.block_table(Vec::new()),
@@ -84,7 +34,7 @@ impl Placement {
             let has_one_way_in = ways_in.count() == 1;
             let left = loops
                 .around(dominator)
-                .take_while(|&header| loops.around(block).all(|own| own != header));
+                .take_while(|&header| !loops.holds(header, block));
             match left.last() {
                 Some(header)
                     if !(has_one_way_in && belongs_to_break(function, cfg, block, header)) =>
@@ -95,7 +45,7 @@ impl Placement {
                 _ => placement.after_block[dominator].push(block),
             }
         }
-        Ok(placement)
+        placement
     }
 }
 

@@ -50,7 +50,7 @@ pub fn run(module: &Module<'_>, kernel: Value) -> Result<()> {
 }
 
 /// The functions, each after those that it calls.
-pub fn call_order(module: &Module<'_>) -> Result<Vec<Value>> {
+fn call_order(module: &Module<'_>) -> Result<Vec<Value>> {
     callees_first(module)
         .map_err(|call| Error::fault(call.location(), "recursion is not allowed".into()))
 }
@@ -106,13 +106,13 @@ fn plan(functions: &[Function], threshold: u64) -> (Vec<Value>, u64) {
 }
 
 /// Whether it takes or gives an image or a sampler, which the back end must trace to its origin.
-pub fn passes_handles(function: Value) -> bool {
+fn passes_handles(function: Value) -> bool {
     let parameters = function.parameters().into_iter().map(Value::ty);
     parameters
         .chain([function.content_type().result()])
         .any(is_handle)
 }
 
-pub fn is_handle(ty: Type) -> bool {
+fn is_handle(ty: Type) -> bool {
     matches!(ty.kind(), TypeKind::Opaque { .. })
 }

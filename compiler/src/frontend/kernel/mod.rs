@@ -1,20 +1,19 @@
 //! From an executable to the optimized module of one kernel, as the back end takes it.
 //!
-//! The module holds only the kernel and what it reaches. Its control flow is reducible, its only
-//! variables are `local`, and its only declarations are LLVM's intrinsics and the primitives.
+//! The module holds only the kernel and what it reaches. Its only variables are `local`, and its only
+//! declarations are LLVM's intrinsics and the primitives.
 //!
 //! The passes are chosen one by one. LLVM's own pipelines merge loops and thread jumps, after which
 //! work-items no longer reconverge where the source has them.
 
 mod inline;
-mod lending;
 mod operators;
 mod printf;
 mod queries;
-mod share;
 
 use std::slice;
 
+use clast_backend::ir::Effect;
 use clast_binary::program::Program;
 use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
@@ -22,7 +21,7 @@ use clast_binary::target::Target;
 
 use super::{Error, Result, check, contraction, convergence, data, library, link, semantics};
 use crate::llvm::{Context, Module, Opcode, Place, SignedOverflow, Space, Value};
-use crate::symbols::{BODY_PREFIX, plain_name};
+use crate::symbols::{BODY_PREFIX, primitive_effect};
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 
@@ -80,12 +79,7 @@ pub fn prepare<'a>(
     link::internalize(&module, |each| each == function);
     queries::answer(&module, &target, &semantics, signature)?;
     correct_attributes(&module);
-    share::run(&module, function, &target)?;
     inline::run(&module, function)?;
-    // Inlining brings together calls that stood in different functions.
-    if share::run(&module, function, &target)? {
-        inline::run(&module, function)?;
-    }
     queries::answer_sampler_bits(&module);
     optimize(&module)?;
     convergence::hide_ends_from_driver(&module);
@@ -93,11 +87,6 @@ pub fn prepare<'a>(
     queries::check_features(&module, &target)?;
 
     let constants = data::replace_variables(&module)?;
-    for function in module.definitions() {
-        if function.is_irreducible() {
-            module.run_on(function, "lower-switch,fix-irreducible")?;
-        }
-    }
     if cfg!(debug_assertions) {
         module.verify()?;
     }
@@ -150,8 +139,7 @@ fn correct_attributes(module: &Module<'_>) {
                 call.remove_call_attribute(Place::Function, "convergent");
             }
         }
-        let name = function.name();
-        synchronizes |= plain_name(&name).ends_with("Barrier") || name.contains("__spirv_Atomic");
+        synchronizes |= primitive_effect(&function.name()).is_some_and(Effect::synchronizes);
     }
     // LLVM would carry what a `restrict` pointer holds across a barrier, though other work-items
     // write through the same pointer.

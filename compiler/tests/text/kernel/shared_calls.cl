@@ -1,10 +1,14 @@
-// Where inlining every call would make a kernel huge, calls are shared, and then inlined once.
-// RUN: --emit llvm --kernel huge
-// NOT: define internal
-// Calls stay apart where work-items must still meet after them.
-// RUN: --emit llvm --kernel meeting
-// CHECK: call spir_func i32 @inner
-// CHECK: call spir_func i32 @inner
+// Where inlining every call would make a kernel huge, the calls go through the dispatch loop.
+// RUN: --emit legal --kernel huge
+// CHECK: GroupNonUniformUMin
+// NOT: Call(
+// RUN: --emit legal --kernel huge --device minimal
+// NOT: Call(
+// NOT: GroupNonUniform
+// A kernel that stays small enough has none.
+// RUN: --emit legal --kernel large
+// CHECK: Call(1)
+// NOT: GroupNonUniformUMin
 
 #define TIMES4(code) code code code code
 #define TIMES64(code) TIMES4(TIMES4(TIMES4(code)))
@@ -15,10 +19,10 @@ uint inner(uint x)
     return x;
 }
 
-kernel void huge(global uint *p) { TIMES64(p[0] = inner(p[1]); p[1] = inner(p[0]);) }
-
-kernel void meeting(global uint *p)
+kernel void huge(global uint *p)
 {
-    TIMES64(p[0] = inner(p[1]); p[1] = inner(p[0]);)
+    TIMES64(p[0] = inner(p[1]); p[1] = inner(p[0]); p[2] = inner(p[3]);)
     barrier(CLK_GLOBAL_MEM_FENCE);
 }
+
+kernel void large(global uint *p) { TIMES64(p[0] = inner(p[1]);) }
