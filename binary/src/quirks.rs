@@ -39,6 +39,8 @@ quirks! {
     /// For floats and doubles, `NMin` and `NMax` compare denormals as zeros but return them
     /// unflushed, so that the wrong one may come back.
     Fault min_max_leak_denormals: (Lavapipe, 26.., _),
+    /// Where an operand of `FDiv` is the constant +0, `x / 0` is undefined and `0 / x` is always +0.
+    Fault folds_division_with_zero: (Lavapipe, ..),
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.
     Fault filters_bytes_coarsely: (Lavapipe, ..),
     /// The weights of linear filtering are not rounded, so the error of normalizing a texel's centre
