@@ -36,6 +36,8 @@ pub struct Overload {
 struct Calls<'a> {
     overload: &'a Overload,
     operands: Vec<Vec<Vec<u64>>>,
+    /// The parameter that comes from the buffer even in the calls on constants.
+    variable: Option<usize>,
     /// Each has three slots: its type, and its value from constants and from the buffer.
     outputs: std::ops::Range<usize>,
 }
@@ -122,8 +124,9 @@ fn prelude(cl: &Cl) -> String {
     )
 }
 
-/// Runs the overloads in one kernel, and describes each whose two results differ.
-pub fn check(cl: &Cl, overloads: &[Overload], rng: &mut Rng) -> Vec<String> {
+/// Runs the overloads in one kernel, and describes each whose two results differ. With `mixed`,
+/// one of several operands is never a constant, so that each call is only partly folded.
+pub fn check(cl: &Cl, overloads: &[Overload], mixed: bool, rng: &mut Rng) -> Vec<String> {
     let mut source = prelude(cl);
     source += "kernel void test(global uchar *in, global uchar *out, global uint *cells) {\n\
         uint k = get_group_id(0);\nglobal uint *cell = cells + get_global_id(0);\n";
@@ -133,6 +136,8 @@ pub fn check(cl: &Cl, overloads: &[Overload], rng: &mut Rng) -> Vec<String> {
         let mut calls = Calls {
             overload,
             operands: overload.choose_operands(rng),
+            variable: (rng.choice(0..overload.parameters.len()))
+                .filter(|_| mixed && overload.parameters.len() > 1),
             outputs: first..first,
         };
         calls.write(&mut source, &mut input);
@@ -173,13 +178,17 @@ impl Calls<'_> {
             }
         }
 
-        let (text, loaded) = overload.call("_in", |position, ty| {
+        let load = |position: usize, ty: Number| {
             format!("*(global {ty} *)(in + {} + k * {SLOT})", offset(position))
-        });
+        };
+        let (text, loaded) = overload.call("_in", load);
         *source += &format!("{{\n{text}");
         let mut chosen = Vec::new();
         for (k, call) in self.operands.iter().enumerate() {
             let (text, outputs) = overload.call(&format!("_{k}"), |position, ty| {
+                if self.variable == Some(position) {
+                    return load(position, ty);
+                }
                 let lanes = call[position].iter().map(|lane| format!("{lane:#x}UL"));
                 format!("({ty})({})", Vec::from_iter(lanes).join(", "))
             });

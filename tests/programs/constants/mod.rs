@@ -61,7 +61,7 @@ fn check(cl: &Cl, needs: &[&str], rounds: u64) {
         let is_long = |overload: &Overload| overload.rule.closeness == Closeness::Near;
         let (long, short): (Vec<_>, Vec<_>) = chosen.into_iter().partition(is_long);
         for overloads in (short.chunks(SHORT_PER_KERNEL)).chain(long.chunks(LONG_PER_KERNEL)) {
-            failures.extend(kernel::check(cl, overloads, &mut rng));
+            failures.extend(kernel::check(cl, overloads, round % 2 == 1, &mut rng));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
