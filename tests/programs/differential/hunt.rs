@@ -92,6 +92,9 @@ impl Hunt {
             worker::run(&self.files, self.limit);
             return ExitCode::SUCCESS;
         }
+        // Each `clast-cc` is an orphan, and its time counts only if this process reaps it.
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
         let judge = Judge::new(self.thorough);
         let choice = Choice {
             with: self.with.clone(),
@@ -264,8 +267,12 @@ pub fn save(name: &str, program: &Program) -> PathBuf {
     path
 }
 
-/// Of this process and of all that it has waited for.
+/// Of this process and of its descendants that have ended. No job may be running.
 fn processor_seconds() -> f64 {
+    // A compiler ends soon after its worker.
+    thread::sleep(Duration::from_millis(200));
+    // SAFETY: the status may be null.
+    while unsafe { libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG | libc::__WALL) } > 0 {}
     let seconds = |who| {
         // SAFETY: `rusage` is plain data, which the call fills.
         let usage = unsafe {

@@ -159,7 +159,8 @@ impl Generator {
             ("0", self.pick(&takes).into(), self.pick(&releases).into())
         };
         let (test, leave) = self.ways_out();
-        let enters = match self.one_in(3) {
+        // In SPIR-V, what follows a loop's last jump back cannot be told from what follows the loop.
+        let enters = match self.one_in(3) && !self.has(Feature::Spirv) {
             true => format!("if (!({takes})) continue;"),
             false => format!("if ({takes})"),
         };
