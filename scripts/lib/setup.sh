@@ -174,12 +174,8 @@ backports_lavapipe() {
         >"$prefix/lavapipe.json"
 }
 
-# need_device PROFILE: keeps the user's choice of Vulkan driver, or else the system's if the clast
-# built in that profile runs on it, and otherwise points VK_DRIVER_FILES at a private lavapipe.
-need_device() {
-    local clast=$target/$1/clast
-    [[ ${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-} ]] && return
-    "$clast" run -- "$clast" doctor &>/dev/null && return
+# Points VK_DRIVER_FILES at a private lavapipe.
+use_lavapipe() {
     if conda_lavapipe; then
         VK_DRIVER_FILES=$private/lavapipe/share/vulkan/icd.d/lvp_icd.$(uname -m).json
     else
@@ -187,6 +183,15 @@ need_device() {
         VK_DRIVER_FILES=$private/backports/lavapipe.json
     fi
     export VK_DRIVER_FILES
+}
+
+# need_device PROFILE: keeps the user's choice of Vulkan driver, or else the system's if the clast
+# built in that profile runs on it, and otherwise uses a private lavapipe.
+need_device() {
+    local clast=$target/$1/clast
+    [[ ${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-} ]] && return
+    "$clast" run -- "$clast" doctor &>/dev/null && return
+    use_lavapipe
     say "no usable GPU, so using lavapipe: export VK_DRIVER_FILES=$(printf %q "$VK_DRIVER_FILES")"
 }
 

@@ -104,6 +104,8 @@ impl Cl {
             !validating() || maps.contains("VkLayer_khronos_validation"),
             "the Vulkan validation layer is not installed; scripts/test provides it"
         );
+        let is_posing = std::env::var_os("CLTEST_POSE").is_some();
+        assert_eq!(maps.contains("libclast_pose"), is_posing, "the pose");
         let mut cl = Self {
             platform,
             device,

@@ -17,6 +17,8 @@ use tempfile::TempDir;
 use crate::build::library;
 
 const VALIDATION_LAYER: &str = "VK_LAYER_KHRONOS_validation";
+/// `tests/fleet/pose` asks for it with `CLTEST_POSE`.
+const POSE_LAYER: &str = "VK_LAYER_CLAST_pose";
 
 /// What the layer prints on the program's own output for each instance.
 const VALIDATION_BANNER: &str = "Validation Layer Info - Logging";
@@ -101,10 +103,12 @@ impl Default for Sandbox {
             ("CLTEST_SCRATCH".into(), dir.path().into()),
         ];
         let seconds = env::var("CLTEST_LIMIT").map_or(Ok(90), |text| text.parse());
+        let pose = env::var_os("CLTEST_POSE").map(|_| POSE_LAYER);
+        let layers = [validating().then_some(VALIDATION_LAYER), pose];
         Self {
             dir,
             env,
-            layers: Vec::from_iter(validating().then_some(VALIDATION_LAYER)),
+            layers: layers.into_iter().flatten().collect(),
             limit: Duration::from_secs(seconds.expect("CLTEST_LIMIT=SECONDS")),
         }
     }
