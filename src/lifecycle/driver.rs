@@ -3,6 +3,9 @@
 //! A driver is a library with a driver's interface that was opened as clast loaded Vulkan. What it
 //! needs, directly or not, is its own too, unless anything else in the process uses that: by having
 //! loaded it before clast loaded Vulkan, by opening it, or by needing it.
+//!
+//! A forked child lacks the threads of the layers above the driver too. There a layer counts as a
+//! part of the driver, if it was loaded for clast's instance and the application has no instance.
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
@@ -20,12 +23,12 @@ type Handles = BTreeMap<CString, u32>;
 static EARLIER: OnceLock<Handles> = OnceLock::new();
 /// What it had loaded before the latest time.
 static BEFORE: Mutex<Handles> = Mutex::new(Handles::new());
-/// The drivers of the latest time, once they are loaded. Only [`with_drivers`] locks it.
-static DRIVERS: Mutex<Option<Arc<Handles>>> = Mutex::new(None);
+/// The drivers and layers of the latest time, once they are loaded. Only [`with_opened`] locks it.
+static OPENED: Mutex<Option<Arc<Handles>>> = Mutex::new(None);
 
 /// A forked child reads them too.
-fn with_drivers<T>(work: impl FnOnce(&mut Option<Arc<Handles>>) -> T) -> T {
-    process::without_forks(|| work(&mut DRIVERS.lock()))
+fn with_opened<T>(work: impl FnOnce(&mut Option<Arc<Handles>>) -> T) -> T {
+    process::without_forks(|| work(&mut OPENED.lock()))
 }
 
 fn handles(libraries: impl IntoIterator<Item = Library>) -> Handles {
@@ -34,7 +37,7 @@ fn handles(libraries: impl IntoIterator<Item = Library>) -> Handles {
 
 /// Vulkan is about to be loaded.
 pub fn before_loading() {
-    with_drivers(Option::take);
+    with_opened(Option::take);
     libraries::prepare();
     let before = handles(libraries::loaded());
     EARLIER.get_or_init(|| before.clone());
@@ -45,11 +48,9 @@ pub fn before_loading() {
 pub fn after_loading() {
     let before = BEFORE.lock();
     let is_new = |one: &Library| (before.get(&one.path)).is_none_or(|&count| count < one.handles);
-    let drivers = libraries::loaded().into_iter();
-    let drivers = Arc::new(handles(
-        drivers.filter(|one| one.is_vulkan_driver && is_new(one)),
-    ));
-    with_drivers(|known| known.replace(drivers));
+    let is_vulkans = |one: &Library| (one.is_vulkan_driver || one.is_vulkan_layer) && is_new(one);
+    let opened = Arc::new(handles(libraries::loaded().into_iter().filter(is_vulkans)));
+    with_opened(|known| known.replace(opened));
 }
 
 fn is_earlier(library: &Library) -> bool {
@@ -61,36 +62,38 @@ pub struct Survey {
     pub own: Vec<Library>,
     /// Something else uses an LLVM that they use.
     pub shares_llvm: bool,
-    drivers: Arc<Handles>,
+    /// The drivers that something else has opened too, before clast or since.
+    pub held_elsewhere: Vec<CString>,
 }
 
 impl Survey {
     /// Judges by the process as it is now, without the dynamic loader's lock.
     pub fn take() -> Self {
-        let drivers = with_drivers(|known| known.clone()).unwrap_or_default();
-        let is_driver = |one: &Library| drivers.contains_key(&one.path);
-        let (mut own, mut rest): (Vec<_>, _) = libraries::loaded().into_iter().partition(is_driver);
+        let opened = with_opened(|known| known.clone()).unwrap_or_default();
+        let all = libraries::loaded();
+        let is_driver = |one: &Library| one.is_vulkan_driver && opened.contains_key(&one.path);
+        let held_elsewhere: Vec<_> = (all.iter())
+            .filter(|one| is_driver(one) && (one.handles > opened[&one.path] || is_earlier(one)))
+            .map(|one| one.path.clone())
+            .collect();
+        let with_layers = process::is_forked_child() && held_elsewhere.is_empty();
+        let is_root = |one: &Library| {
+            is_driver(one) || (with_layers && opened.contains_key(&one.path) && !is_earlier(one))
+        };
+
+        let (mut own, mut rest): (Vec<_>, _) = all.into_iter().partition(is_root);
         move_needed(&mut rest, &mut own, |_| true);
         let llvms = |libraries: &[Library]| libraries.iter().filter(|one| one.is_llvm).count();
         let needed_llvms = llvms(&own);
 
-        let is_in_use = |one: &Library| !is_driver(one) && (one.handles > 0 || is_earlier(one));
+        let is_in_use = |one: &Library| !is_root(one) && (one.handles > 0 || is_earlier(one));
         rest.extend(own.extract_if(.., |one| is_in_use(one)));
         move_needed(&mut own, &mut rest, |one| !is_driver(one));
         Self {
             shares_llvm: llvms(&own) < needed_llvms,
             own,
-            drivers,
+            held_elsewhere,
         }
-    }
-
-    /// The drivers that something else has opened too, before clast or since.
-    pub fn held_elsewhere(&self) -> Vec<CString> {
-        let is_held = |one: &&Library| {
-            let ours = self.drivers.get(&one.path);
-            ours.is_some_and(|&ours| one.handles > ours || is_earlier(one))
-        };
-        (self.own.iter().filter(is_held).map(|one| one.path.clone())).collect()
     }
 
     pub fn forget_unloaded(&mut self) {

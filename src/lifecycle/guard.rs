@@ -164,11 +164,14 @@ unsafe fn take_down() {
 /// The caller is an exit handler, no device is left, and the gate is empty.
 unsafe fn unload(closed: &Closed) {
     let mut survey = Survey::take();
-    let held = survey.held_elsewhere();
     // SAFETY: the caller's guarantee.
     unsafe { instance::destroy(closed) };
     survey.forget_unloaded();
-    if survey.own.iter().any(|one| held.contains(&one.path)) {
+    if survey
+        .own
+        .iter()
+        .any(|one| survey.held_elsewhere.contains(&one.path))
+    {
         return forbid("the process is exiting, and something else in it holds the Vulkan driver");
     }
     (survey.own).retain(|one| one.is_vulkan_driver || one.is_llvm);

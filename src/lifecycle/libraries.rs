@@ -38,6 +38,7 @@ pub struct Library {
     needed: Vec<CString>,
     /// It has the interface through which the Vulkan loader calls a driver.
     pub is_vulkan_driver: bool,
+    pub is_vulkan_layer: bool,
     pub is_llvm: bool,
     /// How often it was opened with `dlopen` and not closed, or `u32::MAX` if that cannot be told.
     /// glibc does not count the closing of a library that it will never unload.
@@ -203,6 +204,7 @@ impl Library {
                 this.soname = this.value(tag::SONAME).map(string);
             }
             this.is_vulkan_driver = this.defines(c"vk_icdGetInstanceProcAddr");
+            this.is_vulkan_layer = this.defines(c"vkNegotiateLoaderLayerInterfaceVersion");
             this.is_llvm = this.defines(c"LLVMContextCreate");
             this.handles = handle_count(this.dynamic.0).unwrap_or(u32::MAX);
             this

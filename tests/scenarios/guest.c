@@ -113,8 +113,6 @@ static void *keep_adding(void *unused)
 
 SCENARIO(fork_later, "child_exits child_calls", "idle work_in_flight thread_in_calls")
 {
-    // In a child, the layer's destructors wait for its thread.
-    leave_out_validation();
     start_app(&app);
     if (variant("work_in_flight")) {
         add_slowly(&app, 5 * A_WHILE, NULL);

@@ -14,8 +14,6 @@ static struct app app;
 // Installs `support/idle_driver.c` beside the real driver.
 static void add_driver(void)
 {
-    // The layer's own teardown is not clast's to hold back, and survives neither a fork nor a race.
-    leave_out_validation();
     char *manifest = scratch_path("idle.json"), *list;
     FILE *file = fopen(manifest, "we");
     fprintf(file, "{\"file_format_version\": \"1.0.0\", \"ICD\": {\"library_path\": \"%s\", \"api_version\": \"1.0.0\"}}",
@@ -113,7 +111,6 @@ SCENARIO(memory_file_unwritable, "late_kernel busy forked")
     OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(filter), filter}))
         skip("no seccomp");
-    leave_out_validation();
     static char byte;
     EXPECT(pwrite(open("/proc/self/mem", O_RDWR | O_CLOEXEC), "x", 1, (off_t)&byte), -1);
     if (variant("late_kernel")) {
@@ -138,6 +135,8 @@ static void *list_devices(void *unused)
 
 SCENARIO(exit_while_the_driver_loads, "constructor extensions instance")
 {
+    // The layer's own teardown is not clast's to hold back.
+    leave_out_validation();
     add_driver();
     probe()->may_remain = 1;
     start_thread(list_devices, NULL);
