@@ -1,5 +1,7 @@
 //! What the application hands over to be called back with.
 
+use std::ffi::{CString, c_char};
+
 use parking_lot::Mutex;
 
 use crate::cl::c_void;
@@ -21,15 +23,39 @@ pub type ObjectCallback = unsafe extern "C" fn(*mut c_void, *mut c_void);
 pub struct Destructors(Mutex<Vec<(ObjectCallback, UserData)>>);
 
 impl Destructors {
-    pub fn push(&self, function: ObjectCallback, user_data: *mut c_void) {
+    /// # Safety
+    ///
+    /// The function can be called with the object's handle and `user_data`, on any thread.
+    pub unsafe fn push(&self, function: ObjectCallback, user_data: *mut c_void) {
         self.0.lock().push((function, UserData(user_data)));
     }
 
     /// Calls each once, the latest first.
     pub fn run(&mut self, handle: *mut c_void) {
         for (function, user_data) in self.0.get_mut().drain(..).rev() {
-            // SAFETY: the application registered the function to be called with these values.
+            // SAFETY: guaranteed to `push`.
             unsafe { function(handle, user_data.0) };
         }
+    }
+}
+
+/// Takes a message, private data with its size, and the `user_data`.
+pub type ErrorCallback = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
+
+/// A context's callback for errors.
+pub struct Notifier(ErrorCallback, UserData);
+
+impl Notifier {
+    /// # Safety
+    ///
+    /// The function can be called with a message and `user_data`, on any thread.
+    pub unsafe fn new(function: ErrorCallback, user_data: *mut c_void) -> Self {
+        Self(function, UserData(user_data))
+    }
+
+    pub fn notify(&self, message: &str) {
+        let message = CString::new(message.replace('\0', "")).unwrap_or_default();
+        // SAFETY: guaranteed to `new`.
+        unsafe { self.0(message.as_ptr(), std::ptr::null(), 0, self.1.0) };
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::device::{devices_of_type, unique_devices};
 use super::platform::platform_or_default;
 use super::prelude::*;
-use crate::callback::{ObjectCallback, UserData};
-use crate::runtime::context::{Context, ErrorCallback};
+use crate::callback::{ErrorCallback, Notifier, ObjectCallback};
+use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::platform::Platform;
 
@@ -23,7 +23,8 @@ unsafe fn create_context(
         unsafe { (read_properties(properties)?, array(devices, num_devices)) };
     ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
     check_callback(on_error.is_some(), user_data)?;
-    create(unique_devices(devices)?, properties, on_error, user_data)
+    // SAFETY: the application passes the function to be called like this.
+    unsafe { create(unique_devices(devices)?, properties, on_error, user_data) }
 }
 
 #[entry_point(clCreateContextFromType)]
@@ -37,16 +38,21 @@ unsafe fn create_context_from_type(
     let properties = unsafe { read_properties(properties) }?;
     check_callback(on_error.is_some(), user_data)?;
     let devices = devices_of_type(platform_or_default(std::ptr::null_mut())?, device_type)?;
-    create(devices, properties, on_error, user_data)
+    // SAFETY: the application passes the function to be called like this.
+    unsafe { create(devices, properties, on_error, user_data) }
 }
 
-fn create(
+/// # Safety
+///
+/// As for [`Notifier::new`].
+unsafe fn create(
     devices: Vec<Arc<Device>>,
     properties: Vec<cl_context_properties>,
     on_error: Option<ErrorCallback>,
     user_data: *mut c_void,
 ) -> Result<cl_context> {
-    let on_error = on_error.map(|function| (function, UserData(user_data)));
+    // SAFETY: the caller's guarantee.
+    let on_error = on_error.map(|function| unsafe { Notifier::new(function, user_data) });
     Context::new(devices, properties, on_error).publish()
 }
 
@@ -97,13 +103,14 @@ fn context_info(context: cl_context, name: cl_context_info, reply: Reply<'_>) ->
 }
 
 #[entry_point(clSetContextDestructorCallback)]
-fn set_context_destructor(
+unsafe fn set_context_destructor(
     context: cl_context,
     function: Option<ObjectCallback>,
     user_data: *mut c_void,
 ) -> Result<()> {
     let context = Context::from_handle(context)?;
     let function = function.ok_or_else(|| Error::new(CL_INVALID_VALUE, "the callback is null"))?;
-    context.destructors().push(function, user_data);
+    // SAFETY: the application passes the function to be called like this.
+    unsafe { context.destructors().push(function, user_data) };
     Ok(())
 }

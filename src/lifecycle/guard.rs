@@ -133,7 +133,10 @@ unsafe fn take_down() {
     let is_empty = closed.wait_until_empty(deadline);
     let is_idle = is_empty && !was_loading && suspend(deadline);
     if is_idle {
-        Device::all().iter().for_each(|device| device.destroy());
+        // SAFETY: the gate is closed and empty.
+        Device::all()
+            .iter()
+            .for_each(|one| unsafe { one.destroy() });
     }
     if is_idle && Device::all().is_empty() {
         // SAFETY: the caller's guarantee. The devices are destroyed, and the gate is empty.

@@ -1,18 +1,14 @@
 //! Contexts. A context keeps its devices running.
 
-use std::ffi::CString;
 use std::sync::Arc;
 
 use super::device::Device;
 use super::engine::Engine;
 use super::pool::Pool;
-use crate::callback::{Destructors, UserData};
+use crate::callback::{Destructors, Notifier};
 use crate::cl::*;
 use crate::error::{Error, Result};
 use crate::registry::{Handle, Object, object};
-
-/// Takes a message, private data with its size, and the `user_data`.
-pub type ErrorCallback = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 
 pub struct Context {
     handle: Handle,
@@ -21,7 +17,7 @@ pub struct Context {
     engines: Vec<Arc<Engine>>,
     pool: Arc<Pool>,
     properties: Vec<cl_context_properties>,
-    on_error: Option<(ErrorCallback, UserData)>,
+    on_error: Option<Notifier>,
     destructors: Destructors,
 }
 
@@ -31,7 +27,7 @@ impl Context {
     pub fn new(
         devices: Vec<Arc<Device>>,
         properties: Vec<cl_context_properties>,
-        on_error: Option<(ErrorCallback, UserData)>,
+        on_error: Option<Notifier>,
     ) -> Arc<Self> {
         let engines = devices
             .iter()
@@ -81,10 +77,8 @@ impl Context {
 
     /// Tells the application of an error that no call can return. Hold no lock.
     pub fn notify(&self, message: &str) {
-        if let Some((function, user_data)) = self.on_error {
-            let message = CString::new(message.replace('\0', "")).unwrap_or_default();
-            // SAFETY: the application registered the function to be called like this.
-            unsafe { function(message.as_ptr(), std::ptr::null(), 0, user_data.0) };
+        if let Some(notifier) = &self.on_error {
+            notifier.notify(message);
         }
     }
 }

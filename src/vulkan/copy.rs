@@ -39,8 +39,10 @@ impl Place {
     fn used(&self, extent: Extent, access: Access) -> Use {
         match self {
             Self::Linear(buffer, layout) => {
-                let span = layout.span(extent);
-                buffer.slice(span.start, span.end - span.start).used(access)
+                let end = layout.checked_end([0; 3], extent).unwrap_or(u64::MAX);
+                buffer
+                    .slice(layout.offset, end - layout.offset)
+                    .used(access)
             }
             Self::Texels(image, _) => image.used(access),
         }
@@ -68,7 +70,7 @@ pub fn copy(
             from.used(extent, Access::Read),
             to.used(extent, Access::Write),
         ]);
-        // SAFETY: the batch keeps both ends, whose bounds `used` or the API has checked.
+        // SAFETY: the batch keeps both ends, and `used` has checked the buffers' bounds.
         unsafe { record_copy(live, recorder, from, to, extent) };
         recorder.add_work(extent.bytes());
         Ok(())
@@ -110,7 +112,7 @@ fn copy_through_buffer(live: &Live, from: &Place, to: &Place, extent: Extent) ->
 
 /// # Safety
 ///
-/// The boxes are in bounds and do not overlap, and the batch keeps their buffers and images.
+/// A box in a buffer is in bounds, and the batch keeps the buffers and images.
 unsafe fn record_copy(
     live: &Live,
     recorder: &mut Recorder<'_>,
@@ -118,7 +120,7 @@ unsafe fn record_copy(
     to: &Place,
     extent: Extent,
 ) {
-    let (device, commands) = (live.raw(), recorder.raw());
+    let (device, heap, commands) = (live.raw(), live.heap(), recorder.raw());
     let mixed = |buffer: &Buffer, layout: &Layout, image: &Image, origin: &Origin| {
         let (layout, texels) = (used_pitches(*layout, extent), image.texels(*origin, extent));
         [vk::BufferImageCopy {
@@ -144,18 +146,20 @@ unsafe fn record_copy(
                     break;
                 }
                 // SAFETY: the caller's guarantee.
-                unsafe { device.cmd_copy_buffer(commands, source.raw(), target.raw(), &rows) };
+                unsafe {
+                    device.cmd_copy_buffer(commands, source.raw(heap), target.raw(heap), &rows)
+                };
             }
         }
         (Place::Linear(buffer, layout), Place::Texels(image, origin)) => {
             let region = mixed(buffer, layout, image, origin);
-            let (buffer, image) = (buffer.raw(), image.raw());
+            let (buffer, image) = (buffer.raw(heap), image.raw(live));
             // SAFETY: the caller's guarantee.
             unsafe { device.cmd_copy_buffer_to_image(commands, buffer, image, GENERAL, &region) };
         }
         (Place::Texels(image, origin), Place::Linear(buffer, layout)) => {
             let region = mixed(buffer, layout, image, origin);
-            let (buffer, image) = (buffer.raw(), image.raw());
+            let (buffer, image) = (buffer.raw(heap), image.raw(live));
             // SAFETY: the caller's guarantee.
             unsafe { device.cmd_copy_image_to_buffer(commands, image, GENERAL, buffer, &region) };
         }
@@ -168,7 +172,7 @@ unsafe fn record_copy(
                 dst_offset: to.offset,
                 extent: from.extent,
             }];
-            let (source, target) = (source.raw(), target.raw());
+            let (source, target) = (source.raw(live), target.raw(live));
             // SAFETY: the caller's guarantee.
             unsafe { device.cmd_copy_image(commands, source, GENERAL, target, GENERAL, &region) };
         }
@@ -248,7 +252,7 @@ pub(super) fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<Ticke
     live.stream().record(|recorder| {
         recorder.keep(words.clone());
         recorder.access(&[words.used(Access::Write)]);
-        let (raw, offset, size) = (words.raw(), words.offset(), words.size());
+        let (raw, offset, size) = (words.raw(live.heap()), words.offset(), words.size());
         // SAFETY: the batch keeps the buffer, and the range is of whole words within it.
         unsafe { (live.raw()).cmd_fill_buffer(recorder.raw(), raw, offset, size, word) };
         recorder.add_work(size);

@@ -119,7 +119,7 @@ impl Image {
     /// that an image that is never used is not held by a batch.
     pub fn prepare(&self, live: &Live) -> Result<Ticket> {
         let barrier = vk::ImageMemoryBarrier::default()
-            .image(self.0.raw)
+            .image(self.raw(live))
             .subresource_range(ALL_LAYERS)
             .new_layout(vk::ImageLayout::GENERAL)
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
@@ -176,11 +176,15 @@ impl Image {
         self.0.views[1]
     }
 
-    pub(super) fn raw(&self) -> vk::Image {
+    pub(super) fn raw(&self, live: &Live) -> vk::Image {
+        self.0.claim.require_of(live.heap());
         self.0.raw
     }
 
     pub(super) fn texels(&self, origin: Origin, extent: Extent) -> Texels {
+        let whole = self.0.description.extent();
+        let [size, limits] = [extent, whole].map(|one| [one.width, one.rows, one.slices]);
+        assert!((0..3).all(|i| origin[i] <= limits[i] && size[i] <= limits[i] - origin[i]));
         texels(&self.0.description, origin, extent)
     }
 }
@@ -231,7 +235,7 @@ impl TexelView {
             ));
         }
         let info = vk::BufferViewCreateInfo::default()
-            .buffer(buffer.raw())
+            .buffer(buffer.raw(live.heap()))
             .format(format.raw())
             .offset(buffer.offset())
             .range(buffer.size());

@@ -22,7 +22,7 @@ use crate::runtime::queue::Queue;
 counted!(Memory, clRetainMemObject, clReleaseMemObject);
 
 #[entry_point(clSetMemObjectDestructorCallback)]
-fn set_destructor(
+unsafe fn set_destructor(
     memory: cl_mem,
     function: Option<ObjectCallback>,
     user_data: *mut c_void,
@@ -31,7 +31,8 @@ fn set_destructor(
     let Some(function) = function else {
         bail!(CL_INVALID_VALUE, "pfn_notify is null");
     };
-    memory.destructors().push(function, user_data);
+    // SAFETY: the application passes the function to be called like this.
+    unsafe { memory.destructors().push(function, user_data) };
     Ok(())
 }
 

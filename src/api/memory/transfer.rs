@@ -122,8 +122,8 @@ pub fn submit_map(
     region: Region,
     access: MapAccess,
 ) -> Result<*mut c_void> {
-    let mapping = Mapping::new(region.clone(), access)?;
-    let host = mapping.host;
+    let mapping = Mapping::new(region, access)?;
+    let (region, host) = mapping.ends();
     // The map is open first, because a callback of its event may already end it.
     mapping.open();
     let memory = Arc::clone(region.memory());
@@ -142,13 +142,7 @@ pub fn submit_unmap(call: Enqueue, kind: cl_command_type, mapping: Mapping) -> R
     let submitted = match mapping.access {
         MapAccess::Read => call.submit(kind, false, Nothing),
         // SAFETY: the memory behind an object's maps lasts as long as the object.
-        _ => unsafe {
-            Direction::FromHost(kind).submit(
-                call,
-                CL_FALSE,
-                Some((mapping.region.clone(), mapping.host)),
-            )
-        },
+        _ => unsafe { Direction::FromHost(kind).submit(call, CL_FALSE, Some(mapping.ends())) },
     };
     submitted.inspect_err(|_| mapping.open())
 }

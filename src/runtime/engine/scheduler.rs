@@ -485,7 +485,8 @@ impl Scheduler {
         if self.worker.stop()
             && let Some(device) = self.device.lock().take()
         {
-            device.destroy();
+            // SAFETY: the worker has stopped, and no context is left to use the device.
+            unsafe { device.destroy() };
         }
     }
 }

@@ -220,13 +220,16 @@ impl Plan {
                         .product();
                     let push_constants = block.push_constants(recorder, range, &piece)?;
                     let (descriptors, groups) = (&descriptors[..], piece.groups);
-                    recorder.dispatch(&Dispatch {
+                    let dispatch = Dispatch {
                         pipeline,
                         descriptors,
                         push_constants,
                         groups,
                         work_items,
-                    })?;
+                    };
+                    // SAFETY: the launch holds its arguments until it is complete. OpenCL leaves
+                    // it to the application that its kernel stays within them.
+                    unsafe { recorder.dispatch(&dispatch) }?;
                     total += work_items;
                     // Vulkan counts any two dispatches that write one image as a hazard.
                     if total >= MAX_DISPATCH_ITEMS / 2 || !descriptors.is_empty() {

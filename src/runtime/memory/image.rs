@@ -93,6 +93,8 @@ impl Memory {
     ) -> Arc<Self> {
         let linear = self.image.as_ref().is_none_or(|image| image.linear);
         let (offset, image) = (self.offset, ImageInfo::new(description, pitches, linear));
+        let end = pitches.checked_end([0; 3], description.extent());
+        assert!(end.is_some_and(|end| end <= self.size));
         Self::with_image(request, Backing::Shared(self), offset, image)
     }
 

@@ -22,8 +22,8 @@ pub enum MapAccess {
 
 #[derive(Clone)]
 pub struct Mapping {
-    pub region: Region,
-    pub host: HostPlace,
+    region: Region,
+    host: HostPlace,
     pub access: MapAccess,
 }
 
@@ -46,6 +46,11 @@ impl Mapping {
             host,
             access,
         })
+    }
+
+    /// The region, and the memory behind it, which lasts as long as the region's object.
+    pub fn ends(&self) -> (Region, HostPlace) {
+        (self.region.clone(), self.host)
     }
 
     pub fn open(self) {

@@ -26,7 +26,7 @@ use self::map::Maps;
 pub use self::map::{MapAccess, Mapping};
 pub use self::region::Region;
 pub use self::staging::{Reservation, download};
-use self::storage::{Addressing, Area, Host, Intent, Shape, Storage};
+use self::storage::{Addressing, Area, Host, Intent, Lent, Shape, Storage};
 use crate::callback::Destructors;
 use crate::cl::*;
 use crate::error::Result;
@@ -103,6 +103,7 @@ impl Memory {
 
     /// The range must lie within this buffer.
     pub fn sub_buffer(self: Arc<Self>, flags: Flags, offset: u64, size: u64) -> Arc<Self> {
+        assert!(offset <= self.size && size <= self.size - offset);
         let request = Request::plain(Arc::clone(&self.context), flags);
         let offset = self.offset + offset;
         Arc::new(Self::new(request, Backing::Shared(self), offset, size))
@@ -261,7 +262,8 @@ impl Request {
         let (devices, pool) = (self.context.devices(), self.context.pool());
         let host = match shape {
             _ if self.flags.has(CL_MEM_USE_HOST_PTR) => {
-                Some(Host::Application(self.host_pointer.expose_provenance()))
+                // SAFETY: the caller's guarantee.
+                Some(Host::Application(unsafe { Lent::new(self.host_pointer) }))
             }
             Shape::Linear(size @ IMPORT_THRESHOLD..)
                 if self.flags.has(CL_MEM_ALLOC_HOST_PTR)

@@ -44,8 +44,12 @@ impl Batch {
     pub fn new(live: &Live, family: u32, level: vk::CommandBufferLevel) -> Result<Self> {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
         // SAFETY: the device was created with this family.
-        let pool = unsafe { live.raw().create_command_pool(&info, None) };
-        let pool = live.own(live.check("vkCreateCommandPool", pool)?);
+        let pool = unsafe {
+            live.own(
+                "vkCreateCommandPool",
+                live.raw().create_command_pool(&info, None),
+            )
+        }?;
         let info = vk::CommandBufferAllocateInfo::default()
             .command_pool(pool.raw())
             .level(level)
@@ -74,13 +78,17 @@ impl Batch {
         })
     }
 
-    /// Starts recording. The batch is new or has finished.
-    pub fn begin(&mut self, live: &Live, usage: vk::CommandBufferUsageFlags) -> Result<()> {
+    /// Starts recording.
+    ///
+    /// # Safety
+    ///
+    /// The batch is new or has finished.
+    pub unsafe fn begin(&mut self, live: &Live, usage: vk::CommandBufferUsageFlags) -> Result<()> {
         let inheritance = vk::CommandBufferInheritanceInfo::default();
         let info = vk::CommandBufferBeginInfo::default()
             .flags(usage)
             .inheritance_info(&inheritance);
-        // SAFETY: the command buffer is not pending, and `&mut self` excludes other threads.
+        // SAFETY: the caller's guarantee, and `&mut self` excludes other threads.
         unsafe {
             let reset = live
                 .raw()
@@ -138,8 +146,12 @@ impl Batch {
         }
     }
 
-    /// Fills in the stamps of a batch that has run, and lets go of what it kept.
-    pub fn recycle(&mut self, live: &Live) -> Result<()> {
+    /// Fills in the batch's stamps, and lets go of what it kept.
+    ///
+    /// # Safety
+    ///
+    /// The batch has finished.
+    pub unsafe fn recycle(&mut self, live: &Live) -> Result<()> {
         self.count = 0;
         self.work = 0;
         self.kept.clear();
@@ -232,12 +244,18 @@ impl<'a> Recorder<'a> {
                     .query_type(vk::QueryType::TIMESTAMP)
                     .query_count(MAX_STAMPS as u32);
                 // SAFETY: `info` is complete.
-                let pool = live.check("vkCreateQueryPool", unsafe {
-                    live.raw().create_query_pool(&info, None)
-                })?;
+                let pool = unsafe {
+                    live.own(
+                        "vkCreateQueryPool",
+                        live.raw().create_query_pool(&info, None),
+                    )
+                }?;
                 // SAFETY: the pool is new, and has this many queries.
-                unsafe { live.raw().reset_query_pool(pool, 0, MAX_STAMPS as u32) };
-                self.batch.queries.insert(live.own(pool)).raw()
+                unsafe {
+                    live.raw()
+                        .reset_query_pool(pool.raw(), 0, MAX_STAMPS as u32)
+                };
+                self.batch.queries.insert(pool).raw()
             }
         };
         let busy = mark == Mark::Between && self.batch.hazards.clear();

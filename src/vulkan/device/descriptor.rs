@@ -76,8 +76,12 @@ impl Layout {
             info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
         }
         // SAFETY: `info` is complete.
-        let set = unsafe { live.raw().create_descriptor_set_layout(&info, None) };
-        let set = live.own(live.check("vkCreateDescriptorSetLayout", set)?);
+        let set = unsafe {
+            live.own(
+                "vkCreateDescriptorSetLayout",
+                live.raw().create_descriptor_set_layout(&info, None),
+            )
+        }?;
 
         let sets = (!types.is_empty()).then_some(set.raw());
         let range = (shader.block.push_size > 0).then_some(vk::PushConstantRange {
@@ -89,9 +93,14 @@ impl Layout {
             .set_layouts(sets.as_slice())
             .push_constant_ranges(range.as_slice());
         // SAFETY: the compiler keeps the push constants within the target's limit.
-        let raw = unsafe { live.raw().create_pipeline_layout(&info, None) };
+        let raw = unsafe {
+            live.own(
+                "vkCreatePipelineLayout",
+                live.raw().create_pipeline_layout(&info, None),
+            )
+        }?;
         Ok(Self {
-            raw: live.own(live.check("vkCreatePipelineLayout", raw)?),
+            raw,
             set,
             types,
             pushed,
@@ -130,9 +139,13 @@ impl DescriptorPools {
                 .max_sets(SETS_PER_POOL)
                 .pool_sizes(&sizes);
             // SAFETY: `info` is complete.
-            let pool = unsafe { live.raw().create_descriptor_pool(&info, None) };
-            self.pools
-                .push(live.own(live.check("vkCreateDescriptorPool", pool)?));
+            let pool = unsafe {
+                live.own(
+                    "vkCreateDescriptorPool",
+                    live.raw().create_descriptor_pool(&info, None),
+                )
+            }?;
+            self.pools.push(pool);
             (self.sets_left, self.descriptors_left) = (SETS_PER_POOL, descriptor_count);
         }
         self.sets_left -= 1;

@@ -22,7 +22,11 @@ pub struct Dispatch<'a> {
 }
 
 impl Recorder<'_> {
-    pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+    /// # Safety
+    ///
+    /// The pipeline and the descriptors are of this device. Whenever the dispatch runs, they and
+    /// all memory that the shader reaches exist, and the shader stays within that memory.
+    pub unsafe fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         let &Dispatch {
             pipeline,
             descriptors,
@@ -43,7 +47,8 @@ impl Recorder<'_> {
             };
             self.batch.pipelines.push(pipeline.clone());
         }
-        self.bind_descriptors(&pipeline.layout, descriptors)?;
+        // SAFETY: the caller's guarantee.
+        unsafe { self.bind_descriptors(&pipeline.layout, descriptors) }?;
         // SAFETY: everything that the shader reads is bound, and the counts are within the limits.
         unsafe {
             if !push_constants.is_empty() {
@@ -63,7 +68,15 @@ impl Recorder<'_> {
     }
 
     /// Binds set 0, with one descriptor for each of the layout's bindings.
-    fn bind_descriptors(&mut self, layout: &Layout, descriptors: &[Descriptor]) -> Result<()> {
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::dispatch`].
+    unsafe fn bind_descriptors(
+        &mut self,
+        layout: &Layout,
+        descriptors: &[Descriptor],
+    ) -> Result<()> {
         assert_eq!(descriptors.len(), layout.types.len());
         if descriptors.is_empty() {
             return Ok(());

@@ -220,9 +220,13 @@ impl Device {
         (live.streams()).all(|stream| live.wait_until(stream.latest(), deadline) == Ok(true))
     }
 
-    /// Destroys every object of the device and then the device, which no other thread may be
-    /// using. While the process exits, it may leave that to the exit guard.
-    pub fn destroy(self: &Arc<Self>) {
+    /// Destroys every object of the device and then the device. While the process exits, it may
+    /// leave that to the exit guard.
+    ///
+    /// # Safety
+    ///
+    /// No thread holds a [`Live`] of it or makes one meanwhile, except to drop an object.
+    pub unsafe fn destroy(self: &Arc<Self>) {
         let Some(live) = self.try_enter() else {
             return;
         };

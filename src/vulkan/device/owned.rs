@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ash::prelude::VkResult;
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -97,16 +98,25 @@ impl<H: Object> Owned<H> {
 }
 
 impl Live {
-    pub(super) fn own<H: Object>(&self, raw: H) -> Owned<H> {
+    /// Takes the outcome of the Vulkan function `call`, which makes an object.
+    ///
+    /// # Safety
+    /// The object is new and of this device, and nothing else destroys it.
+    pub(super) unsafe fn own<H: Object>(
+        &self,
+        call: &'static str,
+        created: VkResult<H>,
+    ) -> crate::vulkan::Result<Owned<H>> {
+        let raw = self.check(call, created)?;
         let mut objects = self.device().objects.lock();
         objects.created += 1;
         let key = objects.created;
         objects.live.insert(key, (H::destroy, raw.as_raw()));
-        Owned {
+        Ok(Owned {
             raw,
             key,
             device: self.device().clone(),
-        }
+        })
     }
 }
 

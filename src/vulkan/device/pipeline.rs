@@ -102,12 +102,20 @@ impl Module {
         live.device().working()?;
         let info = vk::ShaderModuleCreateInfo::default().code(&shader.spirv);
         // SAFETY: the compiler emits valid SPIR-V for the adapter's target.
-        let raw = unsafe { live.raw().create_shader_module(&info, None) };
-        let raw = live.own(live.check("vkCreateShaderModule", raw)?);
+        let raw = unsafe {
+            live.own(
+                "vkCreateShaderModule",
+                live.raw().create_shader_module(&info, None),
+            )
+        }?;
         let info = vk::PipelineCacheCreateInfo::default().initial_data(saved);
         // SAFETY: the data came from a pipeline cache; a driver ignores what another one wrote.
-        let cache = unsafe { live.raw().create_pipeline_cache(&info, None) };
-        let cache = live.own(live.check("vkCreatePipelineCache", cache)?);
+        let cache = unsafe {
+            live.own(
+                "vkCreatePipelineCache",
+                live.raw().create_pipeline_cache(&info, None),
+            )
+        }?;
         Ok(Self {
             layout: Arc::new(Layout::new(live, shader)?),
             raw,
@@ -157,12 +165,10 @@ impl Module {
             }
         });
         Milestone::Pipeline.reached();
-        let created = live.check(
-            "vkCreateComputePipelines",
-            created.map_err(|(_, result)| result),
-        )?;
+        let created = created.map(|all| all[0]).map_err(|(_, result)| result);
         Ok(Pipeline {
-            raw: live.own(created[0]),
+            // SAFETY: the pipeline is new.
+            raw: unsafe { live.own("vkCreateComputePipelines", created) }?,
             layout: self.layout.clone(),
             values: values.to_vec(),
             has_run: AtomicBool::new(false),

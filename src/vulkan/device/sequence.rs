@@ -29,7 +29,8 @@ impl Sequence {
             live.adapter().compute_family,
             vk::CommandBufferLevel::SECONDARY,
         )?;
-        batch.begin(live, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)?;
+        // SAFETY: the batch is new.
+        unsafe { batch.begin(live, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE) }?;
         let mut sequence = Self {
             batch: Mutex::new(batch),
             has_run: AtomicBool::new(false),

@@ -299,7 +299,7 @@ impl Buffer {
     /// Where the host finds the bytes while the device is live, if it can reach them.
     pub fn mapped(&self) -> Option<*mut u8> {
         let start = self.whole.handles.mapped?.as_ptr();
-        Some(start.wrapping_add(self.offset as usize))
+        (!self.whole.claim.is_freed()).then(|| start.wrapping_add(self.offset as usize))
     }
 
     /// Writes to a mapped buffer, of a live device that is not using these bytes.
@@ -322,7 +322,8 @@ impl Buffer {
         start.wrapping_add(offset as usize)
     }
 
-    pub(in crate::vulkan) fn raw(&self) -> vk::Buffer {
+    pub(in crate::vulkan) fn raw(&self, heap: &Heap) -> vk::Buffer {
+        self.whole.claim.require_of(heap);
         self.whole.handles.raw
     }
 

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ash::vk::{self, MemoryPropertyFlags as Flags};
 use gpu_allocator::vulkan::{
@@ -56,6 +56,8 @@ struct Shared {
     device: ash::Device,
     /// `None` once the heap is destroyed.
     state: Mutex<Option<State>>,
+    /// Its memory is freed, and so no longer mapped.
+    is_freed: AtomicBool,
 }
 
 struct State {
@@ -130,6 +132,7 @@ impl Heap {
                     spares: VecDeque::new(),
                     samplers: BTreeMap::new(),
                 })),
+                is_freed: AtomicBool::new(false),
             }),
             queue_families,
             import: adapter.limits.host_import_alignment.map(|alignment| {
@@ -160,11 +163,16 @@ impl Heap {
         ))
     }
 
-    /// Destroys every object and frees all memory. The device must be idle.
-    pub fn destroy(&self) {
+    /// Destroys every object and frees all memory.
+    ///
+    /// # Safety
+    ///
+    /// The device is idle, and no thread is using the heap or its memory.
+    pub unsafe fn destroy(&self) {
         let Some(mut state) = self.shared.state.lock().take() else {
             return;
         };
+        self.shared.is_freed.store(true, Ordering::Release);
         let device = &self.shared.device;
         while let Some((_, resource)) = state.resources.pop_last() {
             state.destroy(device, resource);
@@ -350,6 +358,17 @@ fn place_of(allocation: &Allocation) -> (vk::DeviceMemory, Range<u64>) {
         unsafe { allocation.memory() },
         start..start + allocation.size(),
     )
+}
+
+impl Claim {
+    /// Another device's objects, those of a destroyed one above all, would crash the driver.
+    pub fn require_of(&self, heap: &Heap) {
+        assert!(Arc::ptr_eq(&self.shared, &heap.shared));
+    }
+
+    fn is_freed(&self) -> bool {
+        self.shared.is_freed.load(Ordering::Acquire)
+    }
 }
 
 impl Drop for Claim {

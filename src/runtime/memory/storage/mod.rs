@@ -68,9 +68,20 @@ pub enum Shape {
 
 /// The memory behind maps.
 pub enum Host {
-    /// `CL_MEM_USE_HOST_PTR`'s address.
-    Application(usize),
+    Application(Lent),
     Own(Piece),
+}
+
+/// `CL_MEM_USE_HOST_PTR`'s address.
+pub struct Lent(usize);
+
+impl Lent {
+    /// # Safety
+    ///
+    /// The memory holds the shape of the storage that gets it, and outlives that.
+    pub unsafe fn new(start: *mut u8) -> Self {
+        Self(start.expose_provenance())
+    }
 }
 
 /// What the devices' addresses for the storage must be.
@@ -186,7 +197,7 @@ impl Storage {
 
     fn host_start(&self) -> Option<*mut u8> {
         self.host.get().map(|host| match host {
-            Host::Application(address) => std::ptr::with_exposed_provenance_mut(*address),
+            Host::Application(Lent(address)) => std::ptr::with_exposed_provenance_mut(*address),
             Host::Own(piece) => piece.start(),
         })
     }

@@ -184,7 +184,8 @@ impl<'a> Stream<'a> {
                 vk::CommandBufferLevel::PRIMARY,
             )?,
         };
-        batch.begin(self.live, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT)?;
+        // SAFETY: a spare batch has finished.
+        unsafe { batch.begin(self.live, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT) }?;
         Ok(batch)
     }
 

@@ -99,7 +99,8 @@ impl Stream<'_> {
         };
         while let Some((serial, batch)) = state.in_flight.pop_front_if(finished) {
             if let Some(mut batch) = batch
-                && batch.recycle(self.live).is_ok()
+                // SAFETY: the batch has signalled.
+                && unsafe { batch.recycle(self.live) }.is_ok()
                 && state.spare.len() < MAX_SPARE
             {
                 state.spare.push(batch);
