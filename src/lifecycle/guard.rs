@@ -1,17 +1,14 @@
 //! The exit guard: an exit handler that takes Vulkan down in order, before the Vulkan driver's own
 //! handlers make that impossible.
-//!
-//! Handlers run in reverse order, and drivers register theirs lazily. So the guard registers itself
-//! again whenever the driver has done something new.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::driver::{self, Survey};
-use super::patch;
 use super::suspend::suspend;
+use super::{patch, precedence};
 use crate::process;
 use crate::vulkan::gate::Closed;
 use crate::vulkan::instance::{self, forbid};
@@ -26,47 +23,27 @@ const LOADING_PATIENCE: Duration = Duration::from_secs(10);
 static IS_UP: AtomicBool = AtomicBool::new(false);
 /// The drivers are being loaded, and their constructors' handlers may lie above the guard.
 static IS_LOADING: AtomicBool = AtomicBool::new(false);
-
-/// How often a milestone has passed since Vulkan was loaded.
-static PIPELINES: AtomicU64 = AtomicU64::new(0);
-static FIRST_RUNS: AtomicU64 = AtomicU64::new(0);
-static SUBMISSIONS: AtomicU64 = AtomicU64::new(0);
-static DEVICES: AtomicU64 = AtomicU64::new(0);
+/// This instance has had a device.
+static HAS_DEVICE: AtomicBool = AtomicBool::new(false);
 
 pub fn hear(milestone: Milestone) {
-    /// A compiler in the driver meets new kinds of code for a long time.
-    const NEW_CODE: u64 = 256;
-    // Each time at first, and ever more seldom after that.
-    let is_due = |count: &AtomicU64, each_time| {
-        let count = count.fetch_add(1, SeqCst) + 1;
-        count <= each_time || count.is_power_of_two()
-    };
-    let is_first_device = DEVICES.load(SeqCst) == 0;
-    let is_due = match milestone {
-        Milestone::Thread => return watch_this_thread(),
+    match milestone {
+        Milestone::Thread => watch_this_thread(),
         Milestone::Loading => {
             IS_UP.store(true, SeqCst);
             IS_LOADING.store(true, SeqCst);
-            true
+            HAS_DEVICE.store(false, SeqCst);
+            precedence::register(guard);
+            driver::before_loading();
         }
-        Milestone::Loaded | Milestone::Instance | Milestone::Listed => true,
-        Milestone::Device => is_due(&DEVICES, 16),
-        Milestone::Pipeline => is_due(&PIPELINES, NEW_CODE),
-        Milestone::FirstRun => is_due(&FIRST_RUNS, NEW_CODE),
-        Milestone::Submission => is_due(&SUBMISSIONS, 0),
-    };
-    if is_due {
-        process::at_exit(guard);
-    }
-    match milestone {
-        Milestone::Loading => driver::before_loading(),
-        Milestone::Loaded => driver::after_loading(),
-        Milestone::Instance => {
+        Milestone::Loaded | Milestone::Instance => {
+            precedence::renew(guard);
             driver::after_loading();
-            IS_LOADING.store(false, SeqCst);
+            IS_LOADING.store(milestone == Milestone::Loaded, SeqCst);
         }
-        Milestone::Device if is_first_device => prepare_compilers(),
-        _ => {}
+        Milestone::Device if !HAS_DEVICE.swap(true, SeqCst) => prepare_compilers(),
+        Milestone::Progress if IS_UP.load(SeqCst) => precedence::renew(guard),
+        Milestone::Device | Milestone::Progress => {}
     }
 }
 
@@ -150,9 +127,6 @@ unsafe fn take_down() {
         closed.wait_until_empty(Instant::now() + 2 * WAIT_SLICE);
         // SAFETY: the caller's guarantee, and nothing unloads Vulkan any more.
         unsafe { skip_teardown() };
-    }
-    for count in [&PIPELINES, &FIRST_RUNS, &SUBMISSIONS, &DEVICES] {
-        count.store(0, SeqCst);
     }
     IS_UP.store(false, SeqCst);
 }

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use crate::process;
 
-pub const C_LIBRARY: &CStr = c"libc.so.6";
+const C_LIBRARY: &CStr = c"libc.so.6";
 
 /// The tags of the dynamic section.
 pub mod tag {
@@ -239,6 +239,28 @@ pub fn loaded() -> Vec<Library> {
     // SAFETY: `visit` takes its last argument as this vector, which outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut all).cast()) };
     all
+}
+
+/// A word among the C library's variables.
+#[derive(Clone, Copy)]
+pub struct CWord(usize);
+
+impl CWord {
+    pub fn read(self) -> usize {
+        // SAFETY: the word is aligned, and the C library is never unloaded.
+        unsafe { (self.0 as *const usize).read_volatile() }
+    }
+}
+
+/// There are none unless the C library is glibc.
+pub fn c_library_words() -> impl Iterator<Item = CWord> {
+    const WORD: usize = size_of::<usize>();
+    let glibc = loaded().into_iter().find(|one| one.is_named(C_LIBRARY));
+    let Library { data, sealed, .. } = glibc.unwrap_or_default();
+    let words = move |data: Range<usize>| {
+        (data.start.max(sealed.end).next_multiple_of(WORD)..data.end).step_by(WORD)
+    };
+    data.into_iter().flat_map(words).map(CWord)
 }
 
 /// Reads the process's memory through a pipe, so that a bad address gives an error and no crash.

@@ -8,6 +8,7 @@ mod guard;
 mod leaks;
 mod libraries;
 mod patch;
+mod precedence;
 mod suspend;
 
 /// Must come before any use of Vulkan.

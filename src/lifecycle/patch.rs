@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::libraries::{self, C_LIBRARY, Library, Memory, tag};
+use super::libraries::{self, CWord, Library, Memory, tag};
 use crate::process;
 
 const WORD: usize = size_of::<usize>();
@@ -75,19 +75,13 @@ fn newest_block(memory: &Memory) -> Option<usize> {
         fn __cxa_atexit(run: extern "C" fn(usize), argument: usize, owner: usize) -> c_int;
     }
     extern "C" fn nothing(_: usize) {}
-    let all = libraries::loaded();
-    let libc = all.iter().find(|one| one.is_named(C_LIBRARY))?;
+    let words = libraries::c_library_words();
     let mark = crate::trace::now() as usize ^ 0x636c_6173_7400_0000;
     // SAFETY: this library is never unloaded, so the handler stays callable.
     unsafe { __cxa_atexit(nothing, mark, 0) };
 
     let has_mark = |block: Block| block.handlers().any(|(_, entry)| entry[2] == mark);
-    (libc.data.iter())
-        .flat_map(|data| {
-            (data.start.max(libc.sealed.end).next_multiple_of(WORD)..data.end).step_by(WORD)
-        })
-        // SAFETY: the word lies in the C library's data, which is never unmapped.
-        .map(|address| unsafe { (address as *const usize).read_volatile() })
+    (words.map(CWord::read))
         .filter(|&word| word != 0 && word % WORD == 0)
         .find(|&word| Block::read(memory, word).is_some_and(has_mark))
 }

@@ -116,9 +116,7 @@ fn enumerate() -> Result<Vec<Adapter>> {
 
 fn physical_devices(instance: &ash::Instance) -> Result<Vec<vk::PhysicalDevice>> {
     // SAFETY: the caller holds a pass, so the instance is alive.
-    let listed = unsafe { instance.enumerate_physical_devices() };
-    super::Milestone::Listed.reached();
-    match listed {
+    match unsafe { instance.enumerate_physical_devices() } {
         // The loader's answer when drivers are installed but none finds its hardware.
         Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Ok(Vec::new()),
         listed => check("vkEnumeratePhysicalDevices", listed),

@@ -36,6 +36,7 @@ pub struct Pass(PhantomData<*const ()>);
 impl Drop for Pass {
     fn drop(&mut self) {
         if PASSES.replace(PASSES.get() - 1) == 1 {
+            Milestone::Progress.reached();
             INSIDE.fetch_sub(1, SeqCst);
         }
     }

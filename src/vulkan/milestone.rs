@@ -15,13 +15,9 @@ pub enum Milestone {
     Loaded,
     /// The instance is made, or could not be.
     Instance,
-    /// The physical devices have been listed.
-    Listed,
     Device,
-    Pipeline,
-    /// The first batch that ran a pipeline has finished. A driver may compile only then.
-    FirstRun,
-    Submission,
+    /// A thread is leaving Vulkan, or a batch was submitted or has finished.
+    Progress,
 }
 
 impl Milestone {

@@ -176,6 +176,8 @@ int __cxa_atexit(void (*handler)(void *), void *argument, void *library)
 
 SCENARIO(launches_register_few_exit_handlers)
 {
+    // The layer registers handlers of its own, and clast follows each with one.
+    leave_out_validation();
     start_app(&app);
     int before = registrations;
     REQUIRE(before > 0);
@@ -183,5 +185,22 @@ SCENARIO(launches_register_few_exit_handlers)
         add(&app, 1, NO_EVENTS);
         OK(clFinish(app.queue));
     }
-    REQUIRE(registrations - before <= 12);
+    REQUIRE(registrations - before <= 2);
+}
+
+static void require_no_device(void) { EXPECT(probe()->devices, 0); }
+
+static void *exit_here(void *unused) { pass_and_exit(); }
+
+// The main thread has a way of its own to put clast's handler first.
+SCENARIO(handler_registered_long_after_the_start)
+{
+    start_app(&app);
+    for (int round = 0; round < 300; round++) {
+        if (round == 298)
+            OK(atexit(require_no_device));
+        add(&app, 1, NO_EVENTS);
+        OK(clFinish(app.queue));
+    }
+    OK(pthread_join(start_thread(exit_here, NULL), NULL));
 }

@@ -155,7 +155,7 @@ impl Batch {
         self.count = 0;
         self.work = 0;
         self.kept.clear();
-        (self.pipelines.drain(..)).for_each(|pipeline| pipeline.note_run());
+        self.pipelines.clear();
         self.bound = vk::Pipeline::null();
         if let Some(queries) = self.queries.as_ref().filter(|_| !self.stamps.is_empty()) {
             let mut ticks = vec![0u64; self.stamps.len()];

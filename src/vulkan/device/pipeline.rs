@@ -1,7 +1,6 @@
 //! A shader's pipelines, one for each set of specialization values.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk;
 use clast_binary::shader::{ENTRY_POINT, Shader};
@@ -9,7 +8,6 @@ use parking_lot::Mutex;
 
 use super::descriptor::Layout;
 use super::owned::Owned;
-use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{Live, PerDevice, Result};
 
 /// How many specializations of one shader are kept; the least recently used goes first.
@@ -40,16 +38,6 @@ pub struct Pipeline {
     pub(super) raw: Owned<vk::Pipeline>,
     pub(super) layout: Arc<Layout>,
     values: Vec<u32>,
-    has_run: AtomicBool,
-}
-
-impl Pipeline {
-    /// A batch that ran it has finished.
-    pub(super) fn note_run(&self) {
-        if !self.has_run.swap(true, Relaxed) {
-            Milestone::FirstRun.reached();
-        }
-    }
 }
 
 impl Pipelines {
@@ -164,14 +152,12 @@ impl Module {
                     .create_compute_pipelines(self.cache.raw(), &[info], None)
             }
         });
-        Milestone::Pipeline.reached();
         let created = created.map(|all| all[0]).map_err(|(_, result)| result);
         Ok(Pipeline {
             // SAFETY: the pipeline is new.
             raw: unsafe { live.own("vkCreateComputePipelines", created) }?,
             layout: self.layout.clone(),
             values: values.to_vec(),
-            has_run: AtomicBool::new(false),
         })
     }
 

@@ -155,7 +155,7 @@ impl<'a> Stream<'a> {
         let is_first = batch.count == 0;
         let recorded = record(&mut Recorder { live, batch });
         if is_first {
-            Milestone::Submission.reached();
+            Milestone::Progress.reached();
         }
         recorded.map(|()| ticket)
     }

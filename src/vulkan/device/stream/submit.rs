@@ -119,7 +119,7 @@ impl Stream<'_> {
             let queue = self.timeline.queue.lock();
             (self.live.raw()).queue_submit(*queue, &[info], vk::Fence::null())
         };
-        Milestone::Submission.reached();
+        Milestone::Progress.reached();
         self.live.check("vkQueueSubmit", result)?;
         state.seen = seen;
         Ok(())

@@ -8,6 +8,7 @@ use ash::vk;
 use super::{State, Stream};
 use crate::ticket::Ticket;
 use crate::vulkan::device::batch::Batch;
+use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{AdapterKind, Error, Live, Result};
 
 /// How long a wait for a GPU polls before it sleeps. Waking up costs about 30 µs.
@@ -105,6 +106,7 @@ impl Stream<'_> {
             {
                 state.spare.push(batch);
             }
+            Milestone::Progress.reached();
             self.timeline.over.fetch_max(serial, Release);
         }
         if state.in_flight.is_empty() && !self.live.is_busy() {

@@ -1,0 +1,57 @@
+//! Keeps an exit handler ahead of all others.
+//!
+//! Handlers run in reverse order, and Vulkan drivers register theirs lazily. So the handler is
+//! registered again whenever anything else has been. glibc counts registrations, which tells when.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::libraries::{self, CWord};
+use crate::process;
+
+/// The words of the C library that each registration raises. The largest is its count, and
+/// another may be a position in its list.
+static COUNTERS: OnceLock<Vec<CWord>> = OnceLock::new();
+/// They failed to rise, so this C library has no such count.
+static IS_BLIND: AtomicBool = AtomicBool::new(false);
+/// The count just after the handler's latest registration.
+static LATEST: AtomicU64 = AtomicU64::new(0);
+
+fn count() -> u64 {
+    let counters = COUNTERS.get().into_iter().flatten();
+    counters.map(|word| word.read() as u64).max().unwrap_or(0)
+}
+
+pub fn register(handler: extern "C" fn()) {
+    COUNTERS.get_or_init(|| {
+        let words = libraries::c_library_words().map(|word| (word, 0));
+        let mut words: Vec<_> = words.collect();
+        // Twice, since another thread may raise a word too, or register a few handlers.
+        for _ in 0..2 {
+            words.iter_mut().for_each(|(word, old)| *old = word.read());
+            process::at_exit(handler);
+            words.retain(|(word, old)| (1..8).contains(&word.read().wrapping_sub(*old)));
+        }
+        words.iter().map(|one| one.0).collect()
+    });
+    let before = count();
+    process::at_exit(handler);
+    IS_BLIND.fetch_or(count() <= before, Relaxed);
+    LATEST.store(before + 1, Relaxed);
+}
+
+/// Registers the handler again if another may have come since.
+pub fn renew(handler: extern "C" fn()) {
+    /// Without a count, it is each time at first, and ever more seldom after that.
+    const EACH_TIME: u64 = 1024;
+    static CHANCES: AtomicU64 = AtomicU64::new(1);
+    let is_due = if IS_BLIND.load(Relaxed) {
+        let chance = CHANCES.fetch_add(1, Relaxed);
+        chance <= EACH_TIME || chance.is_power_of_two()
+    } else {
+        count() != LATEST.load(Relaxed)
+    };
+    if is_due {
+        register(handler);
+    }
+}
