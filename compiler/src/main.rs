@@ -31,7 +31,8 @@ fn main() -> ExitCode {
     let Arguments { command, server } = Arguments::parse();
     let worker = thread::Builder::new().stack_size(STACK_BYTES);
     if server.serve {
-        return server::run(worker, &server);
+        // SAFETY: the process has only read its arguments so far.
+        return unsafe { server::run(worker, &server) };
     }
     match worker
         .spawn(move || command.run())

@@ -36,9 +36,17 @@ pub struct Settings {
     memory_limit: u64,
 }
 
-pub fn run(worker: thread::Builder, settings: &Settings) -> ExitCode {
-    leave_application();
-    // SAFETY: nothing else in this process uses standard input.
+/// # Safety
+/// No other thread runs, and nothing uses standard input or owns a descriptor.
+pub unsafe fn run(worker: thread::Builder, settings: &Settings) -> ExitCode {
+    extern "C" fn abort_for_llvm(message: *const c_char) {
+        // SAFETY: only LLVM can call this, and it passes a C string.
+        abort(&unsafe { CStr::from_ptr(message) }.to_string_lossy());
+    }
+
+    // SAFETY: the caller's promise.
+    unsafe { leave_application() };
+    // SAFETY: the caller's promise.
     let socket = unsafe { UnixStream::from_raw_fd(libc::STDIN_FILENO) };
     let (requests, work) = mpsc::channel::<Request>();
     let (sender, responses) = mpsc::channel();
@@ -76,7 +84,10 @@ pub fn run(worker: thread::Builder, settings: &Settings) -> ExitCode {
 
 /// Drops what was inherited from the application: its descriptors, signal settings, terminal and
 /// directory.
-fn leave_application() {
+///
+/// # Safety
+/// As for [`run`].
+unsafe fn leave_application() {
     let no_core = libc::rlimit {
         rlim_cur: 0,
         rlim_max: 0,
@@ -84,7 +95,7 @@ fn leave_application() {
     let inherited: Vec<i32> = (fs::read_dir("/proc/self/fd").into_iter().flatten())
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .collect();
-    // SAFETY: no other thread runs yet, and nothing here owns a descriptor above standard error.
+    // SAFETY: the caller's promise.
     unsafe {
         for descriptor in inherited
             .into_iter()
@@ -169,9 +180,4 @@ fn abort(message: &str) {
     loop {
         thread::park();
     }
-}
-
-extern "C" fn abort_for_llvm(message: *const c_char) {
-    // SAFETY: LLVM passes a C string.
-    abort(&unsafe { CStr::from_ptr(message) }.to_string_lossy());
 }

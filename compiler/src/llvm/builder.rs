@@ -7,55 +7,73 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 use super::symbol::SPIR_FUNCTION;
-use super::{Block, Type, Value};
+use super::{Block, Type, TypeKind, Value};
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
 pub struct Builder {
-    raw: LLVMBuilderRef,
-    context: LLVMContextRef,
+    /// The instruction that it adds before, or the block that it adds to.
+    place: Value,
 }
 
 impl Builder {
     /// What this adds has the source line of `instruction`.
     pub fn before(instruction: Value) -> Self {
-        let builder = Self::new(instruction);
-        ffi!(LLVMPositionBuilderBefore(builder.raw, instruction.0));
-        builder
+        Self { place: instruction }
     }
 
     pub fn at_end(block: Block) -> Self {
-        let builder = Self::new(Value(ffi!(LLVMBasicBlockAsValue(block.0))));
-        ffi!(LLVMPositionBuilderAtEnd(builder.raw, block.0));
-        builder
+        Self { place: block.0 }
     }
 
-    fn new(near: Value) -> Self {
-        let context = near.ty().context();
-        let raw = ffi!(LLVMCreateBuilderInContext(context));
-        Self { raw, context }
+    /// LLVM's builder lives only for one instruction, as it would not notice its place being erased.
+    #[track_caller]
+    fn add(&self, operands: &[Value], build: impl FnOnce(LLVMBuilderRef) -> LLVMValueRef) -> Value {
+        let is_before = self.place.is_instruction();
+        let block = match is_before {
+            true => Block::of(self.place),
+            false => Block(self.place),
+        };
+        block.function().will_use(operands);
+        let builder = ffi!(LLVMCreateBuilderInContext(self.place.ty().context()));
+        match is_before {
+            true => ffi!(LLVMPositionBuilderBefore(builder, self.place.raw())),
+            false => ffi!(LLVMPositionBuilderAtEnd(builder, block.raw())),
+        }
+        let built = build(builder);
+        ffi!(LLVMDisposeBuilder(builder));
+        ffi!(Value::of(built))
     }
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
-        let mut raw: Vec<_> = arguments.iter().map(|argument| argument.0).collect();
-        let (signature, count) = (function.content_type().0, raw.len() as u32);
-        let call = ffi!(LLVMBuildCall2(
-            self.raw,
-            signature,
-            function.0,
-            raw.as_mut_ptr(),
-            count,
-            UNNAMED
-        ));
-        ffi!(LLVMSetInstructionCallConv(call, SPIR_FUNCTION));
-        Value(call)
+        let wanted = function.parameters().into_iter().map(Value::ty);
+        let given = arguments.iter().map(|argument| argument.ty());
+        assert!(wanted.eq(given), "a call suits '{}'", function.name());
+        let mut raw: Vec<_> = arguments.iter().map(|argument| argument.raw()).collect();
+        let (signature, count) = (function.content_type().raw(), raw.len() as u32);
+        let call = self.add(&[arguments, &[function]].concat(), |builder| {
+            let (callee, start) = (function.raw(), raw.as_mut_ptr());
+            ffi!(LLVMBuildCall2(
+                builder, signature, callee, start, count, UNNAMED
+            ))
+        });
+        ffi!(LLVMSetInstructionCallConv(call.raw(), SPIR_FUNCTION));
+        call
     }
 
+    /// Of two integers or two pointers.
     pub fn equal(&self, left: Value, right: Value) -> Value {
+        assert!(left.ty() == right.ty() && (left.ty().is_integer() || left.ty().is_pointer()));
         let predicate = LLVMIntPredicate::LLVMIntEQ;
-        Value(ffi!(LLVMBuildICmp(
-            self.raw, predicate, left.0, right.0, UNNAMED
-        )))
+        self.add(&[left, right], |builder| {
+            ffi!(LLVMBuildICmp(
+                builder,
+                predicate,
+                left.raw(),
+                right.raw(),
+                UNNAMED
+            ))
+        })
     }
 
     /// The result that is paired with a case equal to `key`, or else `default`.
@@ -65,81 +83,126 @@ impl Builder {
         cases: impl IntoIterator<Item = (Value, Value)>,
         default: Value,
     ) -> Value {
-        cases
-            .into_iter()
-            .fold(default, |otherwise, (case, result)| {
-                let matches = self.equal(key, case);
-                Value(ffi!(LLVMBuildSelect(
-                    self.raw,
-                    matches.0,
-                    result.0,
-                    otherwise.0,
-                    UNNAMED
-                )))
+        (cases.into_iter()).fold(default, |otherwise, (case, result)| {
+            assert_eq!(result.ty(), otherwise.ty());
+            let operands = [self.equal(key, case), result, otherwise];
+            let [matches, result, otherwise] = operands.map(Value::raw);
+            self.add(&operands, |builder| {
+                ffi!(LLVMBuildSelect(
+                    builder, matches, result, otherwise, UNNAMED
+                ))
             })
+        })
     }
 
     pub fn offset(&self, pointer: Value, bytes: u64) -> Value {
-        let (byte, mut index) = (self.integer(8).0, self.integer(64).constant(bytes).0);
-        Value(ffi!(LLVMBuildInBoundsGEP2(
-            self.raw, byte, pointer.0, &mut index, 1, UNNAMED
-        )))
+        assert!(pointer.ty().is_pointer());
+        let (byte, mut index) = (
+            self.integer(8).raw(),
+            self.integer(64).constant(bytes).raw(),
+        );
+        self.add(&[pointer], |builder| {
+            ffi!(LLVMBuildInBoundsGEP2(
+                builder,
+                byte,
+                pointer.raw(),
+                &mut index,
+                1,
+                UNNAMED
+            ))
+        })
     }
 
     /// To a pointer in another address space, or to an integer.
     pub fn cast_pointer(&self, pointer: Value, to: Type) -> Value {
-        Value(ffi!(LLVMBuildPointerCast(
-            self.raw, pointer.0, to.0, UNNAMED
-        )))
+        assert!(pointer.ty().is_pointer() && (to.is_pointer() || to.is_integer()));
+        self.add(&[pointer], |builder| {
+            ffi!(LLVMBuildPointerCast(
+                builder,
+                pointer.raw(),
+                to.raw(),
+                UNNAMED
+            ))
+        })
     }
 
     /// Extends or truncates an integer. A value that has the type already stays as it is.
     pub fn resize(&self, value: Value, to: Type, signed: bool) -> Value {
-        Value(ffi!(LLVMBuildIntCast2(
-            self.raw,
-            value.0,
-            to.0,
-            signed.into(),
-            UNNAMED
-        )))
+        if value.ty() == to {
+            return value;
+        }
+        assert!(value.ty().is_integer() && to.is_integer());
+        self.add(&[value], |builder| {
+            ffi!(LLVMBuildIntCast2(
+                builder,
+                value.raw(),
+                to.raw(),
+                signed.into(),
+                UNNAMED
+            ))
+        })
     }
 
     pub fn lane(&self, vector: Value, lane: u32) -> Value {
-        let lane = self.integer(32).constant(lane.into());
-        Value(ffi!(LLVMBuildExtractElement(
-            self.raw, vector.0, lane.0, UNNAMED
-        )))
+        let lane = self.lane_index(vector, lane);
+        self.add(&[vector], |builder| {
+            ffi!(LLVMBuildExtractElement(
+                builder,
+                vector.raw(),
+                lane,
+                UNNAMED
+            ))
+        })
     }
 
     pub fn with_lane(&self, vector: Value, lane: u32, value: Value) -> Value {
-        let lane = self.integer(32).constant(lane.into());
-        Value(ffi!(LLVMBuildInsertElement(
-            self.raw, vector.0, value.0, lane.0, UNNAMED
-        )))
+        assert_eq!(vector.ty().lane(), value.ty());
+        let lane = self.lane_index(vector, lane);
+        self.add(&[vector, value], |builder| {
+            ffi!(LLVMBuildInsertElement(
+                builder,
+                vector.raw(),
+                value.raw(),
+                lane,
+                UNNAMED
+            ))
+        })
     }
 
     pub fn store(&self, value: Value, pointer: Value, alignment: u32) {
-        ffi!(LLVMSetAlignment(
-            LLVMBuildStore(self.raw, value.0, pointer.0),
-            alignment
-        ));
+        assert!(value.ty().is_sized() && pointer.ty().is_pointer() && alignment.is_power_of_two());
+        let store = self.add(&[value, pointer], |builder| {
+            ffi!(LLVMBuildStore(builder, value.raw(), pointer.raw()))
+        });
+        ffi!(LLVMSetAlignment(store.raw(), alignment));
     }
 
     pub fn branch(self, condition: Value, then: Block, otherwise: Block) {
-        ffi!(LLVMBuildCondBr(self.raw, condition.0, then.0, otherwise.0));
+        self.add(&[condition, then.0, otherwise.0], |builder| {
+            ffi!(LLVMBuildCondBr(
+                builder,
+                condition.raw(),
+                then.raw(),
+                otherwise.raw()
+            ))
+        });
     }
 
     pub fn give(self, result: Value) {
-        ffi!(LLVMBuildRet(self.raw, result.0));
+        self.add(&[result], |builder| {
+            ffi!(LLVMBuildRet(builder, result.raw()))
+        });
+    }
+
+    fn lane_index(&self, vector: Value, lane: u32) -> LLVMValueRef {
+        assert!(matches!(vector.ty().kind(), TypeKind::Vector { lanes, .. } if lane < lanes));
+        self.integer(32).constant(lane.into()).raw()
     }
 
     fn integer(&self, bits: u32) -> Type {
-        Type(ffi!(LLVMIntTypeInContext(self.context, bits)))
-    }
-}
-
-impl Drop for Builder {
-    fn drop(&mut self) {
-        ffi!(LLVMDisposeBuilder(self.raw));
+        ffi!(Type::of(LLVMIntTypeInContext(
+            self.place.ty().context(),
+            bits
+        )))
     }
 }

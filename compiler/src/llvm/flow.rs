@@ -5,10 +5,9 @@ use std::ffi::{CString, c_char};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::{Block, Value, chain};
+use super::{Block, Value, values};
 
 /// An instruction through which work-items deal with each other, itself or in what it calls.
-#[repr(C)]
 pub struct Observed {
     pub instruction: Value,
     /// It works with its sub-group, so it must stay in every loop.
@@ -19,11 +18,15 @@ pub struct Observed {
     pub writes: bool,
 }
 
+/// Mirrors `Observed` in `loops.cpp`.
+#[repr(C)]
+struct RawObserved(LLVMValueRef, [bool; 3]);
+
 unsafe extern "C" {
     fn clast_promote_short_lived(function: LLVMValueRef, reach: usize);
     fn clast_end_rounds(
         function: LLVMValueRef,
-        observed: *const Observed,
+        observed: *const RawObserved,
         count: usize,
         is_in_source_order: bool,
         marker: *const c_char,
@@ -33,23 +36,37 @@ unsafe extern "C" {
 }
 
 impl Block {
+    /// # Safety
+    /// `raw` is null, or a live block of this thread's context.
+    pub(super) unsafe fn new(raw: LLVMBasicBlockRef) -> Self {
+        Self(ffi!(Value::of(LLVMBasicBlockAsValue(raw))))
+    }
+
+    pub(super) fn raw(self) -> LLVMBasicBlockRef {
+        ffi!(LLVMValueAsBasicBlock(self.0.raw_as(&[LLVMIsABasicBlock])))
+    }
+
     pub fn of(instruction: Value) -> Self {
-        Self(ffi!(LLVMGetInstructionParent(instruction.0)))
+        let raw = instruction.raw_as(&[LLVMIsAInstruction]);
+        ffi!(Self::new(LLVMGetInstructionParent(raw)))
+    }
+
+    pub(super) fn function(self) -> Value {
+        ffi!(Value::of(LLVMGetBasicBlockParent(self.raw())))
     }
 
     pub fn instructions(self) -> Vec<Value> {
-        chain(
-            ffi!(LLVMGetFirstInstruction(self.0)),
-            LLVMGetNextInstruction,
-        )
-        .map(Value)
-        .collect()
+        ffi!(values(
+            LLVMGetFirstInstruction(self.raw()),
+            LLVMGetNextInstruction
+        ))
     }
 
     pub fn successors(self) -> Vec<Self> {
-        let end = ffi!(LLVMGetBasicBlockTerminator(self.0));
+        let end = ffi!(LLVMGetBasicBlockTerminator(self.raw()));
+        assert!(!end.is_null(), "the block has no end");
         (0..ffi!(LLVMGetNumSuccessors(end)))
-            .map(|index| Self(ffi!(LLVMGetSuccessor(end, index))))
+            .map(|index| ffi!(Self::new(LLVMGetSuccessor(end, index))))
             .collect()
     }
 }
@@ -57,14 +74,20 @@ impl Block {
 impl Value {
     /// Turns into values this function's variables whose uses lie within `reach` instructions.
     pub fn promote_short_lived(self, reach: usize) {
-        ffi!(clast_promote_short_lived(self.0, reach));
+        ffi!(clast_promote_short_lived(self.verified(), reach));
     }
 
     /// Gives a round's end, which calls `marker`, to those of this function's loops that need one.
     pub fn end_rounds(self, observed: &[Observed], is_in_source_order: bool, marker: &str) {
         let marker = CString::new(marker).expect("a name has no NUL");
+        let raw = |each: &Observed| {
+            assert_eq!(each.instruction.parent_function(), self);
+            let roles = [each.is_collective, each.polls, each.writes];
+            RawObserved(each.instruction.raw(), roles)
+        };
+        let observed: Vec<RawObserved> = observed.iter().map(raw).collect();
         ffi!(clast_end_rounds(
-            self.0,
+            self.verified(),
             observed.as_ptr(),
             observed.len(),
             is_in_source_order,
@@ -74,16 +97,18 @@ impl Value {
 
     /// Whether this function looks as a compiler first writes one.
     pub fn is_unoptimized(self) -> bool {
-        ffi!(clast_is_unoptimized(self.0))
+        ffi!(clast_is_unoptimized(self.verified()))
     }
 
     /// Whether this function's blocks stand in reverse postorder.
     pub fn is_sorted(self) -> bool {
-        ffi!(clast_is_sorted(self.0))
+        ffi!(clast_is_sorted(self.verified()))
     }
 
     /// Removes an instruction that nothing uses.
     pub fn erase(self) {
-        ffi!(LLVMInstructionEraseFromParent(self.0));
+        assert!(self.users().is_empty(), "`{self}` is in use");
+        self.parent_function().will_use(&[]);
+        ffi!(LLVMInstructionEraseFromParent(self.raw()));
     }
 }

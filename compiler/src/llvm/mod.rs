@@ -1,22 +1,30 @@
 //! The part of LLVM that the front end and the importer use.
 //!
-//! A [`Value`], [`Type`] or [`Block`] is a plain handle. It dies with its context or module, or when
-//! it is erased or a pass runs, and must not be used after that. Lists are snapshots, so code may
-//! change what it walks over. A method that names a kind of value must be given that kind.
+//! A [`Value`], [`Type`] or [`Block`] is a handle. It dies with its context or module, or when it is
+//! erased or a pass deletes it. Lists are snapshots, so code may change what it walks over.
+//!
+//! Misuse is a panic: a dead handle, a value of another kind than a method names, an index out of
+//! range, or an edit that breaks a function. `handle.rs` and `edits.rs` tell how that is found.
+//! LLVM itself is trusted, with its reader of bitcode.
 
 /// Calls into LLVM.
 macro_rules! ffi {
     ($call:expr) => {
-        // SAFETY: each handle is live and of the kind that the function takes, as this module
-        // requires of its callers; each pointer and length describe a slice that outlives the call.
+        // SAFETY: each pointer comes from LLVM just before, or from a handle's `raw` methods, which
+        // check that it is live and of the kind that the function takes. The lines before the call
+        // check the function's other demands. A pointer and a length describe a live slice.
         unsafe { $call }
     };
 }
 
 mod builder;
+mod edits;
 mod flow;
+mod handle;
 mod instruction;
 mod symbol;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
 
@@ -36,9 +44,10 @@ use llvm_sys::{LLVMDiagnosticSeverity, bit_reader, bit_writer, ir_reader, linker
 
 pub use builder::Builder;
 pub use flow::Observed;
+pub use handle::{Type, Value};
 pub use symbol::{Linkage, Place};
-pub use types::{Type, TypeKind};
-pub use value::{Block, Opcode, Value};
+pub use types::TypeKind;
+pub use value::{Block, Opcode};
 
 pub use clast_backend::Location;
 pub use clast_backend::ir::Space;
@@ -101,7 +110,17 @@ pub struct Module<'a> {
 }
 
 impl Context {
+    /// A thread has one at a time.
     pub fn new() -> Self {
+        extern "C" fn keep_error(diagnostic: LLVMDiagnosticInfoRef, errors: *mut c_void) {
+            if ffi!(LLVMGetDiagInfoSeverity(diagnostic)) == LLVMDiagnosticSeverity::LLVMDSError {
+                // SAFETY: only LLVM can call this, with the box below, which outlives its context.
+                let errors = unsafe { &*errors.cast::<RefCell<Vec<String>>>() };
+                let message = ffi!(take_message(LLVMGetDiagInfoDescription(diagnostic)));
+                errors.borrow_mut().push(message);
+            }
+        }
+
         static CONFIGURE: Once = Once::new();
         CONFIGURE.call_once(|| {
             let words: Vec<_> = SETTINGS.iter().map(|word| word.as_ptr()).collect();
@@ -112,6 +131,7 @@ impl Context {
                 c"".as_ptr()
             ));
         });
+        handle::begin_context();
         let context = Self {
             raw: ffi!(LLVMContextCreate()),
             errors: Box::default(),
@@ -181,7 +201,7 @@ impl Context {
         ));
         ffi!(LLVMDisposeMemoryBuffer(buffer));
         if failed != 0 {
-            return Err(Error(take_message(message)));
+            return Err(Error(ffi!(take_message(message))));
         }
         let module = ffi!(self.adopt(raw));
         module.verify()?;
@@ -195,16 +215,8 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        handle::end_context();
         ffi!(LLVMContextDispose(self.raw));
-    }
-}
-
-extern "C" fn keep_error(diagnostic: LLVMDiagnosticInfoRef, errors: *mut c_void) {
-    if ffi!(LLVMGetDiagInfoSeverity(diagnostic)) == LLVMDiagnosticSeverity::LLVMDSError {
-        // SAFETY: `Context::new` passed its own box, which outlives LLVM's context.
-        let errors = unsafe { &*errors.cast::<RefCell<Vec<String>>>() };
-        let message = take_message(ffi!(LLVMGetDiagInfoDescription(diagnostic)));
-        errors.borrow_mut().push(message);
     }
 }
 
@@ -214,9 +226,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn functions(&self) -> Vec<Value> {
-        chain(ffi!(LLVMGetFirstFunction(self.raw)), LLVMGetNextFunction)
-            .map(Value)
-            .collect()
+        ffi!(values(LLVMGetFirstFunction(self.raw), LLVMGetNextFunction))
     }
 
     pub fn definitions(&self) -> Vec<Value> {
@@ -232,28 +242,35 @@ impl<'a> Module<'a> {
     }
 
     pub fn variables(&self) -> Vec<Value> {
-        chain(ffi!(LLVMGetFirstGlobal(self.raw)), LLVMGetNextGlobal)
-            .map(Value)
-            .collect()
+        ffi!(values(LLVMGetFirstGlobal(self.raw), LLVMGetNextGlobal))
     }
 
     pub fn function(&self, name: &str) -> Option<Value> {
         let (start, length) = (name.as_ptr().cast(), name.len());
-        Value::new(ffi!(LLVMGetNamedFunctionWithLength(
+        ffi!(Value::new(LLVMGetNamedFunctionWithLength(
             self.raw, start, length
         )))
     }
 
     pub fn variable(&self, name: &str) -> Option<Value> {
         let (start, length) = (name.as_ptr().cast(), name.len());
-        Value::new(ffi!(LLVMGetNamedGlobalWithLength(self.raw, start, length)))
+        ffi!(Value::new(LLVMGetNamedGlobalWithLength(
+            self.raw, start, length
+        )))
     }
 
     /// Adds a function without a body. If the name is taken, LLVM varies it.
     pub fn add_function(&self, name: &str, signature: Type) -> Value {
-        let function = Value(ffi!(LLVMAddFunction(self.raw, c"".as_ptr(), signature.0)));
+        let function = ffi!(Value::of(LLVMAddFunction(
+            self.raw,
+            c"".as_ptr(),
+            signature.raw_signature()
+        )));
         function.rename(name);
-        ffi!(LLVMSetFunctionCallConv(function.0, symbol::SPIR_FUNCTION));
+        ffi!(LLVMSetFunctionCallConv(
+            function.raw(),
+            symbol::SPIR_FUNCTION
+        ));
         function
     }
 
@@ -268,16 +285,17 @@ impl<'a> Module<'a> {
     }
 
     pub fn load_body(&self, function: Value) -> Result<()> {
-        self.succeeded(ffi!(clast_load_body(function.0)))
+        assert_eq!(function.module(), self.raw);
+        self.succeeded(ffi!(clast_load_body(function.raw_as(&[LLVMIsAFunction]))))
     }
 
     pub fn link(&self, other: Module<'_>) -> Result<()> {
-        self.succeeded(ffi!(linker::LLVMLinkModules2(self.raw, other.into_raw())) == 0)
+        self.succeeded(ffi!(linker::LLVMLinkModules2(self.verified(), other.into_raw())) == 0)
     }
 
     /// Takes from `other` only what this module declares, and what that reaches.
     pub fn link_needed(&self, other: Module<'_>) -> Result<()> {
-        self.succeeded(ffi!(clast_link_needed(self.raw, other.into_raw())))
+        self.succeeded(ffi!(clast_link_needed(self.verified(), other.into_raw())))
     }
 
     /// Runs a pipeline, written as for `opt -passes`.
@@ -293,7 +311,7 @@ impl<'a> Module<'a> {
     /// since the last call. `undefined.cpp` has the list. It must come before any pass that optimizes.
     pub fn define_behaviour(&self, overflow: SignedOverflow) {
         let wraps = overflow == SignedOverflow::Wraps;
-        ffi!(clast_define_behaviour(self.raw, wraps));
+        ffi!(clast_define_behaviour(self.verified(), wraps));
     }
 
     /// Gives generic pointers a named address space wherever it can be seen.
@@ -312,9 +330,12 @@ impl<'a> Module<'a> {
         passes: &str,
         machine: LLVMTargetMachineRef,
     ) -> Result<()> {
-        let function = function.map_or(ptr::null_mut(), |function| function.0);
+        let (module, function) = match function {
+            Some(function) => (function.module(), function.verified()),
+            None => (self.verified(), ptr::null_mut()),
+        };
         let (start, length) = (passes.as_ptr(), passes.len());
-        let error = ffi!(clast_run_passes(self.raw, function, start, length, machine));
+        let error = ffi!(clast_run_passes(module, function, start, length, machine));
         if error.is_null() {
             return Ok(());
         }
@@ -328,7 +349,7 @@ impl<'a> Module<'a> {
         let action = LLVMVerifierFailureAction::LLVMReturnStatusAction;
         let mut message = ptr::null_mut();
         let failed = ffi!(LLVMVerifyModule(self.raw, action, &mut message));
-        let message = take_message(message);
+        let message = ffi!(take_message(message));
         if failed == 0 {
             Ok(())
         } else {
@@ -337,7 +358,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn to_bitcode(&self) -> Vec<u8> {
-        let buffer = ffi!(bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw));
+        let buffer = ffi!(bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.verified()));
         let bytes = ffi!(borrow(
             LLVMGetBufferStart(buffer),
             LLVMGetBufferSize(buffer)
@@ -363,25 +384,27 @@ impl<'a> Module<'a> {
             nodes.as_mut_ptr()
         ));
         (nodes.into_iter())
-            .filter_map(|node| Value(node).node_items().first()?.as_integer())
+            .filter_map(|node| ffi!(Value::of(node)).node_items().first()?.as_integer())
             .collect()
     }
 
     /// The bytes from one element to the next in an array of `of`.
     pub fn size_of(&self, of: Type) -> u64 {
-        ffi!(LLVMABISizeOfType(self.layout(), of.0))
+        ffi!(LLVMABISizeOfType(self.layout(), of.raw_sized()))
     }
 
     /// Where a member of a struct, an array or a vector starts.
     pub fn member_offset(&self, of: Type, index: u32) -> u64 {
         match of.kind() {
-            TypeKind::Struct { .. } => ffi!(LLVMOffsetOfElement(self.layout(), of.0, index)),
-            _ => self.size_of(of.member(0)) * u64::from(index),
+            TypeKind::Struct { fields } if index < fields => {
+                ffi!(LLVMOffsetOfElement(self.layout(), of.raw_sized(), index))
+            }
+            _ => self.size_of(of.member(index)) * u64::from(index),
         }
     }
 
     pub fn natural_alignment(&self, of: Type) -> u32 {
-        ffi!(LLVMABIAlignmentOfType(self.layout(), of.0))
+        ffi!(LLVMABIAlignmentOfType(self.layout(), of.raw_sized()))
     }
 
     pub fn alignment_of(&self, variable: Value) -> u32 {
@@ -390,9 +413,10 @@ impl<'a> Module<'a> {
 
     /// The pointer that `pointer` is a constant number of bytes from, and that number.
     pub fn strip_offsets(&self, pointer: Value) -> (Value, i64) {
+        assert!(pointer.ty().is_pointer());
         let mut offset = 0;
-        let base = ffi!(clast_strip_offsets(self.raw, pointer.0, &mut offset));
-        (Value(base), offset)
+        let base = ffi!(clast_strip_offsets(self.raw, pointer.raw(), &mut offset));
+        (ffi!(Value::of(base)), offset)
     }
 
     fn layout(&self) -> LLVMTargetDataRef {
@@ -408,13 +432,14 @@ impl<'a> Module<'a> {
     }
 
     fn into_raw(self) -> LLVMModuleRef {
+        self.verified();
         mem::ManuallyDrop::new(self).raw
     }
 }
 
 impl std::fmt::Display for Module<'_> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&take_message(ffi!(LLVMPrintModuleToString(self.raw))))
+        formatter.write_str(&ffi!(take_message(LLVMPrintModuleToString(self.raw))))
     }
 }
 
@@ -447,7 +472,10 @@ fn spirv_machine() -> LLVMTargetMachineRef {
 }
 
 /// Walks one of LLVM's linked lists.
-fn chain<T>(
+///
+/// # Safety
+/// `first` is null or a live item that `next` takes, and the list stays as it is meanwhile.
+unsafe fn chain<T>(
     first: *mut T,
     next: unsafe extern "C" fn(*mut T) -> *mut T,
 ) -> impl Iterator<Item = *mut T> {
@@ -455,8 +483,15 @@ fn chain<T>(
     iter::successors(present(first), move |item| present(ffi!(next(*item))))
 }
 
-/// Frees a string that LLVM made for its caller.
-fn take_message(message: *mut c_char) -> String {
+/// # Safety
+/// As for [`chain`].
+unsafe fn values(first: LLVMValueRef, next: handle::Kind) -> Vec<Value> {
+    ffi!(chain(first, next).map(|raw| Value::of(raw))).collect()
+}
+
+/// # Safety
+/// LLVM made the string for its caller to free.
+unsafe fn take_message(message: *mut c_char) -> String {
     let text = ffi!(CStr::from_ptr(message)).to_string_lossy().into_owned();
     ffi!(LLVMDisposeMessage(message));
     text

@@ -3,10 +3,16 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
+#include <llvm/IR/ValueHandle.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/Error.h>
 
 using namespace llvm;
+
+// A reference that turns null when its value is deleted.
+extern "C" WeakVH *clast_make_weak(LLVMValueRef value) { return new WeakVH(unwrap(value)); }
+extern "C" Value *clast_read_weak(const WeakVH *weak) { return *weak; }
+extern "C" void clast_free_weak(WeakVH *weak) { delete weak; }
 
 // Reads a function's body from its lazily loaded module. Returns whether that worked.
 extern "C" bool clast_load_body(LLVMValueRef function) {

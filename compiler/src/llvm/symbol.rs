@@ -7,11 +7,18 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv};
 
+use super::handle::Kind;
 use super::value::text;
-use super::{Block, Context, Type, Value, chain};
+use super::{Block, Context, Type, Value, chain, values};
 
 pub(super) const SPIR_FUNCTION: u32 = LLVMCallConv::LLVMSPIRFUNCCallConv as u32;
 const SPIR_KERNEL: u32 = LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
+
+const FUNCTION: &[Kind] = &[LLVMIsAFunction];
+const SYMBOL: &[Kind] = &[LLVMIsAFunction, LLVMIsAGlobalVariable];
+
+/// The attributes that may be added. Most others need a number or a type.
+const PLAIN_ATTRIBUTES: [&str; 3] = ["alwaysinline", "noinline", "nounwind"];
 
 /// What an attribute is attached to.
 #[derive(Clone, Copy)]
@@ -23,15 +30,15 @@ pub enum Place {
 /// Functions and variables.
 impl Value {
     pub fn is_declaration(self) -> bool {
-        ffi!(LLVMIsDeclaration(self.0)) != 0
+        ffi!(LLVMIsDeclaration(self.raw_as(&[LLVMIsAGlobalValue]))) != 0
     }
 
     pub fn linkage(self) -> Linkage {
-        ffi!(LLVMGetLinkage(self.0))
+        ffi!(LLVMGetLinkage(self.raw_as(&[LLVMIsAGlobalValue])))
     }
 
     pub fn set_linkage(self, linkage: Linkage) {
-        ffi!(LLVMSetLinkage(self.0, linkage));
+        ffi!(LLVMSetLinkage(self.raw_as(SYMBOL), linkage));
     }
 
     pub fn is_internal(self) -> bool {
@@ -42,97 +49,115 @@ impl Value {
     }
 
     pub fn make_internal(self) {
-        ffi!(llvm_sys::comdat::LLVMSetComdat(self.0, ptr::null_mut()));
+        ffi!(llvm_sys::comdat::LLVMSetComdat(
+            self.raw_as(SYMBOL),
+            ptr::null_mut()
+        ));
         self.set_linkage(Linkage::LLVMInternalLinkage);
     }
 
     /// A function's signature, or the type of what a variable holds.
     pub fn content_type(self) -> Type {
-        Type(ffi!(LLVMGlobalGetValueType(self.0)))
+        ffi!(Type::of(LLVMGlobalGetValueType(
+            self.raw_as(&[LLVMIsAGlobalValue])
+        )))
     }
 
     /// The items of the metadata node attached as `name`.
     pub fn metadata(self, name: &str) -> Option<Vec<Self>> {
         let context = self.ty().context();
-        let wanted = metadata_kind(context, name);
+        let wanted = metadata_kind(self, name);
         let mut count = 0;
-        let entries = ffi!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
+        let entries = ffi!(LLVMGlobalCopyAllMetadata(self.raw_as(SYMBOL), &mut count));
         let node = (0..count as u32)
             .find(|index| ffi!(LLVMValueMetadataEntriesGetKind(entries, *index)) == wanted)
             .map(|index| ffi!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
         ffi!(LLVMDisposeValueMetadataEntries(entries));
-        node.map(|node| Self(ffi!(LLVMMetadataAsValue(context, node))).node_items())
+        node.map(|node| ffi!(Self::of(LLVMMetadataAsValue(context, node))).node_items())
     }
 
     pub fn attach_number(self, context: &Context, name: &str, number: u64) {
-        let kind = metadata_kind(context.raw, name);
+        let kind = metadata_kind(self, name);
         ffi!(LLVMGlobalSetMetadata(
-            self.0,
+            self.raw_as(SYMBOL),
             kind,
             context.number_node(number)
         ));
     }
 
+    /// None for what is not a node.
     pub(super) fn node_items(self) -> Vec<Self> {
-        let mut items = vec![ptr::null_mut(); ffi!(LLVMGetMDNodeNumOperands(self.0)) as usize];
-        ffi!(LLVMGetMDNodeOperands(self.0, items.as_mut_ptr()));
-        items.into_iter().filter_map(Self::new).collect()
+        if !self.is_a(&[LLVMIsAMDNode]) {
+            return Vec::new();
+        }
+        let mut items = vec![ptr::null_mut(); ffi!(LLVMGetMDNodeNumOperands(self.raw())) as usize];
+        ffi!(LLVMGetMDNodeOperands(self.raw(), items.as_mut_ptr()));
+        items
+            .into_iter()
+            .filter_map(|item| ffi!(Self::new(item)))
+            .collect()
     }
 
     /// A metadata string's text; empty for any other item.
     pub fn metadata_text(self) -> String {
         let mut length = 0;
-        let start = ffi!(LLVMGetMDString(self.0, &mut length));
-        text(start, length as usize)
+        let start = ffi!(LLVMGetMDString(self.raw(), &mut length));
+        ffi!(text(start, length as usize))
     }
 }
 
 /// Variables.
 impl Value {
     pub fn initializer(self) -> Option<Self> {
-        Self::new(ffi!(LLVMGetInitializer(self.0)))
+        ffi!(Self::new(LLVMGetInitializer(
+            self.raw_as(&[LLVMIsAGlobalVariable])
+        )))
     }
 
     pub fn is_read_only(self) -> bool {
-        ffi!(LLVMIsGlobalConstant(self.0)) != 0
+        ffi!(LLVMIsGlobalConstant(self.raw_as(&[LLVMIsAGlobalVariable]))) != 0
     }
 
     /// Turns the constant expressions through which instructions use this into instructions.
     pub fn expand_constant_users(self) {
-        ffi!(super::clast_expand_constant_users(self.0));
+        ffi!(super::clast_expand_constant_users(self.raw_as(SYMBOL)));
     }
 
     pub fn delete_variable(self) {
         self.replace_uses(self.ty().poison());
-        ffi!(LLVMDeleteGlobal(self.0));
+        ffi!(LLVMDeleteGlobal(self.raw_as(&[LLVMIsAGlobalVariable])));
     }
 }
 
 /// Functions.
 impl Value {
     pub fn is_kernel(self) -> bool {
-        ffi!(LLVMGetFunctionCallConv(self.0)) == SPIR_KERNEL
+        ffi!(LLVMGetFunctionCallConv(self.raw_as(FUNCTION))) == SPIR_KERNEL
     }
 
     pub fn is_intrinsic(self) -> bool {
-        ffi!(LLVMGetIntrinsicID(self.0)) != 0
+        ffi!(LLVMGetIntrinsicID(self.raw_as(FUNCTION))) != 0
     }
 
     /// A loop counts once for each branch back to its start.
     pub fn loop_count(self) -> usize {
-        ffi!(super::clast_count_back_edges(self.0))
+        ffi!(super::clast_count_back_edges(self.verified()))
     }
 
     pub fn parameters(self) -> Vec<Self> {
-        chain(ffi!(LLVMGetFirstParam(self.0)), LLVMGetNextParam)
-            .map(Self)
-            .collect()
+        ffi!(values(
+            LLVMGetFirstParam(self.raw_as(FUNCTION)),
+            LLVMGetNextParam
+        ))
     }
 
     pub fn blocks(self) -> Vec<Block> {
-        chain(ffi!(LLVMGetFirstBasicBlock(self.0)), LLVMGetNextBasicBlock)
-            .map(Block)
-            .collect()
+        ffi!(chain(
+            LLVMGetFirstBasicBlock(self.raw_as(FUNCTION)),
+            LLVMGetNextBasicBlock
+        ))
+        .map(|block| ffi!(Block::new(block)))
+        .collect()
     }
 
     pub fn instructions(self) -> Vec<Self> {
@@ -143,9 +168,9 @@ impl Value {
     }
 
     pub fn first_instruction(self) -> Self {
-        Self(ffi!(LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(
-            self.0
-        ))))
+        let entry = ffi!(LLVMGetFirstBasicBlock(self.raw_as(FUNCTION)));
+        assert!(!entry.is_null(), "'{}' has no body", self.name());
+        ffi!(Self::of(LLVMGetFirstInstruction(entry)))
     }
 
     /// What each of the function's calls calls.
@@ -165,13 +190,15 @@ impl Value {
 
     /// Removes a function that nothing uses.
     pub fn delete_function(self) {
-        ffi!(LLVMDeleteFunction(self.0));
+        assert!(self.users().is_empty(), "'{}' is in use", self.name());
+        ffi!(LLVMDeleteFunction(self.raw_as(FUNCTION)));
     }
 
     pub fn add_block(self) -> Block {
-        Block(ffi!(LLVMAppendBasicBlockInContext(
+        self.will_use(&[]);
+        ffi!(Block::new(LLVMAppendBasicBlockInContext(
             self.ty().context(),
-            self.0,
+            self.raw_as(FUNCTION),
             c"".as_ptr()
         )))
     }
@@ -181,12 +208,17 @@ impl Value {
     }
 
     pub fn add_attribute(self, place: Place, name: &str) {
+        assert!(PLAIN_ATTRIBUTES.contains(&name));
         let attribute = ffi!(LLVMCreateEnumAttribute(
             self.ty().context(),
             attribute_kind(name),
             0
         ));
-        ffi!(LLVMAddAttributeAtIndex(self.0, place.index(), attribute));
+        ffi!(LLVMAddAttributeAtIndex(
+            self.raw_as(FUNCTION),
+            place.index(),
+            attribute
+        ));
     }
 
     /// Sets one of a function's `"key"="value"` attributes.
@@ -199,12 +231,16 @@ impl Value {
             value.len() as u32
         ));
         let place = Place::Function.index();
-        ffi!(LLVMAddAttributeAtIndex(self.0, place, attribute));
+        ffi!(LLVMAddAttributeAtIndex(
+            self.raw_as(FUNCTION),
+            place,
+            attribute
+        ));
     }
 
     pub fn remove_attribute(self, place: Place, name: &str) {
         ffi!(LLVMRemoveEnumAttributeAtIndex(
-            self.0,
+            self.raw_as(FUNCTION),
             place.index(),
             attribute_kind(name)
         ));
@@ -219,7 +255,7 @@ impl Value {
     /// The type that a parameter points to, if the call copies it.
     pub fn copied_type(self, parameter: usize) -> Option<Type> {
         let attribute = self.attribute(Place::Parameter(parameter), "byval");
-        (!attribute.is_null()).then(|| Type(ffi!(LLVMGetTypeAttributeValue(attribute))))
+        (!attribute.is_null()).then(|| ffi!(Type::of(LLVMGetTypeAttributeValue(attribute))))
     }
 
     pub fn parameter_alignment(self, parameter: usize) -> Option<u32> {
@@ -230,17 +266,22 @@ impl Value {
     pub fn text_attribute(self, name: &str) -> Option<String> {
         let (start, length) = (name.as_ptr().cast(), name.len() as u32);
         let index = Place::Function.index();
-        let attribute = ffi!(LLVMGetStringAttributeAtIndex(self.0, index, start, length));
+        let attribute = ffi!(LLVMGetStringAttributeAtIndex(
+            self.raw_as(FUNCTION),
+            index,
+            start,
+            length
+        ));
         (!attribute.is_null()).then(|| {
             let mut length = 0;
             let start = ffi!(LLVMGetStringAttributeValue(attribute, &mut length));
-            text(start, length as usize)
+            ffi!(text(start, length as usize))
         })
     }
 
     fn attribute(self, place: Place, name: &str) -> LLVMAttributeRef {
         ffi!(LLVMGetEnumAttributeAtIndex(
-            self.0,
+            self.raw_as(FUNCTION),
             place.index(),
             attribute_kind(name)
         ))
@@ -257,15 +298,15 @@ impl Place {
 }
 
 pub(super) fn attribute_kind(name: &str) -> u32 {
-    ffi!(LLVMGetEnumAttributeKindForName(
-        name.as_ptr().cast(),
-        name.len()
-    ))
+    let (start, length) = (name.as_ptr().cast(), name.len());
+    let kind = ffi!(LLVMGetEnumAttributeKindForName(start, length));
+    assert!(kind != 0, "there is no attribute {name}");
+    kind
 }
 
-pub(super) fn metadata_kind(context: LLVMContextRef, name: &str) -> u32 {
+pub(super) fn metadata_kind(near: Value, name: &str) -> u32 {
     ffi!(LLVMGetMDKindIDInContext(
-        context,
+        near.ty().context(),
         name.as_ptr().cast(),
         name.len() as u32
     ))

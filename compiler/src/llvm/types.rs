@@ -6,10 +6,7 @@ use llvm_sys::LLVMTypeKind as Kind;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::{Context, Space, Value};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Type(pub(super) LLVMTypeRef);
+use super::{Context, Space, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TypeKind {
@@ -43,24 +40,27 @@ pub enum TypeKind {
 
 impl Context {
     pub fn integer(&self, bits: u32) -> Type {
-        Type(ffi!(LLVMIntTypeInContext(self.raw, bits)))
+        assert!((1..=128).contains(&bits));
+        ffi!(Type::of(LLVMIntTypeInContext(self.raw, bits)))
     }
 
     pub fn pointer(&self, space: Space) -> Type {
-        Type(ffi!(LLVMPointerTypeInContext(self.raw, space as u32)))
+        ffi!(Type::of(LLVMPointerTypeInContext(self.raw, space as u32)))
     }
 
     pub(super) fn number_node(&self, number: u64) -> LLVMMetadataRef {
-        let mut item = ffi!(LLVMValueAsMetadata(self.integer(64).constant(number).0));
+        let mut item = ffi!(LLVMValueAsMetadata(self.integer(64).constant(number).raw()));
         ffi!(LLVMMDNodeInContext2(self.raw, &mut item, 1))
     }
 }
 
 impl Type {
     pub fn function(result: Self, parameters: &[Self]) -> Self {
-        let mut raw: Vec<_> = parameters.iter().map(|parameter| parameter.0).collect();
-        Self(ffi!(LLVMFunctionType(
-            result.0,
+        assert!(result.is_sized() || result.kind() == TypeKind::Void);
+        assert!(parameters.iter().all(|parameter| parameter.is_sized()));
+        let mut raw: Vec<_> = parameters.iter().map(|parameter| parameter.raw()).collect();
+        ffi!(Self::of(LLVMFunctionType(
+            result.raw(),
             raw.as_mut_ptr(),
             raw.len() as u32,
             0
@@ -68,11 +68,11 @@ impl Type {
     }
 
     pub fn kind(self) -> TypeKind {
-        let element = || Self(ffi!(LLVMGetElementType(self.0)));
-        match ffi!(LLVMGetTypeKind(self.0)) {
+        let element = || ffi!(Self::of(LLVMGetElementType(self.raw())));
+        match ffi!(LLVMGetTypeKind(self.raw())) {
             Kind::LLVMVoidTypeKind => TypeKind::Void,
             Kind::LLVMIntegerTypeKind => TypeKind::Integer {
-                bits: ffi!(LLVMGetIntTypeWidth(self.0)),
+                bits: ffi!(LLVMGetIntTypeWidth(self.raw())),
             },
             Kind::LLVMHalfTypeKind => TypeKind::Float { bits: 16 },
             Kind::LLVMFloatTypeKind => TypeKind::Float { bits: 32 },
@@ -80,21 +80,21 @@ impl Type {
             Kind::LLVMPointerTypeKind => TypeKind::Pointer(self.space()),
             Kind::LLVMVectorTypeKind => TypeKind::Vector {
                 element: element(),
-                lanes: ffi!(LLVMGetVectorSize(self.0)),
+                lanes: ffi!(LLVMGetVectorSize(self.raw())),
             },
             Kind::LLVMArrayTypeKind => TypeKind::Array {
                 element: element(),
-                length: ffi!(LLVMGetArrayLength2(self.0)),
+                length: ffi!(LLVMGetArrayLength2(self.raw())),
             },
             Kind::LLVMStructTypeKind => TypeKind::Struct {
-                fields: ffi!(LLVMCountStructElementTypes(self.0)),
+                fields: ffi!(LLVMCountStructElementTypes(self.raw())),
             },
             Kind::LLVMTargetExtTypeKind => TypeKind::Opaque {
-                name: ffi!(CStr::from_ptr(LLVMGetTargetExtTypeName(self.0)))
+                name: ffi!(CStr::from_ptr(LLVMGetTargetExtTypeName(self.raw())))
                     .to_string_lossy()
                     .into_owned(),
-                parameters: (0..ffi!(LLVMGetTargetExtTypeNumIntParams(self.0)))
-                    .map(|index| ffi!(LLVMGetTargetExtTypeIntParam(self.0, index)))
+                parameters: (0..ffi!(LLVMGetTargetExtTypeNumIntParams(self.raw())))
+                    .map(|index| ffi!(LLVMGetTargetExtTypeIntParam(self.raw(), index)))
                     .collect(),
             },
             _ => TypeKind::Other,
@@ -104,10 +104,10 @@ impl Type {
     /// A pointer's address space; `None` for any other type.
     pub fn space(self) -> Option<Space> {
         use Space::*;
-        if ffi!(LLVMGetTypeKind(self.0)) != Kind::LLVMPointerTypeKind {
+        if ffi!(LLVMGetTypeKind(self.raw())) != Kind::LLVMPointerTypeKind {
             return None;
         }
-        let number = ffi!(LLVMGetPointerAddressSpace(self.0));
+        let number = ffi!(LLVMGetPointerAddressSpace(self.raw()));
         // The last two are SYCL's parts of global memory, on the device and on the host.
         [Private, Global, Constant, Local, Generic, Global, Global]
             .get(number as usize)
@@ -145,37 +145,76 @@ impl Type {
 
     /// Of a vector, an array or a struct.
     pub fn member(self, index: u32) -> Self {
-        Self(match self.kind() {
-            TypeKind::Struct { .. } => ffi!(LLVMStructGetTypeAtIndex(self.0, index)),
-            _ => ffi!(LLVMGetElementType(self.0)),
-        })
+        match self.kind() {
+            TypeKind::Struct { fields } if index < fields => {
+                ffi!(Self::of(LLVMStructGetTypeAtIndex(self.raw(), index)))
+            }
+            TypeKind::Vector { element, .. } | TypeKind::Array { element, .. } => element,
+            _ => panic!("`{self}` has no member {index}"),
+        }
+    }
+
+    pub(super) fn has_members(self) -> bool {
+        use TypeKind::*;
+        matches!(self.kind(), Vector { .. } | Array { .. } | Struct { .. })
+    }
+
+    pub(super) fn is_integer(self) -> bool {
+        matches!(self.kind(), TypeKind::Integer { .. })
+    }
+
+    pub(super) fn is_pointer(self) -> bool {
+        matches!(self.kind(), TypeKind::Pointer(_))
+    }
+
+    pub(super) fn is_sized(self) -> bool {
+        ffi!(LLVMTypeIsSized(self.raw())) != 0
+    }
+
+    /// For a function that takes only the type of something in memory.
+    #[track_caller]
+    pub(super) fn raw_sized(self) -> LLVMTypeRef {
+        assert!(self.is_sized(), "`{self}` has no size");
+        self.raw()
+    }
+
+    #[track_caller]
+    pub(super) fn raw_signature(self) -> LLVMTypeRef {
+        assert_eq!(
+            ffi!(LLVMGetTypeKind(self.raw())),
+            Kind::LLVMFunctionTypeKind
+        );
+        self.raw()
     }
 
     /// Of a function type.
     pub fn result(self) -> Self {
-        Self(ffi!(LLVMGetReturnType(self.0)))
+        ffi!(Self::of(LLVMGetReturnType(self.raw_signature())))
     }
 
     /// Of an integer type.
     pub fn constant(self, number: u64) -> Value {
-        Value(ffi!(LLVMConstInt(self.0, number, 0)))
+        assert!(self.is_integer());
+        ffi!(Value::of(LLVMConstInt(self.raw(), number, 0)))
     }
 
     pub fn zero(self) -> Value {
-        Value(ffi!(LLVMConstNull(self.0)))
+        ffi!(Value::of(LLVMConstNull(self.raw_sized())))
     }
 
     pub fn poison(self) -> Value {
-        Value(ffi!(LLVMGetPoison(self.0)))
+        ffi!(Value::of(LLVMGetPoison(self.raw_sized())))
     }
 
     pub(super) fn context(self) -> LLVMContextRef {
-        ffi!(LLVMGetTypeContext(self.0))
+        ffi!(LLVMGetTypeContext(self.raw()))
     }
 }
 
 impl std::fmt::Display for Type {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&super::take_message(ffi!(LLVMPrintTypeToString(self.0))))
+        formatter.write_str(&ffi!(super::take_message(LLVMPrintTypeToString(
+            self.raw()
+        ))))
     }
 }

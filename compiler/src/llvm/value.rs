@@ -7,8 +7,9 @@ pub use llvm_sys::LLVMOpcode as Opcode;
 use llvm_sys::LLVMValueKind;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
+use rustc_hash::FxHashSet;
 
-use super::{Type, borrow, chain, take_message};
+use super::{Type, Value, borrow, chain, take_message};
 
 unsafe extern "C" {
     // llvm-sys declares the length as a value, where LLVM takes its address.
@@ -16,30 +17,26 @@ unsafe extern "C" {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(transparent)]
-pub struct Value(pub(super) LLVMValueRef);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Block(pub(super) LLVMBasicBlockRef);
+pub struct Block(pub(super) Value);
 
 /// Any value.
 impl Value {
-    pub(super) fn new(raw: LLVMValueRef) -> Option<Self> {
-        (!raw.is_null()).then_some(Self(raw))
-    }
-
     pub fn name(self) -> String {
         let mut length = 0;
-        let start = ffi!(LLVMGetValueName2(self.0, &mut length));
-        text(start, length)
+        let start = ffi!(LLVMGetValueName2(self.raw(), &mut length));
+        ffi!(text(start, length))
     }
 
     pub fn rename(self, name: &str) {
-        ffi!(LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()));
+        ffi!(LLVMSetValueName2(
+            self.raw(),
+            name.as_ptr().cast(),
+            name.len()
+        ));
     }
 
     pub fn ty(self) -> Type {
-        Type(ffi!(LLVMTypeOf(self.0)))
+        ffi!(Type::of(LLVMTypeOf(self.raw())))
     }
 
     pub fn is_function(self) -> bool {
@@ -59,14 +56,16 @@ impl Value {
     }
 
     pub fn is_constant(self) -> bool {
-        ffi!(LLVMIsConstant(self.0)) != 0
+        ffi!(LLVMIsConstant(self.raw())) != 0
     }
 
     /// An instruction's or a constant expression's.
     pub fn opcode(self) -> Option<Opcode> {
         match self.kind() {
-            LLVMValueKind::LLVMInstructionValueKind => Some(ffi!(LLVMGetInstructionOpcode(self.0))),
-            LLVMValueKind::LLVMConstantExprValueKind => Some(ffi!(LLVMGetConstOpcode(self.0))),
+            LLVMValueKind::LLVMInstructionValueKind => {
+                Some(ffi!(LLVMGetInstructionOpcode(self.raw())))
+            }
+            LLVMValueKind::LLVMConstantExprValueKind => Some(ffi!(LLVMGetConstOpcode(self.raw()))),
             _ => None,
         }
     }
@@ -76,21 +75,40 @@ impl Value {
     }
 
     pub fn has_one_use(self) -> bool {
-        let uses = chain(ffi!(LLVMGetFirstUse(self.0)), LLVMGetNextUse);
+        let uses = ffi!(chain(LLVMGetFirstUse(self.raw()), LLVMGetNextUse));
         uses.take(2).count() == 1
     }
 
     pub fn users(self) -> Vec<Self> {
-        let uses = chain(ffi!(LLVMGetFirstUse(self.0)), LLVMGetNextUse);
-        uses.map(|each| Self(ffi!(LLVMGetUser(each)))).collect()
+        let uses = ffi!(chain(LLVMGetFirstUse(self.raw()), LLVMGetNextUse));
+        uses.map(|each| ffi!(Self::of(LLVMGetUser(each)))).collect()
     }
 
     pub fn replace_uses(self, with: Self) {
-        ffi!(LLVMReplaceAllUsesWith(self.0, with.0));
+        assert!(
+            self != with && self.ty() == with.ty(),
+            "`{with}` cannot stand for `{self}`"
+        );
+        assert!(
+            !self.is_constant() || with.is_constant(),
+            "constants hold only constants"
+        );
+        let (mut waiting, mut seen) = (self.users(), FxHashSet::default());
+        while let Some(user) = waiting.pop() {
+            if user.is_instruction() {
+                user.parent_function().will_use(&[with]);
+            } else if user.is_a(&[LLVMIsAGlobalValue]) {
+                assert!(with.is_in_reach_of(user), "`{with}` is out of reach");
+            } else if seen.insert(user) {
+                assert!(user != with, "`{with}` holds what it replaces");
+                waiting.extend(user.users());
+            }
+        }
+        ffi!(LLVMReplaceAllUsesWith(self.raw(), with.raw()));
     }
 
     pub fn kind(self) -> LLVMValueKind {
-        ffi!(LLVMGetValueKind(self.0))
+        ffi!(LLVMGetValueKind(self.raw()))
     }
 }
 
@@ -100,33 +118,42 @@ impl Value {
     pub fn as_integer(self) -> Option<u64> {
         let is_integer = self.kind() == LLVMValueKind::LLVMConstantIntValueKind
             && matches!(self.ty().kind(), super::TypeKind::Integer { bits: ..=64 });
-        is_integer.then(|| ffi!(LLVMConstIntGetZExtValue(self.0)))
+        is_integer.then(|| ffi!(LLVMConstIntGetZExtValue(self.raw())))
     }
 
     /// A scalar floating-point constant; `None` for any other value.
     pub fn as_float(self) -> Option<f64> {
         let is_float =
             self.kind() == LLVMValueKind::LLVMConstantFPValueKind && self.ty().lanes().1 == 1;
-        is_float.then(|| ffi!(LLVMConstRealGetDouble(self.0, &mut 0)))
+        is_float.then(|| ffi!(LLVMConstRealGetDouble(self.raw(), &mut 0)))
     }
 
     /// Of a scalar floating-point constant.
     pub fn float_bits(self) -> u64 {
+        assert!(self.as_float().is_some() && self.ty().bits() != 0);
         let integer = ffi!(LLVMIntTypeInContext(self.ty().context(), self.ty().bits()));
-        ffi!(LLVMConstIntGetZExtValue(LLVMConstBitCast(self.0, integer)))
+        ffi!(LLVMConstIntGetZExtValue(LLVMConstBitCast(
+            self.raw(),
+            integer
+        )))
     }
 
     pub fn space_cast(self, to: Type) -> Self {
-        Self(ffi!(LLVMConstAddrSpaceCast(self.0, to.0)))
+        assert!(self.ty().is_pointer() && to.is_pointer() && self.ty() != to);
+        ffi!(Self::of(LLVMConstAddrSpaceCast(
+            self.raw_as(&[LLVMIsAConstant]),
+            to.raw()
+        )))
     }
 
     /// The address so many bytes past a constant one.
     pub fn constant_offset(self, bytes: u64) -> Self {
+        assert!(self.ty().is_pointer());
         let context = self.ty().context();
         let mut index = ffi!(LLVMConstInt(LLVMInt64TypeInContext(context), bytes, 0));
-        Self(ffi!(LLVMConstGEP2(
+        ffi!(Self::of(LLVMConstGEP2(
             LLVMInt8TypeInContext(context),
-            self.0,
+            self.raw_as(&[LLVMIsAConstant]),
             &mut index,
             1
         )))
@@ -134,19 +161,23 @@ impl Value {
 
     /// Whether all of a constant is zero or undefined.
     pub fn is_blank(self) -> bool {
-        ffi!(LLVMIsNull(self.0)) != 0 || ffi!(LLVMIsUndef(self.0)) != 0
+        ffi!(LLVMIsNull(self.raw())) != 0 || ffi!(LLVMIsUndef(self.raw())) != 0
     }
 
     /// A lane, element or field of a constant.
     pub fn element(self, index: u32) -> Option<Self> {
-        Self::new(ffi!(LLVMGetAggregateElement(self.0, index)))
+        assert!(self.ty().has_members());
+        ffi!(Self::new(LLVMGetAggregateElement(
+            self.raw_as(&[LLVMIsAConstant]),
+            index
+        )))
     }
 
     /// The bytes of a constant array of plain numbers; `None` for any other value.
     pub fn array_bytes(self) -> Option<Vec<u8>> {
         (self.kind() == LLVMValueKind::LLVMConstantDataArrayValueKind).then(|| {
             let mut length = 0;
-            let start = ffi!(LLVMGetRawDataValues(self.0, &mut length));
+            let start = ffi!(LLVMGetRawDataValues(self.raw(), &mut length));
             ffi!(borrow(start, length)).to_vec()
         })
     }
@@ -154,10 +185,12 @@ impl Value {
 
 impl fmt::Display for Value {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(take_message(ffi!(LLVMPrintValueToString(self.0))).trim())
+        formatter.write_str(ffi!(take_message(LLVMPrintValueToString(self.raw()))).trim())
     }
 }
 
-pub(super) fn text(start: *const c_char, length: usize) -> String {
+/// # Safety
+/// `start` is null, or points to `length` bytes.
+pub(super) unsafe fn text(start: *const c_char, length: usize) -> String {
     String::from_utf8_lossy(ffi!(borrow(start, length))).into_owned()
 }
