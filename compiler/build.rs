@@ -23,7 +23,10 @@ const SHIMS: &[&str] = &[
     "src/llvm/undefined.cpp",
     "src/llvm/variables.cpp",
 ];
-const SHIM_HEADERS: &[&str] = &["src/frontend/clang/findings.h"];
+const SHIM_HEADERS: &[&str] = &[
+    "src/frontend/clang/findings.h",
+    "src/frontend/clang/visitor.h",
+];
 const BUILTINS: &str = "builtins";
 
 /// Enough to shrink the bitcode. The real optimization follows inlining into a kernel.

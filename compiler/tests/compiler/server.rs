@@ -33,6 +33,7 @@ fn source_as_people_save_it_builds_like_clean_source() {
         b"\xef\xbb\xbf#define A \\\n1\n\xef\xbb\xbfkernel void k(global int *p)\n{ *p = A; }",
         b"#define A \\\n1 // caf\xe9\nkernel void k(global int *p)\n{ *p = A; } /* \xb5 */",
         b"#define A \\\n1\n\0kernel void k(global int *p)\n{ *p = A; }\0",
+        b"#define A \\\r\n1\r\nkernel void k(global int *p)\r\n{ *p = A; }\r\n\x1a",
         b"#define A \\\r1\r/* a file */\xef\xbb\xbfkernel void k(global int *p)\n{ *p = A; }\xef\xbb\xbf",
     ] {
         assert_eq!(

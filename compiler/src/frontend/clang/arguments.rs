@@ -10,7 +10,7 @@ use clast_binary::target::Target;
 
 use super::Source;
 use super::files::PRELUDE;
-use super::leniency::{Leniency, SHADOWING_SUFFIX};
+use super::leniency::{Dialect, Leniency, SHADOWING_SUFFIX};
 
 const ALWAYS: &[&str] = &[
     "-triple=spir64-unknown-unknown",
@@ -67,8 +67,9 @@ pub fn for_source(
     let mut arguments = Arguments::default();
     arguments.add_all(ALWAYS);
     let standard = options.standard.unwrap_or(Standard::C12);
-    match leniency.dialect.later_builtins {
-        true => arguments.add_language_with_later_builtins(standard, target),
+    let dialect = leniency.dialect;
+    match dialect.later_builtins || dialect.global_variables {
+        true => arguments.add_later_language(standard, dialect, target),
         false => arguments.add_language(standard, target),
     }
     arguments.add_math(&options.math);
@@ -98,7 +99,10 @@ pub fn for_source(
     for name in &leniency.hidden {
         arguments.add(format!("-D{name}={name}{SHADOWING_SUFFIX}"));
     }
-    arguments.add_if(&[(leniency.dialect.asm_keyword, "-Dasm=__asm__")]);
+    arguments.add_if(&[
+        (dialect.asm_keyword, "-Dasm=__asm__"),
+        (dialect.halves, "-D__CLAST_HALVES__"),
+    ]);
     // The embedded headers come first, and the working directory last.
     arguments.add("-I.");
     let working_directory = Path::new(OsStr::from_bytes(source.working_directory));
@@ -181,12 +185,15 @@ impl Arguments {
     }
 
     /// OpenCL C 3.0 is 1.2 with more built-ins, once the features that change the language are off.
-    fn add_language_with_later_builtins(&mut self, standard: Standard, target: &Target) {
+    fn add_later_language(&mut self, standard: Standard, dialect: Dialect, target: &Target) {
         self.add_language(Standard::C30, target);
         self.add_all(&[
-            "-cl-ext=-__opencl_c_generic_address_space,-__opencl_c_program_scope_global_variables",
+            "-cl-ext=-__opencl_c_generic_address_space",
             "-cl-uniform-work-group-size",
         ]);
+        if !dialect.global_variables {
+            self.add("-cl-ext=-__opencl_c_program_scope_global_variables");
+        }
         // The prelude makes this the version that the program sees.
         self.add(match standard {
             Standard::C10 => "-D__CLAST_C_VERSION__=100",

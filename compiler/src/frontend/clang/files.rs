@@ -94,6 +94,8 @@ impl Files {
 
     fn admit(&mut self, text: &[u8], path: &Path) -> File {
         self.uses_clock |= mentions_clock(text);
+        // Some editors end a file with Ctrl-Z.
+        let text = text.strip_suffix(b"\x1a").unwrap_or(text);
         File::new(without_byte_order_marks(text), path)
     }
 }

@@ -12,6 +12,12 @@ enum class Finding {
   Undeclared,
   // A pointer is not in the address space that it should be in.
   WrongSpace,
+  // A variable that lasts as long as the program is not in `constant` memory.
+  LastingVariable,
+  // `half` is used for more than storage, without its pragma.
+  Half,
+  // A `double` may stand where a `float` was meant.
+  Precision,
   // Clang gave up for too many errors.
   CutShort,
 };

@@ -1,26 +1,13 @@
 // Keeps Clang from folding a division by zero, or a conversion that is out of range, into poison,
 // which would spoil all that is combined with it. llvm/undefined.cpp defines what is left instead.
 
-#include <clang/AST/ASTConsumer.h>
-#include <clang/AST/ASTContext.h>
-#include <clang/AST/DynamicRecursiveASTVisitor.h>
-#include <clang/AST/Expr.h>
+#include "visitor.h"
 
 using namespace clang;
 
 namespace {
 
-struct Folding final : ASTConsumer, DynamicRecursiveASTVisitor {
-  ASTContext *context = nullptr;
-
-  void Initialize(ASTContext &given) override { context = &given; }
-
-  bool HandleTopLevelDecl(DeclGroupRef group) override {
-    for (Decl *each : group)
-      TraverseDecl(each);
-    return true;
-  }
-
+struct Folding final : Visitor {
   // A template's instances come by themselves. What must be constant never becomes instructions.
   bool TraverseDecl(Decl *declaration) override {
     auto *variable = dyn_cast_or_null<VarDecl>(declaration);

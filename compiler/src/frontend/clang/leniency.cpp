@@ -67,8 +67,25 @@ struct Errors final : ForwardingDiagnosticConsumer {
   void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &message) override {
     ForwardingDiagnosticConsumer::HandleDiagnostic(level, message);
     switch (message.getID()) {
-    case diag::err_conflicting_types:
+    case diag::err_opencl_global_invalid_addr_space:
+    case diag::err_static_function_scope:
+      findings.emplace(Finding::LastingVariable, "");
+      break;
+    case diag::err_half_const_requires_fp16:
+    case diag::err_opencl_cast_to_half:
+    case diag::err_opencl_half_declaration:
+    case diag::err_opencl_half_load_store:
+    case diag::err_opencl_invalid_param:
+    case diag::err_opencl_invalid_return:
+      findings.emplace(Finding::Half, "");
+      break;
+    case diag::err_opencl_scalar_type_rank_greater_than_vector_type:
+      findings.emplace(Finding::Precision, "");
+      break;
     case diag::err_ovl_ambiguous_call:
+      findings.emplace(Finding::Precision, "");
+      [[fallthrough]];
+    case diag::err_conflicting_types:
     case diag::err_redefinition:
     case diag::err_redefinition_different_kind:
     case diag::err_redefinition_different_type:

@@ -12,12 +12,15 @@ pub const SHADOWING_SUFFIX: &str = "$own";
 
 /// Mirrors the enum of the same name in `findings.h`.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[expect(dead_code, reason = "the shim makes these")]
 pub enum Finding {
     Conflict,
     Undeclared,
     WrongSpace,
+    LastingVariable,
+    Half,
+    Precision,
     CutShort,
 }
 
@@ -34,6 +37,10 @@ pub struct Dialect {
     pub asm_keyword: bool,
     /// OpenCL C 1.x has the built-in functions and types of 3.0.
     pub later_builtins: bool,
+    /// OpenCL C 1.x has variables in `global` memory too, as 3.0 may.
+    pub global_variables: bool,
+    /// `cl_khr_fp16` is enabled from the start.
+    pub halves: bool,
     /// A parameter that is written as an array points to generic memory, where Clang says private.
     pub generic_arrays: bool,
 }
@@ -48,6 +55,8 @@ impl Leniency {
             Finding::Undeclared if is_first_version => {
                 dialect.later_builtins |= library::overloads(name) || is_of_atomics(name);
             }
+            Finding::LastingVariable => dialect.global_variables |= is_first_version,
+            Finding::Half => dialect.halves = true,
             // Two declarations may differ only in how they write the parameter.
             Finding::WrongSpace | Finding::Conflict => {
                 dialect.generic_arrays |=
@@ -65,6 +74,13 @@ impl Leniency {
         if self.dialect.later_builtins {
             notes += "note: the program gets the built-ins of OpenCL C 3.0, as it names one; \
                 other drivers may need -cl-std=CL3.0\n";
+        }
+        if self.dialect.global_variables {
+            notes += "note: the program gets variables in global memory, as in OpenCL C 2.0\n";
+        }
+        if self.dialect.halves {
+            notes +=
+                "note: cl_khr_fp16 is enabled where the device has it, as the program uses half\n";
         }
         notes
     }

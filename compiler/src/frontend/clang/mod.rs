@@ -13,7 +13,8 @@ use clast_binary::protocol::Header;
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
 use super::{Error, Result, Session, convergence};
-use crate::llvm::{Context, Linkage, Module, Place};
+use crate::llvm::{Context, Linkage, Module, Opcode, Place, TypeKind, Value};
+use crate::symbols::PRINTF;
 use files::Files;
 use leniency::{Finding, Leniency};
 
@@ -28,6 +29,16 @@ pub struct Source<'a> {
     pub working_directory: &'a [u8],
 }
 
+#[derive(Clone, Copy)]
+struct Compilation<'a, 'c> {
+    context: &'c Context,
+    source: &'a Source<'a>,
+    options: &'a Options,
+}
+
+/// A module, or what the errors show.
+type Attempt<'c> = std::result::Result<Module<'c>, Vec<(Finding, String)>>;
+
 #[repr(C)]
 struct FileContents {
     bytes: *const u8,
@@ -38,9 +49,9 @@ struct FileContents {
 #[repr(C)]
 struct Host<'a, 'b> {
     state: *mut State<'a, 'b>,
-    read: extern "C" fn(&mut State<'a, 'b>, *const u8, usize, &mut FileContents) -> c_int,
-    log: extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
-    report: extern "C" fn(&mut State<'a, 'b>, Finding, *const u8, usize),
+    read: unsafe extern "C" fn(&mut State<'a, 'b>, *const u8, usize, &mut FileContents) -> c_int,
+    log: unsafe extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
+    report: unsafe extern "C" fn(&mut State<'a, 'b>, Finding, *const u8, usize),
     generic_arrays: bool,
 }
 
@@ -76,8 +87,13 @@ pub fn compile<'c>(
             "OpenCL C 3.1 needs a device with sub-groups".into(),
         ));
     }
-    let module = run_leniently(session, context, source, options)
-        .or_else(|| run_up_to_nuls(session, context, source, options))
+    let compilation = Compilation {
+        context,
+        source,
+        options,
+    };
+    let module = (compilation.run_at_either_precision(session))
+        .or_else(|| compilation.run_up_to_nuls(session))
         .ok_or(Error::Reported)?;
     restore_names(&module);
     share_inline_functions(&module);
@@ -85,123 +101,166 @@ pub fn compile<'c>(
     Ok(module)
 }
 
-/// A NUL counts as a space. But some drivers stop there, which hides a length that takes in the rest
-/// of a buffer. So where the whole does not build, this tries each string up to its first NUL.
-fn run_up_to_nuls<'c>(
-    session: &mut Session<'_>,
-    context: &'c Context,
-    source: &Source<'_>,
-    options: &Options,
-) -> Option<Module<'c>> {
-    let mut texts = (source.headers.iter()).map(|header| &header.text[..]);
-    let nul = |text: &[u8]| memchr::memchr(0, text);
-    let offset = nul(source.text).or_else(|| texts.find_map(nul))?;
-    let up_to_nul = |text: &[u8]| text[..nul(text).unwrap_or(text.len())].to_vec();
-    let (mut text, mut start) = (Vec::new(), 0);
-    for &end in source.string_ends.iter().chain([&source.text.len()]) {
-        text.extend(up_to_nul(source.text.get(start..end)?));
-        start = end;
-    }
-    let headers: Vec<Header> = (source.headers.iter())
-        .map(|header| Header {
-            name: header.name.clone(),
-            text: up_to_nul(&header.text),
-        })
-        .collect();
-    let shorter = Source {
-        text: &text,
-        headers: &headers,
-        ..*source
-    };
-    let messages = mem::take(&mut session.log);
-    let module = run_leniently(session, context, &shorter, options)
-        .filter(|module| !module.definitions().is_empty());
-    let outcome = match module {
-        Some(_) => "does not compile, and is left out",
-        None => {
-            session.log = messages;
-            "is compiled too"
+impl<'c> Compilation<'_, 'c> {
+    /// A NUL counts as a space. But some drivers stop there, which hides a length that takes in the
+    /// rest of a buffer. So where the whole does not build, this tries each string up to its first NUL.
+    fn run_up_to_nuls(self, session: &mut Session<'_>) -> Option<Module<'c>> {
+        let source = self.source;
+        let mut texts = (source.headers.iter()).map(|header| &header.text[..]);
+        let nul = |text: &[u8]| memchr::memchr(0, text);
+        let offset = nul(source.text).or_else(|| texts.find_map(nul))?;
+        let up_to_nul = |text: &[u8]| text[..nul(text).unwrap_or(text.len())].to_vec();
+        let (mut text, mut start) = (Vec::new(), 0);
+        for &end in source.string_ends.iter().chain([&source.text.len()]) {
+            text.extend(up_to_nul(source.text.get(start..end)?));
+            start = end;
         }
-    };
-    let note = format!("note: byte {offset} is a NUL; the text after it {outcome}\n");
-    session.write_log(note.as_bytes());
-    module
-}
+        let headers: Vec<Header> = (source.headers.iter())
+            .map(|header| Header {
+                name: header.name.clone(),
+                text: up_to_nul(&header.text),
+            })
+            .collect();
+        let source = &Source {
+            text: &text,
+            headers: &headers,
+            ..*source
+        };
+        let module = retry(session, |session| {
+            let module = Compilation { source, ..self }.run_at_either_precision(session);
+            module.filter(|module| !module.definitions().is_empty())
+        });
+        let outcome = match module {
+            Some(_) => "does not compile, and is left out",
+            None => "is compiled too",
+        };
+        let note = format!("note: byte {offset} is a NUL; the text after it {outcome}\n");
+        session.write_log(note.as_bytes());
+        module
+    }
 
-/// Runs Clang, and again with more leniency for as long as its errors suggest some.
-fn run_leniently<'c>(
-    session: &mut Session<'_>,
-    context: &'c Context,
-    source: &Source<'_>,
-    options: &Options,
-) -> Option<Module<'c>> {
-    let standard = options.standard.unwrap_or(Standard::C12);
-    let start = session.log.len();
-    let mut leniency = Leniency::default();
-    // Those of the last run that hid no built-in, which are about the program as it is written.
-    let (mut messages, mut are_complete) = (Vec::new(), true);
-    loop {
-        session.write_log(leniency.notes().as_bytes());
-        let findings = match run(session, context, source, options, &leniency) {
+    /// On a device without doubles `0.5` is a `float`, so that `fmax(x, 0.5)` builds there. A program
+    /// that fails for such a literal, and has no other use for doubles, is read as on that device.
+    fn run_at_either_precision(self, session: &mut Session<'_>) -> Option<Module<'c>> {
+        let findings = match self.run_leniently(session) {
             Ok(module) => return Some(module),
             Err(findings) => findings,
         };
-        let last = session.log.split_off(start);
-        if leniency.hidden.is_empty() {
-            messages.clone_from(&last);
-            are_complete = !(findings.iter()).any(|each| matches!(each.0, Finding::CutShort));
-        }
-        let before = leniency.clone();
-        for (finding, name) in findings {
-            leniency.learn(finding, &name, standard);
-        }
-        if leniency.dialect != before.dialect {
-            // In the new dialect, those conflicts may not arise.
-            leniency.hidden = before.hidden;
-        } else if leniency == before {
-            session.log.append(&mut messages);
-            // The errors that hiding mends may have crowded out the one that it does not.
-            if !are_complete && !leniency.hidden.is_empty() {
-                let last = String::from_utf8_lossy(&last).replace(SHADOWING_SUFFIX, "");
-                session.write_log(last.as_bytes());
-            }
+        let mut options = self.options.clone();
+        let is_new = !mem::replace(&mut options.math.single_precision_constants, true);
+        if !is_new || !findings.iter().any(|each| each.0 == Finding::Precision) {
             return None;
         }
+        retry(session, |session| {
+            session
+                .write_log(b"note: literals such as 0.5 are floats, as the program needs that\n");
+            let options = &options;
+            let module = Compilation { options, ..self }.run_leniently(session).ok();
+            module.filter(|module| !uses_doubles(module))
+        })
+    }
+
+    /// Runs Clang, and again with more leniency for as long as its errors suggest some.
+    fn run_leniently(self, session: &mut Session<'_>) -> Attempt<'c> {
+        let standard = self.options.standard.unwrap_or(Standard::C12);
+        let start = session.log.len();
+        let mut leniency = Leniency::default();
+        // Of the last run that hid no built-in, which is about the program as it is written.
+        let (mut messages, mut plain_findings) = (Vec::new(), Vec::new());
+        loop {
+            session.write_log(leniency.notes().as_bytes());
+            let findings = match self.run(session, &leniency) {
+                Ok(module) => return Ok(module),
+                Err(findings) => findings,
+            };
+            let last = session.log.split_off(start);
+            if leniency.hidden.is_empty() {
+                messages.clone_from(&last);
+                plain_findings.clone_from(&findings);
+            }
+            let before = leniency.clone();
+            for (finding, name) in findings {
+                leniency.learn(finding, &name, standard);
+            }
+            if leniency.dialect != before.dialect {
+                // In the new dialect, those conflicts may not arise.
+                leniency.hidden = before.hidden;
+            } else if leniency == before {
+                session.log.append(&mut messages);
+                // The errors that hiding mends may have crowded out the one that it does not.
+                let are_cut_short = (plain_findings.iter()).any(|each| each.0 == Finding::CutShort);
+                if are_cut_short && !leniency.hidden.is_empty() {
+                    let last = String::from_utf8_lossy(&last).replace(SHADOWING_SUFFIX, "");
+                    session.write_log(last.as_bytes());
+                }
+                return Err(plain_findings);
+            }
+        }
+    }
+
+    fn run(self, session: &mut Session<'_>, leniency: &Leniency) -> Attempt<'c> {
+        let Self {
+            context,
+            source,
+            options,
+        } = self;
+        let arguments: Vec<CString> =
+            arguments::for_source(source, options, leniency, session.target);
+        let pointers: Vec<_> = arguments.iter().map(|word| word.as_ptr()).collect();
+        let mut state = State {
+            session,
+            files: Files::new(source, options),
+            findings: Vec::new(),
+        };
+        let host = Host {
+            state: ptr::from_mut(&mut state),
+            read: read_file,
+            log: write_log,
+            report: note_finding,
+            generic_arrays: leniency.dialect.generic_arrays,
+        };
+        // SAFETY: the arguments and the state outlive the call, and only the callbacks touch the state.
+        let raw =
+            unsafe { clast_run_clang(context.raw(), pointers.as_ptr(), pointers.len(), &host) };
+        state.session.depend_on(state.files.into_dependencies());
+        if raw.is_null() {
+            return Err(state.findings);
+        }
+        // SAFETY: Clang made the module in this context and gave it up.
+        Ok(unsafe { context.adopt(raw) })
     }
 }
 
-fn run<'c>(
+/// Follows a failure. The log keeps this attempt's messages if it succeeds, and else the earlier ones.
+fn retry<'c>(
     session: &mut Session<'_>,
-    context: &'c Context,
-    source: &Source<'_>,
-    options: &Options,
-    leniency: &Leniency,
-) -> std::result::Result<Module<'c>, Vec<(Finding, String)>> {
-    let arguments: Vec<CString> = arguments::for_source(source, options, leniency, session.target);
-    let pointers: Vec<_> = arguments.iter().map(|word| word.as_ptr()).collect();
-    let mut state = State {
-        session,
-        files: Files::new(source, options),
-        findings: Vec::new(),
-    };
-    let host = Host {
-        state: ptr::from_mut(&mut state),
-        read: read_file,
-        log: write_log,
-        report: note_finding,
-        generic_arrays: leniency.dialect.generic_arrays,
-    };
-    // SAFETY: the arguments and the state outlive the call, and only the callbacks touch the state.
-    let raw = unsafe { clast_run_clang(context.raw(), pointers.as_ptr(), pointers.len(), &host) };
-    state.session.depend_on(state.files.into_dependencies());
-    if raw.is_null() {
-        return Err(state.findings);
+    attempt: impl FnOnce(&mut Session<'_>) -> Option<Module<'c>>,
+) -> Option<Module<'c>> {
+    let messages = mem::take(&mut session.log);
+    let module = attempt(session);
+    if module.is_none() {
+        session.log = messages;
     }
-    // SAFETY: Clang made the module in this context and gave it up.
-    Ok(unsafe { context.adopt(raw) })
+    module
 }
 
-extern "C" fn read_file(
+/// Floats that only pass to `printf` as doubles do not count.
+fn uses_doubles(module: &Module<'_>) -> bool {
+    let is_double = |value: Value| value.ty().lane().kind() == TypeKind::Float { bits: 64 };
+    let mut instructions = module
+        .definitions()
+        .into_iter()
+        .flat_map(Value::instructions);
+    instructions.any(|each| match each.callee() {
+        Some(callee) if callee.name() == PRINTF => false,
+        _ if each.is(Opcode::LLVMFPExt) => false,
+        _ => is_double(each) || each.operands().into_iter().any(is_double),
+    })
+}
+
+/// # Safety
+/// `path` points to `length` bytes.
+unsafe extern "C" fn read_file(
     state: &mut State<'_, '_>,
     path: *const u8,
     length: usize,
@@ -222,7 +281,9 @@ extern "C" fn read_file(
     }
 }
 
-extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usize) {
+/// # Safety
+/// `text` points to `length` bytes.
+unsafe extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usize) {
     if length != 0 {
         // SAFETY: the shim passes what its stream was given to write.
         let text = unsafe { slice::from_raw_parts(text, length) };
@@ -230,7 +291,9 @@ extern "C" fn write_log(state: &mut State<'_, '_>, text: *const u8, length: usiz
     }
 }
 
-extern "C" fn note_finding(
+/// # Safety
+/// `name` points to `length` bytes.
+unsafe extern "C" fn note_finding(
     state: &mut State<'_, '_>,
     finding: Finding,
     name: *const u8,

@@ -16,6 +16,10 @@ int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #endif
 
+#if defined(__CLAST_HALVES__) && defined(cl_khr_fp16)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
+
 // A program in OpenCL C 1.x that gets the built-ins of 3.0 still sees its own version.
 #ifdef __CLAST_C_VERSION__
 #undef __OPENCL_C_VERSION__

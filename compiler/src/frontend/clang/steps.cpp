@@ -1,10 +1,8 @@
 // Gives a step to each loop that has a `continue` and lacks one. Clang puts the step's block after
 // the body, so the order of blocks then shows where the body ends, even if it ends in a `break`.
 
-#include <clang/AST/ASTConsumer.h>
-#include <clang/AST/ASTContext.h>
-#include <clang/AST/DynamicRecursiveASTVisitor.h>
-#include <clang/AST/Expr.h>
+#include "visitor.h"
+
 #include <clang/AST/StmtCXX.h>
 
 using namespace clang;
@@ -18,17 +16,7 @@ bool continues(Stmt *statement) {
   return isa<ContinueStmt>(statement) || llvm::any_of(statement->children(), continues);
 }
 
-struct Steps final : ASTConsumer, DynamicRecursiveASTVisitor {
-  ASTContext *context = nullptr;
-
-  void Initialize(ASTContext &given) override { context = &given; }
-
-  bool HandleTopLevelDecl(DeclGroupRef group) override {
-    for (Decl *each : group)
-      TraverseDecl(each);
-    return true;
-  }
-
+struct Steps final : Visitor {
   bool VisitStmt(Stmt *parent) override {
     for (Stmt *&child : parent->children()) {
       if (auto *loop = dyn_cast_or_null<WhileStmt>(child); loop && continues(loop->getBody()))
