@@ -216,6 +216,42 @@ fn objects_libraries_and_executables_survive_as_binaries() {
     });
 }
 
+/// `compiler/tests/binaries/README.md` says how they were made.
+#[test]
+fn binaries_of_the_first_release_run_and_link() {
+    run(|cl| {
+        let stored_binary = |bytes: &[u8]| {
+            let program = load(cl, bytes).unwrap();
+            assert_eq!(binary_of(program), bytes);
+            program
+        };
+        let [object, library, executable] = [
+            &include_bytes!("../../compiler/tests/binaries/version1_object.bin")[..],
+            include_bytes!("../../compiler/tests/binaries/version1_library.bin"),
+            include_bytes!("../../compiler/tests/binaries/version1_executable.bin"),
+        ]
+        .map(stored_binary);
+        ok(cl.build(executable, ""));
+        let header = "int step_of(int);\n#define VALUE step_of(1)";
+        let caller = compile(cl, &format!("#include <a/b.h>\n{STORE}"), header);
+        let linked = [object, library].map(|old| {
+            let (program, code) = link(cl, c"", &[caller, old]);
+            assert_eq!((code, stored(cl, program)), (CL_SUCCESS, 20));
+            program
+        });
+        for program in linked.into_iter().chain([executable]) {
+            let (kernel, out) = (cl.kernel_of(program, "count"), cl.buffer(&[0]));
+            let name = info!(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME));
+            assert_eq!(name.text(), "out");
+            cl.set_arguments(kernel, &[&out]);
+            for total in [5242, 6484] {
+                ok(cl.enqueue(kernel, &[], &[4], &[4]));
+                assert_eq!(cl.read::<i32>(out), [total]);
+            }
+        }
+    });
+}
+
 #[test]
 fn kernels_of_a_large_program_share_its_functions_and_variables() {
     run(|cl| {

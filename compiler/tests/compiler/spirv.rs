@@ -145,6 +145,8 @@ const VALID: &str = r#"OpCapability Addresses
     %signature = OpTypeFunction %void %pointer
     %one = OpConstant %int 1
     %half = OpConstant %float 0.5
+    %vector = OpTypeVector %int 2
+    %pair = OpConstantNull %vector
     %main = OpFunction %void None %signature
     %out = OpFunctionParameter %pointer
     %entry = OpLabel
@@ -170,6 +172,9 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("%out %two", "%out %half", "types do not match"),
     ("%out %two", "%one %two", "not a pointer"),
     ("%out = OpFunctionParameter %pointer", "%out = OpFunctionParameter %int", "types do not match"),
+    ("%main =", "%array = OpTypeArray %int %half %main =", "is not an OpTypeInt"),
+    ("%main =", "%cell = OpVariable %pointer CrossWorkgroup %half %main =", "types do not match"),
+    ("OpIAdd %int %one %one", "OpCompositeExtract %int %pair 2", "no such lane"),
     ("OpReturn", "", "has no end"),
     ("OpReturn", "OpBranch %one", "is not an OpLabel"),
     ("OpReturn", "OpReturn OpStore %out %one", "outside a block"),

@@ -285,7 +285,22 @@ impl<'a> Definitions<'a> {
                 | Op::CopyObject,
                 operands,
             ) => (operands.iter()).try_for_each(|each| agree(type_of(*each)?, result)),
-            (Op::Branch, &[target]) => self.get_a(Op::Label, target).map(drop),
+            (Op::Variable, &[_, initializer]) => {
+                pointee(instruction.id)?.map_or(Ok(()), |ty| agree(ty, type_of(initializer)?))
+            }
+            (Op::TypeArray, &[_, length]) => self.get_a(Op::TypeInt, type_of(length)?).map(drop),
+            (Op::CompositeExtract, &[whole, index]) | (Op::CompositeInsert, &[_, whole, index]) => {
+                let ty = self.get(type_of(whole)?)?;
+                let is_inside = ty.op != Op::TypeVector || index < ty.word(1)?;
+                require(is_inside, "the vector has no such lane")
+            }
+            (Op::LoopMerge, &[merge, repeat, ..]) => {
+                self.get_a(Op::Label, merge)?;
+                self.get_a(Op::Label, repeat).map(drop)
+            }
+            (Op::Branch, &[target]) | (Op::SelectionMerge, &[target, _]) => {
+                self.get_a(Op::Label, target).map(drop)
+            }
             _ => Ok(()),
         }
     }
