@@ -96,23 +96,21 @@ struct Spawn {
     arguments: Strings,
     environment: Strings,
     redirections: Redirections,
-    code: c_int,
 }
 
 /// The clone shares the process's memory, but the C library does not know it as a thread. So it
-/// allocates nothing, takes no lock and cannot panic.
+/// allocates nothing, takes no lock and cannot panic. Its status is the error number, since an
+/// emulator gives it only a copy of the memory.
 extern "C" fn in_clone(spawn: *mut c_void) -> c_int {
     // SAFETY: this is the `Spawn` of `spawn_orphan`, whose thread sleeps until the clone has ended.
     // Its arrays end with null, and `posix_spawnp` only makes system calls.
     unsafe {
-        let spawn = &mut *spawn.cast::<Spawn>();
+        let spawn = &*spawn.cast::<Spawn>();
         let arguments = spawn.arguments.pointers.as_ptr();
         let environment = spawn.environment.pointers.as_ptr();
         let actions = &*spawn.redirections.0;
-        spawn.code =
-            libc::posix_spawnp(&mut 0, *arguments, actions, null(), arguments, environment);
+        libc::posix_spawnp(&mut 0, *arguments, actions, null(), arguments, environment)
     }
-    0
 }
 
 fn spawn_orphan(path: &Path, streams: [&OwnedFd; 3]) -> io::Result<()> {
@@ -122,7 +120,6 @@ fn spawn_orphan(path: &Path, streams: [&OwnedFd; 3]) -> io::Result<()> {
         arguments: Strings::new([path.as_os_str().as_bytes().into(), SERVE_ARGUMENT.into()])?,
         environment: Strings::new(variables)?,
         redirections: Redirections::new(streams)?,
-        code: libc::EINTR,
     };
     let mut stack: Vec<u128> = Vec::with_capacity(STACK_BYTES / size_of::<u128>());
     let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
@@ -134,11 +131,22 @@ fn spawn_orphan(path: &Path, streams: [&OwnedFd; 3]) -> io::Result<()> {
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
         let flags = libc::CLONE_VM | libc::CLONE_VFORK;
-        match libc::clone(in_clone, top.cast(), flags, (&raw mut spawn).cast()) {
-            -1 => spawn.code = *libc::__errno_location(),
-            clone => _ = libc::waitpid(clone, null_mut(), libc::__WCLONE),
+        // qemu refuses a clone that has no exit signal.
+        let clone = [0, libc::SIGCHLD].into_iter().find_map(|signal| {
+            let clone = libc::clone(
+                in_clone,
+                top.cast(),
+                flags | signal,
+                (&raw mut spawn).cast(),
+            );
+            (clone != -1).then_some(clone)
+        });
+        let (mut code, mut status) = (*libc::__errno_location(), 0);
+        if let Some(clone) = clone {
+            libc::waitpid(clone, &mut status, libc::__WALL);
+            code = libc::WEXITSTATUS(status);
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
+        outcome(code)
     }
-    outcome(spawn.code)
 }
