@@ -45,7 +45,12 @@ enum Command {
     Uninstall(install::Place),
     /// The part of `doctor` that loads drivers, and so runs in a process of its own
     #[command(hide = true)]
-    Probe { device: Option<usize> },
+    Probe {
+        device: Option<usize>,
+        /// Run the self-check, from this one of its checks on
+        #[arg(long, requires = "device")]
+        first_check: Option<usize>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -65,7 +70,10 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Cache { action } => cache::act(action)?,
         Command::Install(place) => install::install(&place)?,
         Command::Uninstall(place) => install::uninstall(&place)?,
-        Command::Probe { device } => doctor::probe::answer(device)?,
+        Command::Probe {
+            device,
+            first_check,
+        } => doctor::probe::answer(device, first_check)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@
 mod loader;
 mod mapping;
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::ptr::{null, null_mut};
 
 pub use bytemuck::Pod;
@@ -211,6 +211,10 @@ impl Context {
     }
 
     pub fn build(&self, source: &str) -> Result<Program> {
+        self.build_with(source, c"")
+    }
+
+    pub fn build_with(&self, source: &str, options: &CStr) -> Result<Program> {
         let (text, length) = (source.as_ptr(), source.len());
         let program = create!(
             clCreateProgramWithSource(self.0.0, 1, &text, &length),
@@ -220,7 +224,7 @@ impl Context {
             program.0,
             0,
             null(),
-            c"".as_ptr(),
+            options.as_ptr(),
             null(),
             null_mut()
         )) {

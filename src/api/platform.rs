@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use clast_binary::language::{Named, OPENCL_VERSION, Version};
 
 use super::prelude::*;
-use super::survey::{self, CL_PLATFORM_SURVEY_CLAST};
+use super::survey::{self, CL_PLATFORM_LOADER_ERRORS_CLAST, CL_PLATFORM_SURVEY_CLAST};
 use super::{dispatch, entry};
 use crate::runtime::compiler;
 use crate::runtime::device::PLATFORM_EXTENSIONS;
@@ -50,6 +50,7 @@ fn platform_info(platform: cl_platform_id, name: cl_platform_info, reply: Reply<
         }
         CL_PLATFORM_ICD_SUFFIX_KHR => reply.put_str("CLAST"),
         CL_PLATFORM_SURVEY_CLAST => reply.put_str(survey::describe(platform)?),
+        CL_PLATFORM_LOADER_ERRORS_CLAST => reply.put_str(platform.loader_errors()?.join("\n")),
         _ => Err(unknown_query(name)),
     }
 }

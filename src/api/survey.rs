@@ -1,4 +1,4 @@
-//! The private platform query through which `clast doctor` sees the devices that are not listed.
+//! The private platform queries through which `clast doctor` sees the devices that are not listed.
 
 use serde_json::{Value, json};
 
@@ -6,6 +6,7 @@ use super::prelude::*;
 use crate::runtime::platform::Platform;
 
 pub const CL_PLATFORM_SURVEY_CLAST: cl_platform_info = 0x7C1A_5700;
+pub const CL_PLATFORM_LOADER_ERRORS_CLAST: cl_platform_info = 0x7C1A_5701;
 
 /// Every Vulkan device, in Vulkan's order, as a JSON array.
 pub fn describe(platform: &Platform) -> Result<String> {

@@ -41,6 +41,11 @@ impl Platform {
         Ok(vulkan::adapters()?)
     }
 
+    /// Why the Vulkan loader left out a driver or a layer.
+    pub fn loader_errors(&self) -> Result<Vec<String>> {
+        self.adapters().map(|_| vulkan::instance::loader_errors())
+    }
+
     /// The devices. The first call starts Vulkan.
     pub fn devices(&self) -> Result<&Vec<Arc<Device>>> {
         get_or_try_init(&self.devices, || {

@@ -1,6 +1,7 @@
 //! The process's one `VkInstance`: made at first need, destroyed only by the exit guard, and made
 //! again if OpenCL is used after that.
 
+use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, OnceLock};
@@ -15,6 +16,7 @@ use crate::process::BlockedSignals;
 
 static CURRENT: Mutex<Option<Arc<Instance>>> = Mutex::new(None);
 static FORBIDDEN: OnceLock<&'static str> = OnceLock::new();
+static LOADER_ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub(super) struct Instance {
     pub raw: ash::Instance,
@@ -62,7 +64,17 @@ fn create() -> Result<Instance> {
     let application = vk::ApplicationInfo::default()
         .engine_name(c"clast")
         .api_version(vk::API_VERSION_1_3);
-    let info = vk::InstanceCreateInfo::default().application_info(&application);
+    // The loader itself has this extension. The messenger hears only of the making and destroying
+    // of the instance.
+    let extensions = [ash::ext::debug_utils::NAME.as_ptr()];
+    let mut messenger = vk::DebugUtilsMessengerCreateInfoEXT::default()
+        .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
+        .message_type(vk::DebugUtilsMessageTypeFlagsEXT::GENERAL)
+        .pfn_user_callback(Some(hear_error));
+    let info = vk::InstanceCreateInfo::default()
+        .application_info(&application)
+        .enabled_extension_names(&extensions)
+        .push_next(&mut messenger);
     // SAFETY: `info` is complete and outlives the call.
     match unsafe { entry.create_instance(&info, None) } {
         Ok(raw) => Ok(Instance {
@@ -70,10 +82,35 @@ fn create() -> Result<Instance> {
             loader: Mutex::new(Some(ManuallyDrop::into_inner(entry))),
         }),
         Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
-            Err(Error::Unavailable("no Vulkan driver is installed"))
+            Err(Error::Unavailable(match LOADER_ERRORS.lock().is_empty() {
+                true => "no Vulkan driver is installed",
+                false => "no Vulkan driver could be loaded",
+            }))
         }
         Err(result) => Err(Error::new("vkCreateInstance", result)),
     }
+}
+
+unsafe extern "system" fn hear_error(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    _: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the loader passes a record that lasts for the call.
+    let message = unsafe { (*data).message_as_c_str() }.unwrap_or_default();
+    let (message, mut errors) = (message.to_string_lossy().into_owned(), LOADER_ERRORS.lock());
+    // The loader also calls it an error that it has no driver, whatever the reason.
+    if !message.contains("Found no drivers") && !errors.contains(&message) {
+        log::warn!("a Vulkan driver or layer failed to load: {message}");
+        errors.push(message);
+    }
+    vk::FALSE
+}
+
+/// What the Vulkan loader said of the drivers and layers that it could not load.
+pub fn loader_errors() -> Vec<String> {
+    LOADER_ERRORS.lock().clone()
 }
 
 /// Makes every later [`get`] fail for this reason.

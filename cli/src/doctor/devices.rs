@@ -1,9 +1,10 @@
-//! Runs a kernel on each device that clast lists, and says why it does not list the others.
+//! Checks each device that clast lists, and says why it does not list the others.
 
 use anyhow::Result;
 
+use super::checks::{CHECKS, Outcome};
 use super::links::{reinstall, replace_compiler};
-use super::probe::{Prober, VulkanDevice};
+use super::probe::{Prober, Survey, VulkanDevice};
 use super::registration;
 use super::report::{Report, Status};
 use crate::files;
@@ -13,25 +14,23 @@ install your GPU's Vulkan driver. AMD, Intel: sudo apt install mesa-vulkan-drive
 const GET_LAVAPIPE: &str = "\
 install Mesa 25 or later. On Debian 12, add bookworm-backports to apt's sources, then:
 sudo apt install -t bookworm-backports mesa-vulkan-drivers";
+const UPDATE_OR_REPORT: &str =
+    "update the Vulkan driver; if that does not help, report `CLAST_LOG=debug clast doctor --json`";
 
 /// Returns whether a kernel ran right.
 pub fn check(report: &mut Report, prober: &mut Prober, has_compiler: bool) -> bool {
-    let devices = match prober.survey() {
-        Ok(devices) => devices,
+    let Survey {
+        devices,
+        loader_errors,
+    } = match prober.survey() {
+        Ok(survey) => survey,
         Err(error) => {
             report.broken("platform", error, mend_platform(prober));
             return false;
         }
     };
-    if devices.is_empty() {
-        let mut variables = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter();
-        let fix = match variables.find(|name| files::variable(name).is_some()) {
-            Some(name) => format!("check the path in {name}, or unset {name}"),
-            None => format!("{GET_A_DRIVER}\nWithout a GPU, {GET_LAVAPIPE}"),
-        };
-        let detail = "no Vulkan driver with a device was found";
-        report.broken("Vulkan driver", detail, fix);
-        return false;
+    if devices.is_empty() || !loader_errors.is_empty() {
+        report_drivers(report, !devices.is_empty(), &loader_errors);
     }
 
     // Where some device is listed, the others' troubles keep nobody from working.
@@ -50,10 +49,59 @@ pub fn check(report: &mut Report, prober: &mut Prober, has_compiler: bool) -> bo
             Some(_) if !has_compiler => {
                 report.add(Status::Warning, &name, format!("{device}\nnot tried"), None)
             }
-            Some(index) => ran |= report_run(report, &name, device, prober.run_kernel(index)),
+            Some(index) => {
+                if report_run(report, &name, device, prober.run_kernel(index)) {
+                    report_self_check(report, number, &prober.self_check(index));
+                    ran = true;
+                }
+            }
         }
     }
     ran
+}
+
+fn report_drivers(report: &mut Report, has_device: bool, loader_errors: &str) {
+    let (detail, mend) = match loader_errors {
+        "" => (
+            "no Vulkan driver with a device was found".into(),
+            format!("{GET_A_DRIVER}\nWithout a GPU, {GET_LAVAPIPE}"),
+        ),
+        errors => (
+            format!("a Vulkan driver or layer failed to load. The loader says:\n{errors}"),
+            "install that driver or layer again, with the libraries that it needs".into(),
+        ),
+    };
+    let mut variables = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter();
+    let fix = match variables.find(|name| files::variable(name).is_some()) {
+        Some(name) => format!("check the path in {name}, or unset {name}\nOtherwise, {mend}"),
+        None => mend,
+    };
+    match has_device {
+        true => report.warn("Vulkan driver", detail, fix),
+        false => report.broken("Vulkan driver", detail, fix),
+    }
+}
+
+fn report_self_check(report: &mut Report, number: usize, outcomes: &[Outcome]) {
+    let (mut right, mut absent, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+    for (check, outcome) in CHECKS.iter().zip(outcomes) {
+        match outcome {
+            Outcome::Right => right.push(check.name),
+            Outcome::NotOffered => absent.push(check.name),
+            Outcome::Measured(text) => lines.push(format!("{}: {text}", check.name)),
+            Outcome::Wrong(text) => lines.push(format!("WRONG {}: {}", check.name, text.trim())),
+        }
+    }
+    for (title, names) in [("not offered", absent), ("right", right)] {
+        if !names.is_empty() {
+            lines.insert(0, format!("{title}: {}", names.join(", ")));
+        }
+    }
+    let (name, detail) = (format!("self-check {number}"), lines.join("\n"));
+    match outcomes.iter().any(|one| matches!(one, Outcome::Wrong(_))) {
+        true => report.broken(&name, detail, UPDATE_OR_REPORT),
+        false => report.fine(&name, detail),
+    }
 }
 
 fn mend_platform(prober: &Prober) -> String {
@@ -94,7 +142,7 @@ fn why_hidden(
 fn report_run(report: &mut Report, name: &str, device: &VulkanDevice, run: Result<u64>) -> bool {
     let fix = match &run {
         Err(error) if error.to_string().contains("error: the compiler, ") => replace_compiler(),
-        _ => "update the Vulkan driver; if that does not help, report `CLAST_LOG=debug clast doctor --json`".into(),
+        _ => UPDATE_OR_REPORT.into(),
     };
     let run = run
         .map(|milliseconds| format!("{device}\nbuilt and ran a kernel right in {milliseconds} ms"))

@@ -1,5 +1,6 @@
 //! Checks the chain from the OpenCL loader to a kernel's result, link by link.
 
+mod checks;
 mod devices;
 mod links;
 pub mod probe;

@@ -9,16 +9,21 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use clast_client::{Platform, cl, offer_only};
+use clast_client::{Device, Platform, cl, offer_only};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::checks::{Bench, CHECKS, Outcome};
 
 /// clast's private platform query, whose answer is a list of [`VulkanDevice`] in JSON.
 const CL_PLATFORM_SURVEY_CLAST: cl::cl_platform_info = 0x7C1A_5700;
+/// The one for the Vulkan loader's errors, a line each.
+const CL_PLATFORM_LOADER_ERRORS_CLAST: cl::cl_platform_info = 0x7C1A_5701;
 
 const TIME_LIMIT_SECONDS: u32 = 120;
 
-/// Starts the line of the answer, since drivers may print too.
+/// Starts the line of an answer, since drivers may print too.
 const MARK: &str = "answer: ";
 
 const SOURCE: &str = "
@@ -29,6 +34,12 @@ kernel void reverse_squares(global uint *data) {
     barrier(CLK_LOCAL_MEM_FENCE);
     data[get_global_id(0)] = squares[63 - i];
 }";
+
+#[derive(Deserialize)]
+pub struct Survey {
+    pub devices: Vec<VulkanDevice>,
+    pub loader_errors: String,
+}
 
 #[derive(Deserialize)]
 pub struct VulkanDevice {
@@ -76,26 +87,55 @@ impl<'a> Prober<'a> {
         self.library.is_some()
     }
 
-    pub fn survey(&mut self) -> Result<Vec<VulkanDevice>> {
-        self.ask(None)
+    pub fn survey(&mut self) -> Result<Survey> {
+        self.ask(&[])
     }
 
     /// Builds and runs a kernel, checks its result, and returns the milliseconds that took.
     pub fn run_kernel(&mut self, device: usize) -> Result<u64> {
-        self.ask(Some(device))
+        self.ask(&[device.to_string()])
     }
 
-    fn ask<T: DeserializeOwned>(&mut self, device: Option<usize>) -> Result<T> {
+    /// The outcome of each of the [`CHECKS`]. After one that ends its process, a new one goes on.
+    pub fn self_check(&mut self, device: usize) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        while outcomes.len() < CHECKS.len() {
+            let first = outcomes.len();
+            let words = [device.to_string(), format!("--first-check={first}")];
+            if let Err(error) = self.gather(&words, &mut outcomes) {
+                outcomes.truncate(CHECKS.len() - 1);
+                outcomes.push(Outcome::Wrong(format!("{error:#}")));
+            }
+        }
+        outcomes
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, words: &[String]) -> Result<T> {
+        let mut answers = Vec::new();
+        self.gather(words, &mut answers)?;
+        Ok(answers.remove(0))
+    }
+
+    /// Adds a probe's answers, of which there is at least one unless it fails.
+    fn gather<T: DeserializeOwned>(
+        &mut self,
+        words: &[String],
+        answers: &mut Vec<T>,
+    ) -> Result<()> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg("probe");
-        if let Some(device) = device {
+        command.arg("probe").args(words);
+        if !words.is_empty() {
             // A cached program would prove nothing about the compiler.
-            command.arg(device.to_string()).env("CLAST_CACHE", "off");
+            command.env("CLAST_CACHE", "off");
         }
         if let Some(library) = self.library {
             offer_only(library, &mut command);
         }
         let output = command.output()?;
+        let (stdout, earlier) = (String::from_utf8_lossy(&output.stdout), answers.len());
+        for answer in stdout.lines().filter_map(|line| line.strip_prefix(MARK)) {
+            answers.push(serde_json::from_str(answer)?);
+        }
         let mut lines = Vec::new();
         for line in String::from_utf8_lossy(&output.stderr).lines() {
             match line.strip_prefix("clast: error: ") {
@@ -112,14 +152,13 @@ impl<'a> Prober<'a> {
             None => ensure!(output.status.success(), "{said}"),
         }
         self.log.extend(lines);
-        let stdout = String::from_utf8_lossy(&output.stdout);
-        let answer = stdout.lines().find_map(|line| line.strip_prefix(MARK));
-        Ok(serde_json::from_str(answer.context("no answer")?)?)
+        ensure!(answers.len() > earlier, "no answer");
+        Ok(())
     }
 }
 
-/// The child's side: the survey, or the kernel's run on one device.
-pub fn answer(device: Option<usize>) -> Result<()> {
+/// The child's side: the survey, or on one device the kernel's run or the self-check.
+pub fn answer(device: Option<usize>, first_check: Option<usize>) -> Result<()> {
     // SAFETY: `alarm` has no precondition.
     unsafe { libc::alarm(TIME_LIMIT_SECONDS) };
     let is_ours = |platform: &Platform| {
@@ -129,21 +168,30 @@ pub fn answer(device: Option<usize>) -> Result<()> {
     };
     let platform = clast_client::platforms()?.into_iter().find(is_ours);
     let platform = platform.context("the OpenCL loader does not list the platform")?;
-    let answer = match device {
-        None => platform.text(CL_PLATFORM_SURVEY_CLAST)?,
-        Some(index) => run_kernel(platform, index)?.to_string(),
+    let say = |answer: Value| println!("\n{MARK}{answer}");
+    let start = Instant::now();
+    let devices: Value = serde_json::from_str(&platform.text(CL_PLATFORM_SURVEY_CLAST)?)?;
+    let Some(index) = device else {
+        let errors = platform.text(CL_PLATFORM_LOADER_ERRORS_CLAST);
+        say(json!({ "devices": devices, "loader_errors": errors.unwrap_or_default() }));
+        return Ok(());
     };
-    println!("\n{MARK}{answer}");
+    let device = *(platform.devices()?.get(index)).context("the device has gone")?;
+    let Some(first) = first_check else {
+        run_kernel(device)?;
+        say(json!(start.elapsed().as_millis()));
+        return Ok(());
+    };
+    let flushes = |one: &VulkanDevice| one.listed == Some(index) && one.flushes_double_denormals;
+    let bench = Bench::new(device, Vec::deserialize(devices)?.iter().any(flushes))?;
+    for check in CHECKS.iter().skip(first) {
+        say(json!(bench.run(check)));
+    }
     Ok(())
 }
 
-fn run_kernel(platform: Platform, index: usize) -> Result<u128> {
-    let start = Instant::now();
-    let context = platform
-        .devices()?
-        .get(index)
-        .context("the device has gone")?
-        .context()?;
+fn run_kernel(device: Device) -> Result<()> {
+    let context = device.context()?;
     let queue = context.queue(0)?;
     let kernel = context.build(SOURCE)?.kernel("reverse_squares")?;
     let mut data: Vec<u32> = (0..4096).collect();
@@ -158,5 +206,5 @@ fn run_kernel(platform: Platform, index: usize) -> Result<u128> {
             "wrong result: element {i} is {got}, not {expected}"
         );
     }
-    Ok(start.elapsed().as_millis())
+    Ok(())
 }

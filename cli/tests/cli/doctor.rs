@@ -42,6 +42,23 @@ fn build_library(name: &str, directory: &Path) -> PathBuf {
     library
 }
 
+/// The doctor, under the Vulkan layer in the C file of that name.
+fn doctor_under(layer: &str, directory: &Path) -> Command {
+    let manifest = json!({ "file_format_version": "1.1.0", "layer": {
+        "name": "VK_LAYER_CLAST_test", "description": "", "type": "GLOBAL",
+        "library_path": build_library(layer, directory),
+        "api_version": "1.3.0", "implementation_version": "1",
+        "functions": {
+            "vkGetInstanceProcAddr": "instance_address", "vkGetDeviceProcAddr": "device_address",
+        },
+    }});
+    fs::write(directory.join("layer.json"), manifest.to_string()).unwrap();
+    let mut command = doctor(CLAST, directory);
+    command.env("VK_LAYER_PATH", directory);
+    command.env("VK_INSTANCE_LAYERS", "VK_LAYER_CLAST_test");
+    command
+}
+
 /// Makes an executable shell script. A process of its own writes it, since a file that this one held
 /// open for writing would be busy in another test's child.
 fn program(directory: &Path, script: &str) -> PathBuf {
@@ -69,6 +86,20 @@ fn a_kernel_runs_whether_or_not_clast_is_registered() {
     let text = expect(0, &mut doctor(CLAST, vendors.path()));
     assert_contains(&text, icd.to_str().unwrap());
     assert_contains(&text, "ran a kernel right");
+    assert_contains(&text, "right: narrow stores, 64-bit integers, fma");
+    assert_contains(&text, " GFLOPS");
+}
+
+#[test]
+fn the_self_check_goes_on_after_a_wrong_result_and_a_crash() {
+    let directory = scratch();
+    let mut command = doctor_under("faulty_gpu", directory.path());
+    command.env("HAS_CRASHED", directory.path().join("crashed"));
+    let said = broken("self-check", &mut command);
+    assert_contains(&said, "WRONG 64-bit integers: word 0 is");
+    assert_contains(&said, "WRONG fma: crashed");
+    assert_eq!(said.matches("WRONG").count(), 2, "{said}");
+    assert_contains(&said, " GFLOPS");
 }
 
 #[test]
@@ -175,25 +206,14 @@ fn a_loader_that_cannot_be_loaded() {
 #[test]
 fn a_device_that_is_too_old_or_lacks_a_feature() {
     let directory = scratch();
-    build_library("disguise", directory.path());
-    let manifest = json!({ "file_format_version": "1.1.0", "layer": {
-        "name": "VK_LAYER_CLAST_disguise", "description": "", "type": "GLOBAL",
-        "library_path": "./disguise.so", "api_version": "1.3.0", "implementation_version": "1",
-        "functions": { "vkGetInstanceProcAddr": "instance_address" },
-    }});
-    fs::write(directory.path().join("layer.json"), manifest.to_string()).unwrap();
 
     for (disguise, cause, fix) in [
         ("lavapipe 22", "65,535 rounds", "-t bookworm-backports"),
         ("no shaderInt64", "it lacks shaderInt64", "update its"),
         ("Vulkan 1.1", "it has Vulkan 1.1", "update its"),
     ] {
-        let mut command = doctor(CLAST, directory.path());
-        command
-            .env("VK_LAYER_PATH", directory.path())
-            .env("VK_INSTANCE_LAYERS", "VK_LAYER_CLAST_disguise")
-            .env("DISGUISE", disguise)
-            .env_remove("CLAST_DEVICE");
+        let mut command = doctor_under("disguise", directory.path());
+        command.env("DISGUISE", disguise).env_remove("CLAST_DEVICE");
         let said = broken("device", &mut command);
         assert_contains(&said, cause);
         assert_contains(&said, fix);
@@ -234,6 +254,32 @@ fn no_vulkan_driver() {
         &broken("Vulkan driver", &mut command),
         "unset VK_DRIVER_FILES",
     );
+}
+
+#[test]
+fn a_vulkan_driver_that_fails_to_load() {
+    let directory = scratch();
+    let (manifest, library) = (
+        directory.path().join("gpu.json"),
+        directory.path().join("gpu.so"),
+    );
+    fs::write(&library, "not a library").unwrap();
+    let driver = json!({ "api_version": "1.3.0", "library_path": library });
+    let text = json!({ "file_format_version": "1.0.0", "ICD": driver });
+    fs::write(&manifest, text.to_string()).unwrap();
+
+    let mut command = doctor(CLAST, directory.path());
+    command
+        .env("VK_DRIVER_FILES", manifest)
+        .env("CLAST_LOG", "info");
+    let text = expect(1, &mut command);
+    let reason = format!("{}: file too short", library.display());
+    assert_contains(
+        &text,
+        &format!("clast: warn: a Vulkan driver or layer failed to load: {reason}"),
+    );
+    assert_contains(&text, "no Vulkan driver could be loaded");
+    assert_contains(&broken("Vulkan driver", &mut command), &reason);
 }
 
 #[test]
