@@ -29,6 +29,8 @@ KINDS: dict[str, Callable[[int], str]] = {
         repeat(n, lambda i: f"a = f{i}(a, p);"),
         repeat(n, lambda i: f"uint f{i}(uint a, global uint *p) {{ return a > {i} ? a * 3 : a + p[{i}]; }}"),
     ),
+    "arrays": lambda n: kernel(repeat(n, lambda i: f"uint t{i}[32] = {{0}}; t{i}[a & 31] = a; a += t{i}[n];")),
+    "initializer": lambda n: kernel(f"uint t[] = {{{repeat(n, lambda i: f'a * {i} + n,')}}}; a = t[n];"),
     "kernels": lambda n: repeat(n // 4, lambda i: f"kernel void k{i}(global int *p) {{ p[get_global_id(0)] += {i}; }}"),
 }
 

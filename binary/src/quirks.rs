@@ -48,6 +48,11 @@ quirks! {
     Fault filters_with_unrounded_weights: (Lavapipe, ..),
     /// An image larger than the largest allocation is accepted, but offsets into it overflow.
     Fault overflows_in_large_images: (Lavapipe, ..),
+    /// A sub-group's barrier acts as the work-group's, so that the rest of the kernel is lost to a
+    /// sub-group that meets more of them than another. Sub-groups run in step, so a fence will do.
+    Fault widens_sub_group_barriers: (Lavapipe, ..),
+    /// Private arrays of some tens of KiB fail to compile, or take seconds and then crash.
+    Fault fails_on_much_private_memory: (Anv | Lavapipe, ..),
 
     /// Compile time grows much faster than the code, so that calls must be shared early.
     Cost slow_on_large_kernels: (Lavapipe, ..),
@@ -120,7 +125,7 @@ pub enum Kind {
     /// Gives wrong results, and clast can only warn.
     Defect,
     /// Gives wrong results or a crash, and clast works around it. The work-around must be right on
-    /// every driver.
+    /// lavapipe too, where tests force it.
     Fault,
     /// Costs time. Results are right with the flag on or off.
     Cost,

@@ -12,6 +12,9 @@ pub const ENTRY_POINT: &std::ffi::CStr = c"main";
 /// every type its alignment; the shader places the arguments.
 pub const LOCAL_ARGUMENT_GRANULE: u32 = 16;
 
+/// How many work-items' private arrays are interleaved in a buffer.
+pub const PRIVATE_BUFFER_LANES: u32 = 32;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shader {
     pub spirv: Vec<u32>,
@@ -36,6 +39,8 @@ pub struct Shader {
     /// Further local memory, for each work-item of a group.
     pub local_bytes_per_work_item: u32,
     pub private_bytes: u64,
+    /// As many of them as lie behind [`Input::PrivateBuffer`], for each work-item.
+    pub private_buffer_bytes: u32,
     /// The kernel has barriers or local memory, so it depends on the work-group's shape.
     pub cooperates: bool,
     /// The kernel can tell how its range is cut into work-groups; it does if it `cooperates`.
@@ -93,6 +98,10 @@ pub enum Input {
     ProgramData,
     /// `u64`: the address of [`Shader::constants`].
     Constants,
+    /// `u64`: the address of memory that no other dispatch uses meanwhile. It has
+    /// [`Shader::private_buffer_bytes`] for each work-item of the dispatch, and for as many more as
+    /// make a multiple of [`PRIVATE_BUFFER_LANES`].
+    PrivateBuffer,
     /// `u64`: the address of the block's bytes from `push_size` on.
     Spill,
 }

@@ -8,7 +8,12 @@ use crate::frontend::kernel::Kernel;
 use crate::import::import;
 
 pub fn to_ir(kernel: &Kernel<'_>) -> Result<Module, Error> {
-    import(&kernel.module, kernel.function, &kernel.signature.arguments)
+    import(
+        &kernel.module,
+        kernel.function,
+        &kernel.signature.arguments,
+        &kernel.target,
+    )
 }
 
 pub fn to_legal_ir(kernel: &Kernel<'_>) -> Result<(Module, Shader), Error> {

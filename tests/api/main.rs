@@ -18,6 +18,7 @@ mod math;
 mod memory;
 mod ordering;
 mod platform;
+mod private;
 mod program;
 mod settings;
 mod skips;

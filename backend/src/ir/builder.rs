@@ -1,5 +1,6 @@
 //! Builds a function, folding constants and sharing equal computations within a block.
 
+use clast_binary::shader::Input;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -152,6 +153,14 @@ impl Builder {
         self.binary(op, a, a.like(b))
     }
 
+    /// Multiplies by a constant, with a shift where that will do.
+    pub fn scale(&mut self, value: Value, factor: u64) -> Value {
+        match factor.is_power_of_two() && factor.ilog2() < value.scalar().bits() {
+            true => self.immediate(Spv::ShiftLeftLogical, value, factor.ilog2().into()),
+            false => self.immediate(Spv::IMul, value, factor),
+        }
+    }
+
     pub fn glsl(&mut self, op: Glsl, args: &[Value]) -> Value {
         self.op(Op::Glsl(op), args, args[0].ty())
     }
@@ -229,6 +238,18 @@ impl Builder {
                 .map(|lane| self.op(Op::Extract(lane), &[value], value.scalar()))
                 .collect(),
         }
+    }
+
+    /// The first words of a slot in the argument block.
+    pub fn input_words(&mut self, input: Input, count: u32) -> Values {
+        (0..count)
+            .map(|word| self.op(Op::Input(input, word), &[], Scalar::I32))
+            .collect()
+    }
+
+    pub fn input(&mut self, input: Input, scalar: Scalar) -> Value {
+        let words = self.input_words(input, scalar.bytes() / 4);
+        self.reinterpret(&words, scalar, 1)[0]
     }
 
     /// `pointer` plus a constant number of bytes.

@@ -102,6 +102,8 @@ pub enum Place {
     Physical {
         read_only: bool,
     },
+    /// A 64-bit device address, of bytes that no other work-item uses.
+    Own,
     /// A 32-bit index into one of [`Module::arrays`].
     Element(ArrayId),
 }
@@ -164,6 +166,8 @@ pub enum Op {
     #[serde(skip)]
     BuiltIn(BuiltIn, Option<u8>),
     Specialization(Specialization),
+    /// The work-item's number among all those of its dispatch.
+    IndexInDispatch,
     /// Where one of a layout's flexible parts starts, in bytes.
     FlexibleOffset {
         layout: LayoutId,
@@ -384,6 +388,14 @@ impl Function {
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.instructions)
     }
+
+    /// Once for each call.
+    pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
+        self.instructions().filter_map(|each| match each.op {
+            Op::Call(callee) => Some(callee),
+            _ => None,
+        })
+    }
 }
 
 /// A size that is known only when the pipeline is made.
@@ -481,5 +493,25 @@ impl Module {
 
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.functions.iter().flat_map(Function::instructions)
+    }
+
+    /// The functions, each before those that it calls. It lacks any that recursion reaches.
+    pub fn callers_first(&self) -> Vec<FunctionId> {
+        let exists = |callee: &FunctionId| self.functions.get(*callee).is_some();
+        let callees = |id: FunctionId| self.functions[id].callees().filter(exists);
+        let mut calls = Table::filled(0usize, self.functions.len());
+        for callee in self.functions.ids().flat_map(callees) {
+            calls[callee] += 1;
+        }
+        let mut free: Vec<FunctionId> = calls.ids().filter(|&id| calls[id] == 0).collect();
+        let mut order = Vec::new();
+        while let Some(caller) = free.pop() {
+            order.push(caller);
+            for callee in callees(caller) {
+                calls[callee] -= 1;
+                free.extend((calls[callee] == 0).then_some(callee));
+            }
+        }
+        order
     }
 }

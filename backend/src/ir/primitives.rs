@@ -215,8 +215,6 @@ pub enum Primitive {
     RangeInput(fn(u8) -> Input),
     /// A pointer to a hidden buffer.
     Buffer(Input),
-    /// False, though no compiler can tell.
-    Never,
     WorkGroupScratch,
     SamplerBits,
     ImageProperty,
@@ -271,7 +269,6 @@ impl Primitive {
             "program_data" => Self::Buffer(Input::ProgramData),
             "constants" => Self::Buffer(Input::Constants),
 
-            "never" => Self::Never,
             "work_group_scratch" => Self::WorkGroupScratch,
             "smul_hi" => Self::Plain(Op::MulHigh { signed: true }),
             "umul_hi" => Self::Plain(Op::MulHigh { signed: false }),

@@ -4,6 +4,8 @@ mod dead;
 mod dispatch;
 mod edit;
 mod memory;
+mod private;
+mod rebuild;
 mod roll;
 mod select;
 pub(crate) mod structure;
@@ -12,6 +14,7 @@ mod unroll;
 use clast_binary::shader::Shader;
 use clast_binary::target::Target;
 
+pub use self::private::Forecast;
 use crate::error::Error;
 use crate::ir::{Module, verify};
 
@@ -46,7 +49,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "roll_accesses",
         suits: |target| target.quirks.slow_on_runs_of_accesses,
-        rewrite: Rewrite::Plain(roll::roll_accesses),
+        rewrite: Rewrite::ForDevice(roll::roll_accesses),
     },
     Pass {
         name: "lower_memory",
@@ -58,6 +61,11 @@ pub const PASSES: &[Pass] = &[
         name: "dispatch",
         suits: |_| true,
         rewrite: Rewrite::ForDevice(dispatch::dispatch),
+    },
+    Pass {
+        name: "move_private_arrays",
+        suits: |_| true,
+        rewrite: Rewrite::ForDevice(private::move_private_arrays),
     },
     Pass {
         name: "hint_unrolling",

@@ -3,13 +3,17 @@
 //! lavapipe makes each component of an access into a branch for each work-item, and takes time that
 //! grows with the square of their number. A loop has one access, whose values pass through it in a row.
 
-use rustc_hash::FxHashMap;
+use clast_binary::shader::Shader;
+use clast_binary::target::Target;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edit::Editor;
-use crate::id::Id;
+use super::private::Forecast;
+use crate::error::Error;
+use crate::id::{Id, Table};
 use crate::ir::{
     Access, Block, BlockId, Cfg, Choice, Function, Instruction, Jump, Module, Op, Place, Scalar,
-    Space, Spv, Temp, Unroll, Value,
+    Size, Space, Spv, Temp, Unroll, Value, Variable, VariableId,
 };
 
 /// A function that accesses no more components than this compiles quickly as it is.
@@ -29,50 +33,55 @@ struct Run {
     components: usize,
 }
 
-pub fn roll_accesses(module: &mut Module) {
+pub fn roll_accesses(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {
+    let mut forecast = Forecast::new(target);
+    module.variables.iter().for_each(|&each| forecast.add(each));
     for function in &mut module.functions {
+        let places = Places::new(function, &module.variables, &forecast);
         let accesses = function
             .instructions()
-            .filter(|each| plain_access(each).is_some());
+            .filter(|each| places.plain_access(each).is_some());
         let components = accesses.map(|each| usize::from(each.accessed_type().lanes));
         if components.sum::<usize>() > FEW_COMPONENTS {
-            let places = Places::new(function);
             for block in function.blocks.ids() {
                 let runs = find_runs(&function.blocks[block], &places);
                 Editor::new(function, block).roll(&runs);
             }
         }
     }
-}
-
-/// Private memory is left out, since a constant index makes it a register.
-fn plain_access(instruction: &Instruction) -> Option<Access> {
-    let (Op::Load(access) | Op::Store(access)) = instruction.op else {
-        return None;
-    };
-    let is_memory = matches!(
-        access.place,
-        Place::Pointer(Space::Global | Space::Constant | Space::Local)
-    );
-    (is_memory && !access.volatile).then_some(access)
+    Ok(())
 }
 
 /// Pointers as a base and a constant number of bytes.
 struct Places {
     offsets: FxHashMap<Value, (Value, u64)>,
     buffers: Vec<Value>,
+    /// The variables that stay with the driver, unless all do.
+    staying: Option<FxHashSet<Value>>,
 }
 
 impl Places {
-    fn new(function: &Function) -> Self {
+    fn new(
+        function: &Function,
+        variables: &Table<VariableId, Variable>,
+        forecast: &Forecast,
+    ) -> Self {
         let mut places = Self {
             offsets: FxHashMap::default(),
             buffers: Vec::new(),
+            staying: forecast.any_may_move().then(FxHashSet::default),
         };
         for block in Cfg::new(function).order {
             for instruction in &function.blocks[block].instructions {
                 match (instruction.op, &instruction.args[..]) {
                     (Op::Buffer(_), _) => places.buffers.push(instruction.results[0].into()),
+                    (Op::Variable(variable), _) => {
+                        if let Some(staying) = &mut places.staying
+                            && matches!(variables[variable].size, Size::Fixed(bytes) if !forecast.may_move(bytes))
+                        {
+                            staying.insert(instruction.results[0].into());
+                        }
+                    }
                     (Op::Offset(scale), &[pointer, Value::Const(_, index)]) => {
                         let (base, offset) = places.of(pointer);
                         let place = (base, offset.wrapping_add(index.wrapping_mul(scale)));
@@ -88,13 +97,27 @@ impl Places {
     fn of(&self, pointer: Value) -> (Value, u64) {
         self.offsets.get(&pointer).copied().unwrap_or((pointer, 0))
     }
+
+    /// Private memory that stays with the driver is left out, since a constant index makes it a
+    /// register.
+    fn plain_access(&self, instruction: &Instruction) -> Option<Access> {
+        let (Op::Load(access) | Op::Store(access)) = instruction.op else {
+            return None;
+        };
+        let is_memory = match access.place {
+            Place::Pointer(Space::Private) => (self.staying.as_ref())
+                .is_some_and(|staying| !staying.contains(&self.of(instruction.args[0]).0)),
+            place => place != Place::Pointer(Space::Generic),
+        };
+        (is_memory && !access.volatile).then_some(access)
+    }
 }
 
 fn find_runs(block: &Block, places: &Places) -> Vec<Run> {
     let mut runs: Vec<Run> = Vec::new();
     let mut is_open = false;
     for (index, instruction) in block.instructions.iter().enumerate() {
-        let Some(access) = plain_access(instruction) else {
+        let Some(access) = places.plain_access(instruction) else {
             let op = instruction.op;
             is_open &= !op.has_effect() && !matches!(op, Op::Load(_) | Op::Image { .. });
             continue;

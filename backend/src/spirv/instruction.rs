@@ -96,6 +96,7 @@ impl FunctionEmitter<'_, '_> {
             Op::Input(input, word) => self.input(input, word),
             Op::BuiltIn(built_in, lane) => self.built_in(built_in, lane),
             Op::Specialization(specialization) => self.e.specialization(specialization),
+            Op::IndexInDispatch => self.index_in_dispatch(),
             Op::FlexibleOffset { layout, part } => self.e.flexible_offset(layout, part),
             Op::Load(access) => {
                 let place = self.value(args[0]);

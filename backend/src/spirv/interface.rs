@@ -179,6 +179,23 @@ impl FunctionEmitter<'_, '_> {
         self.compute(Spv::Bitcast, Scalar::I64, &[pair])
     }
 
+    /// The work-items of a group have neighbouring numbers.
+    pub fn index_in_dispatch(&mut self) -> Word {
+        let mut index = self.built_in(BuiltIn::WorkgroupId, Some(2));
+        for dim in [1, 0] {
+            let count = self.built_in(BuiltIn::NumWorkgroups, Some(dim));
+            let own = self.built_in(BuiltIn::WorkgroupId, Some(dim));
+            index = self.compute(Spv::IMul, Scalar::I32, &[index, count]);
+            index = self.compute(Spv::IAdd, Scalar::I32, &[index, own]);
+        }
+        for dim in 0..3 {
+            let size = self.e.specialization(Specialization::LocalSize(dim));
+            index = self.compute(Spv::IMul, Scalar::I32, &[index, size]);
+        }
+        let own = self.built_in(BuiltIn::LocalInvocationIndex, None);
+        self.compute(Spv::IAdd, Scalar::I32, &[index, own])
+    }
+
     pub fn built_in(&mut self, built_in: BuiltIn, lane: Option<u8>) -> Word {
         let w = &mut self.e.w;
         let variable = *self.e.built_ins.entry(built_in).or_insert_with(|| {

@@ -87,7 +87,13 @@ impl FunctionEmitter<'_, '_> {
             .u32(ordering.semantics(self.e.target.memory_model).bits())
     }
 
-    pub fn barrier(&mut self, op: Spv, args: &[Value]) {
+    pub fn barrier(&mut self, mut op: Spv, mut args: &[Value]) {
+        if self.e.target.quirks.widens_sub_group_barriers
+            && op == Spv::ControlBarrier
+            && args[0] == Value::u32(Scope::Subgroup as u32)
+        {
+            (op, args) = (Spv::MemoryBarrier, &args[1..]);
+        }
         let (scopes, semantics) = args.split_at(args.len() - 1);
         let ordering = Ordering::of(semantics[0]);
         if op == Spv::MemoryBarrier && ordering.semantics(false).is_empty() {
@@ -188,7 +194,7 @@ impl FunctionEmitter<'_, '_> {
                 Home::Local | Home::LocalView
             )
             .then_some(Scope::Workgroup),
-            Place::Pointer(_) => None,
+            Place::Pointer(_) | Place::Own => None,
         }
     }
 
@@ -196,7 +202,7 @@ impl FunctionEmitter<'_, '_> {
     fn memory_operands(&mut self, access: Access, coherence: MemoryAccess) -> Vec<Operand> {
         let mut flags = MemoryAccess::NONE;
         let mut parameters = Vec::new();
-        if let Place::Physical { .. } = access.place {
+        if let Place::Physical { .. } | Place::Own = access.place {
             flags |= MemoryAccess::ALIGNED;
             parameters.push(literal(access.align));
         }
@@ -228,7 +234,6 @@ impl FunctionEmitter<'_, '_> {
 
     fn physical_pointer(&mut self, access: Access, address: Word, ty: Type) -> Word {
         const CLASS: StorageClass = StorageClass::PhysicalStorageBuffer;
-        let is_shared = self.sharing(access).is_some();
         let needs_coherence =
             !self.e.target.memory_model && (self.e.synchronizes || access.volatile);
         let w = &mut self.e.w;
@@ -238,9 +243,10 @@ impl FunctionEmitter<'_, '_> {
             _ => {}
         }
         // Only a block's member can carry a decoration.
-        let decoration = match is_shared {
-            true => needs_coherence.then_some(Decoration::Coherent),
-            false => Some(Decoration::NonWritable),
+        let decoration = match access.place {
+            Place::Physical { read_only: true } => Some(Decoration::NonWritable),
+            Place::Physical { .. } if needs_coherence => Some(Decoration::Coherent),
+            _ => None,
         };
         let member = w.ty(ty);
         let pointee = decoration.map_or(member, |decoration| w.block(member, Some(decoration)));

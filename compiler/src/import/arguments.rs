@@ -1,7 +1,7 @@
 //! Reads a kernel's arguments from the argument block.
 
 use clast_backend::Error;
-use clast_backend::ir::{Access, Field, Flexible, Op, Place, Scalar, Size, Space, Value, Values};
+use clast_backend::ir::{Access, Field, Flexible, Op, Place, Scalar, Size, Space, Value};
 use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, SamplerSource};
 use clast_binary::signature::ArgumentKind;
 use smallvec::smallvec;
@@ -25,7 +25,7 @@ impl Importer<'_, '_> {
                     smallvec![image::identity(SamplerSource::Argument(index))]
                 }
                 ArgumentKind::Value { size } => {
-                    let words = self.input_words(Input::Argument(index), size.div_ceil(4));
+                    let words = self.b.input_words(Input::Argument(index), size.div_ceil(4));
                     match kernel.copied_type(index as usize) {
                         Some(_) => smallvec![self.copy_to_variable(&words, align)],
                         None => {
@@ -41,20 +41,9 @@ impl Importer<'_, '_> {
         Ok(())
     }
 
-    fn input_words(&mut self, input: Input, count: u32) -> Values {
-        (0..count)
-            .map(|word| self.b.op(Op::Input(input, word), &[], Scalar::I32))
-            .collect()
-    }
-
-    pub(super) fn input(&mut self, input: Input, scalar: Scalar) -> Value {
-        let words = self.input_words(input, scalar.bytes() / 4);
-        self.b.reinterpret(&words, scalar, 1)[0]
-    }
-
     /// A pointer to the buffer whose address is this input.
     pub(super) fn buffer(&mut self, input: Input) -> Value {
-        let address = self.input(input, Scalar::I64);
+        let address = self.b.input(input, Scalar::I64);
         self.b.op(Op::Buffer(input), &[address], Scalar::Pointer)
     }
 

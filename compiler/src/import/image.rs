@@ -55,7 +55,7 @@ impl Importer<'_, '_> {
             .ok_or_else(|| Error::Internal("an image's property must be a constant".into()))?;
         self.for_each_image(image, &[Scalar::I32], |this, argument| {
             let input = Input::Image(argument, *property);
-            Ok(smallvec![this.input(input, Scalar::I32)])
+            Ok(smallvec![this.b.input(input, Scalar::I32)])
         })
     }
 

@@ -53,7 +53,10 @@ impl<'a> Intrinsic<'a> {
             | ["invariant" | "stacksave" | "stackrestore", ..]
             | ["experimental", "noalias", ..]
             | ["is", "constant", ..] => Self::Idle,
-            ["expect" | "annotation" | "arithmetic" | "canonicalize", ..]
+            [
+                "expect" | "launder" | "annotation" | "arithmetic" | "canonicalize",
+                ..,
+            ]
             | ["ptr", "annotation", ..] => Self::Identity,
             [operation @ ("memcpy" | "memmove" | "memset"), ..] => Self::Block(operation),
             ["ptrmask", ..] => Self::MaskPointer,

@@ -20,8 +20,10 @@ use clast_backend::ir::{
     Builder, FunctionId, Module, Op, Position, Scalar, Size, Space, Spv, Value, Values, Variable,
     VariableId,
 };
+use clast_backend::passes::Forecast;
 use clast_backend::{Error, Location};
 use clast_binary::signature::Argument;
+use clast_binary::target::Target;
 use llvm_sys::LLVMValueKind::*;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -37,6 +39,7 @@ pub fn import(
     source: &llvm::Module<'_>,
     kernel: Node,
     arguments: &[Argument],
+    target: &Target,
 ) -> Result<Module, Error> {
     let mut shared = Shared {
         module: Module {
@@ -48,6 +51,7 @@ pub fn import(
         function_ids: FxHashMap::default(),
         globals: FxHashMap::default(),
         scratch: None,
+        forecast: Forecast::new(target),
     };
     while let Some(&function) = shared.functions.get(shared.module.functions.next_id()) {
         let results = types::scalars(function.content_type().result())?;
@@ -76,6 +80,8 @@ struct Shared<'m> {
     globals: FxHashMap<Node, VariableId>,
     /// The variable behind `__clast_work_group_scratch`.
     scratch: Option<VariableId>,
+    /// From the variables so far.
+    forecast: Forecast,
 }
 
 impl Shared<'_> {
@@ -87,7 +93,9 @@ impl Shared<'_> {
     }
 
     fn add_variable(&mut self, space: Space, size: Size, align: u32) -> VariableId {
-        self.module.variables.push(Variable { space, size, align })
+        let variable = Variable { space, size, align };
+        self.forecast.add(variable);
+        self.module.variables.push(variable)
     }
 
     fn position(&mut self, instruction: Node) -> Option<Position> {

@@ -2,9 +2,8 @@
 
 use clast_backend::Error;
 use clast_backend::ir::{
-    Flexible, ImageOp, Op, Primitive, Scalar, Size, Space, Spv, Type, Value, Values,
+    Flexible, ImageOp, Op, Primitive, Scalar, Size, Space, Type, Value, Values,
 };
-use clast_binary::shader::Input;
 use smallvec::smallvec;
 
 use super::{Importer, Node, image, types};
@@ -39,13 +38,10 @@ impl Importer<'_, '_> {
                 self.atomic(op, args[0], &operands, result)?
             }
             Primitive::InDimension(op) => smallvec![self.b.op(op(dimension()?), &[], Scalar::I32)],
-            Primitive::RangeInput(input) => smallvec![self.input(input(dimension()?), Scalar::I64)],
-            Primitive::Buffer(input) => smallvec![self.buffer(input)],
-            // Given a constant, NVIDIA's compiler would move the code before it out of its loop.
-            Primitive::Never => {
-                let dimensions = self.input(Input::WorkDim, Scalar::I32);
-                smallvec![self.b.compare(Spv::IEqual, dimensions, Value::u32(0))]
+            Primitive::RangeInput(input) => {
+                smallvec![self.b.input(input(dimension()?), Scalar::I64)]
             }
+            Primitive::Buffer(input) => smallvec![self.buffer(input)],
             Primitive::WorkGroupScratch => smallvec![self.scratch()],
             Primitive::SamplerBits => self.sampler_bits(args[0])?,
             Primitive::ImageProperty => self.image_property(args[0], args[1])?,

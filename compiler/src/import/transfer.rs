@@ -1,13 +1,15 @@
 //! Expands block copies and fills.
 
 use clast_backend::Error;
-use clast_backend::ir::{Jump, Op, Scalar, Spv, Type, Value};
+use clast_backend::ir::{Builder, Jump, Op, Scalar, Spv, Type, Unroll, Value};
 
 use super::memory::{Cursor, WIDEST_ACCESS, pieces};
 use super::{Importer, Node};
 
 /// A block copy or fill of more accesses than this becomes a loop.
 const UNROLLED_ACCESSES: u64 = 128;
+/// The same where it may be of a private array that lies in a buffer.
+const UNROLLED_ACCESSES_IN_BUFFER: u64 = 1;
 
 #[derive(Clone, Copy)]
 enum Source {
@@ -55,8 +57,14 @@ impl Importer<'_, '_> {
             align = align.min(from.access.align);
         }
         let scalar = Scalar::integer(8 * align.min(4));
+        let may_be_in_buffer =
+            (length.constant()).is_some_and(|bytes| self.shared.forecast.may_move(bytes));
+        let unrolled = match may_be_in_buffer {
+            true => UNROLLED_ACCESSES_IN_BUFFER,
+            false => UNROLLED_ACCESSES,
+        };
         let step = match length.constant() {
-            Some(bytes) if bytes <= UNROLLED_ACCESSES * u64::from(4 * scalar.bytes()) => {
+            Some(bytes) if bytes <= unrolled * u64::from(4 * scalar.bytes()) => {
                 return self.transfer_pieces(to, source, &pieces(bytes, scalar));
             }
             Some(bytes) => 1 << (bytes | u64::from(align.min(WIDEST_ACCESS))).trailing_zeros(),
@@ -71,17 +79,20 @@ impl Importer<'_, '_> {
             }
             _ => Value::int(Scalar::Bool, 0),
         };
-        let (header, body, done) = (
-            self.b.block([Scalar::I64.into()]),
-            self.b.block([]),
-            self.b.block([]),
-        );
-        self.b.jump(header, &[Value::u64(0)]);
-        let round = self.b.enter(header)[0];
-        let more = self.b.compare(Spv::ULessThan, round, count);
-        self.b
-            .branch(more, Jump::new(body, &[]), Jump::new(done, &[]));
-        self.b.enter(body);
+        // The test comes last. Mesa moves an earlier one there, in time that grows with the function.
+        let (body, done) = (self.b.block([Scalar::I64.into()]), self.b.block([]));
+        if may_be_in_buffer {
+            self.b.set_unroll(body, Unroll::Never);
+        }
+        let repeat_if_short = |b: &mut Builder, round: Value| {
+            let more = b.compare(Spv::INotEqual, round, count);
+            match more.constant() {
+                Some(1) => b.jump(body, &[round]),
+                _ => b.branch(more, Jump::new(body, &[round]), Jump::new(done, &[])),
+            }
+        };
+        repeat_if_short(&mut self.b, Value::u64(0));
+        let round = self.b.enter(body)[0];
         let next = self.b.immediate(Spv::IAdd, round, 1);
         let from_end = self.b.binary(Spv::ISub, count, next);
         let index = self.b.select(backwards, from_end, round);
@@ -96,7 +107,7 @@ impl Importer<'_, '_> {
             move_on(from);
         }
         self.transfer_pieces(to, source, &pieces(step, scalar));
-        self.b.jump(header, &[next]);
+        repeat_if_short(&mut self.b, next);
         self.b.enter(done);
     }
 

@@ -2,6 +2,7 @@
 
 mod block;
 mod plan;
+mod private;
 mod range;
 
 use super::device::Device;
@@ -109,6 +110,7 @@ fn resolve(code: &Code, device: &Device, sizes: &Sizes) -> Result<Option<Range>>
         global,
         local,
         single_tails,
+        max_items: private::max_items(code.shader(), device.adapter()),
     }))
 }
 

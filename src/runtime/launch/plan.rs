@@ -8,12 +8,13 @@ use smallvec::SmallVec;
 
 use super::block::{self, Block};
 use super::range::{MAX_DISPATCH_ITEMS, Range};
-use super::{Sizes, resolve};
+use super::{Sizes, private, resolve};
 use crate::cl::*;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
 use crate::runtime::kernel::{Code, Kernel, Value};
 use crate::runtime::memory::{Bound, Memory};
+use crate::runtime::pool::Pool;
 use crate::runtime::printf;
 use crate::ticket::Tickets;
 use crate::vulkan::{Buffer, Data, Descriptor, Dispatch, Live, Recorder, Sequence, Use};
@@ -24,6 +25,8 @@ pub struct Plan {
     indirect: Vec<Arc<Memory>>,
     /// `None` if it has no work-items.
     range: Option<Range>,
+    /// The context's, if the kernel keeps private arrays in a buffer.
+    pool: Option<Arc<Pool>>,
 }
 
 /// What the device uses in one run of a plan.
@@ -52,7 +55,9 @@ impl Plan {
             CL_OUT_OF_RESOURCES,
             "kernel {name} needs {needed} bytes of local memory, and the device has {available}"
         );
+        let has_private_buffer = code.shader().private_buffer_bytes > 0;
         Ok(Self {
+            pool: has_private_buffer.then(|| kernel.context().pool().clone()),
             code,
             arguments,
             indirect,
@@ -180,6 +185,10 @@ impl Plan {
                 .iter()
                 .map(|buffer| buffer.used(Access::Write)),
         );
+        let private = (self.pool.as_ref())
+            .map(|pool| pool.private(live, private::buffer_bytes(shader, range, live.adapter())))
+            .transpose()?;
+        uses.extend(private.iter().map(|buffer| buffer.used(Access::ReadWrite)));
         let mut block = Block::new(shader, &self.arguments, range, |input| match input {
             Input::Argument(index) => match (
                 &resources.bound[index as usize],
@@ -193,6 +202,7 @@ impl Plan {
             },
             Input::ProgramData => program_data,
             Input::Constants => constants,
+            Input::PrivateBuffer => private.as_deref().map_or(0, Buffer::address),
             _ => resources.printf.as_ref().map_or(0, Buffer::address),
         });
 
@@ -213,6 +223,9 @@ impl Plan {
                     true => recorder.access_all(),
                     false => recorder.access(&uses),
                 }
+                if let Some(private) = &private {
+                    recorder.keep(private.clone());
+                }
                 let mut total = 0;
                 for (pipeline, local, piece) in dispatches.by_ref() {
                     let work_items = (0..3)
@@ -232,7 +245,8 @@ impl Plan {
                     unsafe { recorder.dispatch(&dispatch) }?;
                     total += work_items;
                     // Vulkan counts any two dispatches that write one image as a hazard.
-                    if total >= MAX_DISPATCH_ITEMS / 2 || !descriptors.is_empty() {
+                    let collides = !descriptors.is_empty() || private.is_some();
+                    if total >= MAX_DISPATCH_ITEMS / 2 || collides {
                         break;
                     }
                 }
@@ -279,6 +293,7 @@ impl Plan {
     pub fn is_repeatable(&self) -> bool {
         let over_buffer = |memory: &Memory| !memory.is_buffer() && memory.parent().is_some();
         self.code.shader().printf_calls.is_empty()
+            && self.pool.is_none()
             && !self
                 .memory()
                 .flatten()

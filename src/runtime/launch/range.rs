@@ -20,6 +20,8 @@ pub struct Range {
     /// The kernel cannot tell, so what is left after the full groups runs in groups of one. Every
     /// such range then shares a few pipelines.
     pub single_tails: bool,
+    /// The most work-items in a dispatch, which still has at least one group.
+    pub max_items: u64,
 }
 
 /// One dispatch.
@@ -45,6 +47,7 @@ impl Range {
             global,
             local,
             single_tails,
+            max_items,
             ..
         } = *self;
         let full: [u64; 3] = std::array::from_fn(|d| global[d] / u64::from(local[d]));
@@ -72,7 +75,8 @@ impl Range {
                 (!count.contains(&0)).then(|| {
                     (
                         size,
-                        split(count, size, max_groups).map(move |(at, groups)| place(at, groups)),
+                        split(count, size, max_groups, max_items)
+                            .map(move |(at, groups)| place(at, groups)),
                     )
                 })
             })
@@ -84,8 +88,9 @@ fn split(
     count: [u64; 3],
     size: [u32; 3],
     max_groups: [u32; 3],
+    max_items: u64,
 ) -> impl Iterator<Item = ([u64; 3], [u32; 3])> {
-    let mut room = MAX_DISPATCH_ITEMS / size.iter().map(|&n| u64::from(n)).product::<u64>();
+    let mut room = (max_items / size.iter().map(|&n| u64::from(n)).product::<u64>()).max(1);
     let step: [u64; 3] = std::array::from_fn(|d| {
         let step = count[d].min(max_groups[d].into()).min(room);
         room /= step;
@@ -176,6 +181,7 @@ mod tests {
                 global: [(); 3].map(|()| random.u64(1..12)),
                 local: [(); 3].map(|()| random.u32(1..6)),
                 single_tails: random.bool(),
+                max_items: random.u64(1..500),
             };
             let max_groups = [(); 3].map(|()| random.u32(1..5));
             let mut seen = Vec::new();
@@ -250,7 +256,7 @@ mod tests {
 
     #[test]
     fn a_huge_range_is_cut_into_bounded_dispatches() {
-        let pieces: Vec<_> = split([1 << 24, 2, 1], [256, 1, 1], [u32::MAX; 3]).collect();
+        let pieces: Vec<_> = split([1 << 24, 2, 1], [256, 1, 1], [u32::MAX; 3], 1 << 30).collect();
         assert_eq!(pieces.len(), 8);
         assert!(pieces.iter().all(|(_, groups)| *groups == [1 << 22, 1, 1]));
     }

@@ -4,21 +4,24 @@
 
 mod block;
 mod pages;
+mod private;
 mod shelf;
 
 use std::sync::Arc;
 
 use self::block::Block;
 pub use self::block::pinned;
+use self::private::PrivateBuffers;
 use self::shelf::Shelf;
 pub use self::shelf::{BASE_ALIGNMENT, MAX_ALIGNMENT, Piece};
 use crate::error::{Error, Result};
-use crate::vulkan::{Live, Owner, PerDevice};
+use crate::vulkan::{Buffer, Live, Owner, PerDevice};
 
 pub struct Pool {
     owner: Owner,
     host: Arc<Shelf>,
     shared: PerDevice<Arc<Shelf>>,
+    private: PrivateBuffers,
 }
 
 impl Pool {
@@ -27,12 +30,18 @@ impl Pool {
             owner: Owner::unique(),
             host: Arc::default(),
             shared: PerDevice::default(),
+            private: PrivateBuffers::default(),
         })
     }
 
     /// Whom the context's memory on devices is for.
     pub fn owner(&self) -> Owner {
         self.owner
+    }
+
+    /// At least `bytes` for kernels' private arrays, on the stream at hand.
+    pub fn private(&self, live: &Live, bytes: u64) -> Result<Arc<Buffer>> {
+        Ok(self.private.get(live, self.owner, bytes)?)
     }
 
     pub fn on_host(&self, bytes: u64) -> Result<Piece> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clast_binary::program::Program as Binary;
 use clast_binary::protocol::Outcome;
-use clast_binary::shader::Shader;
+use clast_binary::shader::{PRIVATE_BUFFER_LANES, Shader};
 use clast_binary::signature::KernelSignature;
 use parking_lot::Mutex;
 
@@ -71,7 +71,10 @@ impl Executable {
         let required = required.map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
         let spare_bytes = u64::from(limits.local_memory_bytes).saturating_sub(shader.local_bytes);
         let fitting = (spare_bytes as u32).checked_div(shader.local_bytes_per_work_item);
-        let bounds = [required, fitting].into_iter().flatten();
+        let stretch = u64::from(shader.private_buffer_bytes) * u64::from(PRIVATE_BUFFER_LANES);
+        let buffered = (limits.max_allocation_bytes.checked_div(stretch))
+            .map(|stretches| stretches.min(1 << 16) as u32 * PRIVATE_BUFFER_LANES);
+        let bounds = [required, fitting, buffered].into_iter().flatten();
         bounds.fold(limits.max_work_group_size, u32::min).max(1) as usize
     }
 

@@ -3,8 +3,8 @@
 mod operation;
 
 use super::{
-    Block, BlockId, Cfg, Choice, Function, FunctionId, Home, Instruction, Module, Op, Scalar,
-    Space, Temp, TempId, Type, Value, mask,
+    Block, BlockId, Cfg, Choice, Function, FunctionId, Home, Instruction, Module, Scalar, Space,
+    Temp, TempId, Type, Value, mask,
 };
 use crate::id::{Id, Table};
 
@@ -96,26 +96,12 @@ fn jumps(function: &Function) -> Result {
     Ok(())
 }
 
-/// Takes away the functions that nothing calls, until only those in or under a cycle are left.
 fn calls_end(module: &Module) -> Result {
-    let callees = |id: FunctionId| {
-        (module.functions[id].instructions()).filter_map(|each| match each.op {
-            Op::Call(callee) => module.functions.get(callee).map(|_| callee),
-            _ => None,
-        })
-    };
-    let mut calls = Table::filled(0usize, module.functions.len());
-    for callee in module.functions.ids().flat_map(callees) {
-        calls[callee] += 1;
+    let mut ends = Table::filled(false, module.functions.len());
+    for id in module.callers_first() {
+        ends[id] = true;
     }
-    let mut free: Vec<FunctionId> = calls.ids().filter(|&id| calls[id] == 0).collect();
-    while let Some(caller) = free.pop() {
-        for callee in callees(caller) {
-            calls[callee] -= 1;
-            free.extend((calls[callee] == 0).then_some(callee));
-        }
-    }
-    match calls.ids().find(|&id| calls[id] > 0) {
+    match ends.ids().find(|&id| !ends[id]) {
         Some(id) => Err(format!("recursion reaches {}", module.functions[id].name)),
         None => Ok(()),
     }

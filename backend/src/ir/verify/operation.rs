@@ -135,7 +135,9 @@ impl Verifier<'_> {
                 self.sampler(SamplerSource::Argument(index))?;
                 exactly(instruction, &[], I32)
             }
-            Op::BuiltIn(..) | Op::Specialization(_) => exactly(instruction, &[], I32),
+            Op::BuiltIn(..) | Op::Specialization(_) | Op::IndexInDispatch => {
+                exactly(instruction, &[], I32)
+            }
             Op::FlexibleOffset { layout, part } => {
                 let layout = module.layouts.get(layout);
                 let exists = layout.is_some_and(|layout| part < layout.flexible.len());
@@ -208,7 +210,7 @@ impl Verifier<'_> {
         );
         let wanted = match access.place {
             Place::Pointer(_) => Scalar::Pointer,
-            Place::Physical { .. } => {
+            Place::Physical { .. } | Place::Own => {
                 let is_aligned = access.align >= ty.scalar.bytes();
                 require!(is_aligned, "Vulkan has no such misaligned access");
                 Scalar::I64

@@ -121,23 +121,14 @@ struct CallGraph {
 impl CallGraph {
     fn new(module: &Module) -> Self {
         let callees: Table<FunctionId, Vec<FunctionId>> = (module.functions.iter())
-            .map(|function| function.instructions().filter_map(callee).collect())
+            .map(|function| function.callees().collect())
             .collect();
         let mut calls_of = Table::filled(0, callees.len());
         for &callee in callees.iter().flatten() {
             calls_of[callee] += 1;
         }
-        let mut order: Vec<FunctionId> = calls_of.ids().filter(|&id| calls_of[id] == 0).collect();
-        let (mut unseen, mut next) = (calls_of.clone(), 0);
-        while let Some(&caller) = order.get(next) {
-            for &callee in &callees[caller] {
-                unseen[callee] -= 1;
-                order.extend((unseen[callee] == 0).then_some(callee));
-            }
-            next += 1;
-        }
         Self {
-            order,
+            order: module.callers_first(),
             callees,
             calls_of,
         }

@@ -1,4 +1,4 @@
-//! Arithmetic on addresses and offsets.
+//! The addresses of variables.
 //!
 //! The address of a private or local variable has a tag for its space in the top byte, which no
 //! device address has, then its storage's number, and the offset in the low half.
@@ -17,12 +17,4 @@ pub fn is_in(b: &mut Builder, address: Value, space: Space) -> Value {
     let top = b.immediate(Spv::ShiftRightLogical, address, 56);
     let top = b.resize(top, Scalar::I32);
     b.compare(Spv::IEqual, top, top.like(tag(space)))
-}
-
-/// Multiplies by a constant, with a shift where that will do.
-pub fn scale(b: &mut Builder, value: Value, factor: u64) -> Value {
-    match factor.is_power_of_two() && factor.ilog2() < value.scalar().bits() {
-        true => b.immediate(Spv::ShiftLeftLogical, value, factor.ilog2().into()),
-        false => b.immediate(Spv::IMul, value, factor),
-    }
 }

@@ -9,16 +9,16 @@ mod storage;
 use clast_binary::shader::Shader;
 use clast_binary::target::Target;
 
-use self::access::{Memory, Request};
-use self::address::{is_in, scale, tag};
+use self::access::{Arrays, Memory, Request};
+use self::address::{is_in, tag};
 use self::alignment::Alignments;
 use self::provenance::{ClassId, InstanceId, Provenance};
 use self::storage::{ClassPlan, Form, Plan, Start, StorageId};
 use crate::error::Error;
 use crate::id::{Id, Table};
 use crate::ir::{
-    Array, ArrayId, Builder, Cfg, Function, Instruction, Jump, Module, Op, Scalar, Space, Spv,
-    Temp, TempId, Type, Value, Values, VariableId, comparison_with_sign,
+    Builder, Cfg, Function, Instruction, Jump, Module, Op, Scalar, Space, Spv, Temp, TempId, Type,
+    Value, Values, VariableId, comparison_with_sign,
 };
 
 /// Null, for a pointer that is an offset.
@@ -32,7 +32,7 @@ pub fn lower_memory(
     let provenance = Provenance::new(module);
     let alignments = Alignments::new(module, &provenance);
     let plan = storage::plan(module, &provenance, &alignments, target, shader)?;
-    let mut arrays = Table::default();
+    let mut arrays = Arrays::default();
     let mut functions = Table::default();
     for (instance, found) in provenance.instances.entries() {
         let function = &module.functions[found.function];
@@ -54,7 +54,7 @@ pub fn lower_memory(
     module.is_lowered = true;
     module.variables = Table::default();
     module.layouts = plan.layouts;
-    module.arrays = arrays;
+    module.arrays = arrays.all;
     Ok(())
 }
 
@@ -75,7 +75,7 @@ struct Lowerer<'a> {
     b: Builder,
     /// What each of the old function's temporaries has become.
     values: Table<TempId, Value>,
-    arrays: &'a mut Table<ArrayId, Array>,
+    arrays: &'a mut Arrays,
 }
 
 impl Lowerer<'_> {
@@ -246,13 +246,13 @@ impl Lowerer<'_> {
 
     fn offset(&mut self, pointer: Value, index: Value, bytes: u64, form: Form) -> Value {
         let step = match (form, index.constant()) {
-            (Form::Address, _) => scale(&mut self.b, index, bytes),
+            (Form::Address, _) => self.b.scale(index, bytes),
             (Form::Offset { unit, .. }, Some(index)) => {
                 Value::int(Scalar::I32, index.wrapping_mul(bytes) >> unit)
             }
             (Form::Offset { unit, .. }, None) => {
                 let index = self.b.narrow(index);
-                scale(&mut self.b, index, bytes >> unit)
+                self.b.scale(index, bytes >> unit)
             }
         };
         self.b.binary(Spv::IAdd, pointer, step)
@@ -273,7 +273,7 @@ impl Lowerer<'_> {
         else {
             return value;
         };
-        let bytes = scale(&mut self.b, value, 1 << unit);
+        let bytes = self.b.scale(value, 1 << unit);
         let address = self.address_in(storage, bytes);
         if !self.provenance.classes[class].nullable {
             return address;

@@ -9,12 +9,14 @@ use rustc_hash::FxHashMap;
 
 use crate::id::{Id, Table, ids};
 use crate::ir::{
-    BlockId, Choice, FunctionId, Instruction, Module, Op, Place, Position, Scalar, Space, Spv,
-    Temp, TempId, Type, Value, VariableId,
+    BlockId, Choice, FunctionId, Instruction, Module, Op, Place, Position, Scalar, Size, Space,
+    Spv, Temp, TempId, Type, Value, Variable, VariableId,
 };
 
 /// Further calls of a function share one instance, which bounds the growth of the code.
 const INSTANCES_PER_FUNCTION: usize = 64;
+/// The instances of a function share each variable that is larger. No two of them run at once.
+const COPIED_BYTES: u64 = 1024;
 /// The largest unit, as a power of two, that offsets into a variable are counted in.
 const LARGEST_UNIT: u32 = 4;
 
@@ -41,7 +43,7 @@ pub struct Instance {
     pub callees: FxHashMap<(BlockId, usize), InstanceId>,
 }
 
-/// A variable; a private one exists once for each instance of its function.
+/// A variable. A small private one exists once for each instance of its function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Root {
     pub variable: VariableId,
@@ -168,7 +170,9 @@ impl Provenance {
 }
 
 fn root_of(module: &Module, instance: InstanceId, variable: VariableId) -> Root {
-    let owner = (module.variables[variable].space == Space::Private).then_some(instance);
+    let Variable { space, size, .. } = module.variables[variable];
+    let is_copied = space == Space::Private && matches!(size, Size::Fixed(..=COPIED_BYTES));
+    let owner = is_copied.then_some(instance);
     Root { variable, owner }
 }
 

@@ -16,6 +16,8 @@ use crate::id::{Id, Table};
 use crate::ir::{Flexible, Home, ImageOp, Layout, LayoutId, Module, Op, Scalar, Size, Space, Type};
 
 const MAX_LOCAL_BYTES: u64 = 1 << 30;
+/// With their copies and the gaps between them. It keeps offsets into the private buffer in 32 bits.
+const MAX_LAID_OUT_PRIVATE_BYTES: u64 = 1 << 26;
 
 /// Each storage has one layout, and goes by its ID.
 pub type StorageId = LayoutId;
@@ -154,6 +156,10 @@ fn writes(class: &Class) -> bool {
         .any(|used| !matches!(used.op, Op::Load(_)))
 }
 
+fn too_large(limit: u64, space: &str) -> Error {
+    Error::unsupported(format!("more than {limit} bytes of {space} variables"))
+}
+
 struct Planner<'a> {
     module: &'a Module,
     provenance: &'a Provenance,
@@ -167,6 +173,7 @@ pub fn plan(
     shader: &mut Shader,
 ) -> Result<Plan, Error> {
     let planner = Planner { module, provenance };
+    planner.check_private_bytes()?;
     let mut groups = planner.groups(false);
     let views =
         target.explicit_local_layout && groups.iter().any(|group| wants_views(group, alignments));
@@ -214,6 +221,20 @@ pub fn plan(
 impl Planner<'_> {
     fn space(&self, root: RootId) -> Space {
         self.module.variables[self.provenance.roots[root].variable].space
+    }
+
+    fn check_private_bytes(&self) -> Result<(), Error> {
+        let mut sizes = Table::filled(0, self.module.variables.len());
+        for root in &self.provenance.roots {
+            let variable = self.module.variables[root.variable];
+            if let (Space::Private, Size::Fixed(bytes)) = (variable.space, variable.size) {
+                sizes[root.variable] = bytes;
+            }
+        }
+        match sizes.iter().copied().fold(0, u64::saturating_add) {
+            ..=MAX_PRIVATE_BYTES => Ok(()),
+            _ => Err(too_large(MAX_PRIVATE_BYTES, "private")),
+        }
     }
 
     fn reaches(&self, class: &Class, space: Space) -> bool {
@@ -303,13 +324,15 @@ impl Planner<'_> {
         }
         let (total, limit, name) = match group.space {
             Space::Local => (&mut shader.local_bytes, MAX_LOCAL_BYTES, "local"),
-            _ => (&mut shader.private_bytes, MAX_PRIVATE_BYTES, "private"),
+            _ => (
+                &mut shader.private_bytes,
+                MAX_LAID_OUT_PRIVATE_BYTES,
+                "private",
+            ),
         };
         *total += end;
         if *total > limit {
-            return Err(Error::unsupported(format!(
-                "more than {limit} bytes of {name} variables"
-            )));
+            return Err(too_large(limit, name));
         }
         layout.fixed_bytes = end as u32;
         plan.layouts.push(layout);

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::frontend::check::callees_first;
 use crate::frontend::{Error, Result};
-use crate::llvm::{Module, Place, Type, TypeKind, Value};
+use crate::llvm::{Module, Opcode, Place, Type, TypeKind, Value};
 
 /// The instructions that inlining may add.
 const BUDGET: u64 = 20_000;
@@ -73,13 +73,22 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
         };
         Function {
             value,
-            instructions: instructions.len() as u64,
+            instructions: instructions.iter().map(|&each| weight(module, each)).sum(),
             callees: callees.copied().collect(),
             is_called_once: value.users().len() == 1,
             is_inlined,
         }
     };
     Ok(order.into_iter().map(describe).collect())
+}
+
+/// Each copy of a private array takes memory of its own, so a large one counts word by word.
+fn weight(module: &Module<'_>, instruction: Value) -> u64 {
+    let bytes =
+        (instruction.is(Opcode::LLVMAlloca)).then(|| module.size_of(instruction.allocated_type()));
+    bytes
+        .filter(|&bytes| bytes > 256)
+        .map_or(1, |bytes| bytes / 4)
 }
 
 /// The functions to inline, and the size of what is then left.

@@ -6,6 +6,7 @@
 //! The passes are chosen one by one. LLVM's own pipelines merge loops and thread jumps, after which
 //! work-items no longer reconverge where the source has them.
 
+mod arrays;
 mod inline;
 mod operators;
 mod printf;
@@ -72,6 +73,7 @@ pub fn prepare<'a>(
     convergence::end_rounds(&module);
     module.run("function(sroa,early-cse,simplifycfg)")?;
     let printf_calls = printf::lower(&module)?;
+    arrays::funnel_uses(&module);
     operators::replace(&module)?;
 
     library::link(&module)?;
@@ -81,6 +83,7 @@ pub fn prepare<'a>(
     correct_attributes(&module);
     inline::run(&module, function)?;
     queries::answer_sampler_bits(&module);
+    arrays::funnel_uses(&module);
     optimize(&module)?;
     convergence::hide_ends_from_driver(&module);
 

@@ -3,7 +3,9 @@
 mod atomic;
 mod part;
 
-use super::address::{is_in, scale};
+use rustc_hash::FxHashMap;
+
+use super::address::is_in;
 use super::provenance::overlaps;
 use super::storage::{ClassPlan, Form, Plan, StorageId, granule};
 use crate::error::Error;
@@ -15,7 +17,14 @@ use crate::ir::{
 pub struct Memory<'a> {
     pub b: &'a mut Builder,
     pub plan: &'a Plan,
-    pub arrays: &'a mut Table<ArrayId, Array>,
+    pub arrays: &'a mut Arrays,
+}
+
+/// The arrays that accesses have named so far.
+#[derive(Default)]
+pub struct Arrays {
+    pub all: Table<ArrayId, Array>,
+    ids: FxHashMap<(StorageId, Type), ArrayId>,
 }
 
 /// An access through a pointer.
@@ -211,8 +220,8 @@ impl Memory<'_> {
             layout: storage,
             element,
         };
-        let known = self.arrays.ids().rfind(|&id| self.arrays[id] == array);
-        Place::Element(known.unwrap_or_else(|| self.arrays.push(array)))
+        let Arrays { all, ids } = self.arrays;
+        Place::Element(*(ids.entry((storage, element))).or_insert_with(|| all.push(array)))
     }
 
     /// The index of the element of `bytes` bytes in which the spot lies.
@@ -222,7 +231,7 @@ impl Memory<'_> {
             .checked_sub(spot.unit)
             .filter(|&shift| shift > 0)
         else {
-            return scale(self.b, spot.offset, 1 << (spot.unit - bytes.ilog2()));
+            return self.b.scale(spot.offset, 1 << (spot.unit - bytes.ilog2()));
         };
         // Whole elements stay a constant term, which the driver can fold into the access.
         let (base, whole) = match self.b.definition(spot.offset) {
@@ -258,7 +267,7 @@ impl Memory<'_> {
                 self.local_atomic(request, atomic, access, index, element)
             }
             _ if is_worth_a_test => {
-                let bytes = scale(self.b, spot.offset, 1 << spot.unit);
+                let bytes = self.b.scale(spot.offset, 1 << spot.unit);
                 let excess = self
                     .b
                     .immediate(Spv::BitwiseAnd, bytes, (declared - 1).into());

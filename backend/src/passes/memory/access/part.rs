@@ -3,7 +3,6 @@
 use super::atomic::relaxed;
 use super::{Memory, Request, Spot};
 use crate::ir::{Access, Op, Scalar, Space, Spv, Value, Values, mask};
-use crate::passes::memory::address::scale;
 
 /// The element in which a byte lies, and how many bits come before the byte there.
 struct Byte {
@@ -14,7 +13,7 @@ struct Byte {
 impl Memory<'_> {
     /// The byte `offset` bytes past `spot`.
     fn byte(&mut self, spot: Spot, offset: u32, element: Scalar) -> Byte {
-        let bytes = scale(self.b, spot.offset, 1 << spot.unit);
+        let bytes = self.b.scale(spot.offset, 1 << spot.unit);
         let offset = self.b.immediate(Spv::IAdd, bytes, offset.into());
         let index = self.index(
             Spot {
@@ -25,7 +24,7 @@ impl Memory<'_> {
             element.bytes(),
         );
         let inside = (self.b).immediate(Spv::BitwiseAnd, offset, (element.bytes() - 1).into());
-        let shift = scale(self.b, inside, 8);
+        let shift = self.b.scale(inside, 8);
         Byte { index, shift }
     }
 
