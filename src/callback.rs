@@ -33,6 +33,7 @@ impl Destructors {
     /// Calls each once, the latest first.
     pub fn run(&mut self, handle: *mut c_void) {
         for (function, user_data) in self.0.get_mut().drain(..).rev() {
+            crate::lock::assert_none_held();
             // SAFETY: guaranteed to `push`.
             unsafe { function(handle, user_data.0) };
         }

@@ -10,6 +10,7 @@ mod error;
 mod format;
 mod geometry;
 mod lifecycle;
+mod lock;
 mod logger;
 mod process;
 mod registry;

@@ -22,7 +22,19 @@ impl Tickets {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Ticket> {
         self.0.iter().copied()
+    }
+}
+
+impl FromIterator<Ticket> for Tickets {
+    fn from_iter<I: IntoIterator<Item = Ticket>>(tickets: I) -> Self {
+        let mut all = Self::default();
+        tickets.into_iter().for_each(|ticket| all.add(ticket));
+        all
     }
 }

@@ -93,7 +93,7 @@ fn retain_queue(queue: cl_command_queue) -> Result<()> {
 fn release_queue(handle: cl_command_queue) -> Result<()> {
     let queue = Queue::from_handle(handle)?;
     Queue::release(handle)?;
-    queue.engine().scheduler().hurry();
+    queue.hurry();
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::device::Device;
-use super::engine::Engine;
+use super::engine::{Engine, Listener};
 use super::pool::Pool;
 use crate::callback::{Destructors, Notifier};
 use crate::cl::*;
@@ -33,7 +33,7 @@ impl Context {
             .iter()
             .map(|device| Engine::acquire(device.adapter()))
             .collect();
-        Arc::new(Self {
+        let context = Arc::new(Self {
             handle: Handle::default(),
             devices,
             engines,
@@ -41,7 +41,11 @@ impl Context {
             properties,
             on_error,
             destructors: Destructors::default(),
-        })
+        });
+        for engine in &context.engines {
+            engine.listen(&(context.clone() as _));
+        }
+        context
     }
 
     pub fn devices(&self) -> &[Arc<Device>] {
@@ -80,6 +84,12 @@ impl Context {
         if let Some(notifier) = &self.on_error {
             notifier.notify(message);
         }
+    }
+}
+
+impl Listener for Context {
+    fn device_is_lost(&self, name: &str) {
+        self.notify(&format!("the device {name} is lost"));
     }
 }
 

@@ -45,7 +45,7 @@ impl Event {
             handle: Handle::default(),
             kind: CL_COMMAND_USER,
             profiled: false,
-            progress: Progress::manual(context.engines()[0].scheduler()),
+            progress: context.engines()[0].manual_progress(),
             source: Source::User(context),
         })
     }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::context::Context;
 use super::device::Device;
 use super::engine::command::Command;
-use super::engine::{Dependency, Engine, Progress, Task};
+use super::engine::{Dependency, Engine, Job, Progress, Source, Task, Times};
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
 use crate::registry::{Handle, object};
@@ -21,6 +21,7 @@ pub const SUPPORTED_PROPERTIES: cl_command_queue_properties =
 
 pub struct Queue {
     handle: Handle,
+    source: Arc<Source>,
     engine: Arc<Engine>,
     device: Arc<Device>,
     context: Arc<Context>,
@@ -28,8 +29,6 @@ pub struct Queue {
     /// As the application gave it.
     property_list: Vec<cl_queue_properties>,
     order: Mutex<Order>,
-    /// The failure of a command that has no event, until a call has reported it.
-    failure: Mutex<Option<Error>>,
 }
 
 #[derive(Default)]
@@ -61,13 +60,13 @@ impl Queue {
         let engine = context.engines()[context.position(&device)?].clone();
         Ok(Arc::new(Self {
             handle: Handle::default(),
+            source: engine.new_source()?,
             engine,
             device,
             context,
             properties: AtomicU64::new(properties),
             property_list,
             order: Mutex::default(),
-            failure: Mutex::default(),
         }))
     }
 
@@ -77,10 +76,6 @@ impl Queue {
 
     pub fn device(&self) -> &Arc<Device> {
         &self.device
-    }
-
-    pub fn engine(&self) -> &Arc<Engine> {
-        &self.engine
     }
 
     pub fn properties(&self) -> cl_command_queue_properties {
@@ -114,7 +109,7 @@ impl Queue {
     /// The progress of a command that is about to be submitted.
     pub fn new_progress(&self, has_event: bool) -> Arc<Progress> {
         let timed = has_event && self.is_profiling() || trace::enabled();
-        Progress::of_command(self.engine.scheduler(), timed)
+        Progress::of_command(&self.source, timed.then(Times::from_now))
     }
 
     pub fn submit(
@@ -130,15 +125,9 @@ impl Queue {
             has_event,
         } = submission;
         self.place(progress, kind, &mut dependencies);
-        let task = Task::new(
-            self.clone(),
-            progress.clone(),
-            kind,
-            command,
-            dependencies,
-            has_event,
-        );
-        self.engine.scheduler().start(task, blocking)?;
+        let job = Job::new(command, kind, self.is_in_order(), self.clone());
+        let task = Task::new(job, progress.clone(), dependencies, has_event || blocking);
+        self.source.start(task, blocking)?;
         if !blocking {
             return Ok(());
         }
@@ -187,7 +176,12 @@ impl Queue {
     }
 
     pub fn flush(&self) -> Result<()> {
-        self.engine.scheduler().flush().map_err(as_resource_error)
+        self.source.flush().map_err(as_resource_error)
+    }
+
+    /// Has the commands submitted and completed without delay, though nobody waits for them.
+    pub fn hurry(&self) {
+        self.source.hurry();
     }
 
     pub fn finish(&self) -> Result<()> {
@@ -205,23 +199,15 @@ impl Queue {
         }
         self.take_failure()?;
         ensure!(
-            !self.engine.scheduler().is_lost(),
+            !self.engine.is_lost(),
             CL_OUT_OF_RESOURCES,
             "the device is lost"
         );
         Ok(())
     }
 
-    pub(super) fn note_failure(&self, error: &Error) {
-        self.failure.lock().get_or_insert_with(|| error.clone());
-    }
-
     fn take_failure(&self) -> Result<()> {
-        self.failure
-            .lock()
-            .take()
-            .map(as_resource_error)
-            .map_or(Ok(()), Err)
+        (self.source.take_failure()).map_or(Ok(()), |error| Err(as_resource_error(error)))
     }
 }
 

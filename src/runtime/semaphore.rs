@@ -4,14 +4,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::context::Context;
 use super::device::Device;
 use super::engine::Progress;
 use super::engine::command::{Command, Needs};
 use crate::cl::*;
 use crate::error::Result;
+use crate::lock::{Mutex, rank};
 use crate::registry::{Handle, object};
 use crate::vulkan::Live;
 
@@ -21,7 +20,7 @@ pub struct Semaphore {
     device: Arc<Device>,
     properties: Vec<cl_semaphore_properties_khr>,
     /// Waits hold only this, so that they do not keep alive what they wait for in vain.
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<State, rank::Semaphore>>,
 }
 
 #[derive(Default)]
@@ -136,7 +135,7 @@ impl Drop for Semaphore {
 /// The command that signals semaphores, or waits for them.
 pub struct Operation {
     signals: Vec<Arc<Semaphore>>,
-    waits: Vec<Arc<Mutex<State>>>,
+    waits: Vec<Arc<Mutex<State, rank::Semaphore>>>,
     progress: Arc<Progress>,
 }
 
@@ -171,6 +170,10 @@ impl Command for Operation {
         waits
             .map(|state| state.lock().wait(&self.progress))
             .collect()
+    }
+
+    fn stay_on_host(&mut self) -> bool {
+        true
     }
 
     fn run(&mut self, _: &Live) -> Result<()> {

@@ -84,12 +84,14 @@ SCENARIO(signalled_beside_a_callback, "stays exits")
 
 SCENARIO(refused_signal_is_repeated)
 {
-    open_context(&app);
+    start_app(&app);
     semaphore = new_semaphore(&app);
     cl_command_queue timed = CREATE(clCreateCommandQueue, app.context, app.device, CL_QUEUE_PROFILING_ENABLE);
-    cl_event event;
+    // Only a signal that follows unfinished work is timed by the device.
+    cl_event slow, event;
+    add_slowly(&app, 10 * A_WHILE, &slow);
     arm(HOST_MEMORY_ONCE, CALL_vkCreateQueryPool, 0);
-    if (enqueue_signal(timed, semaphore, 0, NULL, &event) == CL_SUCCESS)
+    if (enqueue_signal(timed, semaphore, 1, &slow, &event) == CL_SUCCESS)
         skip("the device takes no timestamps");
     OK(enqueue_signal(timed, semaphore, NO_EVENTS));
     OK(enqueue_wait(timed, semaphore, 0, NULL, &event));

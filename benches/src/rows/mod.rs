@@ -9,7 +9,7 @@ mod small;
 use std::time::Instant;
 
 use anyhow::Result;
-use clast_client::{Context, Device, Kernel, Memory, Platform, Queue, cl};
+use clast_client::{Context, Device, Kernel, Memory, Platform, Program, Queue, cl};
 use serde::Serialize;
 
 pub use self::scaling::report_memory;
@@ -88,6 +88,15 @@ impl Bench {
         if self.small { small } else { full }
     }
 
+    fn with_new_context(&self) -> Result<Self> {
+        let context = self.device.context()?;
+        Ok(Self {
+            queue: context.queue(0)?,
+            context,
+            ..*self
+        })
+    }
+
     fn require(&self, extension: &'static str) -> Result<()> {
         let extensions = self.device.text(cl::CL_DEVICE_EXTENSIONS)?;
         match extensions.split(' ').any(|name| name == extension) {
@@ -96,13 +105,21 @@ impl Bench {
         }
     }
 
-    /// A kernel of `small.cl`, with a new buffer of [`FEW`] zeros as its first argument.
-    fn small_kernel(&self, name: &str, step: u32) -> Result<(Kernel, Memory)> {
+    fn small_program(&self, step: u32) -> Result<Program> {
         let source = format!(
             "#define STEP {step}u\n{}",
             include_str!("../../kernels/small.cl")
         );
-        let kernel = self.context.build(&source)?.kernel(name)?;
+        Ok(self.context.build(&source)?)
+    }
+
+    /// A kernel of `small.cl`, with a new buffer of [`FEW`] zeros as its first argument.
+    fn small_kernel(&self, name: &str, step: u32) -> Result<(Kernel, Memory)> {
+        self.kernel_on_zeros(&self.small_program(step)?, name)
+    }
+
+    fn kernel_on_zeros(&self, program: &Program, name: &str) -> Result<(Kernel, Memory)> {
+        let kernel = program.kernel(name)?;
         let buffer = self.context.buffer(&[0u32; FEW])?;
         kernel.set_memory(0, &buffer)?;
         Ok((kernel, buffer))

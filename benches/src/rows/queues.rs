@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clast_client::{Handle, Kernel, check, cl, loader};
@@ -28,6 +29,7 @@ pub const ROWS: &[Row] = &[
     row("out-of-order", |bench| independent(bench, OUT_OF_ORDER), "the same on an out-of-order queue"),
     row("kernel-then-write", |bench| kernel_and_write(bench, false), "a 10 ms kernel, then a write of 128 MiB elsewhere"),
     row("kernel-and-write", |bench| kernel_and_write(bench, true), "the same on two queues"),
+    row("beside-kernel", beside_kernel, "a launch and a read of 4 bytes, while another context runs a kernel of 100 ms"),
     row("enqueue-1000", enqueue, "the host's time to enqueue and flush 1,000 small kernels"),
     row("replay-1000", replay, "the host's time to enqueue and flush them as a command buffer"),
 ];
@@ -72,6 +74,27 @@ fn kernel_and_write(bench: &Bench, on_two_queues: bool) -> Prepared<'_> {
             writer.finish()?;
             bench.queue.finish()
         })
+    }))
+}
+
+fn beside_kernel(bench: &Bench) -> Prepared<'_> {
+    let seconds = if bench.small { 0.005 } else { 0.1 };
+    let spinner = bench.spinner(seconds)?;
+    let other = bench.with_new_context()?;
+    let (increment, buffer) = other.small_kernel("increment", 1)?;
+    let mut total = 0;
+    Ok(Box::new(move || {
+        let (kernel, _buffer) = &spinner;
+        bench.queue.launch(kernel, &[FEW], &[])?;
+        bench.queue.flush()?;
+        std::thread::sleep(Duration::from_secs_f64(seconds / 10.0));
+        total += 1;
+        let beside = time(|| {
+            other.queue.launch(&increment, &[FEW], &[])?;
+            expect(&other, &buffer, total)
+        })?;
+        bench.queue.finish()?;
+        Ok(beside)
     }))
 }
 

@@ -33,6 +33,8 @@ pub const ROWS: &[Row] = &[
     row("queued-100k", Unit::Seconds, |bench| behind(bench, 100_000), "one enqueue, behind 100,000 waiting commands"),
     row("retain-1", Unit::Seconds, |bench| retain(bench, 1), "a retain and a release, on one thread"),
     row("retain-8", Unit::Seconds, |bench| retain(bench, 8), "the same on each of 8 threads (or all cores), with an object each"),
+    row("waiters-8", Unit::Seconds, |bench| waiters(bench, 8), "CPU time for a launch and a finish, on each of 8 threads with a queue each"),
+    row("waiters-256", Unit::Seconds, |bench| waiters(bench, 256), "the same on 256 threads"),
     row("idle-cpu", Unit::Cores, idle, "CPU used by an idle context"),
     row("wait-cpu", Unit::Cores, long_wait, "CPU used while waiting 200 ms for a kernel"),
     row("memory", Unit::Bytes, |_| memory("VmRSS:"), "a process's resident memory after a small kernel"),
@@ -95,17 +97,50 @@ fn retain(bench: &Bench, threads: usize) -> Prepared<'_> {
     }))
 }
 
+fn waiters(bench: &Bench, threads: usize) -> Prepared<'_> {
+    let program = bench.small_program(1)?;
+    let equip = |_| {
+        let (kernel, buffer) = bench.kernel_on_zeros(&program, "increment")?;
+        Ok((bench.context.queue(0)?, kernel, buffer))
+    };
+    let mut kits = (0..threads).map(equip).collect::<Result<Vec<_>>>()?;
+    let (each, mut total) = (bench.size(25_600, 256) / threads, 0);
+    Ok(Box::new(move || {
+        let (start, before) = (&Barrier::new(threads), cpu_seconds());
+        thread::scope(|scope| {
+            let workers = Vec::from_iter(kits.iter_mut().map(|(queue, kernel, _)| {
+                scope.spawn(move || {
+                    start.wait();
+                    (0..each).try_for_each(|_| {
+                        queue.launch(kernel, &[FEW], &[])?;
+                        queue.finish()
+                    })
+                })
+            }));
+            (workers.into_iter()).try_for_each(|worker| {
+                anyhow::Ok(worker.join().ok().context("a thread panicked")??)
+            })
+        })?;
+        let seconds = cpu_seconds() - before;
+        total += each as u32;
+        (kits.iter()).try_for_each(|(_, _, buffer)| expect(bench, buffer, total))?;
+        Ok(seconds / (each * threads) as f64)
+    }))
+}
+
+/// The processor time that this process has used.
+fn cpu_seconds() -> f64 {
+    let mut time = libc::timespec::default();
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
 /// The cores that this process keeps busy during `work`.
 fn cpu_share(work: impl FnOnce() -> Result<()>) -> Result<f64> {
-    let used = || {
-        let mut time = libc::timespec::default();
-        // SAFETY: `time` is valid for writing.
-        unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-        time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-    };
-    let before = used();
+    let before = cpu_seconds();
     let seconds = time(work)?;
-    Ok((used() - before) / seconds)
+    Ok((cpu_seconds() - before) / seconds)
 }
 
 fn idle(bench: &Bench) -> Prepared<'_> {

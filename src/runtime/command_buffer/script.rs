@@ -8,9 +8,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use clast_binary::signature::Access;
-use parking_lot::Mutex;
 
 use crate::error::Result;
+use crate::lock::{Mutex, rank};
 use crate::runtime::engine::command::{Command, Needs};
 use crate::runtime::launch::{Launch, Plan, Resources};
 use crate::runtime::memory::{Bound, Memory};
@@ -47,7 +47,7 @@ struct Run {
     /// Each object once, with all that the launches may do to it.
     memory: Vec<(Arc<Memory>, Option<Access>)>,
     affects_host: bool,
-    recorded: PerDevice<Arc<Mutex<Option<Arc<Recorded>>>>>,
+    recorded: PerDevice<Arc<Mutex<Option<Arc<Recorded>>, rank::Recording>>>,
 }
 
 struct Recorded {
@@ -147,11 +147,8 @@ impl Run {
             let mut launches = self.plans.iter().zip(&mut resources);
             launches.try_for_each(|(plan, resources)| plan.record(live, Some(sequence), resources))
         })?;
-        let mut setup = Tickets::default();
-        let tickets = resources.iter().flat_map(|one| one.setup.iter());
-        tickets.for_each(|ticket| setup.add(ticket));
         let recorded = Recorded {
-            setup,
+            setup: resources.iter().flat_map(|one| one.setup.iter()).collect(),
             sequence,
             places,
             _resources: resources,

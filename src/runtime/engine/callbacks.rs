@@ -2,61 +2,46 @@
 //! which may be one of the application's, holding a lock that the callback takes.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::Arc;
 
+use super::scheduler::Callback;
+use super::sync::base::Condvar;
+use super::sync::{Mutex, Tally};
+use crate::cl::cl_int;
 use crate::error::Result;
+use crate::lock::rank;
 use crate::runtime::thread::{self, Thread};
-
-/// How long a wait that is over stays for the callbacks.
-const SETTLE: Duration = Duration::from_millis(50);
-
-type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 pub(super) struct Callbacks(Arc<Shared>);
 
-/// The locks are the standard library's, which never need the dynamic loader's.
 #[derive(Default)]
 struct Shared {
-    state: Mutex<State>,
+    state: Mutex<State, rank::Callbacks>,
     changed: Condvar,
-    busy: AtomicBool,
+    tally: Tally,
 }
 
 #[derive(Default)]
 struct State {
-    jobs: VecDeque<Job>,
-    posted: u64,
-    done: u64,
-    /// What `done` was when a wait last gave up, so that one slow callback delays only one wait.
-    stuck_at: Option<u64>,
+    posted: VecDeque<(Callback, cl_int)>,
     thread: Option<Thread>,
-    stopped: bool,
+    is_stopped: bool,
 }
 
 impl Shared {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn next(&self) -> Option<(Callback, cl_int)> {
+        let mut state = self.state.lock();
+        while state.posted.is_empty() && !state.is_stopped {
+            (state, _) = state.wait(&self.changed, None);
+        }
+        state.posted.pop_front()
     }
 
     fn serve(&self) {
-        loop {
-            let idle = |state: &mut State| state.jobs.is_empty() && !state.stopped;
-            let waited = self.changed.wait_while(self.state(), idle);
-            let Some(job) = waited
-                .unwrap_or_else(PoisonError::into_inner)
-                .jobs
-                .pop_front()
-            else {
-                return;
-            };
-            job();
-            let mut state = self.state();
-            state.done += 1;
-            self.busy.store(state.done < state.posted, SeqCst);
-            self.changed.notify_all();
+        while let Some((callback, status)) = self.next() {
+            callback(status);
+            self.tally.end(1);
         }
     }
 }
@@ -64,7 +49,7 @@ impl Shared {
 impl Callbacks {
     /// Must succeed before anything is posted.
     pub fn start(&self) -> Result<()> {
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         if state.thread.is_none() {
             let shared = self.0.clone();
             state.thread = Some(thread::spawn(c"clast-callbacks", move || shared.serve())?);
@@ -72,42 +57,32 @@ impl Callbacks {
         Ok(())
     }
 
-    pub fn post(&self, job: Job) {
-        let mut state = self.0.state();
-        state.jobs.push_back(job);
-        state.posted += 1;
-        self.0.busy.store(true, SeqCst);
-        self.0.changed.notify_all();
+    /// From here on, [`settle`](Self::settle) waits for one more callback.
+    pub fn announce(&self) {
+        self.0.tally.begin();
     }
 
-    /// Waits a moment for the callbacks that are posted.
+    /// It has been announced.
+    pub fn post(&self, callback: Callback, status: cl_int) {
+        self.0.state.lock().posted.push_back((callback, status));
+        self.0.changed.notify_one();
+    }
+
+    /// Waits a moment for the callbacks that are announced.
     pub fn settle(&self) {
-        if !self.0.busy.load(SeqCst) {
-            return;
-        }
-        let state = self.0.state();
-        if state.stuck_at == Some(state.done)
-            || state.thread.as_ref().is_none_or(Thread::is_current)
-        {
-            return;
-        }
-        let posted = state.posted;
-        let waited = self
-            .0
-            .changed
-            .wait_timeout_while(state, SETTLE, |state| state.done < posted);
-        let (mut state, result) = waited.unwrap_or_else(PoisonError::into_inner);
-        if result.timed_out() {
-            state.stuck_at = Some(state.done);
+        let is_other = |thread: &Thread| !thread.is_current();
+        let may_wait = || self.0.state.lock().thread.as_ref().is_some_and(is_other);
+        if !self.0.tally.is_settled() && may_wait() {
+            self.0.tally.settle();
         }
     }
 
     pub fn stop(&self) {
-        let mut state = self.0.state();
-        state.stopped = true;
+        let mut state = self.0.state.lock();
+        state.is_stopped = true;
         let thread = state.thread.take();
         drop(state);
-        self.0.changed.notify_all();
+        self.0.changed.notify_one();
         if let Some(thread) = thread {
             thread.join_briefly();
         }

@@ -3,19 +3,9 @@
 use std::sync::Arc;
 
 use super::Progress;
+pub use super::scheduler::Needs;
 use crate::error::Result;
 use crate::vulkan::Live;
-
-/// What must have happened to a command's dependencies before it runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Needs {
-    /// It only records, so they need only be recorded on the same device.
-    Order,
-    /// It also reads the application's memory, so those that affect the host must be complete.
-    HostMemory,
-    /// They must be complete.
-    Completion,
-}
 
 /// The last of a command's work.
 pub struct Epilogue {
@@ -33,6 +23,12 @@ pub trait Command: Send + 'static {
     /// failed. It returns more to wait for.
     fn on_turn(&mut self) -> Vec<Arc<Progress>> {
         Vec::new()
+    }
+
+    /// Asked before it runs, if its dependencies are complete. A command that can then do without
+    /// the device says so, and is not held up by other queues' work there.
+    fn stay_on_host(&mut self) -> bool {
+        false
     }
 
     /// Whether [`run`](Self::run) takes so long that a call that does not block should leave it to
@@ -84,6 +80,10 @@ pub struct Nothing;
 impl Command for Nothing {
     fn needs(&self) -> Needs {
         Needs::Order
+    }
+
+    fn stay_on_host(&mut self) -> bool {
+        true
     }
 
     fn run(&mut self, _live: &Live) -> Result<()> {

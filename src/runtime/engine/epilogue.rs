@@ -1,4 +1,4 @@
-//! Runs a command's [`Epilogue`], and completes the command when that returns.
+//! Runs a command's [`Epilogue`](super::command::Epilogue), and completes the command when that returns.
 //!
 //! The application's code in it may wait for a command that depends on this one, or call `exit` and
 //! never return. Either would hang, so either completes the command early.
@@ -11,17 +11,13 @@ use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Progress;
-use super::command::Epilogue;
-use super::task::{Task, contained};
+use super::job::contained;
+use super::{Progress, Task};
 use crate::runtime::thread;
 use crate::vulkan::gate;
 
-type Job = (Box<Task>, Epilogue);
-
-/// The callbacks that have not begun, or `None` while no thread serves them. The lock is the
-/// standard library's, which never needs the dynamic loader's.
-static WAITING: Mutex<Option<VecDeque<Job>>> = Mutex::new(None);
+/// The callbacks that have not begun, or `None` while no thread serves them.
+static WAITING: Mutex<Option<VecDeque<Box<Task>>>> = Mutex::new(None);
 
 thread_local! {
     /// The commands whose epilogues this thread is inside. It has no destructor, so it works in a
@@ -33,30 +29,28 @@ thread_local! {
     static SERVING: Cell<bool> = const { Cell::new(false) };
 }
 
-fn waiting() -> MutexGuard<'static, Option<VecDeque<Job>>> {
+fn waiting() -> MutexGuard<'static, Option<VecDeque<Box<Task>>>> {
     WAITING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Leaves a callback to the serving thread. What it gives back is the caller's to [`run`].
-pub(super) fn hand_over(job: Job) -> Option<Job> {
+/// Hold no lock.
+pub(super) fn start(task: Box<Task>) {
+    let is_callback = (task.work.epilogue.as_ref()).is_some_and(|epilogue| epilogue.is_callback);
     // Other threads are held while this one exits.
-    if !job.1.is_callback || gate::is_exiting_thread() {
-        return Some(job);
+    if is_callback && !gate::is_exiting_thread() {
+        let mut waiting = waiting();
+        if waiting.is_some() || start_thread() {
+            return waiting.get_or_insert_default().push_back(task);
+        }
     }
-    let mut waiting = waiting();
-    if waiting.is_none() && !start_thread() {
-        return Some(job);
-    }
-    waiting.get_or_insert_default().push_back(job);
-    None
+    run(task);
 }
 
 fn start_thread() -> bool {
     let started = thread::spawn(c"clast-frees", || {
         SERVING.set(true);
-        while let Some((task, epilogue)) = next() {
-            let scheduler = task.scheduler().clone();
-            scheduler.complete(run(task, epilogue));
+        while let Some(task) = next() {
+            run(task);
         }
     });
     started
@@ -64,7 +58,7 @@ fn start_thread() -> bool {
         .is_ok()
 }
 
-fn next() -> Option<Job> {
+fn next() -> Option<Box<Task>> {
     let mut waiting = SERVING.get().then(waiting)?;
     let job = waiting.as_mut().and_then(VecDeque::pop_front);
     if job.is_none() {
@@ -73,25 +67,27 @@ fn next() -> Option<Job> {
     job
 }
 
-/// Gives the task back, to be concluded. Hold no lock.
-pub(super) fn run(task: Box<Task>, epilogue: Epilogue) -> Box<Task> {
+fn run(mut task: Box<Task>) {
+    let epilogue = task.work.epilogue.take().expect("it has one");
+    let scheduler = task.progress().scheduler().clone();
     OPEN.with_borrow_mut(|open| open.push(task));
     let _ = contained(|| {
         (epilogue.work)();
         Ok(())
     });
-    OPEN.with_borrow_mut(|open| {
+    let task = OPEN.with_borrow_mut(|open| {
         let task = open.pop().expect("epilogues nest");
         open.shrink_to_fit();
         task
-    })
+    });
+    scheduler.complete(task);
 }
 
 /// Whether this thread is inside the epilogue of `progress`'s command.
 pub(super) fn is_inside(progress: &Progress) -> bool {
     OPEN.with_borrow(|open| {
         open.iter()
-            .any(|task| std::ptr::eq(&*task.progress, progress))
+            .any(|task| std::ptr::eq(&**task.progress(), progress))
     })
 }
 
@@ -101,5 +97,9 @@ pub(super) fn complete_early() {
     if SERVING.get() && start_thread() {
         SERVING.set(false);
     }
-    OPEN.with_borrow(|open| open.iter().for_each(|task| task.conclude(&Ok(()))));
+    OPEN.with_borrow(|open| {
+        for task in open.iter() {
+            task.progress().scheduler().conclude_early(task, &Ok(()));
+        }
+    });
 }

@@ -1,31 +1,37 @@
-//! The running side of an OpenCL device, which its contexts share. `docs/runtime.md` describes how
-//! a command moves through it, and the order of the locks.
+//! The running side of an OpenCL device, which its contexts share. It knows commands and their
+//! progress, and none of OpenCL's objects. `docs/runtime.md` describes a command's way through it.
+//!
+//! The `scheduler` decides what happens when, and the `executor` does it with Vulkan.
 
 mod callbacks;
 pub mod command;
 mod epilogue;
-mod exit;
-mod loss;
-mod progress;
+mod executor;
+mod job;
 mod scheduler;
-mod task;
-mod worker;
+mod sync;
+mod weak_list;
 
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
-use parking_lot::Mutex;
-
-use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
+use self::executor::Executor;
+use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, cl_int};
 use crate::error::{Error, Result};
+use crate::lock::{Mutex, rank};
 use crate::vulkan::{Adapter, Live, gate};
-pub use exit::finish_all;
-pub use progress::{Progress, Times};
-pub use scheduler::Scheduler;
-pub use task::{Dependency, Task};
+pub use executor::Listener;
+pub use job::{Job, Times};
 
-static ENGINES: Mutex<Vec<Weak<Engine>>> = Mutex::new(Vec::new());
+type Scheduler = scheduler::Scheduler<Executor>;
+pub type Dependency = scheduler::Dependency<Executor>;
+pub type Progress = scheduler::Progress<Executor>;
+pub type Source = scheduler::Source<Executor>;
+pub type Task = scheduler::Task<Executor>;
 
-/// Keeps a Vulkan device and its threads. Every unfinished command holds one through its queue.
+static ENGINES: Mutex<Vec<Weak<Engine>>, rank::Engines> = Mutex::new(Vec::new());
+
+/// Keeps a Vulkan device and its threads. Every unfinished command holds one through its owner.
 pub struct Engine {
     scheduler: Arc<Scheduler>,
 }
@@ -38,13 +44,12 @@ impl Engine {
         let mut engines = ENGINES.lock();
         engines.retain(|engine| engine.strong_count() > 0);
         running = engines.iter().filter_map(Weak::upgrade).collect();
-        let suits = |engine: &&Arc<Self>| {
-            std::ptr::eq(engine.adapter(), adapter) && !engine.scheduler.is_lost()
-        };
+        let suits =
+            |engine: &&Arc<Self>| std::ptr::eq(engine.adapter(), adapter) && !engine.is_lost();
         if let Some(engine) = running.iter().find(suits) {
             return engine.clone();
         }
-        let scheduler = Arc::new(Scheduler::new(adapter));
+        let scheduler = Scheduler::new(Executor::new(adapter));
         let engine = Arc::new(Self { scheduler });
         engines.push(Arc::downgrade(&engine));
         engine
@@ -58,12 +63,10 @@ impl Engine {
         let Some(_pass) = gate::try_enter() else {
             return;
         };
-        for engine in engines
-            .iter()
-            .filter(|engine| !engine.scheduler.has_started())
-        {
+        let executors = engines.iter().map(|engine| engine.executor());
+        for executor in executors.filter(|executor| !executor.has_started()) {
             // The first call that needs the device tries again, and reports a failure.
-            let _ = engine.scheduler.resume();
+            let _ = executor.resume();
         }
     }
 
@@ -71,17 +74,42 @@ impl Engine {
         ENGINES.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
+    fn executor(&self) -> &Executor {
+        self.scheduler.device()
+    }
+
     pub fn adapter(&self) -> &'static Adapter {
-        self.scheduler.adapter()
+        self.executor().adapter
     }
 
-    pub fn scheduler(&self) -> &Arc<Scheduler> {
-        &self.scheduler
+    pub fn is_lost(&self) -> bool {
+        self.scheduler.is_lost()
     }
 
-    /// Enters the Vulkan device for `work`, making it first if need be.
-    pub fn with<T>(&self, work: impl FnOnce(&Live) -> Result<T>) -> Result<T> {
-        let live = self.scheduler.resume()?;
+    /// Tells `listener` of the device's loss, if it is still there by then.
+    pub fn listen(&self, listener: &Arc<dyn Listener>) {
+        self.executor().listeners.lock().push(listener);
+    }
+
+    /// A source of commands, whose owner must keep the engine.
+    pub fn new_source(&self) -> Result<Arc<Source>> {
+        self.executor().expect_source();
+        Source::new(&self.scheduler)
+    }
+
+    /// Progress that is no command's, and that only [`Progress::resolve`] advances.
+    pub fn manual_progress(&self) -> Arc<Progress> {
+        Progress::manual(&self.scheduler)
+    }
+
+    /// Enters the Vulkan device for `work`, making it first if need be. Hold no lock.
+    pub fn with<T>(self: &Arc<Self>, work: impl FnOnce(&Live) -> Result<T>) -> Result<T> {
+        let mut live = self.executor().resume()?;
+        // With one context and one queue, the work can only be for the commands of that queue, and
+        // is best on their stream.
+        if Arc::strong_count(self) > 2 {
+            live.select(self.scheduler.free_stream());
+        }
         let outcome = work(&live);
         if live.device().is_lost() {
             self.scheduler.notice_loss();
@@ -90,8 +118,8 @@ impl Engine {
     }
 
     /// [`with`](Self::with) for work that allocates. If memory is short, it tries again once the
-    /// commands in flight have let go of theirs. Hold no lock.
-    pub fn allocating<T>(&self, work: impl Fn(&Live) -> Result<T>) -> Result<T> {
+    /// commands that wait only for the device have let go of theirs.
+    pub fn allocating<T>(self: &Arc<Self>, work: impl Fn(&Live) -> Result<T>) -> Result<T> {
         let is_short = |error: &Error| {
             matches!(
                 error.code(),
@@ -99,7 +127,7 @@ impl Engine {
             )
         };
         match self.with(&work) {
-            Err(error) if is_short(&error) && self.scheduler.finish_flights() => self.with(work),
+            Err(error) if is_short(&error) && self.scheduler.drain() => self.with(work),
             outcome => outcome,
         }
     }
@@ -107,6 +135,61 @@ impl Engine {
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        self.scheduler.shut_down();
+        self.scheduler.stop();
+        self.executor().shut_down();
+    }
+}
+
+/// Finishes the commands that can be finished, while every other thread is kept out of Vulkan.
+/// Says whether that was done by `deadline`.
+pub fn finish_all(deadline: Instant) -> bool {
+    epilogue::complete_early();
+    let engines = Engine::all();
+    let moves = |engine: &&Arc<Engine>| engine.scheduler.work_off(Some(deadline));
+    // Finishing one device's commands can release another's.
+    while engines.iter().filter(moves).count() > 0 {
+        if Instant::now() >= deadline {
+            return false;
+        }
+    }
+    true
+}
+
+impl Progress {
+    pub fn times(&self) -> Option<&Times> {
+        self.notes.as_deref()
+    }
+
+    /// The status, after moving along whatever can be without waiting.
+    pub fn poll(&self) -> cl_int {
+        if !self.is_over() && !epilogue::is_inside(self) {
+            // The caller may be waiting by polling.
+            epilogue::complete_early();
+            self.nudge();
+        }
+        self.status()
+    }
+
+    /// Waits until it is over, and returns its status. It stays a moment for what applications expect
+    /// to be done by then: the callbacks, and the release of what the command held.
+    pub fn wait(self: &Arc<Self>) -> cl_int {
+        if !self.is_over() {
+            epilogue::complete_early();
+            self.await_end();
+        }
+        self.await_disposal();
+        self.scheduler().device().callbacks.settle();
+        gate::linger();
+        self.status()
+    }
+
+    /// Calls `callback` once the status is `wanted` or beyond: at once if it is, and otherwise on
+    /// the callbacks' thread.
+    pub fn on_status(&self, wanted: cl_int, callback: scheduler::Callback) -> Result<()> {
+        if self.status() > wanted {
+            self.scheduler().device().callbacks.start()?;
+        }
+        self.subscribe(wanted, callback);
+        Ok(())
     }
 }

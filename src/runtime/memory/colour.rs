@@ -34,8 +34,8 @@ fn channel(channel: ChannelType, bits: u32) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::vulkan::ChannelOrder::{A, Bgra, Rg, Rgba};
-    use crate::vulkan::ChannelType::{Half, Sint8, Snorm8, Uint16, Unorm8};
+    use crate::format::ChannelOrder::{A, Bgra, Rg, Rgba};
+    use crate::format::ChannelType::{Half, Sint8, Snorm8, Uint16, Unorm8};
 
     #[test]
     fn colours_are_ordered_rounded_and_saturated() {

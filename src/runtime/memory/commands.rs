@@ -16,6 +16,8 @@ struct Transfer {
     region: Region,
     host: HostPlace,
     reservation: Option<Reservation>,
+    /// The host can reach the device's memory.
+    mapped: bool,
 }
 
 impl Transfer {
@@ -35,7 +37,14 @@ impl Transfer {
             reservation: batched.then(|| Reservation::new(bytes)).flatten(),
             region,
             host,
+            mapped,
         }
+    }
+
+    /// A copy by the host is quicker than a batch, and waits for no other queue.
+    fn stay_on_host(&mut self) -> bool {
+        self.reservation.take_if(|_| self.mapped);
+        self.is_direct()
     }
 
     fn is_lengthy(&self) -> bool {
@@ -80,6 +89,10 @@ impl Command for Read {
             true => Needs::Completion,
             false => Needs::Order,
         }
+    }
+
+    fn stay_on_host(&mut self) -> bool {
+        self.transfer.stay_on_host()
     }
 
     fn is_lengthy(&self) -> bool {
@@ -140,6 +153,10 @@ impl Command for Write {
             true => Needs::Completion,
             false => Needs::HostMemory,
         }
+    }
+
+    fn stay_on_host(&mut self) -> bool {
+        self.0.stay_on_host()
     }
 
     fn is_lengthy(&self) -> bool {

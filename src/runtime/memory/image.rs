@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use clast_binary::shader::ImageProperty;
 use clast_binary::signature::ImageShape;
-use parking_lot::Mutex;
 
 use super::storage::{Addressing, Area, Intent, Position, Shape};
 use super::{Backing, Bound, HostPlace, Memory, Request};
@@ -16,6 +15,7 @@ use crate::cl::*;
 use crate::error::{Error, Result};
 use crate::format::{ChannelOrder, ChannelType, ImageDescription};
 use crate::geometry::{Extent, Layout, Origin};
+use crate::lock::{Mutex, rank};
 use crate::vulkan::{self, Image, Live, Owner, PerDevice, Place, TexelView, Ticket};
 
 pub struct ImageInfo {
@@ -32,7 +32,7 @@ struct Mirror {
     image: Image,
     /// The storage's version that the image has, or [`NEVER`], and the batch that brings it there.
     /// A kernel that only reads can refresh the image, so no queue's order covers that batch.
-    state: Mutex<(u64, Ticket)>,
+    state: Mutex<(u64, Ticket), rank::Mirror>,
 }
 
 const NEVER: u64 = u64::MAX;

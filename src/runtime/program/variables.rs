@@ -5,21 +5,22 @@ use std::sync::{Arc, Weak};
 
 use clast_binary::program::Program as Binary;
 use clast_binary::shader::DataImage;
-use parking_lot::Mutex;
 
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Result, bail};
+use crate::lock::{Mutex, rank};
 use crate::runtime::memory;
 use crate::runtime::resident::Resident;
 use crate::vulkan::{self, Buffer, Data, Live, PerDevice};
 
 /// Those that kernels may have changed, by address. A launch can hold them beyond their program.
-static CHANGING: Mutex<BTreeMap<usize, Weak<Variables>>> = Mutex::new(BTreeMap::new());
+static CHANGING: Mutex<BTreeMap<usize, Weak<Variables>>, rank::ChangingVariables> =
+    Mutex::new(BTreeMap::new());
 
 pub(super) struct Variables {
     binary: Arc<Binary>,
     buffer: PerDevice<Data>,
-    values: Mutex<Values>,
+    values: Mutex<Values, rank::Variables>,
 }
 
 /// Where the present values are.

@@ -17,7 +17,6 @@ use std::time::Instant;
 
 use ash::prelude::VkResult;
 use ash::{khr, vk};
-use parking_lot::Mutex;
 
 pub use self::batch::Recorder;
 pub use self::descriptor::Descriptor;
@@ -32,10 +31,11 @@ use super::clock::DeviceClock;
 use super::gate::{self, Pass};
 use super::milestone::Milestone;
 use super::{Adapter, Error, Heap, Result, check, instance};
+use crate::lock::{Mutex, rank};
 use crate::ticket::{Ticket, Tickets};
 
 /// The devices that have been neither destroyed nor abandoned.
-static DEVICES: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
+static DEVICES: Mutex<Vec<Arc<Device>>, rank::Devices> = Mutex::new(Vec::new());
 
 /// A device only ever moves down this list.
 #[derive(Clone, Copy)]
@@ -56,8 +56,8 @@ pub struct Device {
     heap: Heap,
     streams: Streams,
     /// The streams share it, so that their times can be compared.
-    clock: Mutex<DeviceClock>,
-    objects: Mutex<Objects>,
+    clock: Mutex<DeviceClock, rank::Clock>,
+    objects: Mutex<Objects, rank::Objects>,
     push_descriptors: Option<khr::push_descriptor::Device>,
 }
 

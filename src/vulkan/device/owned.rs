@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use ash::prelude::VkResult;
 use ash::vk::{self, Handle};
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{Device, Live};
+use crate::lock::{Mutex, rank};
 
 /// A kind of handle that [`Owned`] can hold.
 pub(super) trait Object: Handle + Copy {
@@ -137,7 +137,7 @@ impl<H: Object> Drop for Owned<H> {
 }
 
 /// One `T` for each device, made at first use and forgotten once that device is gone.
-pub struct PerDevice<T>(Mutex<Values<T>>);
+pub struct PerDevice<T>(Mutex<Values<T>, rank::PerDevice>);
 
 type Values<T> = SmallVec<[(Arc<Device>, T); 1]>;
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use ash::vk;
 use clast_binary::shader::{ENTRY_POINT, Shader};
-use parking_lot::Mutex;
 
 use super::descriptor::Layout;
 use super::owned::Owned;
+use crate::lock::{Mutex, rank};
 use crate::vulkan::{Live, PerDevice, Result};
 
 /// How many specializations of one shader are kept; the least recently used goes first.
@@ -20,7 +20,7 @@ pub struct Pipelines {
     shader: Arc<Shader>,
     saved: Vec<u8>,
     save: Option<SavePipelines>,
-    modules: PerDevice<Arc<Mutex<Module>>>,
+    modules: PerDevice<Arc<Mutex<Module, rank::Pipelines>>>,
 }
 
 /// A shader on one device.

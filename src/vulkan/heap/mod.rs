@@ -9,6 +9,7 @@ mod sampler;
 mod scratch;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::DerefMut;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use gpu_allocator::vulkan::{
     Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use parking_lot::lock_api::MutexGuard;
 
 use self::buffer::Spare;
 pub use self::buffer::{BUFFER_ALIGNMENT, BUFFER_PADDING, Buffer, Usage};
@@ -29,6 +30,7 @@ pub(super) use self::owners::clear;
 pub use self::sampler::sampler_bits;
 use self::scratch::Scratch;
 use super::{Adapter, Error, Result, gate};
+use crate::lock::{Mutex, rank};
 
 const MIB: u64 = 1 << 20;
 
@@ -55,7 +57,7 @@ pub struct Heap {
 struct Shared {
     device: ash::Device,
     /// `None` once the heap is destroyed.
-    state: Mutex<Option<State>>,
+    state: Mutex<Option<State>, rank::Heap>,
     /// Its memory is freed, and so no longer mapped.
     is_freed: AtomicBool,
 }
@@ -191,7 +193,7 @@ impl Heap {
         }
     }
 
-    fn state(&self) -> Result<MappedMutexGuard<'_, State>> {
+    fn state(&self) -> Result<impl DerefMut<Target = State>> {
         MutexGuard::try_map(self.shared.state.lock(), Option::as_mut).map_err(|_| Error::Lost)
     }
 

@@ -1,9 +1,8 @@
 //! Short-lived mapped memory, through which bytes reach the device and come back.
 
-use parking_lot::Mutex;
-
 use super::Heap;
 use super::buffer::{Buffer, Usage};
+use crate::lock::{Mutex, rank};
 use crate::vulkan::Result;
 
 /// Small requests share a block, which is recycled when the last of them is dropped.
@@ -16,8 +15,8 @@ const ALIGNMENT: u64 = 64;
 /// The unused ends of the current blocks.
 #[derive(Default)]
 pub(super) struct Scratch {
-    upload: Mutex<Option<Buffer>>,
-    download: Mutex<Option<Buffer>>,
+    upload: Mutex<Option<Buffer>, rank::Scratch>,
+    download: Mutex<Option<Buffer>, rank::Scratch>,
 }
 
 impl Heap {
@@ -31,7 +30,12 @@ impl Heap {
         self.piece(&self.scratch.download, size, Usage::Download)
     }
 
-    fn piece(&self, unused: &Mutex<Option<Buffer>>, size: u64, usage: Usage) -> Result<Buffer> {
+    fn piece(
+        &self,
+        unused: &Mutex<Option<Buffer>, rank::Scratch>,
+        size: u64,
+        usage: Usage,
+    ) -> Result<Buffer> {
         if size > LARGEST_SHARED {
             // Few distinct sizes make for more reuse.
             let buffer = self.buffer(size.next_power_of_two(), Usage::Download)?;

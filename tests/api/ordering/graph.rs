@@ -249,8 +249,22 @@ impl<'a> Graph<'a> {
 }
 
 #[test]
-fn random_graphs_match_the_model() {
-    run(|first| {
+fn random_graphs_match_the_model_on_one_stream() {
+    match_the_model("1");
+}
+
+#[test]
+fn random_graphs_match_the_model_on_a_stream_of_its_own_and_a_shared_one() {
+    match_the_model("2");
+}
+
+#[test]
+fn random_graphs_match_the_model_with_a_stream_for_each_queue() {
+    match_the_model("8");
+}
+
+fn match_the_model(streams: &str) {
+    Case::default().env("CLAST_STREAMS", streams).run(|first| {
         let (mut devices, mut count) = (vec![null_mut(); 4], 0);
         ok(unsafe {
             clGetDeviceIDs(

@@ -3,6 +3,7 @@
 mod command_buffer;
 mod graph;
 mod semaphore;
+mod streams;
 
 use clast_harness::*;
 

@@ -13,7 +13,6 @@ mod saved;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use self::replica::{Content, Replica};
@@ -22,6 +21,7 @@ use crate::cl::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
 use crate::error::{Result, bail, ensure};
 use crate::format::ImageDescription;
 use crate::geometry::{Extent, Layout, Origin};
+use crate::lock::{Mutex, rank};
 use crate::runs::Runs;
 use crate::runtime::pool::{Piece, Pool};
 use crate::vulkan::{Buffer, Live, Place};
@@ -101,7 +101,7 @@ pub struct Storage {
     addressing: Addressing,
     /// Whether a unified device should use the host's memory in place.
     in_place: bool,
-    state: Mutex<State>,
+    state: Mutex<State, rank::Storage>,
     host: OnceLock<Host>,
 }
 

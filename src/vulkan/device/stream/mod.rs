@@ -13,9 +13,9 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use ash::vk;
-use parking_lot::Mutex;
 
 use super::batch::{Batch, MAX_STAMPS, Recorder};
+use crate::lock::{Mutex, rank};
 use crate::ticket::{MAX_STREAMS, Ticket};
 use crate::vulkan::clock::{Mark, Stamp};
 use crate::vulkan::hazards::Hazards;
@@ -31,7 +31,7 @@ type Serials = [u64; MAX_STREAMS + 1];
 struct Timeline {
     index: usize,
     /// Streams share one only if `CLAST_STREAMS` asks for more than Vulkan has.
-    queue: Arc<Mutex<vk::Queue>>,
+    queue: Arc<Mutex<vk::Queue, rank::VulkanQueue>>,
     family: u32,
     semaphore: vk::Semaphore,
     /// The last batch that was opened, the last that was closed, and the last known to be over,
@@ -44,7 +44,7 @@ struct Timeline {
     /// The last batch that nobody may come to wait for. Other streams see to its recycling.
     loose: AtomicU64,
     has_failures: AtomicBool,
-    state: Mutex<State>,
+    state: Mutex<State, rank::Stream>,
 }
 
 #[derive(Default)]
@@ -70,7 +70,7 @@ impl Timeline {
         device: &ash::Device,
         index: usize,
         family: u32,
-        queue: Arc<Mutex<vk::Queue>>,
+        queue: Arc<Mutex<vk::Queue, rank::VulkanQueue>>,
     ) -> Result<Self> {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);

@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use ash::vk;
-use parking_lot::Mutex;
 
 use super::{Stream, Timeline};
+use crate::lock::Mutex;
 use crate::ticket::{MAX_STREAMS, Ticket};
 use crate::vulkan::{Adapter, Live, Result};
 

@@ -1,0 +1,344 @@
+//! One thread's spell of work: running commands, and landing flights.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use smallvec::SmallVec;
+
+use super::super::sync::thread_local;
+use super::progress::{Progress, Task};
+use super::state::Flight;
+use super::{Device, Needs, Scheduler, Slot, Urgency, Work};
+use crate::cl::CL_OUT_OF_RESOURCES;
+use crate::error::{Error, Result};
+use crate::lock;
+use crate::ticket::{MAX_STREAMS, Ticket};
+
+/// The most commands that one shift runs. Waits stay until the finished ones are disposed of.
+const MAX_RUNS: usize = 256;
+
+thread_local! {
+    /// This thread is disposing of commands, and may be inside a destructor callback.
+    static DISPOSING: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(super) fn is_disposing() -> bool {
+    DISPOSING.with(Cell::get)
+}
+
+/// Dropping it disposes of the commands that it has finished, which can call the application or
+/// destroy the device. So hold no lock then.
+pub(super) struct Shift<'a, D: Device> {
+    scheduler: &'a Scheduler<D>,
+    pass: Option<D::Pass>,
+    /// It counts among `State::runners`, so no worker is called for commands that become ready.
+    pub is_runner: bool,
+    /// The streams into which it has recorded parked commands.
+    unflushed: [bool; MAX_STREAMS],
+    finished: SmallVec<[Box<Task<D>>; 4]>,
+    /// A task that is complete once its epilogue has run.
+    last: Option<Box<Task<D>>>,
+}
+
+impl<'a, D: Device> Shift<'a, D> {
+    pub fn new(scheduler: &'a Scheduler<D>) -> Self {
+        Self::with(scheduler, Some(scheduler.device.enter()))
+    }
+
+    /// A shift that only concludes commands.
+    pub fn outside(scheduler: &'a Scheduler<D>) -> Self {
+        Self::with(scheduler, None)
+    }
+
+    pub fn with(scheduler: &'a Scheduler<D>, pass: Option<D::Pass>) -> Self {
+        Self {
+            scheduler,
+            pass,
+            is_runner: false,
+            unflushed: [false; MAX_STREAMS],
+            finished: SmallVec::new(),
+            last: None,
+        }
+    }
+
+    pub fn conclude(&mut self, task: Box<Task<D>>, outcome: &Result<()>) {
+        task.source().disposals.begin();
+        self.scheduler.unfinished.fetch_sub(1, Relaxed);
+        self.scheduler.conclude_early(&task, outcome);
+        self.finished.push(task);
+    }
+
+    /// Runs a task for the call that has made it, which tells the application of an error.
+    pub fn run_new(&mut self, task: Box<Task<D>>) -> Result<()> {
+        self.run(task, true)
+    }
+
+    /// Runs a parked command, unless another thread has taken it or it must wait again.
+    pub fn resume(&mut self, progress: &Progress<D>) {
+        if let Some(task) = progress.take_task().and_then(|task| task.park(true)) {
+            if !task.work.is_lengthy() {
+                self.become_runner();
+            }
+            let _ = self.run(task, false);
+        }
+    }
+
+    fn become_runner(&mut self) {
+        if !std::mem::replace(&mut self.is_runner, true) {
+            self.scheduler.state.lock().runners += 1;
+        }
+    }
+
+    /// Runs ready commands that are not lengthy, until `enough` holds. Says whether there were any.
+    pub fn run_ready(&mut self, enough: impl Fn() -> bool) -> bool {
+        let mut runs = 0;
+        while runs < MAX_RUNS && self.last.is_none() && !enough() {
+            let mut state = self.scheduler.state.lock();
+            let Some(progress) = state.ready.pop_front() else {
+                break;
+            };
+            state.runners += usize::from(!std::mem::replace(&mut self.is_runner, true));
+            drop(state);
+            self.resume(&progress);
+            runs += 1;
+        }
+        runs > 0
+    }
+
+    /// The task has no blocker.
+    fn run(&mut self, mut task: Box<Task<D>>, is_new: bool) -> Result<()> {
+        let (scheduler, device) = (self.scheduler, &self.scheduler.device);
+        if task.is_stranded {
+            let outcome = Err(Error::new(CL_OUT_OF_RESOURCES, "the device is lost"));
+            task.is_watched |= is_new;
+            self.conclude(task, &outcome);
+            return outcome;
+        }
+        let on_host = task.first_unfinished().is_none()
+            && (task.work.needs() == Needs::Completion || task.work.stay_on_host());
+
+        let (seat, streams) = (task.source().seat, device.streams());
+        let mut state = scheduler.state.lock();
+        if !on_host && let Some(stream) = state.lacks_room(seat, streams) {
+            state.hold(seat, task);
+            scheduler.summon(&mut state);
+            self.unflushed[stream] = true;
+            return Ok(());
+        }
+        let stream = state.admit(seat, streams);
+        drop(state);
+
+        let slot = Slot {
+            stream,
+            after: task.tickets(),
+            on_host,
+        };
+        let (outcome, batches) = device.run(&mut task, &slot);
+        task.is_watched |= is_new && outcome.is_err();
+        let earlier = slot.after.iter().filter(|ticket| ticket.stream == stream);
+        let tickets = earlier.chain(batches.map(|(_, last)| last));
+        let mut serial = tickets.map(|ticket| ticket.serial).max().unwrap_or(0);
+        let affects_host = task.work.affects_host();
+
+        let mut state = scheduler.state.lock();
+        // Under the lock, a stream's tender cannot land the last dependency and miss this flight.
+        if batches.is_none() && task.first_unfinished().is_none() {
+            state.discharge(seat);
+            scheduler.summon(&mut state);
+            drop(state);
+            let outcome = outcome.and_then(|()| device.finish(&mut task, None));
+            task.is_watched |= is_new && outcome.is_err();
+            match outcome.is_ok() && task.work.has_epilogue() {
+                true => self.last = Some(task),
+                false => self.conclude(task, &outcome),
+            }
+            return outcome;
+        }
+        if affects_host {
+            scheduler.host_effects.fetch_add(1, SeqCst);
+        }
+        if batches.is_none() && slot.after.iter().any(|ticket| ticket.stream != stream) {
+            // It must not get ahead of a flight that its dependency's stream may be waiting for.
+            serial = serial.max(state.streams[stream].last_serial());
+        }
+        let progress = task.progress().clone();
+        let flight = Flight {
+            task,
+            serial,
+            batches,
+            outcome: outcome.clone(),
+            affects_host,
+        };
+        state.depart(stream, flight, || device.now());
+        scheduler.summon(&mut state);
+        drop(state);
+        progress.departed(Ticket { stream, serial }, outcome.is_err());
+        device.pace(stream);
+        // The application may have flushed while the command was parked.
+        self.unflushed[stream] |= !is_new;
+        outcome
+    }
+
+    /// Tends a stream if that is open, and says whether it was.
+    pub fn try_tend(&mut self, stream: usize, urgency: Option<Urgency>) -> bool {
+        let mut state = self.scheduler.state.lock();
+        let first = state.claim(stream);
+        drop(state);
+        first.map(|first| self.tend(first, urgency)).is_some()
+    }
+
+    /// Lands what has ended on a stream that this thread has claimed, and gives the stream back.
+    /// With an urgency it first waits for the first flight.
+    pub fn tend(&mut self, first: Ticket, urgency: Option<Urgency>) {
+        let (scheduler, device) = (self.scheduler, &self.scheduler.device);
+        if let Some(urgency) = urgency {
+            let _ = device.flush(first.stream);
+            if let Err(error) = device.wait(first, urgency) {
+                self.fail_flights(first.stream, &error);
+            }
+        }
+        if self.land(first.stream).1 {
+            // The device has finished the flight that is in the way too, as a rule.
+            self.sweep();
+        } else {
+            scheduler.summon(&mut scheduler.state.lock());
+        }
+    }
+
+    /// Lands what has ended on every open stream, and says whether there was any.
+    pub fn sweep(&mut self) -> bool {
+        let (mut any, mut more) = (false, true);
+        while std::mem::take(&mut more) {
+            let (mut has_landed, mut is_blocked) = (false, false);
+            let count = self.scheduler.state.lock().streams_in_use().len();
+            for stream in 0..count {
+                if self.scheduler.state.lock().claim(stream).is_some() {
+                    let (landed, blocked) = self.land(stream);
+                    (has_landed, is_blocked) = (has_landed | landed, is_blocked | blocked);
+                }
+            }
+            let mut state = self.scheduler.state.lock();
+            let streams = state.streams_in_use().iter();
+            let was_blocked = streams.filter(|one| one.blocker.is_some()).count() > 0;
+            more = has_landed && (is_blocked || was_blocked);
+            any |= has_landed;
+            if !more {
+                self.scheduler.summon(&mut state);
+            }
+        }
+        any
+    }
+
+    /// Lands the flights of a claimed stream that have ended, and gives it back. The caller must
+    /// summon. Says whether any landed, and whether the next waits for a flight of another stream.
+    fn land(&mut self, stream: usize) -> (bool, bool) {
+        let (scheduler, device) = (self.scheduler, &self.scheduler.device);
+        let (mut done, mut pending) = (None, None);
+        let (mut first_seat, mut count) = (None, 0);
+        let (mut state, blocker) = loop {
+            let mut state = scheduler.state.lock();
+            let Some(first) = state.streams[stream].flights.front() else {
+                break (state, None);
+            };
+            let serial = first.serial;
+            if pending == Some(serial) {
+                break (state, None);
+            }
+            if done < Some(serial) {
+                drop(state);
+                match device.is_done(Ticket { stream, serial }) {
+                    true => done = Some(serial),
+                    false => pending = Some(serial),
+                }
+                continue;
+            }
+            if let Some(blocker) = first.task.first_unfinished().cloned() {
+                break (state, Some(blocker));
+            }
+            let seat = first.task.source().seat;
+            count += u64::from(*first_seat.get_or_insert(seat) == seat);
+            state.runners += usize::from(!std::mem::replace(&mut self.is_runner, true));
+            let flight = state.land(stream);
+            drop(state);
+            self.finish(flight);
+        };
+        if let Some(seat) = first_seat {
+            state.charge(stream, seat, count, device.now());
+        }
+        if let Some(ticket) = blocker.as_ref().and_then(|blocker| blocker.ticket()) {
+            state.streams[ticket.stream].expect(ticket.serial);
+        }
+        let is_blocked = blocker.is_some();
+        let earlier = std::mem::replace(&mut state.streams[stream].blocker, blocker);
+        state.streams[stream].is_tended = false;
+        drop(state);
+        drop::<Option<Arc<_>>>(earlier);
+        (first_seat.is_some(), is_blocked)
+    }
+
+    fn finish(&mut self, mut flight: Flight<D>) {
+        let finish = |()| (self.scheduler.device).finish(&mut flight.task, flight.batches);
+        let outcome = flight.outcome.and_then(finish);
+        if flight.affects_host {
+            self.scheduler.host_effects.fetch_sub(1, SeqCst);
+        }
+        self.conclude(flight.task, &outcome);
+    }
+
+    /// Fails the commands of a claimed stream, whose end cannot be observed. They stay in flight,
+    /// and so keep their memory, until it can.
+    fn fail_flights(&self, stream: usize, error: &Error) {
+        let mut state = self.scheduler.state.lock();
+        let mut failed = Vec::new();
+        for flight in &mut state.streams[stream].flights {
+            if !flight.task.progress().is_over() {
+                flight.outcome = Err(error.clone());
+                failed.push((flight.task.progress().clone(), flight.task.is_watched));
+            }
+        }
+        drop(state);
+        for (progress, is_watched) in failed {
+            progress.fail(error, is_watched);
+        }
+    }
+
+    fn dispose(&mut self) {
+        lock::assert_none_held();
+        // This comes first, since the other tasks' destructor callbacks may wait for the command.
+        if let Some(task) = self.last.take() {
+            self.scheduler.device.run_epilogue(task);
+        }
+        if self.finished.is_empty() {
+            return;
+        }
+        let was_disposing = DISPOSING.with(|flag| flag.replace(true));
+        self.scheduler.check_loss();
+        let mut tasks = self.finished.drain(..).peekable();
+        while let Some(source) = tasks.peek().map(|task| task.source().clone()) {
+            let mut count = 0;
+            while let Some(task) = tasks.next_if(|task| Arc::ptr_eq(task.source(), &source)) {
+                self.scheduler.device.dispose(task);
+                count += 1;
+            }
+            source.disposals.end(count);
+        }
+        DISPOSING.with(|flag| flag.set(was_disposing));
+    }
+}
+
+impl<D: Device> Drop for Shift<'_, D> {
+    fn drop(&mut self) {
+        let scheduler = self.scheduler;
+        for stream in (0..MAX_STREAMS).filter(|&stream| self.unflushed[stream]) {
+            let _ = scheduler.device.flush(stream);
+        }
+        if self.is_runner {
+            let mut state = scheduler.state.lock();
+            state.runners -= 1;
+            scheduler.summon(&mut state);
+        }
+        self.pass = None;
+        self.dispose();
+    }
+}

@@ -1,0 +1,304 @@
+//! What the scheduler's lock guards, and the decisions that are made under it: which stream a source
+//! gets, and how much room it has there. Nothing here blocks.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use super::super::weak_list::WeakList;
+use super::progress::{Cause, Progress, Task};
+use super::{Batches, Device};
+use crate::error::Result;
+use crate::ticket::MAX_STREAMS;
+
+/// Submitted work cannot be overtaken, so a source that may have to share its stream gets only a
+/// window of commands in flight. The window grows while they take less than a turn together.
+const TURN_NANOSECONDS: u64 = 8_000_000;
+/// The most that a source starts with after it was idle.
+const FIRST_WINDOW: usize = if cfg!(test) { 2 } else { 8 };
+/// One command runs while the next is recorded.
+const LEAST_WINDOW: usize = if cfg!(test) { 1 } else { 2 };
+
+pub(super) struct State<D: Device> {
+    pub streams: [Stream<D>; MAX_STREAMS],
+    /// How many of them have ever been used.
+    streams_used: usize,
+    /// One for each source, and those that are vacant.
+    pub seats: Vec<Seat<D>>,
+    vacant: Vec<usize>,
+    /// The commands that wait only for a thread. Any of them may have been taken since.
+    pub ready: VecDeque<Arc<Progress<D>>>,
+    pub ready_and_lengthy: VecDeque<Arc<Progress<D>>>,
+    /// The threads that will go on to look at `ready`.
+    pub runners: usize,
+    /// The commands that were parked behind anything but a command of the same device.
+    pub behind_foreign: WeakList<Progress<D>>,
+    pub may_be_lost: bool,
+    pub pool: Pool<D>,
+    /// How many flights have landed on all streams.
+    pub landed: u64,
+}
+
+/// The workers.
+pub(super) struct Pool<D: Device> {
+    pub threads: BTreeMap<u64, D::Thread>,
+    /// How many are asleep or starting.
+    pub idle: usize,
+    /// One of those will look for work without another call.
+    pub is_called: bool,
+    /// One looks at the streams every tick.
+    pub is_ticking: bool,
+    pub is_stopped: bool,
+}
+
+/// A command that has run, and waits for the device or for its dependencies.
+pub(super) struct Flight<D: Device> {
+    pub task: Box<Task<D>>,
+    /// The batch with which it ends.
+    pub serial: u64,
+    pub batches: Batches,
+    pub outcome: Result<()>,
+    pub affects_host: bool,
+}
+
+pub(super) struct Stream<D: Device> {
+    /// In the order of their batches, in which they land.
+    pub flights: VecDeque<Flight<D>>,
+    /// How many sources have commands on it.
+    users: usize,
+    /// A thread is waiting for the first flight, or landing it.
+    pub is_tended: bool,
+    /// Something waits for the flights before this batch.
+    expected_before: u64,
+    /// A flight of another stream that the first one was found to be waiting for.
+    pub blocker: Option<Arc<Progress<D>>>,
+    /// When a flight last landed, or else when the first one departed.
+    since: u64,
+    /// Whether a flight has departed, and whether one has landed, since the last tick.
+    pub has_departed: bool,
+    pub has_landed: bool,
+}
+
+pub(super) struct Seat<D: Device> {
+    stream: usize,
+    /// Its commands that are running or in flight.
+    active: usize,
+    /// How many of those it may have on a shared stream.
+    window: usize,
+    held: VecDeque<Arc<Progress<D>>>,
+}
+
+impl<D: Device> Default for State<D> {
+    fn default() -> Self {
+        Self {
+            streams: std::array::from_fn(|_| Stream {
+                flights: VecDeque::new(),
+                users: 0,
+                is_tended: false,
+                expected_before: 0,
+                blocker: None,
+                since: 0,
+                has_departed: false,
+                has_landed: false,
+            }),
+            streams_used: 0,
+            seats: Vec::new(),
+            vacant: Vec::new(),
+            ready: VecDeque::new(),
+            ready_and_lengthy: VecDeque::new(),
+            runners: 0,
+            behind_foreign: WeakList::default(),
+            may_be_lost: false,
+            pool: Pool {
+                threads: BTreeMap::new(),
+                idle: 0,
+                is_called: false,
+                is_ticking: false,
+                is_stopped: false,
+            },
+            landed: 0,
+        }
+    }
+}
+
+impl<D: Device> Stream<D> {
+    /// Something waits for the flights up to this batch.
+    pub fn expect(&mut self, serial: u64) {
+        if !self.flights.is_empty() {
+            self.expected_before = self.expected_before.max(serial + 1);
+        }
+    }
+
+    pub fn expect_all(&mut self) {
+        self.expect(self.last_serial());
+    }
+
+    pub fn last_serial(&self) -> u64 {
+        self.flights.back().map_or(0, |last| last.serial)
+    }
+
+    /// What the first flight still waits for on another stream.
+    pub fn blocker(&self) -> Option<&Arc<Progress<D>>> {
+        self.blocker.as_ref().filter(|blocker| !blocker.is_over())
+    }
+
+    /// Whether there are flights that no thread sees to.
+    pub fn is_untended(&self) -> bool {
+        !self.is_tended && !self.flights.is_empty()
+    }
+
+    /// Whether a thread could tend it now.
+    pub fn is_open(&self) -> bool {
+        self.is_untended() && self.blocker().is_none()
+    }
+
+    /// Whether one must.
+    pub fn is_due(&self) -> bool {
+        self.is_open() && self.flights[0].serial < self.expected_before
+    }
+}
+
+impl<D: Device> Seat<D> {
+    /// The stream that its source has commands on.
+    pub fn stream(&self) -> Option<usize> {
+        (self.active > 0).then_some(self.stream)
+    }
+
+    pub fn first_held(&self) -> Option<Arc<Progress<D>>> {
+        self.held.front().cloned()
+    }
+}
+
+impl<D: Device> State<D> {
+    pub fn add_seat(&mut self) -> usize {
+        self.vacant.pop().unwrap_or_else(|| {
+            self.seats.push(Seat {
+                stream: 0,
+                active: 0,
+                window: FIRST_WINDOW,
+                held: VecDeque::new(),
+            });
+            self.seats.len() - 1
+        })
+    }
+
+    pub fn remove_seat(&mut self, seat: usize) {
+        self.seats[seat].window = FIRST_WINDOW;
+        self.vacant.push(seat);
+    }
+
+    fn source_count(&self) -> usize {
+        self.seats.len() - self.vacant.len()
+    }
+
+    pub fn streams_in_use(&mut self) -> &mut [Stream<D>] {
+        &mut self.streams[..self.streams_used]
+    }
+
+    /// The first of `count` streams that no source is on, or else the last, which the rest share.
+    pub fn free_stream(&self, count: usize) -> usize {
+        let is_free = |stream: &Stream<D>| stream.users == 0;
+        let free = self.streams[..count].iter().position(is_free);
+        free.unwrap_or(count - 1)
+    }
+
+    /// The stream on which a source has no room for another command, if it has none.
+    pub fn lacks_room(&self, seat: usize, count: usize) -> Option<usize> {
+        let seat = &self.seats[seat];
+        let may_be_shared = seat.stream == count - 1 && self.source_count() > count;
+        (may_be_shared && seat.active >= seat.window).then_some(seat.stream)
+    }
+
+    /// Keeps a command until its source has room.
+    pub fn hold(&mut self, seat: usize, task: Box<Task<D>>) {
+        let seat = &mut self.seats[seat];
+        seat.held.push_back(task.leave(Cause::Held(seat.stream)));
+        self.streams[seat.stream].expect_all();
+    }
+
+    /// Counts a command that is about to run, until [`Self::discharge`], and gives its stream.
+    pub fn admit(&mut self, seat: usize, count: usize) -> usize {
+        if self.seats[seat].active == 0 {
+            let stream = self.free_stream(count);
+            self.streams[stream].users += 1;
+            self.streams_used = self.streams_used.max(stream + 1);
+            self.seats[seat].stream = stream;
+        }
+        self.seats[seat].active += 1;
+        self.seats[seat].stream
+    }
+
+    /// A command has landed, or was over without a flight.
+    pub fn discharge(&mut self, index: usize) {
+        let seat = &mut self.seats[index];
+        seat.active -= 1;
+        if seat.active == 0 {
+            self.streams[seat.stream].users -= 1;
+            if seat.held.is_empty() {
+                seat.window = seat.window.min(FIRST_WINDOW);
+            }
+        }
+        // Its own place is free, and the window may have grown by one.
+        for _ in 0..2 {
+            if let Some(held) = self.seats[index].held.pop_front() {
+                self.make_ready(&held, |cause| matches!(cause, Cause::Held(_)));
+            }
+        }
+    }
+
+    /// Puts a command on its list, if it is parked for such a cause. A dependency that this returns
+    /// may only be dropped outside the lock.
+    pub fn make_ready(
+        &mut self,
+        progress: &Arc<Progress<D>>,
+        is_such: fn(&Cause<D>) -> bool,
+    ) -> Option<Cause<D>> {
+        let (cause, is_lengthy) = progress.clear_cause(is_such)?;
+        match is_lengthy {
+            true => self.ready_and_lengthy.push_back(progress.clone()),
+            false => self.ready.push_back(progress.clone()),
+        }
+        Some(cause)
+    }
+
+    pub fn depart(&mut self, stream: usize, flight: Flight<D>, now: impl FnOnce() -> u64) {
+        let is_expected =
+            flight.outcome.is_err() || !self.seats[flight.task.source().seat].held.is_empty();
+        let (stream, serial) = (&mut self.streams[stream], flight.serial);
+        if stream.flights.is_empty() {
+            (stream.since, stream.expected_before) = (now(), 0);
+        }
+        // A command that records nothing need not wait for other sources' later batches.
+        match stream.flights.back() {
+            Some(last) if last.serial > serial => {
+                let place = (stream.flights).partition_point(|other| other.serial <= serial);
+                stream.flights.insert(place, flight);
+            }
+            _ => stream.flights.push_back(flight),
+        }
+        stream.has_departed = true;
+        if is_expected {
+            stream.expect(serial);
+        }
+    }
+
+    /// Takes a stream's first flight, which has ended.
+    pub fn land(&mut self, stream: usize) -> Flight<D> {
+        let stream = &mut self.streams[stream];
+        let flight = stream.flights.pop_front().expect("the caller has looked");
+        stream.has_landed = true;
+        self.landed += 1;
+        let seat = flight.task.source().seat;
+        self.seats[seat].window += 1;
+        self.discharge(seat);
+        flight
+    }
+
+    /// Flights have landed, and `count` of them were from the source of the first. That one takes
+    /// the blame for the time since the last landing.
+    pub fn charge(&mut self, stream: usize, seat: usize, count: u64, now: u64) {
+        let elapsed = now.saturating_sub(std::mem::replace(&mut self.streams[stream].since, now));
+        let fitting = count * TURN_NANOSECONDS / elapsed.max(1);
+        let window = &mut self.seats[seat].window;
+        *window = (*window).min(fitting as usize).max(LEAST_WINDOW);
+    }
+}

@@ -1,0 +1,87 @@
+//! Queues beside each other. With `CLAST_STREAMS=1` they share the device as where Vulkan has one
+//! queue.
+
+use clast_harness::*;
+
+const SPIN: &str = "kernel void spin(global uint *p, uint rounds) {
+    uint x = p[0];
+    for (uint i = 0; i < rounds; i++) x = x * x + i;
+    p[0] = x;
+}";
+
+/// Makes sure that `quick`, on another queue, can end before `launches` long kernels do. How long
+/// they must be for that depends on the machine, so they grow until it does.
+fn overtake(cl: &Cl, launches: u32, quick: impl Fn(&Cl)) {
+    let (kernel, buffer) = (cl.kernel(SPIN, "spin"), cl.buffer(&[1u32]));
+    let other = Cl {
+        queue: cl.new_queue(0),
+        ..*cl
+    };
+    quick(&other);
+    let has_overtaken = |rounds: u32| {
+        (0..launches).for_each(|_| cl.launch(kernel, &[&buffer, &(rounds / launches)], &[1]));
+        let end =
+            event_of(|event| unsafe { clEnqueueMarkerWithWaitList(cl.queue, 0, null(), event) });
+        ok(unsafe { clFlush(cl.queue) });
+        quick(&other);
+        let is_running = status(end) > CL_COMPLETE;
+        cl.finish();
+        is_running
+    };
+    assert!((23..29).any(|power| has_overtaken(1 << power)));
+}
+
+#[test]
+fn work_that_needs_no_device_passes_another_queues_kernel() {
+    Case::default().env("CLAST_STREAMS", "1").run(|cl| {
+        let buffer = cl.buffer(&[0u32]);
+        let is_unified = cl.device_info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
+        let profiled = cl.new_queue(CL_QUEUE_PROFILING_ENABLE);
+        overtake(cl, 1, |other| unsafe {
+            for queue in [other.queue, profiled] {
+                let (value, mut read) = (fastrand::u32(1..), 0u32);
+                event_of(|event| clEnqueueMarkerWithWaitList(queue, 0, null(), event));
+                if is_unified {
+                    let (from, to) = ((&raw const value).cast(), (&raw mut read).cast());
+                    event_of(|e| clEnqueueWriteBuffer(queue, buffer, 0, 0, 4, from, 0, null(), e));
+                    event_of(|e| clEnqueueReadBuffer(queue, buffer, 0, 0, 4, to, 0, null(), e));
+                }
+                ok(clFinish(queue));
+                assert_eq!(read == value, is_unified);
+            }
+        });
+    });
+}
+
+#[test]
+fn queues_that_share_a_stream_take_turns() {
+    Case::default().env("CLAST_STREAMS", "1").run(|cl| {
+        let (kernel, buffer) = (cl.kernel(SPIN, "spin"), cl.buffer(&[1u32]));
+        overtake(cl, 64, |other| {
+            other.launch(kernel, &[&buffer, &1u32], &[1]);
+            other.finish();
+        });
+    });
+}
+
+#[test]
+fn many_threads_each_wait_for_their_own_queue() {
+    Case::default().env("CLAST_STREAMS", "3").run(|cl| {
+        let program = cl.program("kernel void add(global uint *p) { ++*p; }", "") as usize;
+        std::thread::scope(|scope| {
+            for _ in 0..24 {
+                scope.spawn(move || {
+                    let own = Cl {
+                        queue: cl.new_queue(0),
+                        ..*cl
+                    };
+                    let (kernel, buffer) = (cl.kernel_of(program as _, "add"), cl.buffer(&[0u32]));
+                    for round in 1..=5 {
+                        (0..12).for_each(|_| own.launch(kernel, &[&buffer], &[1]));
+                        assert_eq!(own.read::<u32>(buffer), [12 * round]);
+                    }
+                });
+            }
+        });
+    });
+}
