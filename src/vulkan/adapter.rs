@@ -9,6 +9,7 @@ use clast_binary::quirks::{Kind, Quirks};
 use clast_binary::target::Target;
 
 use super::features::{Features, Offer};
+use super::memory_types::MemoryTypes;
 use super::{Error, FormatTable, Limits, Result, check, gate, instance};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +55,7 @@ pub struct Adapter {
     pub pci: Option<PciAddress>,
     /// 1 for a GPU whose driver does not tell.
     pub compute_units: u32,
-    /// The host reaches the device's memory as fast as its own.
+    /// The host reads and writes the device's buffers directly.
     pub unified_memory: bool,
     pub memory_bytes: u64,
     pub limits: Limits,
@@ -66,6 +67,7 @@ pub struct Adapter {
     pub unreliable: Option<String>,
     pub flushes_double_denormals: bool,
     pub(super) features: Features,
+    pub(super) memory_types: MemoryTypes,
     /// Pipelines that use sub-groups must ask for the target's size.
     pub(super) requires_sub_group_size: bool,
     pub(super) compute_family: u32,
@@ -121,6 +123,13 @@ fn physical_devices(instance: &ash::Instance) -> Result<Vec<vk::PhysicalDevice>>
         Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Ok(Vec::new()),
         listed => check("vkEnumeratePhysicalDevices", listed),
     }
+}
+
+fn host_memory_bytes() -> u64 {
+    // SAFETY: the call has no precondition.
+    let [pages, size] =
+        [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    pages.max(0) as u64 * size as u64
 }
 
 fn text(string: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
@@ -188,16 +197,14 @@ impl Adapter {
             vk::PhysicalDeviceType::CPU => AdapterKind::Cpu,
             _ => AdapterKind::OtherGpu,
         };
-        let heaps = memory.memory_heaps_as_slice().iter();
-        let memory_bytes = heaps
-            .filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL))
-            .map(|heap| heap.size)
-            .max()
-            .unwrap_or(0);
-        let unified = vk::MemoryPropertyFlags::DEVICE_LOCAL
-            | vk::MemoryPropertyFlags::HOST_COHERENT
-            | vk::MemoryPropertyFlags::HOST_CACHED;
-        let mut memory_types = memory.memory_types_as_slice().iter();
+        let mut memory_types = MemoryTypes::new(
+            &memory,
+            properties.device_type,
+            properties.limits.non_coherent_atom_size,
+            host_memory_bytes(),
+        );
+        memory_types.is_unified &= !small;
+        let memory_bytes = memory_types.own_bytes;
 
         let formats = FormatTable::query(instance, physical);
         let driver = offer.driver();
@@ -243,9 +250,8 @@ impl Adapter {
                     1
                 }
             }),
-            unified_memory: !small
-                && kind != AdapterKind::DiscreteGpu
-                && memory_types.any(|memory| memory.property_flags.contains(unified)),
+            unified_memory: memory_types.is_unified,
+            memory_types,
             memory_bytes,
             limits,
             formats,

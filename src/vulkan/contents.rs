@@ -18,9 +18,11 @@ pub fn owned_buffer(
     let (padded, is_foreign) = allocate(live, owner, size, alignment)?;
     let mut clearing = None;
     if is_foreign {
-        if let Some(start) = padded.mapped() {
+        if let Some(start) = padded.mapped().filter(|_| padded.is_quick_to_read()) {
+            padded.invalidate()?;
             // SAFETY: the device is live, and nothing else has the buffer yet.
             unsafe { clear(start, padded.size()) };
+            padded.flush()?;
         } else {
             clearing = Some(fill_words(live, &padded, 0)?);
             live.submit_recorded()?;

@@ -4,6 +4,7 @@ use ash::vk;
 use clast_binary::signature::Access;
 use smallvec::SmallVec;
 
+use super::memory_types::CACHE_LINE;
 use super::{Buffer, Image, Live, Recorder, Result, Stream, Ticket, Usage, Use};
 use crate::geometry::{Extent, Layout, Origin};
 
@@ -36,17 +37,55 @@ impl Place {
         }
     }
 
+    /// Whether the host should read the box in place.
+    pub fn is_readable(&self) -> bool {
+        matches!(self, Self::Linear(buffer, _) if buffer.is_quick_to_read())
+    }
+
+    /// Whether the host can write the box in place. A flush carries whole lines, so it must not
+    /// share one with bytes that the device may be writing. Padding follows a buffer's end.
+    pub fn is_writable(&self, extent: Extent) -> bool {
+        let Self::Linear(buffer, layout) = self else {
+            return false;
+        };
+        let span = layout.span(extent);
+        let is_boundary = |at: u64| (buffer.offset() + at).is_multiple_of(CACHE_LINE);
+        buffer.is_coherent()
+            || buffer.mapped().is_some()
+                && layout.is_contiguous(extent)
+                && is_boundary(span.start)
+                && (is_boundary(span.end) || span.end == buffer.size())
+    }
+
+    /// To be called after the host has written the box in place.
+    pub fn flush(&self, extent: Extent) -> Result<()> {
+        self.bytes(extent).map_or(Ok(()), |bytes| bytes.flush())
+    }
+
+    /// To be called before the host reads the box in place.
+    pub fn invalidate(&self, extent: Extent) -> Result<()> {
+        self.bytes(extent)
+            .map_or(Ok(()), |bytes| bytes.invalidate())
+    }
+
+    fn bytes(&self, extent: Extent) -> Option<Buffer> {
+        match self {
+            Self::Linear(buffer, layout) => Some(spanned(buffer, *layout, extent)),
+            Self::Texels(..) => None,
+        }
+    }
+
     fn used(&self, extent: Extent, access: Access) -> Use {
         match self {
-            Self::Linear(buffer, layout) => {
-                let end = layout.checked_end([0; 3], extent).unwrap_or(u64::MAX);
-                buffer
-                    .slice(layout.offset, end - layout.offset)
-                    .used(access)
-            }
+            Self::Linear(buffer, layout) => spanned(buffer, *layout, extent).used(access),
             Self::Texels(image, _) => image.used(access),
         }
     }
+}
+
+fn spanned(buffer: &Buffer, layout: Layout, extent: Extent) -> Buffer {
+    let end = layout.checked_end([0; 3], extent).unwrap_or(u64::MAX);
+    buffer.slice(layout.offset, end - layout.offset)
 }
 
 /// Records a copy between boxes that do not overlap. Two images must have the same shape and texel
@@ -186,7 +225,7 @@ pub(super) fn write(live: &Live, buffer: Buffer, bytes: &[u8]) -> Result<()> {
     }
     let extent = Extent::linear(bytes.len() as u64);
     let staged = live.heap().scratch(extent.width)?;
-    staged.write(0, bytes);
+    staged.write(0, bytes)?;
     let [from, to] = [staged, buffer].map(|buffer| Place::Linear(buffer, extent.packed()));
     copy(live, live.stream(), &from, &to, extent).map(drop)
 }

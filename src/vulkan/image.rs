@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use ash::vk;
 use clast_binary::signature::{Access, ImageShape};
-use gpu_allocator::MemoryLocation;
 
 use super::heap::{Claim, clear};
-use super::{Buffer, Error, Live, Owner, Result, Ticket, Use, check};
+use super::{Buffer, Error, Live, Owner, Result, Ticket, Usage, Use, check};
 use crate::format::{Format, ImageDescription};
 use crate::geometry::{Extent, Origin};
 
@@ -82,7 +81,7 @@ impl Image {
             let raw = check("vkCreateImage", device.create_image(&info, None))?;
             resource.image = raw;
             let requirements = device.get_image_memory_requirements(raw);
-            heap.allocate(resource, requirements, MemoryLocation::GpuOnly)?;
+            heap.allocate(resource, requirements, Usage::Image)?;
             let memory = &resource.allocation;
             let bound = device.bind_image_memory(raw, memory.memory(), memory.offset());
             check("vkBindImageMemory", bound)?;

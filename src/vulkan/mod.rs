@@ -17,6 +17,7 @@ mod heap;
 mod image;
 pub mod instance;
 mod limits;
+mod memory_types;
 mod milestone;
 
 pub use adapter::{Adapter, AdapterKind, adapters};
@@ -30,9 +31,10 @@ use error::check;
 pub use error::{Error, Result};
 pub use format::FormatTable;
 pub use hazards::Use;
-pub use heap::{BUFFER_PADDING, Buffer, Heap, Owner, Usage, sampler_bits};
+pub use heap::{BUFFER_PADDING, Buffer, Heap, Owner, sampler_bits};
 pub use image::{Image, TexelView};
 pub use limits::Limits;
+pub use memory_types::Usage;
 pub use milestone::Milestone;
 
 pub use crate::ticket::Ticket;

@@ -103,7 +103,7 @@ impl<'a> Block<'a> {
         }
         let (pushed, rest) = self.bytes.split_at(layout.push_size as usize);
         if let Some(spill) = spill {
-            spill.write(0, rest);
+            spill.write(0, rest)?;
             recorder.keep(spill);
         }
         Ok(pushed)

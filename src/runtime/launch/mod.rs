@@ -152,8 +152,7 @@ impl<P: std::borrow::Borrow<Plan> + Send + 'static> Command for Launch<P> {
     }
 
     fn finish(&mut self, _live: &Live) -> Result<()> {
-        self.plan.borrow().print(&self.held);
-        Ok(())
+        self.plan.borrow().print(&self.held)
     }
 
     fn kernel_name(&self) -> Option<&str> {

@@ -309,9 +309,10 @@ impl Plan {
     }
 
     /// Prints what a finished run has written with `printf`.
-    pub fn print(&self, resources: &Resources) {
+    pub fn print(&self, resources: &Resources) -> Result<()> {
         if let Some(buffer) = &resources.printf {
-            printf::print(&self.code.shader().printf_calls, buffer);
+            printf::print(&self.code.shader().printf_calls, buffer)?;
         }
+        Ok(())
     }
 }

@@ -130,7 +130,7 @@ impl Command for Read {
     fn finish(&mut self, _: &Live) -> Result<()> {
         if let Some(recorded) = self.recorded.take() {
             // SAFETY: guaranteed to `new`; the device is live and has done what was recorded.
-            unsafe { recorded.deliver() };
+            unsafe { recorded.deliver() }?;
         }
         Ok(())
     }

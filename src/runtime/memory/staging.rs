@@ -73,10 +73,12 @@ impl Readback {
     /// # Safety
     ///
     /// The host's box is writable, the device is live, and the read's batch has finished.
-    pub unsafe fn deliver(&self) {
+    pub unsafe fn deliver(&self) -> Result<()> {
         let (_, staged) = packed(&self.staged, self.extent);
+        self.staged.invalidate()?;
         // SAFETY: the caller's guarantee.
         unsafe { staged.copy_to(self.host, self.extent) };
+        Ok(())
     }
 }
 
@@ -113,6 +115,7 @@ impl Ends {
         let (staged, host) = packed(&live.heap().scratch(self.extent.bytes())?, self.extent);
         // SAFETY: the caller's guarantee, and the staging memory is new.
         unsafe { self.host.copy_to(host, self.extent) };
+        staged.flush(self.extent)?;
         let stream = live.stream();
         Ok(vulkan::copy(
             live,
@@ -149,10 +152,12 @@ impl Ends {
     ///
     /// The host's box is readable, and no unfinished work uses the device's.
     pub unsafe fn write(&self, live: &Live, stream: Stream<'_>) -> Result<()> {
-        if let Some(mapped) = HostPlace::of(&self.device) {
+        if let Some(mapped) =
+            HostPlace::of(&self.device).filter(|_| self.device.is_writable(self.extent))
+        {
             // SAFETY: the caller's guarantee.
             drop(unsafe { copier::start(self.host, mapped, self.extent) });
-            return Ok(());
+            return Ok(self.device.flush(self.extent)?);
         }
         if let Some(pinned) = self.host.pinned(live, self.extent) {
             let ticket = vulkan::copy(live, stream, &pinned, &self.device, self.extent)?;
@@ -166,6 +171,7 @@ impl Ends {
             },
             |copying: Copying, Chunk { ends, staged, .. }| {
                 drop(copying);
+                staged.flush(ends.extent)?;
                 let ticket = vulkan::copy(live, stream, staged, &ends.device, ends.extent)?;
                 stream.flush()?;
                 Ok(ticket)
@@ -180,7 +186,8 @@ impl Ends {
     ///
     /// The host's box is writable, and no unfinished work writes the device's.
     pub unsafe fn read(&self, live: &Live, stream: Stream<'_>) -> Result<()> {
-        if let Some(mapped) = HostPlace::of(&self.device) {
+        if let Some(mapped) = HostPlace::of(&self.device).filter(|_| self.device.is_readable()) {
+            self.device.invalidate(self.extent)?;
             // SAFETY: the caller's guarantee.
             drop(unsafe { copier::start(mapped, self.host, self.extent) });
             return Ok(());
@@ -198,6 +205,7 @@ impl Ends {
             },
             |ticket: Ticket, chunk: &Chunk| {
                 live.wait(ticket)?;
+                chunk.staged.invalidate(chunk.ends.extent)?;
                 // SAFETY: the caller's guarantee; the chunk is idle, and outlives the copy.
                 Ok(unsafe { copier::start(chunk.mapped, chunk.ends.host, chunk.ends.extent) })
             },

@@ -18,7 +18,7 @@ use crate::runtime::device::Device;
 use crate::runtime::engine::Engine;
 use crate::runtime::engine::command::{Command, Epilogue, Needs};
 use crate::runtime::pool;
-use crate::vulkan::Live;
+use crate::vulkan::{AdapterKind, Live};
 
 /// By address.
 static ALLOCATIONS: RwLock<BTreeMap<usize, Arc<Memory>>> = RwLock::new(BTreeMap::new());
@@ -43,7 +43,7 @@ pub fn capabilities(device: &Device) -> Result<cl_device_svm_capabilities> {
 pub fn allocate(context: Arc<Context>, size: u64, alignment: u64) -> Result<*mut u8> {
     // A device that must choose the address goes first, and the others import the host's pages.
     let devices = context.devices().iter();
-    let first = devices.min_by_key(|device| device.adapter().unified_memory);
+    let first = devices.min_by_key(|device| device.adapter().kind == AdapterKind::Cpu);
     let engine = context.engine(first.expect("a context has a device"));
     let (start, storage) = engine.allocating(|live| {
         let piece = context.pool().shared(live, size, alignment)?;

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use self::block::Block;
 pub use self::block::pinned;
+pub use self::pages::can_be_pinned;
 use self::private::PrivateBuffers;
 use self::shelf::Shelf;
 pub use self::shelf::{BASE_ALIGNMENT, MAX_ALIGNMENT, Piece};

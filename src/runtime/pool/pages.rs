@@ -13,6 +13,16 @@ pub fn page_size() -> u64 {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
 }
 
+/// Whether a GPU can use the application's memory in place. Its kernel driver pins the pages for
+/// writing, and some do so only when work is submitted, which then fails for good. So they are
+/// faulted in for writing here, which read-only pages and those of another device refuse.
+pub fn can_be_pinned(start: NonNull<u8>, size: u64) -> bool {
+    let skipped = start.addr().get() % page_size() as usize;
+    let first = start.as_ptr().wrapping_sub(skipped).cast();
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(first, skipped + size as usize, libc::MADV_POPULATE_WRITE) == 0 }
+}
+
 pub struct Pages {
     start: NonNull<u8>,
     size: u64,

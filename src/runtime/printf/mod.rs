@@ -18,21 +18,21 @@ unsafe extern "C" {
 /// An empty buffer for one launch of a kernel that has these calls.
 pub fn buffer(heap: &Heap, calls: &[PrintfCall]) -> vulkan::Result<Buffer> {
     let buffer = heap.buffer(HEADER + CAPACITY as u64, Usage::Download)?;
-    buffer.write(0, [0, CAPACITY as u32].map(u32::to_le_bytes).as_flattened());
+    buffer.write(0, [0, CAPACITY as u32].map(u32::to_le_bytes).as_flattened())?;
     // A record that does not fit leaves a gap at the end, which must not look like a record.
     let largest = calls.iter().map(format::arguments_size).max();
     let gap = (4 + largest.unwrap_or(0)).min(CAPACITY);
-    buffer.write(buffer.size() - gap as u64, &vec![0; gap]);
+    buffer.write(buffer.size() - gap as u64, &vec![0; gap])?;
     Ok(buffer)
 }
 
 /// Prints what a finished launch recorded. The device must be live.
-pub fn print(calls: &[PrintfCall], buffer: &Buffer) {
+pub fn print(calls: &[PrintfCall], buffer: &Buffer) -> vulkan::Result<()> {
     let mut reserved = [0; 4];
-    buffer.read(0, &mut reserved);
+    buffer.read(0, &mut reserved)?;
     let reserved = u32::from_le_bytes(reserved) as usize;
     let mut records = vec![0; reserved.min(CAPACITY)];
-    buffer.read(HEADER, &mut records);
+    buffer.read(HEADER, &mut records)?;
 
     let mut text = Vec::new();
     let mut rest = records.as_slice();
@@ -50,6 +50,7 @@ pub fn print(calls: &[PrintfCall], buffer: &Buffer) {
     if reserved > CAPACITY {
         log::warn!("printf: a launch's output passed {CAPACITY} bytes, and the rest is lost");
     }
+    Ok(())
 }
 
 /// Goes through C's stream, so that the text keeps its order with the application's own.

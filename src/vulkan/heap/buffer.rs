@@ -5,26 +5,15 @@ use std::sync::Arc;
 
 use ash::vk;
 use clast_binary::signature::Access;
-use gpu_allocator::MemoryLocation;
 
 use super::{Claim, Heap, Owner};
-use crate::vulkan::{Error, Result, Use, check};
+use crate::vulkan::{Error, Result, Usage, Use, check};
 
 /// What every allocated buffer's address is a multiple of.
 pub const BUFFER_ALIGNMENT: u64 = 256;
 
 /// A kernel that loads a vector of three may touch the fourth lane, beyond its buffer's end.
 pub const BUFFER_PADDING: u64 = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Usage {
-    /// The device's own memory. It is mapped only on a unified device.
-    Device,
-    /// Mapped, for a few bytes that the host writes and kernels read.
-    Upload,
-    /// Mapped, and as fast for the host as its ordinary memory.
-    Download,
-}
 
 /// A range of a Vulkan buffer, which lives as long as any range of it.
 #[derive(Clone)]
@@ -43,13 +32,21 @@ struct Whole {
 struct Handles {
     raw: vk::Buffer,
     address: u64,
-    mapped: Option<NonNull<u8>>,
+    mapped: Option<Mapping>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Mapping {
+    pub start: NonNull<u8>,
+    pub is_quick_to_read: bool,
+    /// Where it starts in memory that is not coherent.
+    pub incoherent: Option<(vk::DeviceMemory, u64)>,
 }
 
 // SAFETY: the pointer is to mapped memory, which belongs to no thread.
-unsafe impl Send for Handles {}
+unsafe impl Send for Mapping {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Handles {}
+unsafe impl Sync for Mapping {}
 
 /// A released buffer that the heap keeps for reuse.
 #[derive(Clone, Copy)]
@@ -120,29 +117,18 @@ impl Heap {
             let (raw, mut requirements) = self.unbound_buffer(self.buffer_info(size))?;
             resource.buffer = raw;
             requirements.alignment = requirements.alignment.max(BUFFER_ALIGNMENT);
-            let unified = requirements.memory_type_bits & self.unified_types;
-            if unified != 0 {
-                requirements.memory_type_bits = unified;
-            }
-            let location = match usage {
-                Usage::Device => MemoryLocation::GpuOnly,
-                Usage::Upload => MemoryLocation::CpuToGpu,
-                Usage::Download => MemoryLocation::GpuToCpu,
-            };
-            self.allocate(resource, requirements, location)?;
+            let kind = self.allocate(resource, requirements, usage)?;
             let allocation = &resource.allocation;
-            let mapped = (allocation.mapped_ptr().map(NonNull::cast))
-                .filter(|_| usage != Usage::Device || unified != 0);
+            // SAFETY: the handle is used only while the buffer has its place there.
+            let (memory, offset) = (unsafe { allocation.memory() }, allocation.offset());
+            let is_for_host = kind.is_visible && (usage != Usage::Device || self.is_unified());
+            let mapped = (allocation.mapped_ptr().filter(|_| is_for_host)).map(|start| Mapping {
+                start: start.cast(),
+                is_quick_to_read: self.types.is_quick_to_read(kind),
+                incoherent: (!kind.is_coherent).then_some((memory, offset)),
+            });
             // SAFETY: the memory meets the buffer's requirements, and nothing else is bound there.
-            unsafe {
-                bind(
-                    device,
-                    raw,
-                    allocation.memory(),
-                    allocation.offset(),
-                    mapped,
-                )
-            }
+            unsafe { bind(device, raw, memory, offset, mapped) }
         })
     }
 
@@ -175,11 +161,15 @@ impl Heap {
             // SAFETY: the pointer has the alignment that the extension asks for.
             let result = unsafe { query(device.handle(), KIND, first.cast(), &mut properties) };
             check("vkGetMemoryHostPointerPropertiesEXT", result.result())?;
-            let types =
-                properties.memory_type_bits & requirements.memory_type_bits & self.cached_types;
-            if types == 0 || requirements.size > capacity {
-                return Err(Error::Unavailable("no memory type suits it"));
-            }
+            let allowed = properties.memory_type_bits & requirements.memory_type_bits;
+            let kind = (self.types.for_import(allowed))
+                .filter(|_| requirements.size <= capacity)
+                .ok_or(Error::Unavailable("no memory type suits it"))?;
+            let mapped = NonNull::new(first).map(|start| Mapping {
+                start,
+                is_quick_to_read: true,
+                incoherent: None,
+            });
             let mut import = vk::ImportMemoryHostPointerInfoEXT::default()
                 .handle_type(KIND)
                 .host_pointer(first.cast());
@@ -187,14 +177,14 @@ impl Heap {
                 .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
             let info = vk::MemoryAllocateInfo::default()
                 .allocation_size(capacity)
-                .memory_type_index(types.trailing_zeros())
+                .memory_type_index(kind)
                 .push_next(&mut import)
                 .push_next(&mut flags);
             // SAFETY: the caller keeps these pages allocated, and the memory meets the buffer's
             // requirements.
             unsafe {
                 resource.imported = check("vkAllocateMemory", device.allocate_memory(&info, None))?;
-                bind(device, raw, resource.imported, 0, NonNull::new(first))
+                bind(device, raw, resource.imported, 0, mapped)
             }
         });
         let (claim, handles) = imported
@@ -239,7 +229,7 @@ unsafe fn bind(
     raw: vk::Buffer,
     memory: vk::DeviceMemory,
     offset: u64,
-    mapped: Option<NonNull<u8>>,
+    mapped: Option<Mapping>,
 ) -> Result<Handles> {
     // SAFETY: the caller's guarantee.
     let address = unsafe {
@@ -296,30 +286,13 @@ impl Buffer {
         }
     }
 
-    /// Where the host finds the bytes while the device is live, if it can reach them.
-    pub fn mapped(&self) -> Option<*mut u8> {
-        let start = self.whole.handles.mapped?.as_ptr();
-        (!self.whole.claim.is_freed()).then(|| start.wrapping_add(self.offset as usize))
+    /// That of the whole buffer, until its heap is freed.
+    pub(super) fn mapping(&self) -> Option<Mapping> {
+        (self.whole.handles.mapped).filter(|_| !self.whole.claim.is_freed())
     }
 
-    /// Writes to a mapped buffer, of a live device that is not using these bytes.
-    pub fn write(&self, offset: u64, bytes: &[u8]) {
-        let place = self.checked_pointer(offset, bytes.len());
-        // SAFETY: the range is within the mapping, which no slice refers to.
-        unsafe { place.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-    }
-
-    /// Reads from a mapped buffer, of a live device that is not writing these bytes.
-    pub fn read(&self, offset: u64, bytes: &mut [u8]) {
-        let place = self.checked_pointer(offset, bytes.len());
-        // SAFETY: the range is within the mapping, which no slice refers to.
-        unsafe { place.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
-    }
-
-    fn checked_pointer(&self, offset: u64, size: usize) -> *mut u8 {
-        assert!(offset <= self.size && size as u64 <= self.size - offset);
-        let start = self.mapped().expect("the buffer is mapped");
-        start.wrapping_add(offset as usize)
+    pub(super) fn device(&self) -> &ash::Device {
+        &self.whole.claim.shared.device
     }
 
     pub(in crate::vulkan) fn raw(&self, heap: &Heap) -> vk::Buffer {

@@ -4,6 +4,7 @@
 //! them while handles live on, and dropping a handle after that does nothing.
 
 mod buffer;
+mod mapping;
 mod owners;
 mod sampler;
 mod scratch;
@@ -23,13 +24,14 @@ use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, Me
 use parking_lot::lock_api::MutexGuard;
 
 use self::buffer::Spare;
-pub use self::buffer::{BUFFER_ALIGNMENT, BUFFER_PADDING, Buffer, Usage};
+pub use self::buffer::{BUFFER_ALIGNMENT, BUFFER_PADDING, Buffer};
 use self::owners::Ledger;
 pub use self::owners::Owner;
 pub(super) use self::owners::clear;
 pub use self::sampler::sampler_bits;
 use self::scratch::Scratch;
-use super::{Adapter, Error, Result, gate};
+use super::memory_types::{MemoryType, MemoryTypes};
+use super::{Adapter, Error, Result, Usage, gate};
 use crate::lock::{Mutex, rank};
 
 const MIB: u64 = 1 << 20;
@@ -47,10 +49,7 @@ pub struct Heap {
     queue_families: Vec<u32>,
     /// The extension's functions, and the alignment that it asks for.
     import: Option<(ash::ext::external_memory_host::Device, u64)>,
-    /// The memory types that the host reads quickly and sees without flushes.
-    cached_types: u32,
-    /// Those of them that are the device's own; none on a discrete GPU.
-    unified_types: u32,
+    types: &'static MemoryTypes,
     scratch: Scratch,
 }
 
@@ -65,6 +64,8 @@ struct Shared {
 struct State {
     allocator: Allocator,
     ledger: Ledger,
+    /// The bytes that are allocated outside the device's own memory.
+    elsewhere: u64,
     /// By identity, which is in the order of creation.
     resources: BTreeMap<u64, Resource>,
     /// The oldest first.
@@ -100,7 +101,7 @@ impl Heap {
         instance: &ash::Instance,
         device: &ash::Device,
         physical: vk::PhysicalDevice,
-        adapter: &Adapter,
+        adapter: &'static Adapter,
         queue_families: Vec<u32>,
     ) -> Result<Self> {
         let mut debug_settings = AllocatorDebugSettings::default();
@@ -115,21 +116,13 @@ impl Heap {
                 .with_max_device_memblock_size(256 * MIB)
                 .with_max_host_memblock_size(64 * MIB),
         })?;
-
-        // SAFETY: the physical device is one of this instance's.
-        let memory = unsafe { instance.get_physical_device_memory_properties(physical) };
-        let types_with = |flags| {
-            (memory.memory_types_as_slice().iter().enumerate())
-                .filter(|(_, kind)| kind.property_flags.contains(flags))
-                .fold(0, |types, (index, _)| types | 1 << index)
-        };
-        let cached_types = types_with(CACHED);
         Ok(Self {
             shared: Arc::new(Shared {
                 device: device.clone(),
                 state: Mutex::new(Some(State {
                     allocator,
                     ledger: Ledger::default(),
+                    elsewhere: 0,
                     resources: BTreeMap::new(),
                     spares: VecDeque::new(),
                     samplers: BTreeMap::new(),
@@ -141,18 +134,14 @@ impl Heap {
                 let functions = ash::ext::external_memory_host::Device::new(instance, device);
                 (functions, alignment)
             }),
-            cached_types,
-            unified_types: match adapter.unified_memory {
-                true => cached_types & types_with(Flags::DEVICE_LOCAL),
-                false => 0,
-            },
+            types: &adapter.memory_types,
             scratch: Scratch::default(),
         })
     }
 
-    /// Whether the host reads and writes the device's buffers as fast as its own memory.
+    /// Whether the host reads and writes the device's buffers directly.
     pub fn is_unified(&self) -> bool {
-        self.unified_types != 0
+        self.types.is_unified
     }
 
     /// An allocation's bytes, if the host writes them as fast as its own.
@@ -233,37 +222,47 @@ impl Heap {
         &self,
         resource: &mut Resource,
         requirements: vk::MemoryRequirements,
-        location: MemoryLocation,
-    ) -> Result<()> {
-        let linear = resource.image == vk::Image::null();
-        let dedicated = match linear {
-            true => AllocationScheme::DedicatedBuffer(resource.buffer),
-            false => AllocationScheme::DedicatedImage(resource.image),
+        usage: Usage,
+    ) -> Result<MemoryType> {
+        let (linear, dedicated) = match usage {
+            Usage::Image => (false, AllocationScheme::DedicatedImage(resource.image)),
+            _ => (true, AllocationScheme::DedicatedBuffer(resource.buffer)),
         };
-        let mut request = AllocationCreateDesc {
-            name: "",
-            requirements,
-            location,
-            linear,
-            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+        let kinds = self.types.ranked(usage, requirements.memory_type_bits);
+        let is_staging = matches!(usage, Usage::Upload | Usage::Download);
+        let attempt = |state: &mut State, allocation_scheme| {
+            let has_room = state.elsewhere + requirements.size <= self.types.room_elsewhere;
+            for &kind in (kinds.iter()).filter(|kind| kind.is_local || is_staging || has_room) {
+                let allocated = state.allocate(&AllocationCreateDesc {
+                    name: "",
+                    requirements: requirements.memory_type_bits(1 << kind.index),
+                    location: MemoryLocation::Unknown,
+                    linear,
+                    allocation_scheme,
+                });
+                if !matches!(allocated, Err(AllocationError::OutOfMemory)) {
+                    return Ok((allocated?, kind));
+                }
+            }
+            Err(AllocationError::OutOfMemory)
         };
         let mut state = self.state()?;
-        resource.allocation = match state.allocate(&request) {
+        let (allocation, kind) = match attempt(&mut state, AllocationScheme::GpuAllocatorManaged) {
             Err(AllocationError::OutOfMemory) => {
                 while let Some(spare) = state.spares.pop_front() {
                     state.remove(&self.shared.device, spare.id);
                 }
-                state.allocate(&request).or_else(|_| {
-                    // What is left may be less than a block.
-                    request.allocation_scheme = dedicated;
-                    state.allocate(&request)
-                })?
+                // What is left may be less than a block.
+                attempt(&mut state, AllocationScheme::GpuAllocatorManaged)
+                    .or_else(|_| attempt(&mut state, dedicated))?
             }
             result => result?,
         };
-        let (memory, range) = place_of(&resource.allocation);
+        let (memory, range) = place_of(&allocation);
+        state.elsewhere += bytes_elsewhere(&allocation);
         resource.holds = state.ledger.allocated(memory, range);
-        Ok(())
+        resource.allocation = allocation;
+        Ok(kind)
     }
 }
 
@@ -317,6 +316,7 @@ impl State {
         }
         let (memory, range) = place_of(&resource.allocation);
         self.ledger.freeing(memory, range, resource.holds);
+        self.elsewhere -= bytes_elsewhere(&resource.allocation);
         if let Err(error) = self.allocator.free(resource.allocation) {
             log::error!("cannot free device memory: {error}");
         }
@@ -350,6 +350,13 @@ impl State {
                 None => return,
             }
         }
+    }
+}
+
+fn bytes_elsewhere(allocation: &Allocation) -> u64 {
+    match allocation.memory_properties().contains(Flags::DEVICE_LOCAL) {
+        true => 0,
+        false => allocation.size(),
     }
 }
 

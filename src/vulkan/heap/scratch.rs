@@ -1,16 +1,14 @@
 //! Short-lived mapped memory, through which bytes reach the device and come back.
 
 use super::Heap;
-use super::buffer::{Buffer, Usage};
+use super::buffer::Buffer;
 use crate::lock::{Mutex, rank};
-use crate::vulkan::Result;
+use crate::vulkan::memory_types::CACHE_LINE;
+use crate::vulkan::{Result, Usage};
 
 /// Small requests share a block, which is recycled when the last of them is dropped.
 const BLOCK: u64 = 256 << 10;
 const LARGEST_SHARED: u64 = BLOCK / 8;
-
-/// It suits every texel, and keeps neighbours on separate cache lines.
-const ALIGNMENT: u64 = 64;
 
 /// The unused ends of the current blocks.
 #[derive(Default)]
@@ -41,7 +39,8 @@ impl Heap {
             let buffer = self.buffer(size.next_power_of_two(), Usage::Download)?;
             return Ok(buffer.slice(0, size));
         }
-        let taken = size.next_multiple_of(ALIGNMENT);
+        // That suits every texel too.
+        let taken = size.next_multiple_of(CACHE_LINE);
         let mut unused = unused.lock();
         let block = match unused.take() {
             Some(block) if block.size() >= taken => block,

@@ -8,8 +8,8 @@ use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Result, ensure};
 use crate::runtime::memory::HostPlace;
 use crate::runtime::memory::staging::{Ends, SMALL};
-use crate::runtime::pool::BASE_ALIGNMENT;
-use crate::vulkan::{self, Buffer, Device, Image, Live, Place, Ticket};
+use crate::runtime::pool::{self, BASE_ALIGNMENT};
+use crate::vulkan::{self, AdapterKind, Buffer, Device, Image, Live, Place, Ticket};
 
 pub(super) struct Replica {
     content: Content,
@@ -55,6 +55,9 @@ impl Storage {
             Some(Host::Own(piece)) => piece.import(live, size),
             Some(Host::Application(_)) => (self.host_start().and_then(NonNull::new))
                 .filter(|start| (start.addr().get() as u64).is_multiple_of(BASE_ALIGNMENT))
+                .filter(|&start| {
+                    live.adapter().kind == AdapterKind::Cpu || pool::can_be_pinned(start, size)
+                })
                 // SAFETY: the application keeps its memory while the object exists, and commands
                 // hold the object until they are complete.
                 .and_then(|start| unsafe { live.heap().import(start, size, None) }),
@@ -138,7 +141,7 @@ impl Replica {
             device: self.place(live, area)?,
             extent: area.extent,
         };
-        if area.extent.bytes() > SMALL || HostPlace::of(&ends.device).is_some() {
+        if area.extent.bytes() > SMALL || ends.device.is_writable(area.extent) {
             // SAFETY: the caller's guarantee.
             return unsafe { ends.write(live, live.stream()) };
         }
