@@ -3,7 +3,7 @@
 
 use std::ffi::CStr;
 
-use crate::target::Target;
+use crate::target::{Profile, Target};
 
 /// Major, minor and patch.
 pub type Version = (u32, u32, u32);
@@ -80,6 +80,7 @@ pub fn extensions(target: &Target) -> Vec<Named> {
     let mut extensions = offered(
         (1, 0, 0),
         &[
+            ("cles_khr_int64", target.profile == Profile::Embedded),
             ("cl_khr_byte_addressable_store", true),
             ("cl_khr_global_int32_base_atomics", true),
             ("cl_khr_global_int32_extended_atomics", true),
@@ -120,7 +121,7 @@ pub fn features(target: &Target) -> Vec<Named> {
             ("__opencl_c_fp64", target.double.is_some()),
             ("__opencl_c_images", target.images),
             ("__opencl_c_3d_image_writes", target.images),
-            ("__opencl_c_read_write_images", target.images),
+            ("__opencl_c_read_write_images", target.read_write_images),
             ("__opencl_c_atomic_order_acq_rel", true),
             ("__opencl_c_atomic_order_seq_cst", true),
             ("__opencl_c_atomic_scope_device", true),

@@ -10,18 +10,25 @@ use crate::quirks::Quirks;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
+    pub profile: Profile,
     pub max_push_constant_bytes: u32,
     pub half: Option<FloatSupport>,
     pub single: FloatSupport,
     pub double: Option<FloatSupport>,
+    /// The widths of float that a shader must give the same `DenormPreserve` mode.
+    pub denormal_ties: Ties,
+    /// The same for `RoundingModeRTE`.
+    pub rounding_ties: Ties,
     /// `vulkanMemoryModel` with `vulkanMemoryModelDeviceScope`.
     pub memory_model: bool,
     /// `workgroupMemoryExplicitLayout` with its scalar layout and 8- and 16-bit access.
     pub explicit_local_layout: bool,
     /// `shaderMaximalReconvergence`.
     pub maximal_reconvergence: bool,
-    /// Sampled images, and storage images that are read and written without a declared format.
+    /// Sampled images, and storage images that are written without a declared format.
     pub images: bool,
+    /// Storage images are read without one too.
+    pub read_write_images: bool,
     /// 64-bit atomics in buffers and in work-group memory.
     pub int64_atomics: bool,
     /// `shaderBufferFloat32AtomicAdd` with `shaderSharedFloat32AtomicAdd`.
@@ -39,9 +46,35 @@ pub struct Target {
     pub quirks: Quirks,
 }
 
+/// Which of OpenCL's two sets of minimums a device meets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Profile {
+    Embedded,
+    Full,
+}
+
+/// The widths of float that share a mode in the hardware.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Ties {
+    None,
+    HalfAndDouble,
+    All,
+}
+
+impl Ties {
+    /// The widths that share the mode of `bits`, which is one of them.
+    pub fn of(self, bits: u32) -> impl Iterator<Item = u32> {
+        [16, 32, 64].into_iter().filter(move |&other| match self {
+            Self::None => other == bits,
+            Self::HalfAndDouble => (other == 32) == (bits == 32),
+            Self::All => true,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FloatSupport {
-    /// The `DenormPreserve` execution mode may be set for this width alone.
+    /// The `DenormPreserve` execution mode may be set.
     pub denorm_preserve: bool,
     /// The `SignedZeroInfNanPreserve` execution mode may be set.
     pub special_value_preserve: bool,
@@ -77,14 +110,18 @@ impl Target {
             round_to_even: true,
         };
         Self {
+            profile: Profile::Full,
             max_push_constant_bytes: 256,
             half: Some(float),
             single: float,
             double: Some(float),
+            denormal_ties: Ties::None,
+            rounding_ties: Ties::None,
             memory_model: true,
             explicit_local_layout: true,
             maximal_reconvergence: true,
             images: true,
+            read_write_images: true,
             int64_atomics: true,
             float_atomic_add: true,
             integer_dot_product: true,
@@ -102,6 +139,7 @@ impl Target {
     /// A device with no optional feature.
     pub fn minimal() -> Self {
         Self {
+            profile: Profile::Embedded,
             max_push_constant_bytes: 128,
             half: None,
             single: FloatSupport {
@@ -110,10 +148,13 @@ impl Target {
                 round_to_even: false,
             },
             double: None,
+            denormal_ties: Ties::None,
+            rounding_ties: Ties::None,
             memory_model: false,
             explicit_local_layout: false,
             maximal_reconvergence: false,
             images: false,
+            read_write_images: false,
             int64_atomics: false,
             float_atomic_add: false,
             integer_dot_product: false,

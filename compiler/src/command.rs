@@ -257,6 +257,7 @@ impl Device {
                     half: Some(minimal.single),
                     double: Some(minimal.single),
                     images: true,
+                    read_write_images: true,
                     int64_atomics: true,
                     sub_group_clock: true,
                     device_clock: true,

@@ -6,11 +6,13 @@ use std::sync::OnceLock;
 
 use ash::vk;
 use clast_binary::quirks::{Kind, Quirks};
-use clast_binary::target::Target;
+use clast_binary::signature::ImageShape;
+use clast_binary::target::{Profile, Target};
 
 use super::features::{Features, Offer};
 use super::memory_types::MemoryTypes;
 use super::{Error, FormatTable, Limits, Result, check, gate, instance};
+use crate::format::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AdapterKind {
@@ -57,7 +59,6 @@ pub struct Adapter {
     pub compute_units: u32,
     /// The host reads and writes the device's buffers directly.
     pub unified_memory: bool,
-    pub memory_bytes: u64,
     pub limits: Limits,
     pub formats: FormatTable,
     pub target: Target,
@@ -206,7 +207,10 @@ impl Adapter {
         memory_types.is_unified &= !small;
         let memory_bytes = memory_types.own_bytes;
 
-        let formats = FormatTable::query(instance, physical);
+        let formats = match recent {
+            true => FormatTable::query(instance, physical, &offer),
+            false => FormatTable::default(),
+        };
         let driver = offer.driver();
         let mut quirks = Quirks::of(driver);
         if small {
@@ -221,8 +225,14 @@ impl Adapter {
                 ..Target::minimal()
             }
         } else {
-            let images = limits.enough_for_images() && formats.has_required_formats();
-            offer.target(&properties.limits, images, quirks)
+            // Images are worth more than the name of the full profile.
+            let images = limits.image_profile().min(formats.profile());
+            Target {
+                profile: limits.profile().min(images.unwrap_or(Profile::Full)),
+                images: images.is_some(),
+                read_write_images: images.is_some() && formats.has_read_write_formats(),
+                ..offer.target(&properties.limits, quirks)
+            }
         };
         let host_threads =
             || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
@@ -252,7 +262,6 @@ impl Adapter {
             }),
             unified_memory: memory_types.is_unified,
             memory_types,
-            memory_bytes,
             limits,
             formats,
             unusable,
@@ -274,6 +283,15 @@ impl Adapter {
                 .map_or(0, |index| families[index as usize].timestamp_valid_bits),
             twin: 0,
         })
+    }
+
+    /// Whether a `read_write` argument can be an image of this format and shape.
+    pub fn reads_and_writes(&self, format: Format, shape: ImageShape) -> bool {
+        self.target.read_write_images && self.formats.suits_read_write(format, shape)
+    }
+
+    pub(super) fn resets_queries_on_host(&self) -> bool {
+        self.features.v12.host_query_reset == vk::TRUE
     }
 
     fn identity(&self) -> ([u8; 16], [u8; 16]) {

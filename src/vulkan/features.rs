@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use ash::{amd, ext, khr, nv, vk};
 use clast_binary::quirks::{Driver, Family, Quirks};
-use clast_binary::target::{FloatSupport, Target};
+use clast_binary::target::{FloatSupport, Profile, Target, Ties};
 
 use super::{Result, check};
 
@@ -55,7 +55,11 @@ features! {
 }
 
 /// Extensions to enable that have no feature structure.
-const PLAIN_EXTENSIONS: &[&CStr] = &[khr::push_descriptor::NAME, ext::external_memory_host::NAME];
+const PLAIN_EXTENSIONS: &[&CStr] = &[
+    khr::push_descriptor::NAME,
+    khr::format_feature_flags2::NAME,
+    ext::external_memory_host::NAME,
+];
 
 /// A physical device's answers. It must have Vulkan 1.2.
 #[derive(Default)]
@@ -145,7 +149,6 @@ impl Offer {
         [
             ("bufferDeviceAddress", v12.buffer_device_address),
             ("timelineSemaphore", v12.timeline_semaphore),
-            ("hostQueryReset", v12.host_query_reset),
             ("scalarBlockLayout", v12.scalar_block_layout),
             ("shaderInt8", v12.shader_int8),
             ("shaderInt16", core.shader_int16),
@@ -176,6 +179,11 @@ impl Offer {
         Driver::new(family, &info.to_string_lossy())
     }
 
+    /// Whether each format says for itself if a shader can use it without declaring it.
+    pub fn has_format_flags(&self) -> bool {
+        (self.features.extensions).contains(&khr::format_feature_flags2::NAME)
+    }
+
     /// Whether the driver picks among several sub-group sizes unless a pipeline requires one.
     pub fn sub_group_size_varies(&self) -> bool {
         self.size_control.min_subgroup_size != self.size_control.max_subgroup_size
@@ -203,55 +211,47 @@ impl Offer {
         .then_some(size)
     }
 
-    /// `images` says whether the device's formats and limits are enough for OpenCL's images.
-    pub fn target(
-        &self,
-        limits: &vk::PhysicalDeviceLimits,
-        images: bool,
-        quirks: Quirks,
-    ) -> Target {
-        let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag == vk::TRUE);
+    /// The device's floats of this width. A mode can be set only if it can for all tied widths.
+    fn float(&self, bits: u32) -> Option<FloatSupport> {
         let (has, v12) = (&self.features, &self.v12);
-        let separable = |independence, bits: u32| match independence {
-            vk::ShaderFloatControlsIndependence::ALL => true,
-            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => bits == 32,
-            _ => false,
-        };
-        let all_round_to_even = all(&[
+        let at = |flags: [vk::Bool32; 3], bits: u32| flags[bits.ilog2() as usize - 4] == vk::TRUE;
+        let present = [has.v12.shader_float16, vk::TRUE, has.core.shader_float64];
+        let can_set =
+            |flags, ties: Ties| (ties.of(bits)).all(|tied| at(flags, tied) || !at(present, tied));
+        let denormals = [
+            v12.shader_denorm_preserve_float16,
+            v12.shader_denorm_preserve_float32,
+            v12.shader_denorm_preserve_float64,
+        ];
+        let special_values = [
+            v12.shader_signed_zero_inf_nan_preserve_float16,
+            v12.shader_signed_zero_inf_nan_preserve_float32,
+            v12.shader_signed_zero_inf_nan_preserve_float64,
+        ];
+        let rounding = [
             v12.shader_rounding_mode_rte_float16,
             v12.shader_rounding_mode_rte_float32,
             v12.shader_rounding_mode_rte_float64,
-        ]);
-        let float = |bits, denormals, special_values, round_to_even| FloatSupport {
-            denorm_preserve: all(&[denormals]) && separable(v12.denorm_behavior_independence, bits),
-            special_value_preserve: all(&[special_values]),
-            round_to_even: all_round_to_even
-                || all(&[round_to_even]) && separable(v12.rounding_mode_independence, bits),
-        };
+        ];
+        at(present, bits).then(|| FloatSupport {
+            denorm_preserve: can_set(denormals, ties(v12.denorm_behavior_independence)),
+            special_value_preserve: can_set(special_values, Ties::None),
+            round_to_even: can_set(rounding, ties(v12.rounding_mode_independence)),
+        })
+    }
+
+    /// It has no images and the full profile: those follow from the formats and the limits.
+    pub fn target(&self, limits: &vk::PhysicalDeviceLimits, quirks: Quirks) -> Target {
+        let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag == vk::TRUE);
+        let has = &self.features;
         Target {
+            profile: Profile::Full,
             max_push_constant_bytes: limits.max_push_constants_size.min(256),
-            half: all(&[has.v12.shader_float16]).then(|| {
-                float(
-                    16,
-                    v12.shader_denorm_preserve_float16,
-                    v12.shader_signed_zero_inf_nan_preserve_float16,
-                    v12.shader_rounding_mode_rte_float16,
-                )
-            }),
-            single: float(
-                32,
-                v12.shader_denorm_preserve_float32,
-                v12.shader_signed_zero_inf_nan_preserve_float32,
-                v12.shader_rounding_mode_rte_float32,
-            ),
-            double: all(&[has.core.shader_float64]).then(|| {
-                float(
-                    64,
-                    v12.shader_denorm_preserve_float64,
-                    v12.shader_signed_zero_inf_nan_preserve_float64,
-                    v12.shader_rounding_mode_rte_float64,
-                )
-            }),
+            half: self.float(16),
+            single: self.float(32).expect("every device has it"),
+            double: self.float(64),
+            denormal_ties: ties(self.v12.denorm_behavior_independence),
+            rounding_ties: ties(self.v12.rounding_mode_independence),
             memory_model: all(&[
                 has.v12.vulkan_memory_model,
                 has.v12.vulkan_memory_model_device_scope,
@@ -266,11 +266,8 @@ impl Offer {
                     .workgroup_memory_explicit_layout16_bit_access,
             ]),
             maximal_reconvergence: all(&[has.reconvergence.shader_maximal_reconvergence]),
-            images: images
-                && all(&[
-                    has.core.shader_storage_image_read_without_format,
-                    has.core.shader_storage_image_write_without_format,
-                ]),
+            images: false,
+            read_write_images: false,
             int64_atomics: all(&[
                 has.v12.shader_buffer_int64_atomics,
                 has.v12.shader_shared_int64_atomics,
@@ -283,7 +280,7 @@ impl Offer {
             sub_group_clock: all(&[has.clock.shader_subgroup_clock]),
             device_clock: all(&[has.clock.shader_device_clock]),
             quirks,
-            sub_group_size: self.sub_group_size(limits.max_compute_work_group_invocations),
+            sub_group_size: self.sub_group_size(max_work_group_size(limits)),
         }
     }
 
@@ -296,13 +293,19 @@ impl Offer {
                 .shader_int16(true)
                 .shader_int64(true)
                 .shader_float64(target.double.is_some())
-                .shader_storage_image_read_without_format(target.images)
-                .shader_storage_image_write_without_format(target.images),
+                .shader_storage_image_read_without_format(
+                    target.images
+                        && offered.core.shader_storage_image_read_without_format == vk::TRUE,
+                )
+                .shader_storage_image_write_without_format(
+                    target.images
+                        && offered.core.shader_storage_image_write_without_format == vk::TRUE,
+                ),
             v11: vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true),
             v12: vk::PhysicalDeviceVulkan12Features::default()
                 .buffer_device_address(true)
                 .timeline_semaphore(true)
-                .host_query_reset(true)
+                .host_query_reset(offered.v12.host_query_reset == vk::TRUE)
                 .scalar_block_layout(true)
                 .shader_int8(true)
                 .storage_buffer8_bit_access(true)
@@ -318,5 +321,18 @@ impl Offer {
                 ),
             ..offered.clone()
         }
+    }
+}
+
+/// Applications launch the largest work-group along one dimension, so it is no larger than that.
+pub(super) fn max_work_group_size(limits: &vk::PhysicalDeviceLimits) -> u32 {
+    (limits.max_compute_work_group_invocations).min(limits.max_compute_work_group_size[0])
+}
+
+fn ties(independence: vk::ShaderFloatControlsIndependence) -> Ties {
+    match independence {
+        vk::ShaderFloatControlsIndependence::ALL => Ties::None,
+        vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => Ties::HalfAndDouble,
+        _ => Ties::All,
     }
 }

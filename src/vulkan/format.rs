@@ -1,8 +1,10 @@
 //! Vulkan's forms of the image formats, and which of them a device has.
 
-use ash::vk;
+use ash::vk::{self, FormatFeatureFlags2 as F};
 use clast_binary::signature::{Access, ImageShape};
+use clast_binary::target::Profile;
 
+use super::features::Offer;
 use crate::format::{ChannelOrder, ChannelType, Format};
 
 impl ChannelOrder {
@@ -49,50 +51,129 @@ impl Format {
 
 /// What a device can do with each format. It is plain data, so it outlives Vulkan.
 #[derive(Clone, Debug, Default)]
-pub struct FormatTable(Vec<(Format, vk::FormatProperties)>);
+pub struct FormatTable(Vec<Row>);
+
+#[derive(Clone, Debug)]
+struct Row {
+    format: Format,
+    as_image: F,
+    as_buffer: F,
+}
 
 impl FormatTable {
-    pub fn query(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Self {
+    pub(super) fn query(
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+        offer: &Offer,
+    ) -> Self {
+        // A driver without the newer flags says once for all formats what needs no declared one.
+        let (core, mut undeclared) = (&offer.features.core, F::empty());
+        if core.shader_storage_image_read_without_format == vk::TRUE {
+            undeclared |= F::STORAGE_READ_WITHOUT_FORMAT;
+        }
+        if core.shader_storage_image_write_without_format == vk::TRUE {
+            undeclared |= F::STORAGE_WRITE_WITHOUT_FORMAT;
+        }
+        let has_newer_flags = offer.has_format_flags();
         let row = |format: Format| {
-            // SAFETY: the physical device is one of this instance's.
-            (format, unsafe {
-                instance.get_physical_device_format_properties(physical, format.raw())
-            })
+            let mut newer = vk::FormatProperties3::default();
+            let mut chain = vk::FormatProperties2::default();
+            if has_newer_flags {
+                chain = chain.push_next(&mut newer);
+            }
+            // SAFETY: the physical device is one of this instance's, and knows the structures.
+            unsafe {
+                instance.get_physical_device_format_properties2(physical, format.raw(), &mut chain)
+            };
+            let older = chain.format_properties;
+            let [as_image, as_buffer] = match has_newer_flags {
+                true => [newer.optimal_tiling_features, newer.buffer_features],
+                false => [older.optimal_tiling_features, older.buffer_features]
+                    .map(|flags| F::from_raw(flags.as_raw().into()) | undeclared),
+            };
+            Row {
+                format,
+                as_image,
+                as_buffer,
+            }
         };
         Self(Format::all().map(row).collect())
     }
 
-    /// Whether kernels can have `access` to an image of this format and shape.
+    fn features(&self, format: Format, shape: ImageShape) -> F {
+        let row = self.0.iter().find(|row| row.format == format);
+        row.map_or(F::empty(), |row| match shape {
+            ImageShape::D1Buffer => row.as_buffer,
+            _ => row.as_image,
+        })
+    }
+
+    /// Whether an image of this format and shape can be made for `access`. With `ReadWrite`, some
+    /// arguments can read it and others write it.
     pub fn supports(&self, format: Format, shape: ImageShape, access: Access) -> bool {
-        use vk::FormatFeatureFlags as F;
-        let Some((_, properties)) = self.0.iter().find(|row| row.0 == format) else {
-            return false;
-        };
-        let (features, read, write) = if shape == ImageShape::D1Buffer {
+        let (read, write) = if shape == ImageShape::D1Buffer {
             // Every buffer has both usages, so a view of one needs both.
             let both = F::UNIFORM_TEXEL_BUFFER | F::STORAGE_TEXEL_BUFFER;
-            (properties.buffer_features, both, both)
+            (both, both)
         } else {
             let copy = F::TRANSFER_SRC | F::TRANSFER_DST;
             let mut read = copy | F::SAMPLED_IMAGE;
-            if !format.channel.is_integer() {
+            let is_float = matches!(format.channel, ChannelType::Half | ChannelType::Float);
+            if !format.channel.is_integer() && (!is_float || self.filters_floats()) {
                 read |= F::SAMPLED_IMAGE_FILTER_LINEAR;
             }
-            let features = properties.optimal_tiling_features;
-            (features, read, copy | F::STORAGE_IMAGE)
+            (read, copy | F::STORAGE_IMAGE)
         };
-        features.contains(match access {
+        let write = write | F::STORAGE_WRITE_WITHOUT_FORMAT;
+        self.features(format, shape).contains(match access {
             Access::Read => read,
             Access::Write => write,
             Access::ReadWrite => read | write,
         })
     }
 
-    /// Whether the device has the formats that OpenCL asks of every device with images.
-    pub fn has_required_formats(&self) -> bool {
-        Format::all()
-            .filter(|format| matches!(format.order, ChannelOrder::Rgba | ChannelOrder::Bgra))
-            .filter(|format| !matches!(format.channel, ChannelType::Snorm8 | ChannelType::Snorm16))
-            .all(|format| self.supports(format, ImageShape::D2, Access::ReadWrite))
+    /// Whether one `read_write` argument can both read and write such an image.
+    pub fn suits_read_write(&self, format: Format, shape: ImageShape) -> bool {
+        self.supports(format, shape, Access::ReadWrite)
+            && (self.features(format, shape)).contains(F::STORAGE_READ_WITHOUT_FORMAT)
     }
+
+    /// The embedded profile does not ask for this.
+    fn filters_floats(&self) -> bool {
+        [ChannelType::Half, ChannelType::Float]
+            .into_iter()
+            .all(|channel| {
+                let order = ChannelOrder::Rgba;
+                let features = self.features(Format { order, channel }, ImageShape::D2);
+                features.contains(F::SAMPLED_IMAGE_FILTER_LINEAR)
+            })
+    }
+
+    /// The highest profile whose formats the device has.
+    pub(super) fn profile(&self) -> Option<Profile> {
+        let has = |order| {
+            (required(order)).all(|format| self.supports(format, ImageShape::D2, Access::ReadWrite))
+        };
+        let is_full = has(ChannelOrder::Bgra) && self.filters_floats();
+        has(ChannelOrder::Rgba).then_some(if is_full {
+            Profile::Full
+        } else {
+            Profile::Embedded
+        })
+    }
+
+    /// Whether it has the formats that OpenCL asks for `read_write` arguments.
+    pub(super) fn has_read_write_formats(&self) -> bool {
+        (required(ChannelOrder::R).chain(required(ChannelOrder::Rgba)))
+            .filter(|format| format.channel != ChannelType::Unorm16)
+            .all(|format| self.suits_read_write(format, ImageShape::D2))
+    }
+}
+
+/// OpenCL requires no signed, normalized format.
+fn required(order: ChannelOrder) -> impl Iterator<Item = Format> {
+    Format::all().filter(move |format| {
+        format.order == order
+            && !matches!(format.channel, ChannelType::Snorm8 | ChannelType::Snorm16)
+    })
 }

@@ -2,8 +2,9 @@
 
 use ash::vk;
 use clast_binary::quirks::Quirks;
+use clast_binary::target::Profile;
 
-use super::features::Offer;
+use super::features::{Offer, max_work_group_size};
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -11,6 +12,7 @@ pub struct Limits {
     pub max_work_item_sizes: [u32; 3],
     pub max_group_count: [u32; 3],
     pub local_memory_bytes: u32,
+    pub global_memory_bytes: u64,
     pub max_allocation_bytes: u64,
     /// Programs size images by the device's memory. A GPU's driver may allocate more than it
     /// promises, as NVIDIA's does, or else refuses.
@@ -48,12 +50,17 @@ impl Limits {
         let largest = largest - largest % ALLOCATION_SLACK;
         let max_allocation_bytes = memory_bytes.min(largest.saturating_sub(ALLOCATION_SLACK));
         Self {
-            max_work_group_size: limits.max_compute_work_group_invocations,
+            max_work_group_size: max_work_group_size(limits),
             max_work_item_sizes: limits
                 .max_compute_work_group_size
-                .map(|size| size.min(limits.max_compute_work_group_invocations)),
+                .map(|size| size.min(max_work_group_size(limits))),
             max_group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
+            // OpenCL wants a buffer of 1 GiB, or else of a quarter of the memory.
+            global_memory_bytes: match max_allocation_bytes < 1 << 30 {
+                true => memory_bytes.min(4 * max_allocation_bytes),
+                false => memory_bytes,
+            },
             max_allocation_bytes,
             max_image_bytes: match quirks.overflows_in_large_images {
                 true => max_allocation_bytes,
@@ -83,13 +90,28 @@ impl Limits {
         self.max_allocation_bytes = self.max_allocation_bytes.min(1 << 30);
     }
 
-    /// Whether they reach OpenCL's minimums for a device with images.
-    pub(super) fn enough_for_images(&self) -> bool {
-        self.max_image_side >= 16384
-            && self.max_image_3d >= 2048
-            && self.max_image_layers >= 2048
-            && self.max_sampled_images >= 128
-            && self.max_storage_images >= 64
-            && self.max_samplers >= 16
+    /// The highest profile whose minimums they reach, images apart.
+    pub(super) fn profile(&self) -> Profile {
+        match self.local_memory_bytes >= 32 << 10 {
+            true => Profile::Full,
+            false => Profile::Embedded,
+        }
+    }
+
+    /// The same for images.
+    pub(super) fn image_profile(&self) -> Option<Profile> {
+        let rows = [
+            (self.max_image_side, 16384, 2048),
+            (self.max_image_3d, 2048, 0),
+            (self.max_image_layers, 2048, 256),
+            (self.max_sampled_images, 128, 8),
+            (self.max_storage_images, 64, 8),
+            (self.max_samplers, 16, 8),
+        ];
+        let reached = rows.map(|(limit, full, embedded)| match limit >= full {
+            true => Some(Profile::Full),
+            false => (limit >= embedded).then_some(Profile::Embedded),
+        });
+        reached.into_iter().min().flatten()
     }
 }

@@ -8,8 +8,10 @@ mod interface;
 mod memory;
 mod writer;
 
+use std::collections::BTreeSet;
+
 use clast_binary::shader::{Binding, ENTRY_POINT, Input, Shader, Specialization};
-use clast_binary::target::Target;
+use clast_binary::target::{FloatSupport, Target, Ties};
 use rspirv::dr::Operand;
 use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, ExecutionMode, ExecutionModel, MemoryModel, Word,
@@ -114,6 +116,11 @@ impl Emitter<'_> {
             ),
             (Capability::Float64, target.double.is_some(), "`double`"),
             (
+                Capability::StorageImageReadWithoutFormat,
+                target.read_write_images,
+                "reading a `read_write` image",
+            ),
+            (
                 Capability::Int64Atomics,
                 target.int64_atomics,
                 "a 64-bit atomic",
@@ -153,6 +160,43 @@ impl Emitter<'_> {
         self.w.module.execution_modes.push(declaration);
     }
 
+    /// A mode is set for each width that the kernel uses, and for those that are tied to one.
+    fn declare_float_modes(&mut self) {
+        let target = self.target;
+        let mut widths = vec![Scalar::F16, Scalar::F32, Scalar::F64];
+        widths.retain(|&scalar| self.w.uses(scalar));
+        let mut declare =
+            |capability, mode, ties: Ties, is_wanted: &dyn Fn(FloatSupport) -> bool| {
+                let tied: BTreeSet<u32> = (widths.iter().map(|scalar| scalar.bits()))
+                    .filter(|&bits| target.float(bits).is_some_and(is_wanted))
+                    .flat_map(|bits| ties.of(bits))
+                    .filter(|&bits| target.float(bits).is_some())
+                    .collect();
+                for bits in tied {
+                    self.w.require(capability);
+                    self.execution_mode(mode, Some(bits));
+                }
+            };
+        declare(
+            Capability::DenormPreserve,
+            ExecutionMode::DenormPreserve,
+            target.denormal_ties,
+            &|float| float.denorm_preserve,
+        );
+        declare(
+            Capability::RoundingModeRTE,
+            ExecutionMode::RoundingModeRTE,
+            target.rounding_ties,
+            &|float| float.round_to_even && !target.quirks.rounds_to_even_unasked,
+        );
+        declare(
+            Capability::SignedZeroInfNanPreserve,
+            ExecutionMode::SignedZeroInfNanPreserve,
+            Ties::None,
+            &|float| float.special_value_preserve,
+        );
+    }
+
     fn declare_entry_point(&mut self) {
         let target = self.target;
         let model = match target.memory_model {
@@ -179,33 +223,7 @@ impl Emitter<'_> {
             .statement(Spv::EntryPoint, [operands, ids(&self.w.interface)].concat());
         self.w.module.entry_points.push(entry);
 
-        for scalar in [Scalar::F16, Scalar::F32, Scalar::F64] {
-            let Some(support) = target.float(scalar.bits()).filter(|_| self.w.uses(scalar)) else {
-                continue;
-            };
-            for (offered, capability, mode) in [
-                (
-                    support.denorm_preserve,
-                    Capability::DenormPreserve,
-                    ExecutionMode::DenormPreserve,
-                ),
-                (
-                    support.round_to_even && !target.quirks.rounds_to_even_unasked,
-                    Capability::RoundingModeRTE,
-                    ExecutionMode::RoundingModeRTE,
-                ),
-                (
-                    support.special_value_preserve,
-                    Capability::SignedZeroInfNanPreserve,
-                    ExecutionMode::SignedZeroInfNanPreserve,
-                ),
-            ] {
-                if offered {
-                    self.w.require(capability);
-                    self.execution_mode(mode, Some(scalar.bits()));
-                }
-            }
-        }
+        self.declare_float_modes();
         if target.maximal_reconvergence && self.shader.uses_sub_groups {
             self.w.require_extension("SPV_KHR_maximal_reconvergence");
             self.execution_mode(ExecutionMode::MaximallyReconvergesKHR, None);

@@ -2,6 +2,7 @@
 
 use clast_binary::language::opencl_version;
 use clast_binary::limits::MAX_PROGRAM_DATA_BYTES;
+use clast_binary::target::Profile;
 
 use super::language;
 use crate::api::platform::{joined_names, name_versions, pack_version, version_text};
@@ -26,7 +27,10 @@ pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
         CL_DEVICE_VENDOR => reply.put_str(platform::NAME),
         CL_DEVICE_VENDOR_ID => reply.put::<cl_uint>(adapter.vendor_id),
         CL_DEVICE_PLATFORM => reply.put::<cl_platform_id>(Platform::get()?.handle()),
-        CL_DEVICE_PROFILE => reply.put_str(platform::PROFILE),
+        CL_DEVICE_PROFILE => reply.put_str(match device.target().profile {
+            Profile::Full => platform::PROFILE,
+            Profile::Embedded => "EMBEDDED_PROFILE",
+        }),
         CL_DEVICE_VERSION => reply.put_str(version_text("OpenCL", version)),
         CL_DEVICE_NUMERIC_VERSION => reply.put::<cl_version>(pack_version(version)),
         CL_DRIVER_VERSION => reply.put_str(platform::RELEASE),
@@ -97,7 +101,7 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
     match name {
         CL_DEVICE_ADDRESS_BITS => reply.put::<cl_uint>(64),
         CL_DEVICE_ENDIAN_LITTLE => reply.put_bool(true),
-        CL_DEVICE_GLOBAL_MEM_SIZE => reply.put::<cl_ulong>(adapter.memory_bytes),
+        CL_DEVICE_GLOBAL_MEM_SIZE => reply.put::<cl_ulong>(limits.global_memory_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => reply.put::<cl_ulong>(limits.max_allocation_bytes),
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.put_bool(adapter.unified_memory),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.put::<cl_uint>(8 * BASE_ALIGNMENT as cl_uint),
@@ -140,12 +144,17 @@ fn images(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
     let size = |limit: u32| count(limit) as usize;
     match name {
         CL_DEVICE_IMAGE_SUPPORT => reply.put_bool(has_images),
-        // A device with images has at least these, and a kernel's descriptors must fit in one set.
-        CL_DEVICE_MAX_READ_IMAGE_ARGS => reply.put::<cl_uint>(count(128)),
-        CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
-            reply.put::<cl_uint>(count(64))
+        // No more than the full profile asks, since a kernel's descriptors must fit in one set.
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => {
+            reply.put::<cl_uint>(count(limits.max_sampled_images.min(128)))
         }
-        CL_DEVICE_MAX_SAMPLERS => reply.put::<cl_uint>(count(16)),
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS if !device.target().read_write_images => {
+            reply.put::<cl_uint>(0)
+        }
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            reply.put::<cl_uint>(count(limits.max_storage_images.min(64)))
+        }
+        CL_DEVICE_MAX_SAMPLERS => reply.put::<cl_uint>(count(limits.max_samplers.min(16))),
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
             reply.put::<usize>(size(limits.max_image_side))
         }

@@ -94,7 +94,10 @@ unsafe fn supported_formats(
     let supported: Vec<Format> = Format::all()
         .filter(|&format| {
             let mut adapters = context.devices().iter().map(|device| device.adapter());
-            adapters.any(|one| one.target.images && one.formats.supports(format, shape, access))
+            adapters.any(|one| match flags & CL_MEM_KERNEL_READ_AND_WRITE {
+                0 => one.target.images && one.formats.supports(format, shape, access),
+                _ => one.reads_and_writes(format, shape),
+            })
         })
         .collect();
     // SAFETY: the application's pointers are null or have room for what it says.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clast_binary::shader::{Binding, Input, SamplerSource};
-use clast_binary::signature::Access;
+use clast_binary::signature::{Access, ArgumentKind};
 use smallvec::SmallVec;
 
 use super::block::{self, Block};
@@ -39,11 +39,38 @@ pub struct Resources {
     pub setup: Tickets,
 }
 
+/// An image is made if any device of its context has its format, and with no word of how kernels use it.
+fn check_images(device: &Device, kernel: &Kernel, code: &Code, arguments: &[Value]) -> Result<()> {
+    for (index, (value, parameter)) in arguments
+        .iter()
+        .zip(&code.signature().arguments)
+        .enumerate()
+    {
+        if let (ArgumentKind::Image { shape, access }, Value::Memory(image)) =
+            (&parameter.kind, value)
+            && let Some(format) = image.image_info().map(|info| info.description.format)
+        {
+            let is_supported = match access {
+                Access::ReadWrite => device.adapter().reads_and_writes(format, *shape),
+                _ => device.adapter().formats.supports(format, *shape, *access),
+            };
+            ensure!(
+                is_supported,
+                CL_IMAGE_FORMAT_NOT_SUPPORTED,
+                "{}: the device lacks {format:?} for {access:?} access to a {shape:?} image",
+                kernel.describe(index)
+            );
+        }
+    }
+    Ok(())
+}
+
 impl Plan {
     /// Takes the kernel's arguments as they are now.
     pub fn new(device: &Device, kernel: &Kernel, sizes: &Sizes) -> Result<Self> {
         let code = kernel.code(device)?;
         let (arguments, indirect) = (kernel.arguments(device)?, kernel.indirect_memory());
+        check_images(device, kernel, &code, &arguments)?;
         let range = resolve(&code, device, sizes)?;
         let name = &code.signature().name;
         let group: u32 = range.map_or(0, |range| range.local.iter().product());

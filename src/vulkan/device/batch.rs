@@ -166,11 +166,6 @@ impl Batch {
                     .get_query_pool_results(queries.raw(), 0, &mut ticks, flags)
             };
             live.check("vkGetQueryPoolResults", read)?;
-            // SAFETY: as above.
-            unsafe {
-                live.raw()
-                    .reset_query_pool(queries.raw(), 0, ticks.len() as u32)
-            };
             (live.device().clock.lock()).place(&mut ticks, self.submitted_at, clock::now());
             self.stamps
                 .drain(..)
@@ -250,11 +245,6 @@ impl<'a> Recorder<'a> {
                         live.raw().create_query_pool(&info, None),
                     )
                 }?;
-                // SAFETY: the pool is new, and has this many queries.
-                unsafe {
-                    live.raw()
-                        .reset_query_pool(pool.raw(), 0, MAX_STAMPS as u32)
-                };
                 self.batch.queries.insert(pool).raw()
             }
         };
@@ -265,8 +255,13 @@ impl<'a> Recorder<'a> {
             Mark::Between | Mark::End => vk::PipelineStageFlags::BOTTOM_OF_PIPE,
         };
         let index = self.batch.stamps.len() as u32;
-        // SAFETY: the query is reset and unused; the stream starts a new batch before they run out.
+        // SAFETY: the batch is not running, and has not used this query; the stream starts a new
+        // batch before they run out.
         unsafe {
+            match live.adapter().resets_queries_on_host() {
+                true => live.raw().reset_query_pool(queries, index, 1),
+                false => (live.raw()).cmd_reset_query_pool(self.raw(), queries, index, 1),
+            }
             live.raw()
                 .cmd_write_timestamp(self.raw(), stage, queries, index);
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use clast_binary::language;
 use clast_binary::options::{Contraction, Macro, Math, Options, Standard};
-use clast_binary::target::Target;
+use clast_binary::target::{Profile, Target};
 
 use super::Source;
 use super::files::PRELUDE;
@@ -177,6 +177,10 @@ impl Arguments {
             self.add(format!("-D{}=1", named.name));
         }
         self.add_if(&[
+            (
+                target.profile == Profile::Embedded,
+                "-D__EMBEDDED_PROFILE__=1",
+            ),
             (!target.images, "-U__IMAGE_SUPPORT__"),
             (target.fuses(16), "-DFP_FAST_FMA_HALF=1"),
             (target.fuses(32), "-DFP_FAST_FMAF=1"),
