@@ -9,6 +9,7 @@ mod cl;
 mod error;
 mod format;
 mod geometry;
+mod hardware;
 mod lifecycle;
 mod lock;
 mod logger;

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use clast_binary::language::{self, Named, Version};
 use clast_binary::target::Target;
 
-use super::hardware;
 use crate::cl::*;
+use crate::hardware::Facts;
 use crate::registry::{Handle, object};
 use crate::vulkan::{Adapter, AdapterKind, Limits};
 
@@ -35,8 +35,7 @@ pub struct Device {
     handle: Handle,
     adapter: &'static Adapter,
     index: usize,
-    megahertz: OnceLock<u32>,
-    cache_bytes: OnceLock<u64>,
+    facts: OnceLock<Facts>,
 }
 
 object!(Device, Device);
@@ -47,8 +46,7 @@ impl Device {
             handle: Handle::default(),
             adapter,
             index,
-            megahertz: OnceLock::new(),
-            cache_bytes: OnceLock::new(),
+            facts: OnceLock::new(),
         }
     }
 
@@ -80,12 +78,9 @@ impl Device {
         &self.adapter.limits
     }
 
-    pub fn megahertz(&self) -> u32 {
-        *(self.megahertz).get_or_init(|| hardware::megahertz(self.adapter))
-    }
-
-    pub fn cache_bytes(&self) -> u64 {
-        *(self.cache_bytes).get_or_init(|| hardware::cache_bytes(self.adapter))
+    /// They are looked up at the first call.
+    pub fn facts(&self) -> Facts {
+        *self.facts.get_or_init(|| self.adapter.facts())
     }
 
     /// Whether the kernel language has this extension or feature.

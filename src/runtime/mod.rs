@@ -7,7 +7,6 @@ pub mod context;
 pub mod device;
 pub mod engine;
 pub mod event;
-mod hardware;
 pub mod kernel;
 pub mod launch;
 pub mod memory;

@@ -13,6 +13,7 @@ use super::features::{Features, Offer};
 use super::memory_types::MemoryTypes;
 use super::{Error, FormatTable, Limits, Result, check, gate, instance};
 use crate::format::Format;
+use crate::hardware::{Facts, Gpu};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AdapterKind {
@@ -55,8 +56,9 @@ pub struct Adapter {
     /// The LUID and the node mask.
     pub luid: Option<([u8; 8], u32)>,
     pub pci: Option<PciAddress>,
-    /// 1 for a GPU whose driver does not tell.
-    pub compute_units: u32,
+    /// As the Vulkan driver tells.
+    compute_units: Option<u32>,
+    gpu: Gpu,
     /// The host reads and writes the device's buffers directly.
     pub unified_memory: bool,
     pub limits: Limits,
@@ -198,6 +200,18 @@ impl Adapter {
             vk::PhysicalDeviceType::CPU => AdapterKind::Cpu,
             _ => AdapterKind::OtherGpu,
         };
+        let pci = offer.pci.map(|pci| PciAddress {
+            domain: pci.pci_domain,
+            bus: pci.pci_bus,
+            device: pci.pci_device,
+            function: pci.pci_function,
+        });
+        let gpu = Gpu {
+            vendor_id: properties.vendor_id,
+            device_id: properties.device_id,
+            render_node: offer.render_node,
+            pci_address: pci.map(|pci| pci.to_string()),
+        };
         let mut memory_types = MemoryTypes::new(
             &memory,
             properties.device_type,
@@ -234,8 +248,6 @@ impl Adapter {
                 ..offer.target(&properties.limits, quirks)
             }
         };
-        let host_threads =
-            || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         Ok(Self {
             name: text(properties.device_name_as_c_str()),
             kind,
@@ -247,19 +259,9 @@ impl Adapter {
             pipeline_cache_uuid: properties.pipeline_cache_uuid,
             luid: (offer.v11.device_luid_valid == vk::TRUE)
                 .then_some((offer.v11.device_luid, offer.v11.device_node_mask)),
-            pci: offer.pci.map(|pci| PciAddress {
-                domain: pci.pci_domain,
-                bus: pci.pci_bus,
-                device: pci.pci_device,
-                function: pci.pci_function,
-            }),
-            compute_units: offer.compute_units.unwrap_or_else(|| {
-                if kind == AdapterKind::Cpu {
-                    host_threads()
-                } else {
-                    1
-                }
-            }),
+            pci,
+            compute_units: offer.compute_units,
+            gpu,
             unified_memory: memory_types.is_unified,
             memory_types,
             limits,
@@ -283,6 +285,17 @@ impl Adapter {
                 .map_or(0, |index| families[index as usize].timestamp_valid_bits),
             twin: 0,
         })
+    }
+
+    /// This opens files, and may wake a GPU that sleeps.
+    pub fn facts(&self) -> Facts {
+        let mut facts = match self.kind {
+            AdapterKind::Cpu => Facts::of_processor(),
+            _ => self.gpu.facts(),
+        };
+        facts.compute_units =
+            (self.compute_units.filter(|&count| count > 0)).or(facts.compute_units);
+        facts
     }
 
     /// Whether a `read_write` argument can be an image of this format and shape.

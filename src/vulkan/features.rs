@@ -73,6 +73,8 @@ pub(super) struct Offer {
     pub maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
     pub pci: Option<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>>,
     pub compute_units: Option<u32>,
+    /// The minor number of its DRM render node.
+    pub render_node: Option<u32>,
 }
 
 impl Offer {
@@ -128,6 +130,10 @@ impl Offer {
             offer.maintenance4 = read(instance, physical);
         }
         offer.pci = has(ext::pci_bus_info::NAME).then(|| read(instance, physical));
+        if has(ext::physical_device_drm::NAME) {
+            let drm: vk::PhysicalDeviceDrmPropertiesEXT = read(instance, physical);
+            offer.render_node = (drm.has_render == vk::TRUE).then_some(drm.render_minor as u32);
+        }
         offer.compute_units = if has(nv::shader_sm_builtins::NAME) {
             let cores: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV = read(instance, physical);
             Some(cores.shader_sm_count)

@@ -18,6 +18,11 @@ const MAX_PARAMETER_BYTES: usize = 4096;
 const MAX_CONSTANT_BYTES: cl_ulong = 64 << 20;
 const MAX_CONSTANT_ARGUMENTS: cl_uint = 128;
 
+/// What stands in for an unknown value: applications rank devices by these and divide by them.
+const NOMINAL_MEGAHERTZ: u32 = 1000;
+const NOMINAL_CACHE_BYTES: u64 = 256 << 10;
+const NOMINAL_LINE_BYTES: u32 = 64;
+
 pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
     let (adapter, version) = (device.adapter(), opencl_version(device.target()));
     match name {
@@ -63,8 +68,12 @@ pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
 fn execution(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
     let limits = device.limits();
     match name {
-        CL_DEVICE_MAX_COMPUTE_UNITS => reply.put::<cl_uint>(device.adapter().compute_units),
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.put::<cl_uint>(device.megahertz()),
+        CL_DEVICE_MAX_COMPUTE_UNITS => {
+            reply.put::<cl_uint>(device.facts().compute_units.unwrap_or(1))
+        }
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => {
+            reply.put::<cl_uint>(device.facts().megahertz.unwrap_or(NOMINAL_MEGAHERTZ))
+        }
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.put::<cl_uint>(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => {
             reply.put::<[usize; 3]>(limits.max_work_item_sizes.map(|size| size as usize))
@@ -109,9 +118,15 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => {
             reply.put::<cl_device_mem_cache_type>(CL_READ_WRITE_CACHE)
         }
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.put::<cl_ulong>(device.cache_bytes()),
-        // Vulkan tells of neither. Applications divide by the line.
-        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.put::<cl_uint>(64),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => {
+            reply.put::<cl_ulong>(device.facts().cache_bytes.unwrap_or(NOMINAL_CACHE_BYTES))
+        }
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.put::<cl_uint>(
+            device
+                .facts()
+                .cache_line_bytes
+                .unwrap_or(NOMINAL_LINE_BYTES),
+        ),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => reply.put_bool(false),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => reply.put::<cl_ulong>(MAX_CONSTANT_BYTES),
         CL_DEVICE_MAX_CONSTANT_ARGS => reply.put::<cl_uint>(MAX_CONSTANT_ARGUMENTS),

@@ -1,35 +1,10 @@
-//! A device's clock and cache. Vulkan tells of neither, so they come from Linux where that does.
+//! Clocks and caches, as Linux lists them under `/sys` and `/proc`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::vulkan::{Adapter, AdapterKind};
-
-/// What stands in for an unknown value: applications rank devices by these and divide by them.
-const NOMINAL_MEGAHERTZ: u32 = 1000;
-const NOMINAL_CACHE_BYTES: u64 = 256 << 10;
-
-const PROCESSOR: &str = "/sys/devices/system/cpu/cpu0";
-
-pub fn megahertz(adapter: &Adapter) -> u32 {
-    let found = match adapter.kind {
-        AdapterKind::Cpu => processor_megahertz(Path::new(PROCESSOR), Path::new("/proc/cpuinfo")),
-        _ => (adapter.pci).and_then(|pci| {
-            gpu_megahertz(&Path::new("/sys/bus/pci/devices").join(pci.to_string()))
-        }),
-    };
-    found
-        .filter(|&found| found > 0)
-        .unwrap_or(NOMINAL_MEGAHERTZ)
-}
-
-pub fn cache_bytes(adapter: &Adapter) -> u64 {
-    let found = (adapter.kind == AdapterKind::Cpu).then(|| largest_cache(Path::new(PROCESSOR)));
-    (found.flatten().filter(|&found| found > 0)).unwrap_or(NOMINAL_CACHE_BYTES)
-}
-
 /// A virtual machine has only the present frequency.
-fn processor_megahertz(processor: &Path, cpuinfo: &Path) -> Option<u32> {
+pub fn processor_megahertz(processor: &Path, cpuinfo: &Path) -> Option<u32> {
     let kilohertz = largest_number(&processor.join("cpufreq/cpuinfo_max_freq"));
     kilohertz.map(|kilohertz| kilohertz / 1000).or_else(|| {
         let text = fs::read_to_string(cpuinfo).ok()?;
@@ -37,17 +12,27 @@ fn processor_megahertz(processor: &Path, cpuinfo: &Path) -> Option<u32> {
     })
 }
 
-/// Asks the kernel drivers amdgpu, xe and i915.
-fn gpu_megahertz(device: &Path) -> Option<u32> {
+/// As amdgpu, xe and i915 list it, or else the frequency scaling of a system on a chip.
+pub fn gpu_megahertz(device: &Path) -> Option<u32> {
     let files = ["pp_dpm_sclk", "tile0/gt0/freq0/max_freq"].map(|name| device.join(name));
     let cards = entries(&device.join("drm")).map(|card| card.join("gt_max_freq_mhz"));
-    (files.into_iter().chain(cards)).find_map(|file| largest_number(&file))
+    let scaled = || {
+        let mut governed = entries(&device.join("devfreq"));
+        let hertz = governed.find_map(|one| largest_number(&one.join("max_freq")));
+        hertz.map(|hertz| hertz / 1_000_000)
+    };
+    let listed = (files.into_iter().chain(cards)).find_map(|file| largest_number(&file));
+    listed.or_else(scaled).filter(|&megahertz| megahertz > 0)
 }
 
-fn largest_cache(processor: &Path) -> Option<u64> {
+pub fn largest_cache(processor: &Path) -> Option<u64> {
     let caches = entries(&processor.join("cache"));
     let kibibytes = caches.filter_map(|cache| largest_number(&cache.join("size")));
     Some(u64::from(kibibytes.max()?) << 10)
+}
+
+pub fn cache_line(processor: &Path) -> Option<u32> {
+    largest_number(&processor.join("cache/index0/coherency_line_size"))
 }
 
 fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -98,6 +83,10 @@ mod tests {
         assert_eq!(clock("pp_dpm_sclk", levels), Some(2575));
         assert_eq!(clock("drm/card1/gt_max_freq_mhz", "1300\n"), Some(1300));
         assert_eq!(clock("tile0/gt0/freq0/max_freq", "2850\n"), Some(2850));
+        assert_eq!(
+            clock("devfreq/fb000000.gpu/max_freq", "850000000\n"),
+            Some(850)
+        );
         assert_eq!(clock("drm/card0/dev", "226:0\n"), None);
     }
 

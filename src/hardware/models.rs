@@ -1,0 +1,66 @@
+//! What follows from a GPU's model.
+
+use super::Facts;
+
+const NVIDIA: u32 = 0x10de;
+const QUALCOMM: u32 = 0x5143;
+/// Khronos's number for Mesa, which its driver for Apple's GPUs reports.
+const MESA: u32 = 0x10005;
+
+pub fn facts(vendor_id: u32, device_id: u32) -> Facts {
+    Facts {
+        compute_units: adreno_processors(device_id).filter(|_| vendor_id == QUALCOMM),
+        cache_line_bytes: matches!(vendor_id, NVIDIA | MESA).then_some(128),
+        ..Facts::default()
+    }
+}
+
+/// An Adreno's shader processors. The ID is the chip's, whose last byte is its revision.
+fn adreno_processors(device_id: u32) -> Option<u32> {
+    Some(match device_id >> 8 {
+        0x06_0000..=0x06_02ff | 0x07_0002 | 0x07_0004 | 0x44_0100 => 1,
+        0x06_0300..=0x06_04ff => 2,
+        0x06_0500..=0x06_06ff | 0x43_030b | 0x43_030c => 3,
+        0x06_0800 | 0x07_0300 | 0x44_030a => 4,
+        0x43_050a..=0x43_0514 | 0x44_0500..=0x44_050a => 6,
+        0x06_0900 => 8,
+        _ => return None,
+    })
+}
+
+/// The bytes in each block of an AMD GPU's L2 cache, from the kernel's family and revision.
+pub fn amd_cache_block(family: u32, revision: u32) -> Option<u64> {
+    let kibibytes = match (family, revision) {
+        // Polaris 10 and 11; Polaris 12 and Vega M.
+        (130, 0x50..0x64) => 256,
+        (130, 0x64..) => 128,
+        // Raven 2; the other Vegas, RDNA 1 and 2, and the Steam Deck.
+        (142, 0x81..0x91) => 64,
+        (141..=144, _) => 256,
+        // Rembrandt; Raphael and Mendocino.
+        (146, _) => 512,
+        (149 | 151, _) => 128,
+        _ => return None,
+    };
+    Some(kibibytes << 10)
+}
+
+/// An Intel GPU's L3 cache, which has banks in proportion to the subslices.
+pub fn intel_cache(device_id: u32, subslices: u32) -> Option<u64> {
+    let (banks, kibibytes) = match (device_id >> 8, subslices) {
+        // Skylake to Comet Lake.
+        (0x19 | 0x3e | 0x59 | 0x87 | 0x9b, ..=2) => (2, 192),
+        (0x19 | 0x3e | 0x59 | 0x87 | 0x9b, _) => (4 * subslices.div_ceil(3), 192),
+        // Ice Lake.
+        (0x8a, ..8) => (6, 384),
+        (0x8a, _) => (8, 384),
+        // Tiger, Rocket, Alder and Raptor Lake.
+        (0x46 | 0x4c | 0x9a | 0xa7, ..=2) => (4, 480),
+        (0x46 | 0x4c | 0x9a | 0xa7, 3..=5) => (6, 480),
+        (0x46 | 0x4c | 0x9a | 0xa7, _) => (8, 480),
+        // Arc's A series, and the larger Meteor Lakes.
+        (0x56, _) | (0x7d, 7..) => (subslices.next_power_of_two().max(8), 512),
+        _ => return None,
+    };
+    Some(u64::from(banks * kibibytes) << 10)
+}
