@@ -53,6 +53,8 @@ quirks! {
     Fault widens_sub_group_barriers: (Lavapipe, ..),
     /// Private arrays of some tens of KiB fail to compile, or take seconds and then crash.
     Fault fails_on_much_private_memory: (Anv | Lavapipe, ..),
+    /// Buffers may have addresses in the upper half, where the host can map no shared virtual memory.
+    Fault has_unmappable_addresses: (Radv, ..),
 
     /// Compile time grows much faster than the code, so that calls must be shared early.
     Cost slow_on_large_kernels: (Lavapipe, ..),

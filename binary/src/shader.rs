@@ -25,6 +25,10 @@ pub struct Shader {
     pub bindings: Vec<Binding>,
     /// For each argument, what the kernel may do to the buffer or image; `None` for nothing.
     pub argument_access: Vec<Option<Access>>,
+    /// The kernel turns global pointers into integers or back, in memory too. So its pointers must be
+    /// the application's, and each access adds the target's `address_bias`. Any other kernel is
+    /// passed the device's addresses.
+    pub observes_addresses: bool,
     /// The kernel uses global addresses that it loads or computes from integers.
     pub follows_addresses: bool,
     /// The kernel `follows_addresses` or writes the program's variables, so it may touch memory

@@ -29,8 +29,10 @@ pub struct Target {
     pub images: bool,
     /// Storage images are read without one too.
     pub read_write_images: bool,
-    /// 64-bit atomics in buffers and in work-group memory.
+    /// `shaderBufferInt64Atomics`.
     pub int64_atomics: bool,
+    /// `shaderSharedInt64Atomics`. Without it, those on local memory take a lock.
+    pub local_int64_atomics: bool,
     /// `shaderBufferFloat32AtomicAdd` with `shaderSharedFloat32AtomicAdd`.
     pub float_atomic_add: bool,
     /// `shaderIntegerDotProduct`.
@@ -42,6 +44,9 @@ pub struct Target {
     /// The fixed sub-group size, where compute shaders have the basic, vote, arithmetic, ballot,
     /// shuffle, relative shuffle and clustered operations, on extended types too.
     pub sub_group_size: Option<u32>,
+    /// A device's address for a byte, less the pointer that the application knows it by. Shared
+    /// virtual memory needs pointers that the host can map.
+    pub address_bias: u64,
     /// What no query tells about the driver.
     pub quirks: Quirks,
 }
@@ -123,11 +128,13 @@ impl Target {
             images: true,
             read_write_images: true,
             int64_atomics: true,
+            local_int64_atomics: true,
             float_atomic_add: true,
             integer_dot_product: true,
             sub_group_clock: true,
             device_clock: true,
             sub_group_size: Some(32),
+            address_bias: 0,
             quirks: Quirks {
                 fuses_fma: true,
                 approximates_finely: true,
@@ -156,11 +163,13 @@ impl Target {
             images: false,
             read_write_images: false,
             int64_atomics: false,
+            local_int64_atomics: false,
             float_atomic_add: false,
             integer_dot_product: false,
             sub_group_clock: false,
             device_clock: false,
             sub_group_size: None,
+            address_bias: 0,
             quirks: Quirks::default(),
         }
     }

@@ -24,6 +24,7 @@ pub struct Facts {
 pub struct Gpu {
     pub vendor_id: u32,
     pub device_id: u32,
+    pub name: String,
     /// The minor number of its render node.
     pub render_node: Option<u32>,
     /// As Linux writes it.
@@ -60,8 +61,7 @@ impl Facts {
 impl Gpu {
     pub fn facts(&self) -> Facts {
         let asked = self.node().and_then(|node| node.facts(self.device_id));
-        let mut facts =
-            (asked.unwrap_or_default()).or(models::facts(self.vendor_id, self.device_id));
+        let mut facts = (asked.unwrap_or_default()).or(models::facts(self));
         if facts.megahertz.is_none() {
             facts.megahertz = (self.directory()).and_then(|path| files::gpu_megahertz(&path));
         }

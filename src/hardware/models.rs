@@ -1,18 +1,40 @@
 //! What follows from a GPU's model.
 
-use super::Facts;
+use super::{Facts, Gpu};
 
 const NVIDIA: u32 = 0x10de;
 const QUALCOMM: u32 = 0x5143;
 /// Khronos's number for Mesa, which its driver for Apple's GPUs reports.
 const MESA: u32 = 0x10005;
 
-pub fn facts(vendor_id: u32, device_id: u32) -> Facts {
-    Facts {
-        compute_units: adreno_processors(device_id).filter(|_| vendor_id == QUALCOMM),
-        cache_line_bytes: matches!(vendor_id, NVIDIA | MESA).then_some(128),
-        ..Facts::default()
+pub fn facts(gpu: &Gpu) -> Facts {
+    let mut facts = Facts::default();
+    match gpu.vendor_id {
+        NVIDIA => facts.cache_line_bytes = Some(128),
+        QUALCOMM => facts.compute_units = adreno_processors(gpu.device_id),
+        MESA if let Some((cores, megahertz)) = apple_chip(&gpu.name) => {
+            (facts.compute_units, facts.megahertz) = (Some(cores), Some(megahertz));
+            facts.cache_line_bytes = Some(128);
+        }
+        _ => {}
     }
+    facts
+}
+
+/// The cores and the clock of a whole chip, by a name such as "Apple M1 Max (G13C C0)". Some are sold
+/// with fewer cores, which only the kernel knows, and a virtual machine cannot ask it.
+fn apple_chip(name: &str) -> Option<(u32, u32)> {
+    Some(match name.split_once('(')?.1.get(..4)? {
+        "G13G" => (8, 1278),
+        "G13S" => (16, 1296),
+        "G13C" => (32, 1296),
+        "G13D" => (64, 1296),
+        "G14G" => (10, 1398),
+        "G14S" => (19, 1398),
+        "G14C" => (38, 1398),
+        "G14D" => (76, 1398),
+        _ => return None,
+    })
 }
 
 /// An Adreno's shader processors. The ID is the chip's, whose last byte is its revision.

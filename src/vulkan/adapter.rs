@@ -15,6 +15,9 @@ use super::{Error, FormatTable, Limits, Result, check, gate, instance};
 use crate::format::Format;
 use crate::hardware::{Facts, Gpu};
 
+/// Where the kernel does not tell where a device's addresses start. Any bias gives right results.
+const ARBITRARY_BIAS: u64 = 1 << 45;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AdapterKind {
     DiscreteGpu,
@@ -209,6 +212,7 @@ impl Adapter {
         let gpu = Gpu {
             vendor_id: properties.vendor_id,
             device_id: properties.device_id,
+            name: text(properties.device_name_as_c_str()),
             render_node: offer.render_node,
             pci_address: pci.map(|pci| pci.to_string()),
         };
@@ -245,6 +249,10 @@ impl Adapter {
                 profile: limits.profile().min(images.unwrap_or(Profile::Full)),
                 images: images.is_some(),
                 read_write_images: images.is_some() && formats.has_read_write_formats(),
+                address_bias: match quirks.has_unmappable_addresses {
+                    true => gpu.upper_addresses().unwrap_or(ARBITRARY_BIAS),
+                    false => 0,
+                },
                 ..offer.target(&properties.limits, quirks)
             }
         };

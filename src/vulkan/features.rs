@@ -246,7 +246,7 @@ impl Offer {
         })
     }
 
-    /// It has no images and the full profile: those follow from the formats and the limits.
+    /// What the features alone tell. It has no images, no bias, and the full profile.
     pub fn target(&self, limits: &vk::PhysicalDeviceLimits, quirks: Quirks) -> Target {
         let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag == vk::TRUE);
         let has = &self.features;
@@ -274,10 +274,9 @@ impl Offer {
             maximal_reconvergence: all(&[has.reconvergence.shader_maximal_reconvergence]),
             images: false,
             read_write_images: false,
-            int64_atomics: all(&[
-                has.v12.shader_buffer_int64_atomics,
-                has.v12.shader_shared_int64_atomics,
-            ]),
+            int64_atomics: all(&[has.v12.shader_buffer_int64_atomics]),
+            local_int64_atomics: all(&[has.v12.shader_shared_int64_atomics]),
+            address_bias: 0,
             float_atomic_add: all(&[
                 has.float_atomics.shader_buffer_float32_atomic_add,
                 has.float_atomics.shader_shared_float32_atomic_add,
@@ -319,7 +318,7 @@ impl Offer {
                 .vulkan_memory_model(target.memory_model)
                 .vulkan_memory_model_device_scope(target.memory_model)
                 .shader_buffer_int64_atomics(target.int64_atomics)
-                .shader_shared_int64_atomics(target.int64_atomics)
+                .shader_shared_int64_atomics(target.local_int64_atomics)
                 .shader_subgroup_extended_types(target.sub_group_size.is_some())
                 .subgroup_broadcast_dynamic_id(
                     target.sub_group_size.is_some()

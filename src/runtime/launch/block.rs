@@ -96,7 +96,7 @@ impl<'a> Block<'a> {
                     range.offset[usize::from(d)] + piece.first_item[usize::from(d)]
                 }
                 Input::GroupBase(d) => piece.first_group[usize::from(d)],
-                Input::Spill => spill.as_ref().map_or(0, |spill| spill.address()),
+                Input::Spill => spill.as_ref().map_or(0, |spill| spill.device_address()),
                 _ => continue,
             };
             self.put(slot.offset, &value.to_ne_bytes());

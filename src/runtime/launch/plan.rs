@@ -190,11 +190,15 @@ impl Plan {
         }
         let descriptors = self.descriptors(live, &resources.bound)?;
 
+        let pointer_to = match shader.observes_addresses {
+            true => Buffer::address,
+            false => Buffer::device_address,
+        };
         let (mut program_data, mut constants) = (0, 0);
         let mut address = |data: Data| {
             live.follow(data.setup);
             resources.setup.add(data.setup);
-            data.buffer.address()
+            pointer_to(&data.buffer)
         };
         for slot in &shader.block.slots {
             match slot.input {
@@ -222,15 +226,15 @@ impl Plan {
                 &self.arguments[index as usize],
             ) {
                 (Some(Bound::Buffer(buffer)), Value::Pointer(_, offset)) => {
-                    buffer.address() + offset
+                    pointer_to(buffer) + offset
                 }
-                (Some(Bound::Buffer(buffer)), _) => buffer.address(),
+                (Some(Bound::Buffer(buffer)), _) => pointer_to(buffer),
                 _ => 0,
             },
             Input::ProgramData => program_data,
             Input::Constants => constants,
-            Input::PrivateBuffer => private.as_deref().map_or(0, Buffer::address),
-            _ => resources.printf.as_ref().map_or(0, Buffer::address),
+            Input::PrivateBuffer => private.as_deref().map_or(0, Buffer::device_address),
+            _ => resources.printf.as_ref().map_or(0, pointer_to),
         });
 
         // Every pipeline is made first, so that a failure leaves nothing half done.

@@ -266,8 +266,12 @@ impl Buffer {
         self.size
     }
 
-    /// The address that kernels use.
+    /// The address that the application knows it by, and that stored pointers have.
     pub fn address(&self) -> u64 {
+        (self.device_address()).wrapping_sub(self.whole.claim.shared.address_bias)
+    }
+
+    pub fn device_address(&self) -> u64 {
         self.whole.handles.address + self.offset
     }
 

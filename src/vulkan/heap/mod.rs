@@ -55,6 +55,7 @@ pub struct Heap {
 
 struct Shared {
     device: ash::Device,
+    address_bias: u64,
     /// `None` once the heap is destroyed.
     state: Mutex<Option<State>, rank::Heap>,
     /// Its memory is freed, and so no longer mapped.
@@ -119,6 +120,7 @@ impl Heap {
         Ok(Self {
             shared: Arc::new(Shared {
                 device: device.clone(),
+                address_bias: adapter.target.address_bias,
                 state: Mutex::new(Some(State {
                     allocator,
                     ledger: Ledger::default(),

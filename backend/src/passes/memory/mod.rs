@@ -9,7 +9,7 @@ mod storage;
 use clast_binary::shader::Shader;
 use clast_binary::target::Target;
 
-use self::access::{Arrays, Memory, Request};
+use self::access::{Arrays, Memory, Request, add_lock, needs_lock};
 use self::address::{is_in, tag};
 use self::alignment::Alignments;
 use self::provenance::{ClassId, InstanceId, Provenance};
@@ -29,9 +29,20 @@ pub fn lower_memory(
     target: &Target,
     shader: &mut Shader,
 ) -> Result<(), Error> {
-    let provenance = Provenance::new(module);
+    let mut provenance = Provenance::new(module);
+    let mut lock = None;
+    if !target.local_int64_atomics && needs_lock(module, &provenance) {
+        lock = Some(add_lock(module));
+        provenance = Provenance::new(module);
+    }
     let alignments = Alignments::new(module, &provenance);
-    let plan = storage::plan(module, &provenance, &alignments, target, shader)?;
+    let mut plan = storage::plan(module, &provenance, &alignments, target, shader)?;
+    if let Some(variable) = lock
+        && let (storage, Start::Fixed(offset)) =
+            plan.roots[provenance.root(module, InstanceId::new(0), variable)]
+    {
+        plan.lock = Some((storage, offset));
+    }
     let mut arrays = Arrays::default();
     let mut functions = Table::default();
     for (instance, found) in provenance.instances.entries() {

@@ -74,6 +74,10 @@ pub struct Plan {
     pub layouts: Table<LayoutId, Layout>,
     pub roots: Table<RootId, (StorageId, Start)>,
     pub classes: Table<ClassId, ClassPlan>,
+    /// The storage and offset of the lock for 64-bit atomics on local memory, if they need one.
+    pub lock: Option<(StorageId, u32)>,
+    /// What turns a global pointer into the device's address.
+    pub bias: u64,
 }
 
 /// A storage in the making.
@@ -180,7 +184,12 @@ pub fn plan(
     if views {
         groups = planner.groups(true);
     }
+    shader.observes_addresses = provenance.classes.iter().any(|class| {
+        class.has_unknown(Space::Global) || class.exposed && !class.buffers.is_empty()
+    });
     let mut plan = Plan {
+        lock: None,
+        bias: u64::from(shader.observes_addresses) * target.address_bias,
         storages: Table::default(),
         layouts: Table::default(),
         roots: Table::filled((StorageId::new(0), Start::Fixed(0)), provenance.roots.len()),

@@ -35,8 +35,8 @@ fn updated(b: &mut Builder, op: Spv, old: Value, operands: &[Value]) -> Result<V
 }
 
 impl Memory<'_> {
-    /// No other work-item sees private memory, so a load and a store will do.
-    pub(super) fn private_atomic(
+    /// Where no other work-item can interfere, a load and a store will do.
+    pub(super) fn unshared_atomic(
         &mut self,
         request: Request<'_>,
         op: Spv,

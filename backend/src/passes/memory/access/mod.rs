@@ -1,10 +1,12 @@
 //! Turns one load, store or atomic into the accesses that Vulkan has.
 
 mod atomic;
+mod lock;
 mod part;
 
 use rustc_hash::FxHashMap;
 
+pub use self::lock::{add_lock, needs_lock};
 use super::address::is_in;
 use super::provenance::overlaps;
 use super::storage::{ClassPlan, Form, Plan, StorageId, granule};
@@ -186,6 +188,7 @@ impl Memory<'_> {
 
     fn in_global(&mut self, request: Request<'_>, address: Value, access: Access) -> Values {
         let Request { op, ty, .. } = request;
+        let address = self.b.immediate(Spv::IAdd, address, self.plan.bias);
         if let Op::Atomic(..) = op {
             return self.push(
                 op,
@@ -259,7 +262,13 @@ impl Memory<'_> {
             && (storage.home == Home::LocalView || proven < storage.element.bytes());
         Ok(match (request.op, storage.space) {
             (Op::Atomic(atomic, _), Space::Private) => {
-                self.private_atomic(request, atomic, spot)?
+                self.unshared_atomic(request, atomic, spot)?
+            }
+            (Op::Atomic(atomic, _), _)
+                if let Some(lock) = self.plan.lock
+                    && request.ty.bytes() == 8 =>
+            {
+                self.locked_atomic(request, atomic, spot, lock)?
             }
             (Op::Atomic(atomic, _), _) => {
                 let (element, access) = self.elements(request, spot, declared);
