@@ -10,7 +10,8 @@
 //!
 //! A step is the name of a pass, `legalize` for all of them, or `emit`. The output is the error, or
 //! else the module or its SPIR-V, and then the shader's description. The device has every feature;
-//! the step `minimal` takes them away, and `+NAME` gives it a quirk.
+//! the step `minimal` takes them away, `tied_denormals` has its halves and doubles keep denormals
+//! together, and `+NAME` gives it a quirk.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use std::path::{Path, PathBuf};
 use clast_backend::ir::{Module, verify};
 use clast_backend::passes::PASSES;
 use clast_binary::shader::Shader;
-use clast_binary::target::Target;
+use clast_binary::target::{Target, Ties};
 use libtest_mimic::{Arguments, Failed, Trial};
 use rspirv::binary::Disassemble;
 
@@ -95,6 +96,12 @@ fn run(text: &str, steps: &str) -> Result<String, String> {
     for step in steps.split_whitespace() {
         match step {
             "minimal" => target = Target::minimal(),
+            "tied_denormals" => {
+                target.denormal_ties = Ties::HalfAndDouble;
+                for float in [&mut target.half, &mut target.double].into_iter().flatten() {
+                    float.denorm_preserve = true;
+                }
+            }
             "legalize" => {
                 (module, shader) = clast_backend::legalize(module, &target).map_err(describe)?;
             }

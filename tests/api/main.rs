@@ -14,6 +14,7 @@ mod il;
 mod kernel;
 mod launch;
 mod library;
+mod limits;
 mod math;
 mod memory;
 mod ordering;

@@ -326,3 +326,40 @@ fn random_commands_match_a_model() {
         }
     });
 }
+
+/// Whatever lies between the host and the device, a transfer changes its own bytes and no others.
+#[test]
+fn blocking_transfers_keep_the_bytes_that_share_their_cache_lines() {
+    run(|cl| {
+        let kernel = cl.kernel(
+            "kernel void test(global uchar *p) { p[get_global_id(0)]++; }",
+            "test",
+        );
+        let mut expected = vec![0u8; 1000];
+        let buffer = cl.buffer(&expected);
+        let parts = [
+            0..128,
+            1..128,
+            128..255,
+            256..1000,
+            896..999,
+            127..129,
+            999..1000,
+        ];
+        for part in parts {
+            cl.launch(kernel, &[&buffer], &[expected.len()]);
+            expected.iter_mut().for_each(|byte| *byte += 1);
+            expected[part.clone()].fill(part.len() as u8 % 100);
+            let from = expected[part.clone()].as_ptr().cast();
+            ok(enqueue!(clEnqueueWriteBuffer(
+                cl.queue,
+                buffer,
+                CL_TRUE,
+                part.start,
+                part.len(),
+                from
+            )));
+            assert_eq!(cl.read::<u8>(buffer), expected, "after {part:?}");
+        }
+    });
+}
