@@ -1,0 +1,237 @@
+// Uses the first OpenCL device in ways that need no results from it.
+//
+//   probe facts                     prints "NAME = VALUE" for what a family's file expects
+//   probe launch FILE OPTIONS...    launches every kernel of each file, and prints the file's name after that
+
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { BYTES = 2 << 20 };
+
+static cl_device_id device;
+static cl_context context;
+static cl_command_queue queue;
+static cl_int code;
+
+static void check(int line) {
+    if (code != CL_SUCCESS) {
+        fprintf(stderr, "probe.c:%d: OpenCL's error %d\n", line, code);
+        exit(1);
+    }
+}
+
+// For a call that returns its code, and for one that stores it in `code`.
+#define MUST(call) (code = (call), check(__LINE__))
+#define MADE(call) ({ typeof(call) made = (call); check(__LINE__); made; })
+
+static unsigned long long number(cl_device_info name) {
+    unsigned long long value = 0;
+    MUST(clGetDeviceInfo(device, name, sizeof value, &value, NULL));
+    return value;
+}
+
+static const char *text(cl_device_info name) {
+    static char value[8192];
+    MUST(clGetDeviceInfo(device, name, sizeof value, value, NULL));
+    return value;
+}
+
+static cl_program build(const char *source, const char *options) {
+    cl_program program = MADE(clCreateProgramWithSource(context, 1, &source, NULL, &code));
+    if (clBuildProgram(program, 1, &device, options, NULL, NULL) != CL_SUCCESS) {
+        static char log[1 << 20];
+        MUST(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL));
+        fputs(log, stderr);
+        exit(1);
+    }
+    return program;
+}
+
+static cl_mem buffer(cl_mem_flags flags, void *host) {
+    return MADE(clCreateBuffer(context, flags, BYTES, host, &code));
+}
+
+// `type` is OpenCL C's name.
+static cl_mem image(const char *type, cl_mem texels) {
+    static const struct {
+        const char *name;
+        cl_mem_object_type type;
+    } types[] = {
+        {"image1d_t", CL_MEM_OBJECT_IMAGE1D},
+        {"image1d_array_t", CL_MEM_OBJECT_IMAGE1D_ARRAY},
+        {"image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER},
+        {"image2d_t", CL_MEM_OBJECT_IMAGE2D},
+        {"image2d_array_t", CL_MEM_OBJECT_IMAGE2D_ARRAY},
+        {"image3d_t", CL_MEM_OBJECT_IMAGE3D},
+    };
+    cl_image_desc description = {.image_width = 8, .image_height = 8, .image_depth = 2, .image_array_size = 2};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+        if (!strcmp(type, types[i].name))
+            description.image_type = types[i].type;
+    if (description.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER)
+        description.buffer = texels;
+    cl_image_format format = {CL_RGBA, CL_FLOAT};
+    return MADE(clCreateImage(context, 0, &format, &description, NULL, &code));
+}
+
+// Gives the image that the argument has become, if it has.
+static cl_mem set_argument(cl_kernel kernel, cl_uint index, cl_mem data) {
+    static cl_sampler sampler;
+    static const char zeros[1 << 16];
+    char type[256];
+    cl_kernel_arg_address_qualifier space;
+    MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL));
+    MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL));
+    cl_mem made = strncmp(type, "image", 5) ? NULL : image(type, data);
+    if (!strcmp(type, "sampler_t")) {
+        sampler = sampler ?: MADE(clCreateSamplerWithProperties(context, NULL, &code));
+        MUST(clSetKernelArg(kernel, index, sizeof sampler, &sampler));
+    } else if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {
+        MUST(clSetKernelArg(kernel, index, 512, NULL));
+    } else if (made || space != CL_KERNEL_ARG_ADDRESS_PRIVATE) {
+        MUST(clSetKernelArg(kernel, index, sizeof data, made ? &made : &data));
+    } else {
+        // No query gives a value's size.
+        size_t size = 1;
+        while ((code = clSetKernelArg(kernel, index, size, zeros)) == CL_INVALID_ARG_SIZE && size < sizeof zeros)
+            size++;
+        check(__LINE__);
+    }
+    return made;
+}
+
+// Launches two of the kernel's largest work-groups.
+static void launch(cl_kernel kernel, cl_mem data) {
+    cl_uint count;
+    MUST(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));
+    cl_mem images[count + 1];
+    for (cl_uint i = 0; i < count; i++)
+        images[i] = set_argument(kernel, i, data);
+    size_t local[3];
+    MUST(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof local, local, NULL));
+    if (local[0] == 0) {
+        local[1] = local[2] = 1;
+        MUST(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof *local, local, NULL));
+    }
+    size_t global[] = {2 * local[0], local[1], local[2]};
+    cl_event done;
+    MUST(clEnqueueNDRangeKernel(queue, kernel, 3, NULL, global, local, 0, NULL, &done));
+    MUST(clWaitForEvents(1, &done));
+    MUST(clReleaseEvent(done));
+    for (cl_uint i = 0; i < count; i++)
+        if (images[i])
+            MUST(clReleaseMemObject(images[i]));
+}
+
+static void launch_all(const char *source, const char *options, cl_mem data) {
+    char all_options[strlen(options) + 32];
+    sprintf(all_options, "-cl-kernel-arg-info %s", options);
+    cl_program program = build(source, all_options);
+    cl_uint count;
+    MUST(clCreateKernelsInProgram(program, 0, NULL, &count));
+    cl_kernel kernels[count + 1];
+    MUST(clCreateKernelsInProgram(program, count + 1, kernels, NULL));
+    for (cl_uint i = 0; i < count; i++) {
+        launch(kernels[i], data);
+        MUST(clReleaseKernel(kernels[i]));
+    }
+    MUST(clReleaseProgram(program));
+}
+
+static char *contents(const char *path) {
+    FILE *file = fopen(path, "r");
+    char *all = NULL;
+    if (!file || getdelim(&all, &(size_t){0}, '\0', file) < 0) {
+        perror(path);
+        exit(1);
+    }
+    fclose(file);
+    return all;
+}
+
+// The device copies nothing here, so bytes come back only if the host moves them itself.
+static bool transfers_directly(void) {
+    static char written[BYTES], read[BYTES];
+    memset(written, 'x', BYTES);
+    cl_mem between = buffer(0, NULL);
+    MUST(clEnqueueWriteBuffer(queue, between, CL_TRUE, 0, BYTES, written, 0, NULL, NULL));
+    // This overwrites any staging memory, where the read would find the bytes too.
+    MUST(clEnqueueWriteBuffer(queue, buffer(0, NULL), CL_TRUE, 0, BYTES, read, 0, NULL, NULL));
+    MUST(clEnqueueReadBuffer(queue, between, CL_TRUE, 0, BYTES, read, 0, NULL, NULL));
+    return !memcmp(written, read, BYTES);
+}
+
+// Whether a write to a buffer lands in the application's memory under it.
+static bool uses_host_memory(void) {
+    char *pages = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MUST(clEnqueueWriteBuffer(queue, buffer(CL_MEM_USE_HOST_PTR, pages), CL_TRUE, 0, 1, "x", 0, NULL, NULL));
+    return *pages == 'x';
+}
+
+// Such as "half float" for the bits 1, 1 and 0.
+static void print_chosen(const char *name, int count, const char *words[], const bool chosen[]) {
+    printf("%s =", name);
+    for (int i = 0; i < count; i++)
+        if (chosen[i])
+            printf(" %s", words[i]);
+    puts("");
+}
+
+static void print_facts(void) {
+    printf("profile = %s\n", text(CL_DEVICE_PROFILE));
+    printf("version = %.3s\n", text(CL_DEVICE_VERSION) + strlen("OpenCL "));
+    printf("compute_units = %llu\n", number(CL_DEVICE_MAX_COMPUTE_UNITS));
+    printf("megahertz = %llu\n", number(CL_DEVICE_MAX_CLOCK_FREQUENCY));
+    printf("cache_kib = %llu\n", number(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE) >> 10);
+    printf("cache_line = %llu\n", number(CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE));
+    printf("work_group = %llu\n", number(CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    printf("work_group_multiple = %llu\n", number(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE));
+    printf("local_kib = %llu\n", number(CL_DEVICE_LOCAL_MEM_SIZE) >> 10);
+    printf("char_short_half_widths = %llu %llu %llu\n", number(CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR),
+           number(CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT), number(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF));
+
+    cl_device_fp_config half = number(0x1033), single = number(CL_DEVICE_SINGLE_FP_CONFIG);
+    print_chosen("denormals", 2, (const char *[]){"half", "float"}, (bool[]){half & CL_FP_DENORM, single & CL_FP_DENORM});
+    const char *extensions = text(CL_DEVICE_EXTENSIONS);
+    print_chosen("features", 7,
+                 (const char *[]){"half", "double", "int64_atomics", "sub_groups", "images", "read_write_images", "svm"},
+                 (bool[]){half, number(CL_DEVICE_DOUBLE_FP_CONFIG), strstr(extensions, "int64_base_atomics"),
+                          number(CL_DEVICE_MAX_NUM_SUB_GROUPS), number(CL_DEVICE_IMAGE_SUPPORT),
+                          number(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS), number(CL_DEVICE_SVM_CAPABILITIES)});
+    print_chosen("memory", 3, (const char *[]){"unified", "direct_transfers", "host_pointers_in_place"},
+                 (bool[]){number(CL_DEVICE_HOST_UNIFIED_MEMORY), transfers_directly(), uses_host_memory()});
+
+    cl_name_version features[128];
+    size_t size;
+    MUST(clGetDeviceInfo(device, CL_DEVICE_OPENCL_C_FEATURES, sizeof features, features, &size));
+    printf("offers = %s", extensions);
+    for (size_t i = 0; i < size / sizeof *features; i++)
+        printf(" %s", features[i].name);
+    puts("");
+
+    // Every device must take these.
+    void *read_only = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    launch_all("kernel void test(global int *p) { if (*p) printf(\"%d\", *p); }", "",
+               buffer(CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, read_only));
+}
+
+int main(int count, char **words) {
+    setlinebuf(stdout);
+    cl_platform_id platform;
+    MUST(clGetPlatformIDs(1, &platform, NULL));
+    MUST(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, NULL));
+    context = MADE(clCreateContext(NULL, 1, &device, NULL, NULL, &code));
+    queue = MADE(clCreateCommandQueueWithProperties(context, device, NULL, &code));
+    if (count == 2 && !strcmp(words[1], "facts"))
+        print_facts();
+    cl_mem data = buffer(0, NULL);
+    for (int i = 2; i + 1 < count; i += 2) {
+        launch_all(contents(words[i]), words[i + 1], data);
+        printf("launched %s\n", words[i]);
+    }
+}
