@@ -1,12 +1,11 @@
 //! Devices. They live as long as the process, and hold no Vulkan object.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use clast_binary::language::{self, Named, Version};
 use clast_binary::target::Target;
 
 use crate::cl::*;
-use crate::hardware::Facts;
 use crate::registry::{Handle, object};
 use crate::vulkan::{Adapter, AdapterKind, Limits};
 
@@ -35,7 +34,6 @@ pub struct Device {
     handle: Handle,
     adapter: &'static Adapter,
     index: usize,
-    facts: OnceLock<Facts>,
 }
 
 object!(Device, Device);
@@ -46,7 +44,6 @@ impl Device {
             handle: Handle::default(),
             adapter,
             index,
-            facts: OnceLock::new(),
         }
     }
 
@@ -76,11 +73,6 @@ impl Device {
 
     pub fn limits(&self) -> &'static Limits {
         &self.adapter.limits
-    }
-
-    /// They are looked up at the first call.
-    pub fn facts(&self) -> Facts {
-        *self.facts.get_or_init(|| self.adapter.facts())
     }
 
     /// Whether the kernel language has this extension or feature.

@@ -62,6 +62,7 @@ pub struct Adapter {
     /// As the Vulkan driver tells.
     compute_units: Option<u32>,
     gpu: Gpu,
+    facts: OnceLock<Facts>,
     /// The host reads and writes the device's buffers directly.
     pub unified_memory: bool,
     pub limits: Limits,
@@ -270,6 +271,7 @@ impl Adapter {
             pci,
             compute_units: offer.compute_units,
             gpu,
+            facts: OnceLock::new(),
             unified_memory: memory_types.is_unified,
             memory_types,
             limits,
@@ -295,15 +297,18 @@ impl Adapter {
         })
     }
 
-    /// This opens files, and may wake a GPU that sleeps.
-    pub fn facts(&self) -> Facts {
-        let mut facts = match self.kind {
+    /// The first call opens files, and may wake a GPU that sleeps.
+    pub fn facts(&self) -> &Facts {
+        self.facts.get_or_init(|| match self.kind {
             AdapterKind::Cpu => Facts::of_processor(),
             _ => self.gpu.facts(),
-        };
-        facts.compute_units =
-            (self.compute_units.filter(|&count| count > 0)).or(facts.compute_units);
-        facts
+        })
+    }
+
+    /// 1 for a GPU of which nothing tells.
+    pub fn compute_units(&self) -> u32 {
+        let stated = self.compute_units.filter(|&count| count > 0);
+        stated.or_else(|| self.facts().compute_units).unwrap_or(1)
     }
 
     /// Whether a `read_write` argument can be an image of this format and shape.

@@ -68,12 +68,14 @@ pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
 fn execution(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
     let limits = device.limits();
     match name {
-        CL_DEVICE_MAX_COMPUTE_UNITS => {
-            reply.put::<cl_uint>(device.facts().compute_units.unwrap_or(1))
-        }
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => {
-            reply.put::<cl_uint>(device.facts().megahertz.unwrap_or(NOMINAL_MEGAHERTZ))
-        }
+        CL_DEVICE_MAX_COMPUTE_UNITS => reply.put::<cl_uint>(device.adapter().compute_units()),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.put::<cl_uint>(
+            device
+                .adapter()
+                .facts()
+                .megahertz
+                .unwrap_or(NOMINAL_MEGAHERTZ),
+        ),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.put::<cl_uint>(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => {
             reply.put::<[usize; 3]>(limits.max_work_item_sizes.map(|size| size as usize))
@@ -118,11 +120,16 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => {
             reply.put::<cl_device_mem_cache_type>(CL_READ_WRITE_CACHE)
         }
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => {
-            reply.put::<cl_ulong>(device.facts().cache_bytes.unwrap_or(NOMINAL_CACHE_BYTES))
-        }
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.put::<cl_ulong>(
+            device
+                .adapter()
+                .facts()
+                .cache_bytes
+                .unwrap_or(NOMINAL_CACHE_BYTES),
+        ),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.put::<cl_uint>(
             device
+                .adapter()
                 .facts()
                 .cache_line_bytes
                 .unwrap_or(NOMINAL_LINE_BYTES),

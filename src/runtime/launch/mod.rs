@@ -40,7 +40,7 @@ fn chooser(code: &Code, device: &Device) -> Chooser {
     Chooser {
         simd_width: device.limits().simd_width,
         max_sizes: device.limits().max_work_item_sizes,
-        compute_units: device.facts().compute_units.unwrap_or(1),
+        compute_units: device.adapter().compute_units(),
         max_group: code.max_work_group_size() as u64,
     }
 }

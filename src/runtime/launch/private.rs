@@ -10,8 +10,8 @@ const BYTES_PER_COMPUTE_UNIT: u64 = 32 << 20;
 
 /// The most work-items in a dispatch.
 pub fn max_items(shader: &Shader, adapter: &Adapter) -> u64 {
-    let room = (BYTES_PER_COMPUTE_UNIT * u64::from(adapter.compute_units))
-        .min(adapter.memory_bytes / 16)
+    let room = (BYTES_PER_COMPUTE_UNIT * u64::from(adapter.compute_units()))
+        .min(adapter.limits.global_memory_bytes / 16)
         .min(adapter.limits.max_allocation_bytes / 2);
     (room.checked_div(shader.private_buffer_bytes.into())).unwrap_or(MAX_DISPATCH_ITEMS)
 }
