@@ -10,26 +10,41 @@ use std::process::ExitCode;
 use graph::Edge;
 use parse::Crate;
 
-const CRATES: [&str; 4] = ["src", "compiler/src", "backend/src", "binary/src"];
+/// A crate's layers, from the top. A module may use those of its own layer and below. What no entry
+/// covers lies below them all.
+type Layers = &'static [&'static [&'static str]];
 
-/// The library's layers, from the top. A module may use those of its own layer and below. What no
-/// entry covers lies below them all.
-const LAYERS: [&[&str]; 5] = [
+const LIBRARY: Layers = &[
     &["api"],
     &["lifecycle"],
     &["runtime"],
     &["runtime::engine", "runtime::thread"],
     &["vulkan"],
 ];
+const COMPILER: Layers = &[
+    &["command", "server"],
+    &["job"],
+    &["lower"],
+    &["frontend"],
+    &["import"],
+];
+const BACKEND: Layers = &[&["spirv"], &["passes"], &["ir"]];
+
+const CRATES: [(&str, Layers); 4] = [
+    ("src", LIBRARY),
+    ("compiler/src", COMPILER),
+    ("backend/src", BACKEND),
+    ("binary/src", &[]),
+];
 
 /// The crates that only one of the library's modules may name.
 const CONFINED: [(&str, &str); 2] = [("ash", "vulkan"), ("gpu_allocator", "vulkan")];
 
-fn layer(module: &[String]) -> usize {
+fn layer(layers: Layers, module: &[String]) -> usize {
     let name = module.join("::") + "::";
     let covers = |entry: &&str| name.starts_with(&format!("{entry}::"));
-    let found = LAYERS.iter().rposition(|layer| layer.iter().any(covers));
-    found.unwrap_or(LAYERS.len())
+    let found = layers.iter().rposition(|layer| layer.iter().any(covers));
+    found.unwrap_or(layers.len())
 }
 
 fn describe(Edge { from, to, place }: &Edge) -> String {
@@ -42,12 +57,12 @@ fn circles(of: &Crate<'_>) -> Vec<String> {
     graph::circles(&graph::edges(of)).iter().map(text).collect()
 }
 
-fn against_the_layers(library: &Crate<'_>) -> Vec<String> {
-    let mut complaints: Vec<String> = (graph::edges(library).iter())
-        .filter(|edge| layer(&edge.to) < layer(&edge.from))
+fn against_the_layers(of: &Crate<'_>, layers: Layers) -> Vec<String> {
+    let mut complaints: Vec<String> = (graph::edges(of).iter())
+        .filter(|edge| layer(layers, &edge.to) < layer(layers, &edge.from))
         .map(|edge| format!("an import from a higher layer: {}", describe(edge)))
         .collect();
-    for (path, module) in &library.modules {
+    for (path, module) in &of.modules {
         for (name, home) in CONFINED {
             if path.first().is_none_or(|top| top != home)
                 && let Some((_, line)) = module.mentions.iter().find(|one| one.0[0] == name)
@@ -61,11 +76,10 @@ fn against_the_layers(library: &Crate<'_>) -> Vec<String> {
 
 fn complaints(root: &Path) -> String {
     let mut text = String::new();
-    for dir in CRATES {
+    for (dir, layers) in CRATES {
         let read = |file: &str| std::fs::read_to_string(root.join(dir).join(file)).ok();
         let of = Crate::new(&read);
-        let upward = (dir == "src").then(|| against_the_layers(&of));
-        for complaint in circles(&of).iter().chain(upward.iter().flatten()) {
+        for complaint in [circles(&of), against_the_layers(&of, layers)].concat() {
             text += &format!("{dir}: {complaint}\n");
         }
     }
@@ -87,6 +101,12 @@ mod tests {
             (file == "lib.rs").then(|| source.into())
         }))
         .len()
+    }
+
+    #[test]
+    fn the_project_has_no_circle_and_keeps_its_layers() {
+        let text = complaints(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
+        assert!(text.is_empty(), "\n{text}");
     }
 
     #[test]
@@ -140,7 +160,7 @@ mod tests {
                 "mod lifecycle {{}} mod vulkan {{ {vulkan} }}
                  mod runtime {{ mod queue {{ use super::engine; }} mod engine {{ {engine} }} }}"
             );
-            check(&source, against_the_layers)
+            check(&source, |of| against_the_layers(of, LIBRARY))
         };
         assert_eq!(count("use crate::vulkan;", "use ash::vk;"), 0);
         assert_eq!(count("use super::queue;", ""), 1);
