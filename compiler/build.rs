@@ -17,6 +17,7 @@ const SHIMS: &[&str] = &[
     "src/frontend/clang/leniency.cpp",
     "src/frontend/clang/shim.cpp",
     "src/frontend/clang/steps.cpp",
+    "src/llvm/lending.cpp",
     "src/llvm/loops.cpp",
     "src/llvm/passes.cpp",
     "src/llvm/shim.cpp",

@@ -19,6 +19,14 @@ def kernel(body: str, helpers: str = "") -> str:
     return f"{helpers}{start}\n{body}p[0] = a; q[0] = x; }}\n"
 
 
+def step(index: int) -> str:
+    return f"a = (a ^ a >> {index % 13 + 3}) * {2 * index + 3}; x += a;"
+
+
+def switch(count: int, case: Callable[[int], str]) -> str:
+    return kernel("switch (n) {" + repeat(count, lambda i: f"case {i}: {case(i)}") + "}")
+
+
 KINDS: dict[str, Callable[[int], str]] = {
     "arithmetic": lambda n: kernel(repeat(n, lambda i: f"a = rotate(a * a, {i % 31 + 1}u) ^ {i};")),
     "memory": lambda n: kernel(repeat(n, lambda i: f"q[a + {i}] = p[a + {i * 7 % n}] * q[a + {i // 2}];")),
@@ -31,6 +39,26 @@ KINDS: dict[str, Callable[[int], str]] = {
     ),
     "arrays": lambda n: kernel(repeat(n, lambda i: f"uint t{i}[32] = {{0}}; t{i}[a & 31] = a; a += t{i}[n];")),
     "initializer": lambda n: kernel(f"uint t[] = {{{repeat(n, lambda i: f'a * {i} + n,')}}}; a = t[n];"),
+    "calls": lambda n: kernel(
+        f"a = f{n // 4}(a);",
+        "uint f0(uint a) { return a * a; }\n"
+        + repeat(n // 4, lambda i: f"uint f{i + 1}(uint a) {{ if (a & 1) a = f{i}(a / 3); return f{i}(a) ^ {i}; }}"),
+    ),
+    "printf": lambda n: kernel(repeat(n, lambda i: f'if (a == {i * i}) printf("{i} %u %f", a, x);')),
+    "table": lambda n: switch(n, lambda i: f"a = {i * 2654435761 % 2**31}; break;"),
+    "switch": lambda n: switch(n, lambda i: f"a = a * {2 * i + 3} + p[{i}]; break;"),
+    "fall-through": lambda n: switch(n, lambda i: f"a = a * {2 * i + 3} + p[{i}];"),
+    "else-if": lambda n: kernel(repeat(n, lambda i: f"if (n < {i}) {{ {step(i)} }} else") + ";"),
+    "else-if-equal": lambda n: kernel(repeat(n, lambda i: f"if (n == {i}) {{ {step(i)} }} else") + ";"),
+    "returns": lambda n: kernel(repeat(n, lambda i: f"{step(i)} if (a < {i}) {{ p[{i}] = a; return; }}")),
+    "results": lambda n: kernel(
+        "a = f(a, x, n);",
+        "uint f(uint a, float x, int n) {"
+        + repeat(n, lambda i: f"if (n < {i} || x == {i}) return a + {i}; {step(i)}")
+        + "return a; }",
+    ),
+    "breaks": lambda n: kernel("while (n--) {" + repeat(n, lambda i: f"{step(i)} if (a < {i}) break;") + "}"),
+    "gotos": lambda n: kernel(repeat(n, lambda i: f"l{i}: {step(i)} if (a < {i}) goto l{(i * 7919 + 1) % n};")),
     "kernels": lambda n: repeat(n // 4, lambda i: f"kernel void k{i}(global int *p) {{ p[get_global_id(0)] += {i}; }}"),
 }
 

@@ -8,6 +8,7 @@ mod private;
 mod rebuild;
 mod roll;
 mod select;
+pub(crate) mod size;
 pub(crate) mod structure;
 mod unroll;
 
@@ -15,6 +16,7 @@ use clast_binary::shader::Shader;
 use clast_binary::target::Target;
 
 pub use self::private::Forecast;
+pub use self::size::size_limit;
 use crate::error::Error;
 use crate::ir::{Module, verify};
 

@@ -110,8 +110,7 @@ impl FunctionEmitter<'_, '_> {
     }
 
     fn chosen_variable(&mut self) -> Word {
-        let ty = self.e.w.ty(Scalar::I32);
-        let variable = self.chosen.unwrap_or_else(|| self.variable(ty));
+        let variable = (self.chosen).unwrap_or_else(|| self.variable(Scalar::I32.into()));
         *self.chosen.insert(variable)
     }
 
@@ -236,8 +235,7 @@ impl FunctionEmitter<'_, '_> {
     }
 
     fn exit_variable(&mut self) -> Word {
-        let ty = self.e.w.ty(Scalar::I32);
-        let variable = self.exit.unwrap_or_else(|| self.variable(ty));
+        let variable = (self.exit).unwrap_or_else(|| self.variable(Scalar::I32.into()));
         *self.exit.insert(variable)
     }
 

@@ -1,7 +1,6 @@
 //! Emits a function: its signature, its blocks and its values.
 //!
-//! Block parameters, and values that leave their construct, go through variables, which every
-//! driver turns back into registers.
+//! Block parameters, and values that leave their construct, go through variables.
 
 use std::collections::BTreeSet;
 
@@ -49,7 +48,9 @@ pub struct FunctionEmitter<'e, 'a> {
     pub exit: Option<Word>,
     /// The variable that says which guarded block runs next.
     pub chosen: Option<Word>,
-    variables: Vec<dr::Instruction>,
+    pub variables: Vec<dr::Instruction>,
+    /// What runs first.
+    pub prologue: dr::Block,
     /// Each temporary's ID, or its variable's if it escapes.
     values: Table<TempId, Word>,
     escapes: Table<TempId, bool>,
@@ -104,6 +105,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
             exit: None,
             chosen: None,
             variables: Vec::new(),
+            prologue: dr::Block::new(),
             values: function.temp_table(0),
             escapes: structured.escapes,
             param_variables: FxHashMap::default(),
@@ -118,7 +120,11 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
         }
         emitter.sequence(&structured.body)?;
         emitter.end(Spv::Unreachable, Vec::new());
+        if id == FunctionId::KERNEL {
+            emitter.pin_pools();
+        }
         let mut blocks = emitter.blocks;
+        emitter.variables.extend(emitter.prologue.instructions);
         blocks[0].instructions.splice(0..0, emitter.variables);
         emitter.e.w.module.functions.push(dr::Function {
             def,
@@ -190,15 +196,6 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
         self.expression(Spv::AccessChain, pointer, ids(path))
     }
 
-    pub fn variable(&mut self, ty: Word) -> Word {
-        let w = &mut self.e.w;
-        let (pointer, id) = (w.pointer(StorageClass::Function, ty), w.id());
-        let operands = vec![StorageClass::Function.into()];
-        self.variables
-            .push(w.instruction(Spv::Variable, Some(pointer), Some(id), operands));
-        id
-    }
-
     pub fn value(&mut self, value: Value) -> Word {
         match value {
             Value::Const(scalar, bits) => self.e.w.constant(scalar, bits),
@@ -215,8 +212,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
 
     pub fn define(&mut self, temp: Temp, mut id: Word) {
         if self.escapes[temp.id] {
-            let ty = self.e.w.ty(temp.ty);
-            let variable = self.variable(ty);
+            let variable = self.variable(temp.ty);
             self.statement(Spv::Store, ids(&[variable, id]));
             id = variable;
         }
@@ -248,8 +244,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
         if let Some(&variable) = self.param_variables.get(&param.id) {
             return variable;
         }
-        let ty = self.e.w.ty(param.ty);
-        let variable = self.variable(ty);
+        let variable = self.variable(param.ty);
         self.param_variables.insert(param.id, variable);
         variable
     }

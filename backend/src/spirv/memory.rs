@@ -261,6 +261,13 @@ impl FunctionEmitter<'_, '_> {
 
     fn element_pointer(&mut self, id: ArrayId, index: Word) -> Word {
         let array = self.e.module.arrays[id];
+        let bytes = self.e.module.layouts[array.layout].fixed_bytes;
+        if matches!(array.home, Home::Function(_)) && bytes <= array.element.bytes() {
+            let known = self.e.arrays.get(&id).copied();
+            let variable = known.unwrap_or_else(|| self.variable(array.element));
+            self.e.arrays.insert(id, variable);
+            return variable;
+        }
         let class = match array.home {
             Home::Function(_) => StorageClass::Function,
             Home::Private => StorageClass::Private,
@@ -298,7 +305,7 @@ impl FunctionEmitter<'_, '_> {
         let w = &mut self.e.w;
         let ty = w.array(array.element, length, array.home == Home::LocalView);
         match array.home {
-            Home::Function(_) => self.variable(ty),
+            Home::Function(_) => self.function_variable(ty),
             Home::Private | Home::Local => w.variable(class, ty),
             Home::LocalView => {
                 w.require(Capability::WorkgroupMemoryExplicitLayoutKHR);

@@ -6,6 +6,7 @@ mod image;
 mod instruction;
 mod interface;
 mod memory;
+mod variables;
 mod writer;
 
 use std::collections::BTreeSet;
@@ -19,10 +20,12 @@ use rspirv::spirv::{
 use rustc_hash::FxHashMap;
 
 use self::function::FunctionEmitter;
+use self::variables::Pool;
 use self::writer::{Writer, ids, literal};
 use crate::error::Error;
 use crate::id::Table;
 use crate::ir::{ArrayId, Effect, FunctionId, Home, Module, Op, Scalar, Spv};
+use crate::passes::size::{Sizes, size_limit};
 
 /// What the functions of a shader share.
 struct Emitter<'a> {
@@ -37,6 +40,8 @@ struct Emitter<'a> {
     push_constants: Option<Word>,
     built_ins: FxHashMap<BuiltIn, Word>,
     arrays: FxHashMap<ArrayId, Word>,
+    /// `None` if variables are to become registers.
+    pools: Option<Vec<Pool>>,
     /// The variable for each binding and its type; an image has one for each type of texel.
     descriptors: FxHashMap<(Binding, Word), Word>,
 }
@@ -88,10 +93,14 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         push_constants: None,
         built_ins: FxHashMap::default(),
         arrays: FxHashMap::default(),
+        pools: (target.quirks.slow_on_large_kernels
+            && Sizes::new(module, target).inlined[FunctionId::KERNEL] > size_limit(target))
+        .then(Vec::new),
         descriptors: FxHashMap::default(),
     };
     emitter.declare_work_group_size();
-    for function in module.functions.ids() {
+    // The kernel comes last, since it prepares the pools.
+    for function in module.functions.ids().rev() {
         FunctionEmitter::emit(&mut emitter, function)?;
     }
     emitter.shader.uses_sub_groups = has(involves_sub_group);

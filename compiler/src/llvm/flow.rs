@@ -24,6 +24,7 @@ struct RawObserved(LLVMValueRef, [bool; 3]);
 
 unsafe extern "C" {
     fn clast_promote_short_lived(function: LLVMValueRef, reach: usize);
+    fn clast_pass_loans_by_value(kernel: LLVMValueRef);
     fn clast_end_rounds(
         function: LLVMValueRef,
         observed: *const RawObserved,
@@ -75,6 +76,12 @@ impl Value {
     /// Turns into values this function's variables whose uses lie within `reach` instructions.
     pub fn promote_short_lived(self, reach: usize) {
         ffi!(clast_promote_short_lived(self.verified(), reach));
+    }
+
+    /// Replaces those of this kernel's callees that borrow small variables by ones that take their
+    /// bytes and give them back.
+    pub fn pass_loans_by_value(self) {
+        ffi!(clast_pass_loans_by_value(self.0));
     }
 
     /// Gives a round's end, which calls `marker`, to those of this function's loops that need one.

@@ -5,18 +5,11 @@ use rspirv::spirv::Scope;
 
 use crate::id::Table;
 use crate::ir::{BlockId, Cfg, Function, FunctionId, Instruction, Loops, Module, Op, Spv, Value};
+use crate::passes::size::{Sizes, size_limit};
 use crate::passes::structure::{DEEP, structure};
 
-/// The instructions that a kernel may come to with every call inlined.
-const LIMIT: f64 = 100_000.0;
-/// The same for a driver whose compiler is slow.
-const LOW_LIMIT: f64 = 12_000.0;
-/// What an access to memory counts for there.
-const SLOW_ACCESS: f64 = 12.0;
-/// A kernel that is over the limit anyway may be this much larger than it need be.
-const SLACK: f64 = 1.25;
 /// A smaller function's copy costs no more than the jumps and slots of a call through the loop.
-const SMALLEST_MERGED: f64 = 64.0;
+const SMALLEST_MERGED: u64 = 64;
 
 /// How many loops deep a segment goes.
 const DEEPEST_LOOPS: usize = DEEP / 2;
@@ -115,7 +108,7 @@ struct CallGraph {
     order: Vec<FunctionId>,
     /// Once for each call.
     callees: Table<FunctionId, Vec<FunctionId>>,
-    calls_of: Table<FunctionId, usize>,
+    calls_of: Table<FunctionId, u64>,
 }
 
 impl CallGraph {
@@ -148,48 +141,32 @@ impl CallGraph {
         target: &Target,
         merged: Table<FunctionId, bool>,
     ) -> Table<FunctionId, bool> {
-        let (limit, access) = match target.quirks.slow_on_large_kernels {
-            true => (LOW_LIMIT, SLOW_ACCESS),
-            false => (LIMIT, 1.0),
-        };
-        let weight = |instruction: &Instruction| match instruction.op {
-            Op::Extract(_) | Op::Construct => 0.0,
-            op if op.access().is_some() && instruction.args[0].constant().is_none() => access,
-            _ => 1.0,
-        };
-        let own: Table<FunctionId, f64> = (module.functions.iter())
-            .map(|function| function.instructions().map(weight).sum())
-            .collect();
-        // Floats, since these grow exponentially with the source. The cap keeps products finite.
-        let mut inlined = own.clone();
-        for &id in self.order.iter().rev() {
-            let copies: f64 = self.callees[id].iter().map(|&each| inlined[each]).sum();
-            inlined[id] = (own[id] + copies).min(1e12);
-        }
+        let Sizes { own, inlined } = Sizes::new(module, target);
         let saving = |id: FunctionId| match inlined[id] >= SMALLEST_MERGED {
-            true => (self.calls_of[id] as f64 - 1.0) * inlined[id],
-            false => 0.0,
+            true => self.calls_of[id].saturating_sub(1) * inlined[id],
+            false => 0,
         };
-        let saving_over = |threshold: f64| {
+        let saving_over = |threshold: u64| {
             let chosen = merged.ids().map(|id| merged[id] || saving(id) > threshold);
             self.with_callers(chosen.collect())
         };
-        let size = |merged: &Table<FunctionId, bool>| -> f64 {
+        let size = |merged: &Table<FunctionId, bool>| -> u64 {
             let size_of = |id: FunctionId| {
                 let copied = self.callees[id].iter().filter(|&&callee| !merged[callee]);
-                own[id] + copied.map(|&callee| inlined[callee]).sum::<f64>()
+                own[id] + copied.map(|&callee| inlined[callee]).sum::<u64>()
             };
             let in_kernel = |id: &FunctionId| merged[*id] || *id == FunctionId::KERNEL;
             merged.ids().filter(in_kernel).map(size_of).sum()
         };
-        let goal = limit.max(SLACK * size(&saving_over(0.0)));
-        let mut threshold = merged.ids().map(saving).fold(0.0, f64::max);
+        // A kernel that is over the limit anyway may be a quarter larger than it need be.
+        let goal = size_limit(target).max(size(&saving_over(0)) * 5 / 4);
+        let mut threshold = merged.ids().map(saving).fold(0, u64::max);
         loop {
             let chosen = saving_over(threshold);
             if size(&chosen) <= goal {
                 return chosen;
             }
-            threshold /= 2.0;
+            threshold /= 2;
         }
     }
 }

@@ -29,11 +29,11 @@ pub fn lower_memory(
     target: &Target,
     shader: &mut Shader,
 ) -> Result<(), Error> {
-    let mut provenance = Provenance::new(module);
+    let mut provenance = Provenance::new(module, target);
     let mut lock = None;
     if !target.local_int64_atomics && needs_lock(module, &provenance) {
         lock = Some(add_lock(module));
-        provenance = Provenance::new(module);
+        provenance = Provenance::new(module, target);
     }
     let alignments = Alignments::new(module, &provenance);
     let mut plan = storage::plan(module, &provenance, &alignments, target, shader)?;

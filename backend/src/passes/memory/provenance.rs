@@ -5,6 +5,7 @@
 //! such *instance* becomes a function of its own. Classes stay sound however instances are shared.
 
 use clast_binary::shader::Input;
+use clast_binary::target::Target;
 use rustc_hash::FxHashMap;
 
 use crate::id::{Id, Table, ids};
@@ -12,9 +13,10 @@ use crate::ir::{
     BlockId, Choice, FunctionId, Instruction, Module, Op, Place, Position, Scalar, Size, Space,
     Spv, Temp, TempId, Type, Value, Variable, VariableId,
 };
+use crate::passes::size::{Sizes, size_limit};
 
 /// Further calls of a function share one instance, which bounds the growth of the code.
-const INSTANCES_PER_FUNCTION: usize = 64;
+const INSTANCES_PER_FUNCTION: u64 = 64;
 /// The instances of a function share each variable that is larger. No two of them run at once.
 const COPIED_BYTES: u64 = 1024;
 /// The largest unit, as a power of two, that offsets into a variable are counted in.
@@ -97,7 +99,7 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    pub fn new(module: &Module) -> Self {
+    pub fn new(module: &Module, target: &Target) -> Self {
         let mut finder = Finder {
             module,
             found: Self {
@@ -111,7 +113,7 @@ impl Provenance {
             root_nodes: Table::default(),
             nulls: Vec::new(),
             by_context: FxHashMap::default(),
-            instance_counts: Table::filled(0, module.functions.len()),
+            spare_instances: spare_instances(module, target),
         };
         finder.instance(FunctionId::KERNEL, Vec::new());
         let mut next = 0;
@@ -169,6 +171,17 @@ impl Provenance {
     }
 }
 
+/// How many instances each function may have, besides one that all further calls share. They cost the
+/// driver nothing while it inlines every call, but the dispatch loop would hold them all.
+fn spare_instances(module: &Module, target: &Target) -> Table<FunctionId, u64> {
+    let (inlined, limit) = (Sizes::new(module, target).inlined, size_limit(target));
+    let spare = |&size: &u64| match inlined[FunctionId::KERNEL] > limit {
+        true => INSTANCES_PER_FUNCTION.min(limit / 8 / size.max(1)),
+        false => INSTANCES_PER_FUNCTION,
+    };
+    inlined.iter().map(spare).collect()
+}
+
 fn root_of(module: &Module, instance: InstanceId, variable: VariableId) -> Root {
     let Variable { space, size, .. } = module.variables[variable];
     let is_copied = space == Space::Private && matches!(size, Size::Fixed(..=COPIED_BYTES));
@@ -187,7 +200,7 @@ struct Finder<'a> {
     nulls: Vec<ClassId>,
     /// Instances by the sets of variables that their parameters point into.
     by_context: FxHashMap<(FunctionId, Vec<(usize, ClassId)>), InstanceId>,
-    instance_counts: Table<FunctionId, usize>,
+    spare_instances: Table<FunctionId, u64>,
 }
 
 impl Finder<'_> {
@@ -244,7 +257,7 @@ impl Finder<'_> {
     }
 
     fn instance(&mut self, function: FunctionId, mut context: Vec<(usize, ClassId)>) -> InstanceId {
-        if self.instance_counts[function] >= INSTANCES_PER_FUNCTION
+        if self.spare_instances[function] == 0
             && !self.by_context.contains_key(&(function, context.clone()))
         {
             context.clear();
@@ -252,7 +265,7 @@ impl Finder<'_> {
         let next = self.found.instances.next_id();
         let instance = *self.by_context.entry((function, context)).or_insert(next);
         if instance == next {
-            self.instance_counts[function] += 1;
+            self.spare_instances[function] = self.spare_instances[function].saturating_sub(1);
             let results = &self.module.functions[function].results;
             let results = results.iter().map(|_| self.new_node()).collect();
             self.found.instances.push(Instance {

@@ -6,8 +6,11 @@ use crate::frontend::check::callees_first;
 use crate::frontend::{Error, Result};
 use crate::llvm::{Module, Opcode, Place, Type, TypeKind, Value};
 
-/// The instructions that inlining may add.
-const BUDGET: u64 = 20_000;
+/// Up to this many instructions, inlining costs too little time to count.
+const SMALL: u64 = 20_000;
+
+/// The attribute of a function that the program wants inlined.
+const WISH: &str = "clast-inline";
 
 /// The sizes up to which functions are inlined. The first that fits the budget is taken.
 const THRESHOLDS: [u64; 6] = [u64::MAX, 4096, 1024, 256, 64, 16];
@@ -21,18 +24,34 @@ struct Function {
     /// The defined functions that it calls, once for each call, by their index.
     callees: Vec<usize>,
     is_called_once: bool,
+    is_wished: bool,
     /// `None` if its size decides.
     is_inlined: Option<bool>,
 }
 
-pub fn run(module: &Module<'_>, kernel: Value) -> Result<()> {
+/// Makes a wish of the program's own `always_inline`, which in a deep tree of calls cannot be met.
+/// That of the built-ins, which are linked later, is always met.
+pub fn note_wishes(module: &Module<'_>) {
+    for function in module.definitions() {
+        if function.has_attribute(Place::Function, "alwaysinline") {
+            function.remove_attribute(Place::Function, "alwaysinline");
+            function.set_text_attribute(WISH, "");
+        }
+    }
+}
+
+/// Gives the kernel's size with every call inlined. `limit` is the back end's for that size.
+pub fn run(module: &Module<'_>, kernel: Value, limit: u64) -> Result<u64> {
     let functions = survey(module, kernel)?;
     let before: u64 = functions.iter().map(|function| function.instructions).sum();
+    let least = plan(&functions, THRESHOLDS[THRESHOLDS.len() - 1], true).1;
+    let meets_wishes = least <= before + limit;
+    let budget = (before + limit / 5).max(limit.min(SMALL));
     let mut inlined = Vec::new();
     for threshold in THRESHOLDS {
         let after;
-        (inlined, after) = plan(&functions, threshold);
-        if after <= before + BUDGET {
+        (inlined, after) = plan(&functions, threshold, meets_wishes);
+        if after <= budget {
             break;
         }
     }
@@ -45,8 +64,13 @@ pub fn run(module: &Module<'_>, kernel: Value) -> Result<()> {
         }
     }
     // Each function is simplified before it is copied into its callers.
-    Ok(module
-        .run("cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce")?)
+    module.run("cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce")?;
+    let mut sizes: Vec<u64> = Vec::new();
+    for function in &functions {
+        let copies = function.callees.iter().map(|&index| sizes[index]);
+        sizes.push(copies.fold(function.instructions, u64::saturating_add));
+    }
+    Ok(sizes.into_iter().fold(0, u64::max))
 }
 
 /// The functions, each after those that it calls.
@@ -76,6 +100,7 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
             instructions: instructions.iter().map(|&each| weight(module, each)).sum(),
             callees: callees.copied().collect(),
             is_called_once: value.users().len() == 1,
+            is_wished: value.text_attribute(WISH).is_some(),
             is_inlined,
         }
     };
@@ -92,7 +117,7 @@ fn weight(module: &Module<'_>, instruction: Value) -> u64 {
 }
 
 /// The functions to inline, and the size of what is then left.
-fn plan(functions: &[Function], threshold: u64) -> (Vec<Value>, u64) {
+fn plan(functions: &[Function], threshold: u64, meets_wishes: bool) -> (Vec<Value>, u64) {
     // The instructions that each call of a function adds, and how deeply their calls were nested.
     let mut expansions: Vec<(u64, u32)> = Vec::new();
     let (mut inlined, mut total) = (Vec::new(), 0_u64);
@@ -102,7 +127,7 @@ fn plan(functions: &[Function], threshold: u64) -> (Vec<Value>, u64) {
             (size, depth) = (size.saturating_add(added), depth.max(nesting));
         }
         let is_worthwhile = depth < MAX_DEPTH && (size <= threshold || function.is_called_once);
-        if function.is_inlined.unwrap_or(is_worthwhile) {
+        if (function.is_inlined).unwrap_or(is_worthwhile || (function.is_wished && meets_wishes)) {
             inlined.push(function.value);
             // The call and the return go.
             expansions.push((size.saturating_sub(2), depth + 1));

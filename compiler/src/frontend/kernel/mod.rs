@@ -15,6 +15,7 @@ mod queries;
 use std::slice;
 
 use clast_backend::ir::Effect;
+use clast_backend::passes::size_limit;
 use clast_binary::program::Program;
 use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
@@ -31,6 +32,9 @@ const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 const LOOP_PASSES: &str = "simplifycfg,loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),\
     simplifycfg,loop(loop-unroll-full),\
     loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa";
+
+const LAST_PASSES: &str =
+    "function(simplifycfg,gvn,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
 
 /// The time that [`LOOP_PASSES`] take grows with at least the square of a function's loops. Beyond
 /// this many, they are left to the Vulkan driver.
@@ -76,15 +80,23 @@ pub fn prepare<'a>(
     arrays::funnel_uses(&module);
     operators::replace(&module)?;
 
+    inline::note_wishes(&module);
     library::link(&module)?;
     module.define_behaviour(SignedOverflow::Wraps);
     link::internalize(&module, |each| each == function);
     queries::answer(&module, &target, &semantics, signature)?;
     correct_attributes(&module);
-    inline::run(&module, function)?;
+    let limit = size_limit(&target);
+    let size = inline::run(&module, function, limit)?;
     queries::answer_sampler_bits(&module);
     arrays::funnel_uses(&module);
     optimize(&module)?;
+    // The back end's count is higher, since it has no vectors.
+    if size > limit / 2 && module.definitions().len() > 1 {
+        function.pass_loans_by_value();
+        infer_address_spaces(&module)?;
+        module.run(&format!("function(sroa,{COMBINE}),{LAST_PASSES}"))?;
+    }
     convergence::hide_ends_from_driver(&module);
 
     queries::check_features(&module, &target)?;
@@ -178,8 +190,7 @@ fn optimize(module: &Module<'_>) -> Result<()> {
         }
     }
     infer_address_spaces(module)?;
-    let last = format!("function(simplifycfg,gvn,{COMBINE},simplifycfg,adce),globaldce");
-    Ok(module.run(&last)?)
+    Ok(module.run(LAST_PASSES)?)
 }
 
 fn infer_address_spaces(module: &Module<'_>) -> Result<()> {
