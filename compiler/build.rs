@@ -21,6 +21,7 @@ const SHIMS: &[&str] = &[
     "src/llvm/loops.cpp",
     "src/llvm/passes.cpp",
     "src/llvm/shim.cpp",
+    "src/llvm/sprawl.cpp",
     "src/llvm/undefined.cpp",
     "src/llvm/variables.cpp",
 ];

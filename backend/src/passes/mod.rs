@@ -10,6 +10,7 @@ mod roll;
 mod select;
 pub(crate) mod size;
 pub(crate) mod structure;
+mod switches;
 mod unroll;
 
 use clast_binary::shader::Shader;
@@ -47,6 +48,11 @@ pub const PASSES: &[Pass] = &[
         name: "flatten_switches",
         suits: |_| true,
         rewrite: Rewrite::Plain(select::flatten_switches),
+    },
+    Pass {
+        name: "split_switches",
+        suits: |_| true,
+        rewrite: Rewrite::Plain(switches::split_switches),
     },
     Pass {
         name: "roll_accesses",

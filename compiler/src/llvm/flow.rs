@@ -81,7 +81,7 @@ impl Value {
     /// Replaces those of this kernel's callees that borrow small variables by ones that take their
     /// bytes and give them back.
     pub fn pass_loans_by_value(self) {
-        ffi!(clast_pass_loans_by_value(self.0));
+        ffi!(clast_pass_loans_by_value(self.verified()));
     }
 
     /// Gives a round's end, which calls `marker`, to those of this function's loops that need one.

@@ -83,6 +83,7 @@ unsafe extern "C" {
         pointer: LLVMValueRef,
         offset: &mut i64,
     ) -> LLVMValueRef;
+    fn clast_sprawls(function: LLVMValueRef) -> bool;
     fn clast_count_back_edges(function: LLVMValueRef) -> usize;
 }
 

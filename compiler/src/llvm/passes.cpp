@@ -9,6 +9,8 @@ using namespace llvm;
 
 // In undefined.cpp.
 void zeroUnsetValues(Function &function);
+// In sprawl.cpp.
+void registerSprawlPasses(PassBuilder &builder);
 
 namespace {
 
@@ -33,6 +35,7 @@ extern "C" LLVMErrorRef clast_run_passes(LLVMModuleRef module, LLVMValueRef func
       zeroUnsetValues(const_cast<Function &>(*any_cast<const Function *>(unit)));
   });
   PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), {}, std::nullopt, &callbacks);
+  registerSprawlPasses(builder);
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;

@@ -144,6 +144,11 @@ impl Value {
         ffi!(super::clast_count_back_edges(self.verified()))
     }
 
+    /// Whether it has a chain of conditions, or a switch, that is too long for most of LLVM's passes.
+    pub fn sprawls(self) -> bool {
+        ffi!(super::clast_sprawls(self.verified()))
+    }
+
     pub fn parameters(self) -> Vec<Self> {
         ffi!(values(
             LLVMGetFirstParam(self.raw_as(FUNCTION)),

@@ -64,7 +64,7 @@ pub fn run(module: &Module<'_>, kernel: Value, limit: u64) -> Result<u64> {
         }
     }
     // Each function is simplified before it is copied into its callers.
-    module.run("cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce")?;
+    module.run("cgscc(inline<only-mandatory>,function(sroa,early-cse,simplify-flow)),globaldce")?;
     let mut sizes: Vec<u64> = Vec::new();
     for function in &functions {
         let copies = function.callees.iter().map(|&index| sizes[index]);

@@ -4,7 +4,8 @@
 //! declarations are LLVM's intrinsics and the primitives.
 //!
 //! The passes are chosen one by one. LLVM's own pipelines merge loops and thread jumps, after which
-//! work-items no longer reconverge where the source has them.
+//! work-items no longer reconverge where the source has them. `llvm/sprawl.cpp` defines those
+//! that are not LLVM's own.
 
 mod arrays;
 mod inline;
@@ -25,16 +26,14 @@ use super::{Error, Result, check, contraction, convergence, data, library, link,
 use crate::llvm::{Context, Module, Opcode, Place, SignedOverflow, Space, Value};
 use crate::symbols::{BODY_PREFIX, primitive_effect};
 
-const COMBINE: &str = "instcombine<no-verify-fixpoint>";
-
 /// Hoists what does not change, then unrolls short loops of known length and those that a pragma
 /// asks for. That leaves constant indices into private arrays, which so become registers.
-const LOOP_PASSES: &str = "simplifycfg,loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),\
-    simplifycfg,loop(loop-unroll-full),\
+const LOOP_PASSES: &str = "simplify-flow,loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),\
+    simplify-flow,loop(loop-unroll-full),\
     loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa";
 
 const LAST_PASSES: &str =
-    "function(simplifycfg,gvn,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
+    "function(simplify-flow,number-values,combine,simplify-flow,adce),globaldce";
 
 /// The time that [`LOOP_PASSES`] take grows with at least the square of a function's loops. Beyond
 /// this many, they are left to the Vulkan driver.
@@ -75,7 +74,7 @@ pub fn prepare<'a>(
     share_copied_arguments(&module, name);
     promote_variables(&module)?;
     convergence::end_rounds(&module);
-    module.run("function(sroa,early-cse,simplifycfg)")?;
+    module.run("function(sroa,early-cse,simplify-flow)")?;
     let printf_calls = printf::lower(&module)?;
     arrays::funnel_uses(&module);
     operators::replace(&module)?;
@@ -95,7 +94,7 @@ pub fn prepare<'a>(
     if size > limit / 2 && module.definitions().len() > 1 {
         function.pass_loans_by_value();
         infer_address_spaces(&module)?;
-        module.run(&format!("function(sroa,{COMBINE}),{LAST_PASSES}"))?;
+        module.run(&format!("function(sroa,combine),{LAST_PASSES}"))?;
     }
     convergence::hide_ends_from_driver(&module);
 
@@ -181,11 +180,8 @@ fn fold_null_casts(module: &Module<'_>) {
 fn optimize(module: &Module<'_>) -> Result<()> {
     infer_address_spaces(module)?;
     for function in module.definitions() {
-        module.run_on(
-            function,
-            &format!("lower-constant-intrinsics,sroa,{COMBINE}"),
-        )?;
-        if (1..=MAX_OPTIMIZED_LOOPS).contains(&function.loop_count()) {
+        module.run_on(function, "lower-constant-intrinsics,sroa,combine")?;
+        if (1..=MAX_OPTIMIZED_LOOPS).contains(&function.loop_count()) && !function.sprawls() {
             module.run_on(function, LOOP_PASSES)?;
         }
     }

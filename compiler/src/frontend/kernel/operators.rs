@@ -1,7 +1,6 @@
 //! Replaces the program's operators by built-ins where Vulkan's are not exact or not wide enough.
 //! The built-ins' own operators stay Vulkan's, so this runs before they are linked.
 
-use super::COMBINE;
 use crate::frontend::mangle::{Parameter, mangle};
 use crate::frontend::{Result, library};
 use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
@@ -20,7 +19,7 @@ pub fn replace(module: &Module<'_>) -> Result<()> {
         }
         // Many go by themselves, as in `(float)(x * 0.5)`. Equal products are merged first, as
         // one of them might be rewritten to take in a sign.
-        module.run_on(function, &format!("early-cse,{COMBINE}"))?;
+        module.run_on(function, "early-cse,combine")?;
         for instruction in function.instructions() {
             if let Some(name) = builtin_for(instruction) {
                 call_for_each_lane(module, instruction, &name);

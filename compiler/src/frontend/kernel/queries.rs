@@ -44,7 +44,7 @@ pub fn answer(
     if !changed {
         return Ok(());
     }
-    Ok(module.run("function(instsimplify,simplifycfg),globaldce")?)
+    Ok(module.run("function(instsimplify,simplify-flow),globaldce")?)
 }
 
 /// Leaves only one of the ways to sample where the sampler is written in the source.
