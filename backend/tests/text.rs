@@ -10,7 +10,8 @@
 //!
 //! A step is the name of a pass, `legalize` for all of them, or `emit`. The output is the error, or
 //! else the module or its SPIR-V, and then the shader's description. The device has every feature;
-//! the step `minimal` takes them away, `tied_denormals` has its halves and doubles keep denormals
+//! the step `minimal` takes them away, `recent` gives its floats denormals and `VK_KHR_shader_fma`,
+//! `tied_denormals` has its halves and doubles keep denormals
 //! together, and `+NAME` gives it a quirk.
 
 use std::fs;
@@ -102,6 +103,7 @@ fn run(text: &str, steps: &str) -> Result<String, String> {
                     float.denorm_preserve = true;
                 }
             }
+            "recent" => (target.single.fma, target.single.denorm_preserve) = (true, true),
             "legalize" => {
                 (module, shader) = clast_backend::legalize(module, &target).map_err(describe)?;
             }

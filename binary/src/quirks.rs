@@ -53,6 +53,14 @@ quirks! {
     Fault widens_sub_group_barriers: (Lavapipe, ..),
     /// Private arrays of some tens of KiB fail to compile, or take seconds and then crash.
     Fault fails_on_much_private_memory: (Anv | Lavapipe, ..),
+    /// The compiler crashes on a sub-group's logical xor of a value that all work-items share.
+    Fault crashes_on_logical_xor_groups: (Nvk | Turnip, ..),
+    /// The compiler crashes on `(x << n) + y` in 64 bits, where `x` is made from a float or a double
+    /// that all work-items share.
+    Fault crashes_on_shifted_doubles: (Nvk, ..),
+    /// The driver ends the process if a kernel has a barrier, and its branches nest too deeply for
+    /// all of a work-group to run at once.
+    Fault exits_on_deep_branches: (Turnip, ..),
     /// Buffers may have addresses in the upper half, where the host can map no shared virtual memory.
     Fault has_unmappable_addresses: (Radv, ..),
 
@@ -63,12 +71,21 @@ quirks! {
     Cost slow_on_runs_of_accesses: (Lavapipe, ..),
     /// Unrolling a loop costs much compile time and gains little speed.
     Cost slow_on_unrolled_loops: (Lavapipe, ..),
+    /// A hint to unroll is followed at any cost, and each round of a loop with several exits then
+    /// takes a branch of its own. Short loops are unrolled unasked.
+    Cost unrolls_at_any_cost: (Anv | Honeykrisp | Nvk | PanVk | Radv | Turnip | V3dv, ..),
+    /// The sub-group size that it states is its largest. Where it offers half of that, Intel's
+    /// work-items get twice the registers, and AMD's instructions take one pass instead of two.
+    Cost slow_at_stated_sub_group_size: (Anv | Radv, ..),
     /// Each queue adds 10 to 20 ms to making a device, so that it gets only those that it is likely
     /// to need. Copies on a compute queue run beside kernels, as those on a transfer queue do.
     Cost slow_to_make_queues: (Nvidia, ..),
 
-    /// `Fma` rounds once.
-    Virtue fuses_fma: (Nvidia, ..) | (Lavapipe, 26.., _),
+    /// GLSL's `Fma` rounds once, so that `VK_KHR_shader_fma` is not needed.
+    Virtue fuses_fma: (Nvidia | Honeykrisp, ..) | (Lavapipe, 26.., _),
+    /// The execution modes for special values and denormals cover functions such as `NMin` and
+    /// `Floor` too.
+    Virtue applies_float_modes_everywhere: (Nvidia | Lavapipe, ..),
     /// For floats and doubles, `FDiv` and `Sqrt` round correctly over the whole range.
     Virtue divides_exactly: (Lavapipe, ..),
     /// For floats, `Sqrt` and `Exp2` are within 2.5 ULP over the whole range, and they and `Log2`

@@ -42,6 +42,8 @@ pub struct Shader {
     pub local_bytes: u64,
     /// Further local memory, for each work-item of a group.
     pub local_bytes_per_work_item: u32,
+    /// The most work-items in a group, where the kernel's code sets a limit.
+    pub max_work_group_size: Option<u32>,
     pub private_bytes: u64,
     /// As many of them as lie behind [`Input::PrivateBuffer`], for each work-item.
     pub private_buffer_bytes: u32,

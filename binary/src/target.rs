@@ -1,8 +1,7 @@
 //! What the compiler needs to know about a device. A shader uses only what is set here, and the
 //! driver enables all of that on the Vulkan device.
 //!
-//! Every device has Vulkan 1.2 with buffer device addresses, scalar block layout, and 8-, 16- and
-//! 64-bit integers in arithmetic and in buffers.
+//! Every device has Vulkan 1.2 with buffer device addresses, scalar block layout and 64-bit integers.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +11,10 @@ use crate::quirks::Quirks;
 pub struct Target {
     pub profile: Profile,
     pub max_push_constant_bytes: u32,
+    pub int8: Narrow,
+    /// Buffers hold halves as far as they hold these.
+    pub int16: Narrow,
+    /// `None` too where 16-bit integers are absent.
     pub half: Option<FloatSupport>,
     pub single: FloatSupport,
     pub double: Option<FloatSupport>,
@@ -19,6 +22,8 @@ pub struct Target {
     pub denormal_ties: Ties,
     /// The same for `RoundingModeRTE`.
     pub rounding_ties: Ties,
+    /// `shaderFloatControls2`.
+    pub float_controls2: bool,
     /// `vulkanMemoryModel` with `vulkanMemoryModelDeviceScope`.
     pub memory_model: bool,
     /// `workgroupMemoryExplicitLayout` with its scalar layout and 8- and 16-bit access.
@@ -85,6 +90,18 @@ pub struct FloatSupport {
     pub special_value_preserve: bool,
     /// The `RoundingModeRTE` execution mode may be set.
     pub round_to_even: bool,
+    /// `VK_KHR_shader_fma` has this width.
+    pub fma: bool,
+}
+
+/// How far a device has integers of 8 or of 16 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Narrow {
+    Absent,
+    /// In arithmetic, and in private and local memory.
+    InArithmetic,
+    /// In buffers too.
+    InBuffers,
 }
 
 impl Target {
@@ -97,9 +114,18 @@ impl Target {
         }
     }
 
-    /// Whether the device has floats of this width, and its `Fma` rounds them once.
+    /// For scalars of any width.
+    pub fn narrow(&self, bits: u32) -> Narrow {
+        match bits {
+            8 => self.int8,
+            16 => self.int16,
+            _ => Narrow::InBuffers,
+        }
+    }
+
+    /// Whether the device has floats of this width, and a multiply-add that rounds them once.
     pub fn fuses(&self, bits: u32) -> bool {
-        self.float(bits).is_some() && self.quirks.fuses_fma
+        (self.float(bits)).is_some_and(|float| float.fma || self.quirks.fuses_fma)
     }
 
     pub fn keeps_denormals(&self, bits: u32) -> bool {
@@ -113,15 +139,19 @@ impl Target {
             denorm_preserve: false,
             special_value_preserve: true,
             round_to_even: true,
+            fma: false,
         };
         Self {
             profile: Profile::Full,
             max_push_constant_bytes: 256,
+            int8: Narrow::InBuffers,
+            int16: Narrow::InBuffers,
             half: Some(float),
             single: float,
             double: Some(float),
             denormal_ties: Ties::None,
             rounding_ties: Ties::None,
+            float_controls2: true,
             memory_model: true,
             explicit_local_layout: true,
             maximal_reconvergence: true,
@@ -137,6 +167,7 @@ impl Target {
             address_bias: 0,
             quirks: Quirks {
                 fuses_fma: true,
+                applies_float_modes_everywhere: true,
                 approximates_finely: true,
                 ..Quirks::default()
             },
@@ -148,15 +179,19 @@ impl Target {
         Self {
             profile: Profile::Embedded,
             max_push_constant_bytes: 128,
+            int8: Narrow::Absent,
+            int16: Narrow::Absent,
             half: None,
             single: FloatSupport {
                 denorm_preserve: false,
                 special_value_preserve: false,
                 round_to_even: false,
+                fma: false,
             },
             double: None,
             denormal_ties: Ties::None,
             rounding_ties: Ties::None,
+            float_controls2: false,
             memory_model: false,
             explicit_local_layout: false,
             maximal_reconvergence: false,

@@ -10,7 +10,7 @@ use clast_binary::options::{OptionError, Options, Stage as Step};
 use clast_binary::program::{self, BinaryError, Program, ProgramKind};
 use clast_binary::protocol::Input;
 use clast_binary::quirks::Forced;
-use clast_binary::target::Target;
+use clast_binary::target::{Narrow, Target};
 use rspirv::binary::Disassemble;
 
 use crate::frontend::{self, Session, kernel};
@@ -254,6 +254,8 @@ impl Device {
             Self::Older => {
                 let minimal = Target::minimal();
                 Target {
+                    int8: Narrow::InArithmetic,
+                    int16: Narrow::InBuffers,
                     half: Some(minimal.single),
                     double: Some(minimal.single),
                     images: true,

@@ -4,20 +4,20 @@ use std::ffi::CStr;
 
 use ash::{amd, ext, khr, nv, vk};
 use clast_binary::quirks::{Driver, Family, Quirks};
-use clast_binary::target::{FloatSupport, Profile, Target, Ties};
+use clast_binary::target::{FloatSupport, Narrow, Profile, Target, Ties};
 
-use super::{Result, check};
+use super::{Result, check, fma};
 
 /// Defines [`Features`] from its optional members, each with the extension that brings it.
 macro_rules! features {
-    ($($member:ident: $structure:ident, $extension:expr;)*) => {
+    ($($member:ident: $structure:ty, $extension:expr;)*) => {
         /// Feature structures, unchained.
         #[derive(Clone, Default)]
         pub(super) struct Features {
             pub core: vk::PhysicalDeviceFeatures,
             pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
             pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
-            $(pub $member: vk::$structure<'static>,)*
+            $(pub $member: $structure,)*
             pub extensions: Vec<&'static CStr>,
         }
 
@@ -45,13 +45,15 @@ macro_rules! features {
 }
 
 features! {
-    local_layout: PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR, khr::workgroup_memory_explicit_layout::NAME;
-    reconvergence: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, khr::shader_maximal_reconvergence::NAME;
-    float_atomics: PhysicalDeviceShaderAtomicFloatFeaturesEXT, ext::shader_atomic_float::NAME;
-    dot_product: PhysicalDeviceShaderIntegerDotProductFeatures, khr::shader_integer_dot_product::NAME;
-    clock: PhysicalDeviceShaderClockFeaturesKHR, khr::shader_clock::NAME;
-    size_control: PhysicalDeviceSubgroupSizeControlFeatures, ext::subgroup_size_control::NAME;
-    maintenance4: PhysicalDeviceMaintenance4Features, khr::maintenance4::NAME;
+    local_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>, khr::workgroup_memory_explicit_layout::NAME;
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>, khr::shader_maximal_reconvergence::NAME;
+    float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>, ext::shader_atomic_float::NAME;
+    dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>, khr::shader_integer_dot_product::NAME;
+    clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>, khr::shader_clock::NAME;
+    size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>, ext::subgroup_size_control::NAME;
+    maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>, khr::maintenance4::NAME;
+    float_controls2: vk::PhysicalDeviceShaderFloatControls2FeaturesKHR<'static>, khr::shader_float_controls2::NAME;
+    fma: fma::Features, fma::NAME;
 }
 
 /// Extensions to enable that have no feature structure.
@@ -151,16 +153,12 @@ impl Offer {
 
     /// The features that clast cannot do without and the device lacks.
     pub fn missing(&self) -> Vec<&'static str> {
-        let Features { core, v11, v12, .. } = &self.features;
+        let Features { core, v12, .. } = &self.features;
         [
             ("bufferDeviceAddress", v12.buffer_device_address),
             ("timelineSemaphore", v12.timeline_semaphore),
             ("scalarBlockLayout", v12.scalar_block_layout),
-            ("shaderInt8", v12.shader_int8),
-            ("shaderInt16", core.shader_int16),
             ("shaderInt64", core.shader_int64),
-            ("storageBuffer8BitAccess", v12.storage_buffer8_bit_access),
-            ("storageBuffer16BitAccess", v11.storage_buffer16_bit_access),
         ]
         .into_iter()
         .filter_map(|(name, offered)| (offered == vk::FALSE).then_some(name))
@@ -195,7 +193,7 @@ impl Offer {
         self.size_control.min_subgroup_size != self.size_control.max_subgroup_size
     }
 
-    fn sub_group_size(&self, max_work_group_size: u32) -> Option<u32> {
+    fn sub_group_size(&self, max_work_group_size: u32, quirks: Quirks) -> Option<u32> {
         use vk::SubgroupFeatureFlags as Op;
         let operations = Op::BASIC
             | Op::VOTE
@@ -205,15 +203,22 @@ impl Offer {
             | Op::SHUFFLE_RELATIVE
             | Op::CLUSTERED;
         let compute = vk::ShaderStageFlags::COMPUTE;
-        let size = self.v11.subgroup_size;
         let control = &self.size_control;
-        let can_fix = self.features.size_control.subgroup_size_control == vk::TRUE
-            && control.required_subgroup_size_stages.contains(compute)
-            && control.max_compute_workgroup_subgroups.saturating_mul(size) >= max_work_group_size;
+        let can_fix = |size: u32| {
+            self.features.size_control.subgroup_size_control == vk::TRUE
+                && control.required_subgroup_size_stages.contains(compute)
+                && size >= control.min_subgroup_size
+                && control.max_compute_workgroup_subgroups.saturating_mul(size)
+                    >= max_work_group_size
+        };
+        let size = match self.v11.subgroup_size {
+            stated if quirks.slow_at_stated_sub_group_size && can_fix(stated / 2) => stated / 2,
+            stated => stated,
+        };
         (self.v11.subgroup_supported_operations.contains(operations)
             && self.v11.subgroup_supported_stages.contains(compute)
             && self.features.v12.shader_subgroup_extended_types == vk::TRUE
-            && (can_fix || !self.sub_group_size_varies()))
+            && (can_fix(size) || !self.sub_group_size_varies()))
         .then_some(size)
     }
 
@@ -221,7 +226,12 @@ impl Offer {
     fn float(&self, bits: u32) -> Option<FloatSupport> {
         let (has, v12) = (&self.features, &self.v12);
         let at = |flags: [vk::Bool32; 3], bits: u32| flags[bits.ilog2() as usize - 4] == vk::TRUE;
-        let present = [has.v12.shader_float16, vk::TRUE, has.core.shader_float64];
+        // Halves are converted through integers of their width.
+        let present = [
+            has.v12.shader_float16 & has.core.shader_int16,
+            vk::TRUE,
+            has.core.shader_float64,
+        ];
         let can_set =
             |flags, ties: Ties| (ties.of(bits)).all(|tied| at(flags, tied) || !at(present, tied));
         let denormals = [
@@ -243,6 +253,7 @@ impl Offer {
             denorm_preserve: can_set(denormals, ties(v12.denorm_behavior_independence)),
             special_value_preserve: can_set(special_values, Ties::None),
             round_to_even: can_set(rounding, ties(v12.rounding_mode_independence)),
+            fma: at(has.fma.widths, bits),
         })
     }
 
@@ -250,9 +261,17 @@ impl Offer {
     pub fn target(&self, limits: &vk::PhysicalDeviceLimits, quirks: Quirks) -> Target {
         let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag == vk::TRUE);
         let has = &self.features;
+        let narrow = |arithmetic, storage| match (arithmetic, storage) {
+            (vk::FALSE, _) => Narrow::Absent,
+            (_, vk::FALSE) => Narrow::InArithmetic,
+            _ => Narrow::InBuffers,
+        };
         Target {
             profile: Profile::Full,
             max_push_constant_bytes: limits.max_push_constants_size.min(256),
+            int8: narrow(has.v12.shader_int8, has.v12.storage_buffer8_bit_access),
+            int16: narrow(has.core.shader_int16, has.v11.storage_buffer16_bit_access),
+            float_controls2: all(&[has.float_controls2.shader_float_controls2]),
             half: self.float(16),
             single: self.float(32).expect("every device has it"),
             double: self.float(64),
@@ -263,6 +282,8 @@ impl Offer {
                 has.v12.vulkan_memory_model_device_scope,
             ]),
             explicit_local_layout: all(&[
+                has.v12.shader_int8,
+                has.core.shader_int16,
                 has.local_layout.workgroup_memory_explicit_layout,
                 has.local_layout
                     .workgroup_memory_explicit_layout_scalar_block_layout,
@@ -285,7 +306,7 @@ impl Offer {
             sub_group_clock: all(&[has.clock.shader_subgroup_clock]),
             device_clock: all(&[has.clock.shader_device_clock]),
             quirks,
-            sub_group_size: self.sub_group_size(max_work_group_size(limits)),
+            sub_group_size: self.sub_group_size(max_work_group_size(limits), quirks),
         }
     }
 
@@ -295,7 +316,7 @@ impl Offer {
         let offered = &self.features;
         Features {
             core: vk::PhysicalDeviceFeatures::default()
-                .shader_int16(true)
+                .shader_int16(target.int16 > Narrow::Absent)
                 .shader_int64(true)
                 .shader_float64(target.double.is_some())
                 .shader_storage_image_read_without_format(
@@ -306,14 +327,15 @@ impl Offer {
                     target.images
                         && offered.core.shader_storage_image_write_without_format == vk::TRUE,
                 ),
-            v11: vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true),
+            v11: vk::PhysicalDeviceVulkan11Features::default()
+                .storage_buffer16_bit_access(target.int16 == Narrow::InBuffers),
             v12: vk::PhysicalDeviceVulkan12Features::default()
                 .buffer_device_address(true)
                 .timeline_semaphore(true)
                 .host_query_reset(offered.v12.host_query_reset == vk::TRUE)
                 .scalar_block_layout(true)
-                .shader_int8(true)
-                .storage_buffer8_bit_access(true)
+                .shader_int8(target.int8 > Narrow::Absent)
+                .storage_buffer8_bit_access(target.int8 == Narrow::InBuffers)
                 .shader_float16(target.half.is_some())
                 .vulkan_memory_model(target.memory_model)
                 .vulkan_memory_model_device_scope(target.memory_model)

@@ -10,6 +10,7 @@ mod copy;
 mod device;
 mod error;
 mod features;
+mod fma;
 mod format;
 pub mod gate;
 mod hazards;

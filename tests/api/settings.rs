@@ -58,14 +58,18 @@ fn fuses(cl: &Cl) -> bool {
     fuses
 }
 
+fn without_fma_extension(quirks: &str) -> Case {
+    (Case::default().env("CLAST_MINIMAL", "1")).env("CLAST_QUIRKS", quirks)
+}
+
 #[test]
 fn a_quirk_forced_on_reaches_the_queries_and_the_compiler() {
-    let case = Case::default().env("CLAST_QUIRKS", "-virtues, +Fuses_FMA");
+    let case = without_fma_extension("-virtues, +Fuses_FMA");
     case.run(|cl| assert!(fuses(cl)));
 }
 
 #[test]
 fn a_quirk_forced_off_reaches_the_queries_and_the_compiler() {
-    let case = Case::default().env("CLAST_QUIRKS", "-fuses_fma");
+    let case = without_fma_extension("+virtues,-fuses_fma");
     case.run(|cl| assert!(!fuses(cl)));
 }

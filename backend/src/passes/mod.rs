@@ -3,7 +3,9 @@
 mod dead;
 mod dispatch;
 mod edit;
+mod faults;
 mod memory;
+mod narrow;
 mod private;
 mod rebuild;
 mod roll;
@@ -12,9 +14,10 @@ pub(crate) mod size;
 pub(crate) mod structure;
 mod switches;
 mod unroll;
+mod waves;
 
 use clast_binary::shader::Shader;
-use clast_binary::target::Target;
+use clast_binary::target::{Narrow, Target};
 
 pub use self::private::Forecast;
 pub use self::size::size_limit;
@@ -76,9 +79,29 @@ pub const PASSES: &[Pass] = &[
         rewrite: Rewrite::ForDevice(private::move_private_arrays),
     },
     Pass {
+        name: "avoid_faults",
+        suits: faults::suits,
+        rewrite: Rewrite::ForDevice(faults::avoid_faults),
+    },
+    Pass {
+        name: "widen_accesses",
+        suits: |target| target.int8.min(target.int16) < Narrow::InBuffers,
+        rewrite: Rewrite::ForDevice(narrow::widen_accesses),
+    },
+    Pass {
+        name: "widen_arithmetic",
+        suits: |target| target.int8.min(target.int16) == Narrow::Absent,
+        rewrite: Rewrite::ForDevice(narrow::widen_arithmetic),
+    },
+    Pass {
         name: "hint_unrolling",
         suits: |target| !target.quirks.slow_on_unrolled_loops,
-        rewrite: Rewrite::Plain(unroll::hint_unrolling),
+        rewrite: Rewrite::ForDevice(unroll::hint_unrolling),
+    },
+    Pass {
+        name: "bound_group_size",
+        suits: |target| target.quirks.exits_on_deep_branches,
+        rewrite: Rewrite::ForDevice(waves::bound_group_size),
     },
 ];
 

@@ -72,9 +72,8 @@ pub fn move_private_arrays(
     target: &Target,
     shader: &mut Shader,
 ) -> Result<(), Error> {
-    let mut arrays: Vec<ArrayId> = module.arrays.ids().collect();
-    arrays.retain(|&id| matches!(module.arrays[id].home, Home::Function(_) | Home::Private));
-    let (small, large) = (arrays.into_iter()).partition(|&id| bytes(module, id) <= SMALL_ARRAY);
+    let (small, large) =
+        (in_private_memory(module).into_iter()).partition(|&id| bytes(module, id) <= SMALL_ARRAY);
     let mut moved = excess(module, large, budget(target, false));
     moved.extend(excess(module, small, budget(target, true)));
 
@@ -98,6 +97,26 @@ pub fn move_private_arrays(
         }
     }
     Ok(())
+}
+
+/// The private arrays, less those that are sure to become registers.
+fn in_private_memory(module: &Module) -> Vec<ArrayId> {
+    // The accesses to each, while all have constant indices.
+    let mut fixed = Table::filled(Some(0u64), module.arrays.len());
+    for instruction in module.instructions() {
+        if let Some(Place::Element(id)) = instruction.op.access().map(|access| access.place) {
+            fixed[id] = (instruction.args[0].constant().and(fixed[id])).map(|count| count + 1);
+        }
+    }
+    // A driver takes an array apart element by element, however few of them are used.
+    let is_registers = |id: ArrayId| fixed[id].is_some_and(|count| bytes(module, id) <= 32 * count);
+    let is_private =
+        |id: ArrayId| matches!(module.arrays[id].home, Home::Function(_) | Home::Private);
+    (module
+        .arrays
+        .ids()
+        .filter(|&id| is_private(id) && !is_registers(id)))
+    .collect()
 }
 
 fn bytes(module: &Module, array: ArrayId) -> u64 {

@@ -3,22 +3,30 @@
 //! Vendors' OpenCL compilers unroll these unasked, which makes offsets into local memory constants;
 //! their Vulkan compilers wait for a hint. A wrong estimate here costs only speed.
 
+use clast_binary::shader::Shader;
+use clast_binary::target::Target;
 use rustc_hash::FxHashMap;
 
+use crate::error::Error;
 use crate::ir::{BlockId, Cfg, Choice, Function, Instruction, Module, Op, Spv, Unroll, Value};
 
 /// The most instructions that a loop may come to.
 const BUDGET: u64 = 3000;
+/// The same for a driver that does not weigh the hint.
+const LOW_BUDGET: u64 = 1000;
 
-pub fn hint_unrolling(module: &mut Module) {
+pub fn hint_unrolling(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {
     for function in &mut module.functions {
-        for header in short_loops(function) {
+        for header in short_loops(function, target.quirks.unrolls_at_any_cost) {
             function.blocks[header].unroll = Unroll::Always;
         }
     }
+    Ok(())
 }
 
-fn short_loops(function: &Function) -> Vec<BlockId> {
+/// With `is_wary`, only loops of one block count, since they have no other exit.
+fn short_loops(function: &Function, is_wary: bool) -> Vec<BlockId> {
+    let budget = if is_wary { LOW_BUDGET } else { BUDGET };
     let cfg = Cfg::new(function);
     let definitions: FxHashMap<Value, &Instruction> = (function.instructions())
         .filter_map(|instruction| Some(((*instruction.results.first()?).into(), instruction)))
@@ -47,7 +55,8 @@ fn short_loops(function: &Function) -> Vec<BlockId> {
         if let Some(header) =
             header.filter(|&header| function.blocks[header].unroll == Unroll::Open)
             && let Some(rounds) = rounds(function, &cfg, &definitions, header, id)
-            && rounds.saturating_mul(size) <= BUDGET
+            && rounds.saturating_mul(size) <= budget
+            && (header == id || !is_wary)
         {
             found.push(header);
         }

@@ -2,12 +2,12 @@
 
 use rspirv::dr::Operand;
 use rspirv::grammar::OperandKind;
-use rspirv::spirv::{Capability, Decoration, GroupOperation, Word};
+use rspirv::spirv::{Capability, GroupOperation, Word};
 
 use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
 use crate::error::Error;
-use crate::ir::{Effect, Glsl, Instruction, Op, Scalar, Spv, Type, Value};
+use crate::ir::{Effect, Glsl, Instruction, Op, Spv, Type, Value};
 
 impl FunctionEmitter<'_, '_> {
     pub fn instruction(&mut self, instruction: &Instruction) -> Result<(), Error> {
@@ -61,20 +61,15 @@ impl FunctionEmitter<'_, '_> {
                 let operands = self.values(args);
                 self.exact(op, ty, &operands)
             }
+            Op::Effect(op @ (Spv::GroupNonUniformFAdd | Spv::GroupNonUniformFMul)) => {
+                let id = self.by_grammar(op, args, ty)?;
+                self.keep_special_values(id);
+                id
+            }
             Op::Core(op) | Op::Relaxed(op) | Op::Effect(op) => self.by_grammar(op, args, ty)?,
-            Op::Glsl(op @ (Glsl::NMin | Glsl::NMax))
-                if self.e.target.quirks.min_max_leak_denormals && ty.scalar.bits() >= 32 =>
-            {
-                let extreme = self.glsl(op, args, ty);
-                self.flush(extreme, ty)
-            }
+            Op::Glsl(op) if ty.scalar.is_float() => self.float_function(op, args, ty),
             Op::Glsl(op) => self.glsl(op, args, ty),
-            Op::MulAdd if self.e.target.fuses(ty.scalar.bits()) => self.glsl(Glsl::Fma, args, ty),
-            Op::MulAdd => {
-                let operands = self.values(args);
-                let product = self.exact(Spv::FMul, ty, &operands[..2]);
-                self.exact(Spv::FAdd, ty, &[product, operands[2]])
-            }
+            Op::MulAdd => self.multiply_add(args, ty),
             Op::MulHigh { signed } => {
                 let op = if signed {
                     Spv::SMulExtended
@@ -106,33 +101,14 @@ impl FunctionEmitter<'_, '_> {
         })
     }
 
-    /// Makes a zero of a scalar that the device compares equal to zero.
-    fn flush(&mut self, value: Word, ty: Type) -> Word {
-        let zero = self.value(Value::Const(ty.scalar, 0));
-        let is_zero = self.compute(Spv::FOrdEqual, Scalar::Bool, &[value, zero]);
-        let signed_zero = self.exact(Spv::FMul, ty, &[value, zero]);
-        self.compute(Spv::Select, ty, &[is_zero, signed_zero, value])
-    }
-
-    /// Float arithmetic that the driver must neither fuse nor rearrange.
-    fn exact(&mut self, op: Spv, ty: Type, operands: &[Word]) -> Word {
-        let id = self.compute(op, ty, operands);
-        self.e.w.decorate(id, Decoration::NoContraction, None);
-        id
-    }
-
-    fn glsl(&mut self, op: Glsl, args: &[Value], ty: Type) -> Word {
+    pub fn glsl(&mut self, op: Glsl, args: &[Value], ty: Type) -> Word {
         let head = vec![
             Operand::IdRef(self.e.w.glsl()),
             Operand::LiteralExtInstInteger(op as u32),
         ];
         let operands = [head, ids(&self.values(args))].concat();
         let ty = self.e.w.ty(ty);
-        let id = self.expression(Spv::ExtInst, ty, operands);
-        if op == Glsl::Fma {
-            self.e.w.decorate(id, Decoration::NoContraction, None);
-        }
-        id
+        self.expression(Spv::ExtInst, ty, operands)
     }
 
     /// Any instruction, with the kinds of operand and the capability that SPIR-V's grammar gives.

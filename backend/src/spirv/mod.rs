@@ -1,6 +1,7 @@
 //! Emits a lowered module as a Vulkan compute shader.
 
 mod control;
+mod float;
 mod function;
 mod image;
 mod instruction;

@@ -26,6 +26,8 @@ fn extension(capability: Capability) -> Option<&'static str> {
         WorkgroupMemoryExplicitLayoutKHR => "SPV_KHR_workgroup_memory_explicit_layout",
         AtomicFloat32AddEXT | AtomicFloat64AddEXT => "SPV_EXT_shader_atomic_float_add",
         DotProduct => "SPV_KHR_integer_dot_product",
+        FloatControls2 => "SPV_KHR_float_controls2",
+        FMAKHR => "SPV_KHR_fma",
         ShaderClockKHR => "SPV_KHR_shader_clock",
         _ => return None,
     })

@@ -93,9 +93,15 @@ HELPER real divide(real a, real b) {
     if (REAL_BITS == 64)
         return divide_correctly(a, b);
     real factor = magnitude(b) > R(0x1p126) ? R(0.25) : 1;
-    if (denormals_count() && magnitude(b) < MIN_NORMAL)
+    if (!denormals_count())
+        return __spirv_FDiv(a * factor, b * factor);
+
+    // `FDiv` may flush even where other instructions do not, so it sees and gives no denormal.
+    if (magnitude(b) < MIN_NORMAL)
         factor = R(0x1p24);
-    return __spirv_FDiv(a * factor, b * factor);
+    bool small = magnitude(a) < (magnitude(b) > 1 ? R(0x1p28) : R(0x1p-100));
+    real scaled = __spirv_FDiv(a * (small ? factor * R(0x1p48) : factor), b * factor);
+    return scaled * (small ? R(0x1p-48) : 1);
 }
 
 SMALL_BUILTIN real __clast_divide(real a, real b) {

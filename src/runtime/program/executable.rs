@@ -74,7 +74,9 @@ impl Executable {
         let stretch = u64::from(shader.private_buffer_bytes) * u64::from(PRIVATE_BUFFER_LANES);
         let buffered = (limits.max_allocation_bytes.checked_div(stretch))
             .map(|stretches| stretches.min(1 << 16) as u32 * PRIVATE_BUFFER_LANES);
-        let bounds = [required, fitting, buffered].into_iter().flatten();
+        let bounds = [required, fitting, buffered, shader.max_work_group_size]
+            .into_iter()
+            .flatten();
         bounds.fold(limits.max_work_group_size, u32::min).max(1) as usize
     }
 

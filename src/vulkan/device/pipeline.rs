@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
-use clast_binary::shader::{ENTRY_POINT, Shader};
+use clast_binary::shader::{ENTRY_POINT, Shader, Specialization};
 
 use super::descriptor::Layout;
 use super::owned::Owned;
@@ -136,10 +136,21 @@ impl Module {
             .name(ENTRY_POINT)
             .specialization_info(&specialization);
         let adapter = live.adapter();
-        let mut sub_group_size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
-            .required_subgroup_size(adapter.limits.simd_width);
-        if shader.uses_sub_groups && adapter.requires_sub_group_size {
-            stage = stage.push_next(&mut sub_group_size);
+        let size = (adapter.target.sub_group_size).filter(|_| shader.uses_sub_groups);
+        let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+            .required_subgroup_size(size.unwrap_or(0));
+        if size.is_some() && adapter.requires_sub_group_size {
+            stage = stage.push_next(&mut required);
+        }
+        // Vulkan promises full sub-groups only on request, and only where they fill whole rows.
+        let mut settings = shader.specializations.iter().zip(values);
+        let width = settings.find(|(name, _)| **name == Specialization::LocalSize(0));
+        if adapter.features.size_control.compute_full_subgroups == vk::TRUE
+            && width
+                .zip(size)
+                .is_some_and(|((_, width), size)| width.is_multiple_of(size))
+        {
+            stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
         let info = vk::ComputePipelineCreateInfo::default()
             .stage(stage)

@@ -7,7 +7,7 @@
 use clast_binary::limits::MAX_PRIVATE_BYTES;
 use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, Shader};
 use clast_binary::signature::Access as Permission;
-use clast_binary::target::Target;
+use clast_binary::target::{Narrow, Target};
 
 use super::alignment::{self, Alignments};
 use super::provenance::{Class, ClassId, InstanceId, Provenance, RootId, Use, overlaps};
@@ -206,6 +206,10 @@ pub fn plan(
                     .map_or(Home::Private, |user| Home::Function(user.lowered())),
                 element(module, group, alignments)?,
             ),
+        };
+        let element = match target.narrow(element.bits()) {
+            Narrow::Absent => Scalar::I32,
+            _ => element,
         };
         planner.lay_out(group, &mut plan, shader)?;
         plan.storages.push(Storage {
