@@ -1,7 +1,7 @@
 //! What the compiler needs to know about a device. A shader uses only what is set here, and the
 //! driver enables all of that on the Vulkan device.
 //!
-//! Every device has Vulkan 1.2 with buffer device addresses, scalar block layout and 64-bit integers.
+//! Every device has Vulkan 1.2 with buffer device addresses and scalar block layout.
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,8 @@ pub struct Target {
     pub images: bool,
     /// Storage images are read without one too.
     pub read_write_images: bool,
+    /// `shaderInt64`. Without it, the compiler works on pairs of words.
+    pub int64: bool,
     /// `shaderBufferInt64Atomics`.
     pub int64_atomics: bool,
     /// `shaderSharedInt64Atomics`. Without it, those on local memory take a lock.
@@ -157,6 +159,7 @@ impl Target {
             maximal_reconvergence: true,
             images: true,
             read_write_images: true,
+            int64: true,
             int64_atomics: true,
             local_int64_atomics: true,
             float_atomic_add: true,
@@ -197,6 +200,7 @@ impl Target {
             maximal_reconvergence: false,
             images: false,
             read_write_images: false,
+            int64: false,
             int64_atomics: false,
             local_int64_atomics: false,
             float_atomic_add: false,

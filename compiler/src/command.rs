@@ -260,6 +260,7 @@ impl Device {
                     double: Some(minimal.single),
                     images: true,
                     read_write_images: true,
+                    int64: true,
                     int64_atomics: true,
                     sub_group_clock: true,
                     device_clock: true,

@@ -153,12 +153,11 @@ impl Offer {
 
     /// The features that clast cannot do without and the device lacks.
     pub fn missing(&self) -> Vec<&'static str> {
-        let Features { core, v12, .. } = &self.features;
+        let v12 = &self.features.v12;
         [
             ("bufferDeviceAddress", v12.buffer_device_address),
             ("timelineSemaphore", v12.timeline_semaphore),
             ("scalarBlockLayout", v12.scalar_block_layout),
-            ("shaderInt64", core.shader_int64),
         ]
         .into_iter()
         .filter_map(|(name, offered)| (offered == vk::FALSE).then_some(name))
@@ -295,7 +294,8 @@ impl Offer {
             maximal_reconvergence: all(&[has.reconvergence.shader_maximal_reconvergence]),
             images: false,
             read_write_images: false,
-            int64_atomics: all(&[has.v12.shader_buffer_int64_atomics]),
+            int64: all(&[has.core.shader_int64]),
+            int64_atomics: all(&[has.core.shader_int64, has.v12.shader_buffer_int64_atomics]),
             local_int64_atomics: all(&[has.v12.shader_shared_int64_atomics]),
             address_bias: 0,
             float_atomic_add: all(&[
@@ -317,7 +317,7 @@ impl Offer {
         Features {
             core: vk::PhysicalDeviceFeatures::default()
                 .shader_int16(target.int16 > Narrow::Absent)
-                .shader_int64(true)
+                .shader_int64(target.int64)
                 .shader_float64(target.double.is_some())
                 .shader_storage_image_read_without_format(
                     target.images

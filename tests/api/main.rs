@@ -15,6 +15,7 @@ mod kernel;
 mod launch;
 mod library;
 mod limits;
+mod long;
 mod math;
 mod memory;
 mod ordering;

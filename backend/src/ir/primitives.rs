@@ -48,6 +48,8 @@ pub enum Class {
     Word,
     /// `i32` or `i64`.
     WideInteger,
+    /// `i64` or [`Type::WORD_PAIR`].
+    Wide,
     IntegerOrPointer,
     /// An integer or a float, or a vector of them.
     Numbers,
@@ -66,6 +68,7 @@ impl Class {
             Self::Float => is_scalar && scalar.is_float(),
             Self::Word => is_scalar && scalar == Scalar::I32,
             Self::WideInteger => is_scalar && matches!(scalar, Scalar::I32 | Scalar::I64),
+            Self::Wide => ty == Scalar::I64.into() || ty == Type::WORD_PAIR,
             Self::IntegerOrPointer => {
                 is_scalar && (scalar.is_integer() || scalar == Scalar::Pointer)
             }
@@ -174,7 +177,7 @@ instructions! { Spv, of_spirv, spirv_named:
     AtomicFAddEXT => Atomic <Float> (WORD, WORD, T) -> T;
 
     // The first operand is the scope.
-    ReadClockKHR => Clock <WideInteger> (Literal) -> T;
+    ReadClockKHR => Clock <Wide> (Literal) -> T;
     GroupNonUniformElect => SubGroup <Bool> (Literal) -> T;
     GroupNonUniformAll | GroupNonUniformAny => SubGroup <Bool> (Literal, T) -> T;
     GroupNonUniformBallot => SubGroup <Bool> (Literal, T) -> Of(Class::Ballot);

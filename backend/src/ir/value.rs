@@ -83,6 +83,12 @@ pub struct Type {
 }
 
 impl Type {
+    /// The low and the high word of a 64-bit integer, on a device that has none.
+    pub const WORD_PAIR: Self = Self {
+        scalar: Scalar::I32,
+        lanes: 2,
+    };
+
     pub fn bytes(self) -> u32 {
         self.scalar.bytes() * u32::from(self.lanes)
     }

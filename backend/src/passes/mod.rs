@@ -15,6 +15,7 @@ pub(crate) mod structure;
 mod switches;
 mod unroll;
 mod waves;
+mod wide;
 
 use clast_binary::shader::Shader;
 use clast_binary::target::{Narrow, Target};
@@ -92,6 +93,12 @@ pub const PASSES: &[Pass] = &[
         name: "widen_arithmetic",
         suits: |target| target.int8.min(target.int16) == Narrow::Absent,
         rewrite: Rewrite::ForDevice(narrow::widen_arithmetic),
+    },
+    // No later pass may make a 64-bit integer.
+    Pass {
+        name: "split_wide_integers",
+        suits: |target| !target.int64,
+        rewrite: Rewrite::ForDevice(wide::split_wide_integers),
     },
     Pass {
         name: "hint_unrolling",

@@ -1,12 +1,24 @@
 //! Makes a function anew, one instruction at a time, for passes that replace one by several.
 
-use crate::id::Table;
-use crate::ir::{Builder, Cfg, Function, Instruction, Jump, TempId, Type, Value, Values};
+use std::iter;
 
-/// What a pass makes of each part of a function. Each value stays one value.
+use crate::id::Table;
+use crate::ir::{Builder, Cfg, Function, Instruction, Jump, Temp, TempId, Type, Value, Values};
+
+/// What a pass makes of each part of a function. A value may become several of one type, which then
+/// stand in a row wherever it stood.
 pub trait Rewriter {
     fn ty(&self, ty: Type) -> Type {
         ty
+    }
+
+    /// How many values one of this type becomes. A scalar stays one.
+    fn count(&self, _ty: Type) -> usize {
+        1
+    }
+
+    fn types(&self, old: impl Iterator<Item = Type>) -> Vec<Type> {
+        (old.flat_map(|ty| iter::repeat_n(self.ty(ty), self.count(ty)))).collect()
     }
 
     fn constant(&mut self, _b: &mut Builder, constant: Value) -> Value {
@@ -21,7 +33,7 @@ pub trait Rewriter {
 
     /// Adds `old` with no change but to its types.
     fn copy(&self, b: &mut Builder, old: &Instruction, args: &[Value]) -> Values {
-        let results: Vec<Type> = old.results.iter().map(|each| self.ty(each.ty)).collect();
+        let results = self.types(old.results.iter().map(|each| each.ty));
         match results[..] {
             [ty] => smallvec::smallvec![b.op(old.op, args, ty)],
             _ => b.push(old.op, args, &results),
@@ -31,18 +43,16 @@ pub trait Rewriter {
 
 /// Blocks keep their IDs.
 pub fn rebuild(function: &mut Function, rewriter: &mut impl Rewriter) {
-    let results = function.results.iter().map(|&ty| rewriter.ty(ty));
-    let mut b = Builder::new(function.name.clone(), results.collect());
+    let results = rewriter.types(function.results.iter().copied());
+    let mut b = Builder::new(function.name.clone(), results);
     for block in &function.blocks {
-        let id = b.block(block.params.iter().map(|param| rewriter.ty(param.ty)));
+        let id = b.block(rewriter.types(block.params.iter().map(|param| param.ty)));
         b.set_unroll(id, block.unroll);
     }
-    let mut values = function.temp_table(Value::u32(0));
+    let mut values = function.temp_table(Values::new());
     for (rank, id) in Cfg::new(function).order.into_iter().enumerate() {
         let block = &function.blocks[id];
-        for (param, value) in block.params.iter().zip(b.enter(id)) {
-            values[param.id] = value;
-        }
+        define(&block.params, b.enter(id), &mut values, rewriter);
         if rank == 0 {
             rewriter.start(&mut b);
         }
@@ -50,9 +60,7 @@ pub fn rebuild(function: &mut Function, rewriter: &mut impl Rewriter) {
             b.position = old.position;
             let args = operands(&old.args, &values, &mut b, rewriter);
             let results = rewriter.instruction(&mut b, old, &args);
-            for (result, value) in old.results.iter().zip(results) {
-                values[result.id] = value;
-            }
+            define(&old.results, results, &mut values, rewriter);
         }
         let end = &block.terminator;
         let mut renew = |old: &[Value]| operands(old, &values, &mut b, rewriter);
@@ -65,15 +73,22 @@ pub fn rebuild(function: &mut Function, rewriter: &mut impl Rewriter) {
     *function = b.finish();
 }
 
+fn define(old: &[Temp], new: Values, values: &mut Table<TempId, Values>, rewriter: &impl Rewriter) {
+    let mut new = new.into_iter();
+    for temp in old {
+        values[temp.id] = new.by_ref().take(rewriter.count(temp.ty)).collect();
+    }
+}
+
 fn operands(
     old: &[Value],
-    values: &Table<TempId, Value>,
+    values: &Table<TempId, Values>,
     b: &mut Builder,
     rewriter: &mut impl Rewriter,
 ) -> Values {
     let renew = |&value: &Value| match value {
-        Value::Temp(temp) => values[temp.id],
-        constant => rewriter.constant(b, constant),
+        Value::Temp(temp) => values[temp.id].clone(),
+        constant => smallvec::smallvec![rewriter.constant(b, constant)],
     };
-    old.iter().map(renew).collect()
+    old.iter().flat_map(renew).collect()
 }

@@ -9,7 +9,7 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, StorageClass, Word};
 use super::Emitter;
 use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
-use crate::ir::{Access, Flexible, FunctionId, LayoutId, Module, Op, Place, Scalar, Spv};
+use crate::ir::{Access, Flexible, FunctionId, LayoutId, Module, Op, Place, Scalar, Spv, Type};
 
 pub fn is_about_sub_groups(built_in: BuiltIn) -> bool {
     matches!(
@@ -161,9 +161,7 @@ impl FunctionEmitter<'_, '_> {
             let pointer = self.access_chain(StorageClass::PushConstant, Scalar::I32.into(), &path);
             return self.compute(Spv::Load, Scalar::I32, &[pointer]);
         };
-        let base = self.spill_address();
-        let distance = self.e.w.constant(Scalar::I64, spilled.into());
-        let address = self.compute(Spv::IAdd, Scalar::I64, &[base, distance]);
+        let address = self.spill_address(spilled);
         let access = Access {
             place: Place::Physical { read_only: true },
             align: 4,
@@ -173,10 +171,21 @@ impl FunctionEmitter<'_, '_> {
         self.load(access, address, Scalar::I32.into())
     }
 
-    pub fn spill_address(&mut self) -> Word {
-        let halves = [0, 1].map(|word| self.input(Input::Spill, word));
-        let pair = self.compute(Spv::CompositeConstruct, Scalar::I32.vector(2), &halves);
-        self.compute(Spv::Bitcast, Scalar::I64, &[pair])
+    /// The address of the spilled byte at `offset`.
+    pub fn spill_address(&mut self, offset: u32) -> Word {
+        let [mut low, mut high] = [0, 1].map(|word| self.input(Input::Spill, word));
+        if self.e.target.int64 {
+            let pair = self.compute(Spv::CompositeConstruct, Type::WORD_PAIR, &[low, high]);
+            let base = self.compute(Spv::Bitcast, Scalar::I64, &[pair]);
+            let distance = self.e.w.constant(Scalar::I64, offset.into());
+            return self.compute(Spv::IAdd, Scalar::I64, &[base, distance]);
+        }
+        let [distance, one] = [offset, 1].map(|number| self.e.w.u32(number));
+        low = self.compute(Spv::IAdd, Scalar::I32, &[low, distance]);
+        let carries = self.compute(Spv::ULessThan, Scalar::Bool, &[low, distance]);
+        let next = self.compute(Spv::IAdd, Scalar::I32, &[high, one]);
+        high = self.compute(Spv::Select, Scalar::I32, &[carries, next, high]);
+        self.compute(Spv::CompositeConstruct, Type::WORD_PAIR, &[low, high])
     }
 
     /// The work-items of a group have neighbouring numbers.

@@ -164,12 +164,14 @@ impl FunctionEmitter<'_, '_> {
     pub fn load(&mut self, access: Access, mut place: Word, ty: Type) -> Word {
         if self.e.target.quirks.speculates_uniform_loads && self.may_be_skipped() {
             let harmless = match access.place {
-                Place::Physical { .. } => Some((Scalar::I64, self.spill_address())),
-                _ => self.sharing(access).map(|_| (Scalar::I32, self.e.w.u32(0))),
+                Place::Physical { .. } => Some((self.address_type(), self.spill_address(0))),
+                _ => self
+                    .sharing(access)
+                    .map(|_| (Scalar::I32.into(), self.e.w.u32(0))),
             };
-            if let Some((scalar, harmless)) = harmless {
+            if let Some((ty, harmless)) = harmless {
                 let operands = [self.is_reached(), place, harmless];
-                place = self.compute(Spv::Select, scalar, &operands);
+                place = self.compute(Spv::Select, ty, &operands);
             }
         }
         let mut operands = ids(&[self.pointer(access, place, ty)]);
@@ -232,6 +234,13 @@ impl FunctionEmitter<'_, '_> {
         }
     }
 
+    pub fn address_type(&self) -> Type {
+        match self.e.target.int64 {
+            true => Scalar::I64.into(),
+            false => Type::WORD_PAIR,
+        }
+    }
+
     fn physical_pointer(&mut self, access: Access, address: Word, ty: Type) -> Word {
         const CLASS: StorageClass = StorageClass::PhysicalStorageBuffer;
         let needs_coherence =
@@ -251,7 +260,11 @@ impl FunctionEmitter<'_, '_> {
         let member = w.ty(ty);
         let pointee = decoration.map_or(member, |decoration| w.block(member, Some(decoration)));
         let pointer_type = w.pointer(CLASS, pointee);
-        let pointer = self.expression(Spv::ConvertUToPtr, pointer_type, ids(&[address]));
+        let conversion = match self.e.target.int64 {
+            true => Spv::ConvertUToPtr,
+            false => Spv::Bitcast,
+        };
+        let pointer = self.expression(conversion, pointer_type, ids(&[address]));
         if decoration.is_none() {
             return pointer;
         }

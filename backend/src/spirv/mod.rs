@@ -124,6 +124,7 @@ impl Emitter<'_> {
                 target.half.is_some(),
                 "`half` arithmetic",
             ),
+            (Capability::Int64, target.int64, "a 64-bit integer"),
             (Capability::Float64, target.double.is_some(), "`double`"),
             (
                 Capability::StorageImageReadWithoutFormat,

@@ -33,8 +33,10 @@ static void properties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *ou
 static void features2(VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *out)
 {
     next_features2(device, out);
-    if (is("no shaderInt64"))
-        out->features.shaderInt64 = VK_FALSE;
+    for (VkPhysicalDeviceVulkan12Features *part = out->pNext; part; part = part->pNext) {
+        if (part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES && is("no timelineSemaphore"))
+            part->timelineSemaphore = VK_FALSE;
+    }
 }
 
 static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator, VkInstance *out)

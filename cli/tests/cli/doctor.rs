@@ -209,7 +209,11 @@ fn a_device_that_is_too_old_or_lacks_a_feature() {
 
     for (disguise, cause, fix) in [
         ("lavapipe 22", "65,535 rounds", "-t bookworm-backports"),
-        ("no shaderInt64", "it lacks shaderInt64", "update its"),
+        (
+            "no timelineSemaphore",
+            "it lacks timelineSemaphore",
+            "update its",
+        ),
         ("Vulkan 1.1", "it has Vulkan 1.1", "update its"),
     ] {
         let mut command = doctor_under("disguise", directory.path());

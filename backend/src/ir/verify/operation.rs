@@ -213,6 +213,9 @@ impl Verifier<'_> {
             Place::Physical { .. } | Place::Own => {
                 let is_aligned = access.align >= ty.scalar.bytes();
                 require!(is_aligned, "Vulkan has no such misaligned access");
+                if Class::Wide.contains(place.ty()) {
+                    return Ok(());
+                }
                 Scalar::I64
             }
             Place::Element(array) => {
