@@ -80,7 +80,8 @@ pub struct Slot {
 /// dimension. The `Base` inputs say where a dispatch starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Input {
-    /// A by-value argument's bytes, or a `global` or `constant` pointer's `u64` device address.
+    /// A by-value argument's bytes, or a `global` or `constant` pointer's `u64` device address. For an
+    /// image that is written without storage images, the address of its packed texels.
     Argument(u32),
     /// `u32`: a property of an image argument.
     Image(u32, ImageProperty),

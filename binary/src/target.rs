@@ -30,8 +30,10 @@ pub struct Target {
     pub explicit_local_layout: bool,
     /// `shaderMaximalReconvergence`.
     pub maximal_reconvergence: bool,
-    /// Sampled images, and storage images that are written without a declared format.
+    /// Sampled images.
     pub images: bool,
+    /// Storage images are written without a declared format. Otherwise kernels write to buffers.
+    pub storage_images: bool,
     /// Storage images are read without one too.
     pub read_write_images: bool,
     /// `shaderInt64`. Without it, the compiler works on pairs of words.
@@ -158,6 +160,7 @@ impl Target {
             explicit_local_layout: true,
             maximal_reconvergence: true,
             images: true,
+            storage_images: true,
             read_write_images: true,
             int64: true,
             int64_atomics: true,
@@ -199,6 +202,7 @@ impl Target {
             explicit_local_layout: false,
             maximal_reconvergence: false,
             images: false,
+            storage_images: false,
             read_write_images: false,
             int64: false,
             int64_atomics: false,

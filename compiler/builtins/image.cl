@@ -1,7 +1,7 @@
 // The image functions that take no sampler. OpenCL leaves coordinates outside the image undefined,
 // and Vulkan allows them to fault, so reads are clamped and writes are dropped.
 
-#include "image.h"
+#include "image_packing.h"
 
 #define QUERIES(IMAGE, N, P, ACCESS)                                                   \
     BUILTIN int get_image_width(ACCESS IMAGE image) { return PROPERTY(image, WIDTH); } \
@@ -77,14 +77,21 @@ HELPER uint4 saturate(uint4 texel, int type) {
     return min(texel, highest);
 }
 
-#define WRITE(suffix, T, IMAGE, N, P, ACCESS)                                        \
-    IMPURE void STORE_##suffix(ACCESS IMAGE, int##P, T##4);                          \
-    BUILTIN void write_image##suffix(ACCESS IMAGE image, int##N coord, T##4 texel) { \
-        if (is_inside(USED(P, coord), extent(image))) {                              \
-            texel = to_red(texel, PROPERTY(image, CHANNEL_ORDER));                   \
-            texel = saturate(texel, PROPERTY(image, CHANNEL_TYPE));                  \
-            STORE_##suffix(image, USED(P, coord), texel);                            \
-        }                                                                            \
+#define WRITE(suffix, T, IMAGE, N, P, ACCESS)                                               \
+    IMPURE void STORE_##suffix(ACCESS IMAGE, int##P, T##4);                                 \
+    PURE global void *__clast_image_texels(ACCESS IMAGE);                                   \
+    BUILTIN void write_image##suffix(ACCESS IMAGE image, int##N coord, T##4 texel) {        \
+        if (!is_inside(USED(P, coord), extent(image))) {                                    \
+            return;                                                                         \
+        }                                                                                   \
+        int order = PROPERTY(image, CHANNEL_ORDER), type = PROPERTY(image, CHANNEL_TYPE);   \
+        texel = saturate(to_red(texel, order), type);                                       \
+        if (__clast_has_storage_images()) {                                                 \
+            STORE_##suffix(image, USED(P, coord), texel);                                   \
+            return;                                                                         \
+        }                                                                                   \
+        uint index = texel_index(USED(P, coord), extent(image));                            \
+        store_packed(__clast_image_texels(image), index, encode(texel, type), order, type); \
     }
 #define WRITES(IMAGE, N, P, ACCESS)                                            \
     FOR_TEXELS(WRITE, IMAGE, N, P, ACCESS)                                     \

@@ -226,7 +226,7 @@ impl Adapter {
         memory_types.is_unified &= !small;
         let memory_bytes = memory_types.own_bytes;
 
-        let formats = match recent {
+        let mut formats = match recent {
             true => FormatTable::query(instance, physical, &offer),
             false => FormatTable::default(),
         };
@@ -244,12 +244,18 @@ impl Adapter {
                 ..Target::minimal()
             }
         } else {
+            let storage_images = limits.image_profile().min(formats.profile()).is_some();
+            if !storage_images {
+                limits.write_images_by_copy();
+                formats.write_by_copy();
+            }
             // Images are worth more than the name of the full profile.
             let images = limits.image_profile().min(formats.profile());
             Target {
                 profile: limits.profile().min(images.unwrap_or(Profile::Full)),
                 images: images.is_some(),
-                read_write_images: images.is_some() && formats.has_read_write_formats(),
+                storage_images,
+                read_write_images: storage_images && formats.has_read_write_formats(),
                 address_bias: match quirks.has_unmappable_addresses {
                     true => gpu.upper_addresses().unwrap_or(ARBITRARY_BIAS),
                     false => 0,

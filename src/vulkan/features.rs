@@ -293,6 +293,7 @@ impl Offer {
             ]),
             maximal_reconvergence: all(&[has.reconvergence.shader_maximal_reconvergence]),
             images: false,
+            storage_images: false,
             read_write_images: false,
             int64: all(&[has.core.shader_int64]),
             int64_atomics: all(&[has.core.shader_int64, has.v12.shader_buffer_int64_atomics]),

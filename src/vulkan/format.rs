@@ -51,7 +51,11 @@ impl Format {
 
 /// What a device can do with each format. It is plain data, so it outlives Vulkan.
 #[derive(Clone, Debug, Default)]
-pub struct FormatTable(Vec<Row>);
+pub struct FormatTable {
+    rows: Vec<Row>,
+    /// Kernels write texels to a buffer, which is copied to the image.
+    writes_by_copy: bool,
+}
 
 #[derive(Clone, Debug)]
 struct Row {
@@ -97,11 +101,19 @@ impl FormatTable {
                 as_buffer,
             }
         };
-        Self(Format::all().map(row).collect())
+        Self {
+            rows: Format::all().map(row).collect(),
+            writes_by_copy: false,
+        }
+    }
+
+    /// Lets kernels write each format that they can read, for a device without storage images.
+    pub(super) fn write_by_copy(&mut self) {
+        self.writes_by_copy = true;
     }
 
     fn features(&self, format: Format, shape: ImageShape) -> F {
-        let row = self.0.iter().find(|row| row.format == format);
+        let row = self.rows.iter().find(|row| row.format == format);
         row.map_or(F::empty(), |row| match shape {
             ImageShape::D1Buffer => row.as_buffer,
             _ => row.as_image,
@@ -124,7 +136,10 @@ impl FormatTable {
             }
             (read, copy | F::STORAGE_IMAGE)
         };
-        let write = write | F::STORAGE_WRITE_WITHOUT_FORMAT;
+        let write = match self.writes_by_copy {
+            true => read,
+            false => write | F::STORAGE_WRITE_WITHOUT_FORMAT,
+        };
         self.features(format, shape).contains(match access {
             Access::Read => read,
             Access::Write => write,

@@ -58,7 +58,8 @@ impl Image {
             (Access::Write, U::STORAGE, vk::ComponentMapping::default()),
         ]
         .map(|(access, usage, swizzle)| {
-            let supported = live.adapter().formats.supports(format, shape, access);
+            let supported = live.adapter().formats.supports(format, shape, access)
+                && (access == Access::Read || live.adapter().target.storage_images);
             supported.then_some((usage, swizzle))
         });
         let usage = (views.iter().flatten()).fold(U::empty(), |all, view| all | view.0);

@@ -90,6 +90,12 @@ impl Limits {
         self.max_allocation_bytes = self.max_allocation_bytes.min(1 << 30);
     }
 
+    /// For a device whose kernels write each image as a buffer, and count its texels in 32 bits.
+    pub(super) fn write_images_by_copy(&mut self) {
+        self.max_storage_images = u32::MAX;
+        self.max_image_bytes = self.max_allocation_bytes.min(1 << 32);
+    }
+
     /// The highest profile whose minimums they reach, images apart.
     pub(super) fn profile(&self) -> Profile {
         match self.local_memory_bytes >= 32 << 10 {

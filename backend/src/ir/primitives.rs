@@ -221,6 +221,7 @@ pub enum Primitive {
     WorkGroupScratch,
     SamplerBits,
     ImageProperty,
+    ImageTexels,
     ImageRead {
         signed: bool,
     },
@@ -280,6 +281,7 @@ impl Primitive {
 
             "sampler_bits" => Self::SamplerBits,
             "image_property" => Self::ImageProperty,
+            "image_texels" => Self::ImageTexels,
             "image_read_f" | "image_read_u" => Self::ImageRead { signed: false },
             "image_read_i" => Self::ImageRead { signed: true },
             "image_write_f" | "image_write_u" => Self::ImageWrite { signed: false },

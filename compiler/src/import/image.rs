@@ -59,6 +59,12 @@ impl Importer<'_, '_> {
         })
     }
 
+    pub(super) fn image_texels(&mut self, image: Node) -> Result<Values, Error> {
+        self.for_each_image(image, &[Scalar::Pointer], |this, argument| {
+            Ok(smallvec![this.buffer(Input::Argument(argument))])
+        })
+    }
+
     /// A read or a write.
     pub(super) fn image_access(
         &mut self,

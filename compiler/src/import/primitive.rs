@@ -45,6 +45,7 @@ impl Importer<'_, '_> {
             Primitive::WorkGroupScratch => smallvec![self.scratch()],
             Primitive::SamplerBits => self.sampler_bits(args[0])?,
             Primitive::ImageProperty => self.image_property(args[0], args[1])?,
+            Primitive::ImageTexels => self.image_texels(args[0])?,
             Primitive::ImageRead { signed } => self.image_access(call, signed, ImageOp::Read)?,
             Primitive::ImageWrite { signed } => self.image_access(call, signed, ImageOp::Write)?,
             Primitive::ImageSample { signed } => self.image_sample(call, signed)?,

@@ -27,6 +27,7 @@ pub struct Plan {
     range: Option<Range>,
     /// The context's, if the kernel keeps private arrays in a buffer.
     pool: Option<Arc<Pool>>,
+    has_storage_images: bool,
 }
 
 /// What the device uses in one run of a plan.
@@ -85,6 +86,7 @@ impl Plan {
         let has_private_buffer = code.shader().private_buffer_bytes > 0;
         Ok(Self {
             pool: has_private_buffer.then(|| kernel.context().pool().clone()),
+            has_storage_images: device.target().storage_images,
             code,
             arguments,
             indirect,
@@ -320,15 +322,15 @@ impl Plan {
     }
 
     /// Whether it is nothing but dispatches, which can be recorded once and run many times. An image
-    /// over a buffer may need copies around them.
+    /// needs copies around them if it is over a buffer, or is written without being bound as an image.
     pub fn is_repeatable(&self) -> bool {
-        let over_buffer = |memory: &Memory| !memory.is_buffer() && memory.parent().is_some();
+        let needs_copies = |(memory, access): (&Arc<Memory>, Option<Access>)| {
+            let is_packed = access != Some(Access::Read) && !self.has_storage_images;
+            !memory.is_buffer() && (memory.parent().is_some() || is_packed)
+        };
         self.code.shader().printf_calls.is_empty()
             && self.pool.is_none()
-            && !self
-                .memory()
-                .flatten()
-                .any(|(memory, _)| over_buffer(memory))
+            && !self.memory().flatten().any(needs_copies)
     }
 
     /// The staging memory that a run holds until it has finished.

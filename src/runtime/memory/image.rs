@@ -3,6 +3,8 @@
 //! An image over a buffer lives in that buffer, and transfers go there. Kernels see a 1D one through
 //! a view. Vulkan has no 2D image with a pitch of the caller's choosing, so for those they get a
 //! mirror, which is copied from the buffer when stale and copied back after a write.
+//!
+//! On a device without storage images, a kernel writes to a packed copy of the texels in a buffer.
 
 use std::sync::Arc;
 
@@ -16,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::format::{ChannelOrder, ChannelType, ImageDescription};
 use crate::geometry::{Extent, Layout, Origin};
 use crate::lock::{Mutex, rank};
-use crate::vulkan::{self, Image, Live, Owner, PerDevice, Place, TexelView, Ticket};
+use crate::vulkan::{self, Buffer, Image, Live, Owner, PerDevice, Place, TexelView, Ticket, Usage};
 
 pub struct ImageInfo {
     pub description: ImageDescription,
@@ -26,6 +28,7 @@ pub struct ImageInfo {
     linear: bool,
     views: PerDevice<TexelView>,
     mirrors: PerDevice<Arc<Mirror>>,
+    packed: PerDevice<Buffer>,
 }
 
 struct Mirror {
@@ -45,6 +48,7 @@ impl ImageInfo {
             linear,
             views: PerDevice::default(),
             mirrors: PerDevice::default(),
+            packed: PerDevice::default(),
         }
     }
 
@@ -163,18 +167,35 @@ impl Memory {
         Ok(Bound::Image(mirror.image.clone()))
     }
 
+    /// The texels for a kernel to write, on a device without storage images.
+    pub(super) fn bind_packed(&self, info: &ImageInfo, live: &Live) -> Result<Buffer> {
+        let area = self.area();
+        let from = self.storage().acquire(live, area, Intent::Use)?;
+        let allocate = || live.heap().buffer(area.extent.bytes(), Usage::Device);
+        let buffer = info.packed.get_or_try_init(live, allocate)?;
+        let to = Place::Linear(buffer.clone(), area.extent.packed());
+        vulkan::copy(live, live.stream(), &from, &to, area.extent)?;
+        Ok(buffer)
+    }
+
     /// To be called after the recording of a kernel that writes the image.
     pub fn written(&self, live: &Live) -> Result<()> {
-        let mirrored = |info: &&ImageInfo| info.linear && info.description.shape == ImageShape::D2;
-        let Some(info) = self.image.as_ref().filter(mirrored) else {
+        let Some(info) = &self.image else {
             return Ok(());
         };
-        let (storage, area, mirror) = (self.storage(), self.area(), info.mirror(live)?);
-        let from = Place::Texels(mirror.image.clone(), [0; 3]);
-        let to = storage.acquire(live, area, Intent::Replace)?;
-        vulkan::copy(live, live.stream(), &from, &to, area.extent)?;
-        let version = storage.commit(live, area);
-        mirror.state.lock().0 = version;
+        let (storage, area) = (self.storage(), self.area());
+        let copy_back = |from: Place| {
+            let to = storage.acquire(live, area, Intent::Replace)?;
+            vulkan::copy(live, live.stream(), &from, &to, area.extent)?;
+            Ok::<_, Error>(storage.commit(live, area))
+        };
+        if let Some(packed) = info.packed.get(live) {
+            copy_back(Place::Linear(packed, area.extent.packed()))?;
+        } else if info.linear && info.description.shape == ImageShape::D2 {
+            let mirror = info.mirror(live)?;
+            let version = copy_back(Place::Texels(mirror.image.clone(), [0; 3]))?;
+            mirror.state.lock().0 = version;
+        }
         Ok(())
     }
 }

@@ -216,11 +216,14 @@ impl Memory {
     /// Makes the object ready for a kernel that has `access` to it, which may record copies.
     pub fn bind(&self, live: &Live, access: Option<Access>) -> Result<Bound> {
         let intent = access.map_or(Intent::Replace, |_| Intent::Use);
+        let writes = access.is_some_and(|access| access != Access::Read);
         let bound = match &self.image {
             None => Bound::Buffer(self.linear(live, intent)?),
+            Some(image) if writes && !live.adapter().target.storage_images => {
+                Bound::Buffer(self.bind_packed(image, live)?)
+            }
             Some(image) => self.bind_image(image, live, intent)?,
         };
-        let writes = access.is_some_and(|access| access != Access::Read);
         if writes && !self.flags.is_immutable() {
             self.storage().commit(live, self.area());
         }

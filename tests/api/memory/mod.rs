@@ -2,6 +2,7 @@
 
 mod buffer;
 mod image;
+mod image_writes;
 mod isolation;
 mod model;
 mod printf;

@@ -152,7 +152,10 @@ impl Verifier<'_> {
             Op::Buffer(input) => {
                 if let Input::Argument(index) = input {
                     let kind = self.argument(index)?;
-                    let is_buffer = matches!(kind, ArgumentKind::Global | ArgumentKind::Constant);
+                    let is_buffer = matches!(
+                        kind,
+                        ArgumentKind::Global | ArgumentKind::Constant | ArgumentKind::Image { .. }
+                    );
                     require!(is_buffer, "the argument is no buffer");
                 }
                 exactly(instruction, &[I64], Pointer)
