@@ -5,6 +5,7 @@
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,8 +57,18 @@ static cl_mem buffer(cl_mem_flags flags, void *host) {
     return MADE(clCreateBuffer(context, flags, BYTES, host, &code));
 }
 
+// Vulkan wants an image of integers where a kernel takes it for one. The file's own test says which those are.
+static cl_channel_type channel_type(const char *source, cl_uint index) {
+    char start[32], name[16] = "";
+    sprintf(start, ": %u image ", index);
+    const char *line = strstr(source, start);
+    if (line && (line = strstr(line, "image_channel_data_type")))
+        sscanf(line, "%*s %15[A-Z]", name);
+    return !strcmp(name, "SIGNED") ? CL_SIGNED_INT32 : !strcmp(name, "UNSIGNED") ? CL_UNSIGNED_INT32 : CL_FLOAT;
+}
+
 // `type` is OpenCL C's name.
-static cl_mem image(const char *type, cl_mem texels) {
+static cl_mem image(const char *type, cl_channel_type channel, cl_mem texels) {
     static const struct {
         const char *name;
         cl_mem_object_type type;
@@ -75,19 +86,19 @@ static cl_mem image(const char *type, cl_mem texels) {
             description.image_type = types[i].type;
     if (description.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER)
         description.buffer = texels;
-    cl_image_format format = {CL_RGBA, CL_FLOAT};
+    cl_image_format format = {CL_RGBA, channel};
     return MADE(clCreateImage(context, 0, &format, &description, NULL, &code));
 }
 
 // Gives the image that the argument has become, if it has.
-static cl_mem set_argument(cl_kernel kernel, cl_uint index, cl_mem data) {
+static cl_mem set_argument(const char *source, cl_kernel kernel, cl_uint index, cl_mem data) {
     static cl_sampler sampler;
     static const char zeros[1 << 16];
     char type[256];
     cl_kernel_arg_address_qualifier space;
     MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL));
     MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL));
-    cl_mem made = strncmp(type, "image", 5) ? NULL : image(type, data);
+    cl_mem made = strncmp(type, "image", 5) ? NULL : image(type, channel_type(source, index), data);
     if (!strcmp(type, "sampler_t")) {
         sampler = sampler ?: MADE(clCreateSamplerWithProperties(context, NULL, &code));
         MUST(clSetKernelArg(kernel, index, sizeof sampler, &sampler));
@@ -106,12 +117,12 @@ static cl_mem set_argument(cl_kernel kernel, cl_uint index, cl_mem data) {
 }
 
 // Launches two of the kernel's largest work-groups.
-static void launch(cl_kernel kernel, cl_mem data) {
+static void launch(const char *source, cl_kernel kernel, cl_mem data) {
     cl_uint count;
     MUST(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));
     cl_mem images[count + 1];
     for (cl_uint i = 0; i < count; i++)
-        images[i] = set_argument(kernel, i, data);
+        images[i] = set_argument(source, kernel, i, data);
     size_t local[3];
     MUST(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof local, local, NULL));
     if (local[0] == 0) {
@@ -137,7 +148,7 @@ static void launch_all(const char *source, const char *options, cl_mem data) {
     cl_kernel kernels[count + 1];
     MUST(clCreateKernelsInProgram(program, count + 1, kernels, NULL));
     for (cl_uint i = 0; i < count; i++) {
-        launch(kernels[i], data);
+        launch(source, kernels[i], data);
         MUST(clReleaseKernel(kernels[i]));
     }
     MUST(clReleaseProgram(program));
@@ -195,8 +206,9 @@ static void print_facts(void) {
     printf("char_short_half_widths = %llu %llu %llu\n", number(CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR),
            number(CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT), number(CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF));
 
-    cl_device_fp_config half = number(0x1033), single = number(CL_DEVICE_SINGLE_FP_CONFIG);
-    print_chosen("denormals", 2, (const char *[]){"half", "float"}, (bool[]){half & CL_FP_DENORM, single & CL_FP_DENORM});
+    cl_device_fp_config half = number(CL_DEVICE_HALF_FP_CONFIG), single = number(CL_DEVICE_SINGLE_FP_CONFIG);
+    print_chosen("denormals", 2, (const char *[]){"half", "float"},
+                 (bool[]){half & CL_FP_DENORM, single & CL_FP_DENORM});
     const char *extensions = text(CL_DEVICE_EXTENSIONS);
     print_chosen("features", 7,
                  (const char *[]){"half", "double", "int64_atomics", "sub_groups", "images", "read_write_images", "svm"},
