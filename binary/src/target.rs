@@ -32,6 +32,8 @@ pub struct Target {
     pub maximal_reconvergence: bool,
     /// Sampled images.
     pub images: bool,
+    /// Samplers filter linearly, floats too. Otherwise kernels interpolate between texels themselves.
+    pub filtering: bool,
     /// Storage images are written without a declared format. Otherwise kernels write to buffers.
     pub storage_images: bool,
     /// Storage images are read without one too.
@@ -160,6 +162,7 @@ impl Target {
             explicit_local_layout: true,
             maximal_reconvergence: true,
             images: true,
+            filtering: true,
             storage_images: true,
             read_write_images: true,
             int64: true,
@@ -202,6 +205,7 @@ impl Target {
             explicit_local_layout: false,
             maximal_reconvergence: false,
             images: false,
+            filtering: false,
             storage_images: false,
             read_write_images: false,
             int64: false,

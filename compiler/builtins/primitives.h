@@ -29,6 +29,7 @@ PURE bool __clast_has_halves(void);
 PURE bool __clast_has_float_atomic_add(void);
 PURE bool __clast_has_integer_dot_product(void);
 PURE bool __clast_has_storage_images(void);
+PURE bool __clast_has_filtering(void);
 PURE bool __clast_filters_bytes_coarsely(void);
 PURE bool __clast_filters_with_unrounded_weights(void);
 PURE bool __clast_relaxed_math(void);

@@ -259,6 +259,7 @@ impl Device {
                     half: Some(minimal.single),
                     double: Some(minimal.single),
                     images: true,
+                    filtering: true,
                     storage_images: true,
                     read_write_images: true,
                     int64: true,

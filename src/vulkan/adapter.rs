@@ -254,6 +254,7 @@ impl Adapter {
             Target {
                 profile: limits.profile().min(images.unwrap_or(Profile::Full)),
                 images: images.is_some(),
+                filtering: formats.filters_floats(),
                 storage_images,
                 read_write_images: storage_images && formats.has_read_write_formats(),
                 address_bias: match quirks.has_unmappable_addresses {

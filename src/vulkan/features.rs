@@ -293,6 +293,7 @@ impl Offer {
             ]),
             maximal_reconvergence: all(&[has.reconvergence.shader_maximal_reconvergence]),
             images: false,
+            filtering: false,
             storage_images: false,
             read_write_images: false,
             int64: all(&[has.core.shader_int64]),

@@ -130,8 +130,7 @@ impl FormatTable {
         } else {
             let copy = F::TRANSFER_SRC | F::TRANSFER_DST;
             let mut read = copy | F::SAMPLED_IMAGE;
-            let is_float = matches!(format.channel, ChannelType::Half | ChannelType::Float);
-            if !format.channel.is_integer() && (!is_float || self.filters_floats()) {
+            if !format.channel.is_integer() && self.filters_floats() {
                 read |= F::SAMPLED_IMAGE_FILTER_LINEAR;
             }
             (read, copy | F::STORAGE_IMAGE)
@@ -153,8 +152,8 @@ impl FormatTable {
             && (self.features(format, shape)).contains(F::STORAGE_READ_WITHOUT_FORMAT)
     }
 
-    /// The embedded profile does not ask for this.
-    fn filters_floats(&self) -> bool {
+    /// If not, no sampler is asked to filter.
+    pub(super) fn filters_floats(&self) -> bool {
         [ChannelType::Half, ChannelType::Float]
             .into_iter()
             .all(|channel| {
@@ -169,7 +168,7 @@ impl FormatTable {
         let has = |order| {
             (required(order)).all(|format| self.supports(format, ImageShape::D2, Access::ReadWrite))
         };
-        let is_full = has(ChannelOrder::Bgra) && self.filters_floats();
+        let is_full = has(ChannelOrder::Bgra);
         has(ChannelOrder::Rgba).then_some(if is_full {
             Profile::Full
         } else {

@@ -118,6 +118,7 @@ fn answer_to(
         "has_float_atomic_add" => flag(target.float_atomic_add),
         "has_integer_dot_product" => flag(target.integer_dot_product),
         "has_storage_images" => flag(target.storage_images),
+        "has_filtering" => flag(target.filtering),
         "filters_bytes_coarsely" => flag(quirks.filters_bytes_coarsely),
         "filters_with_unrounded_weights" => flag(quirks.filters_with_unrounded_weights),
         "relaxed_math" => flag(semantics.relaxed),
