@@ -18,6 +18,8 @@ use crate::vulkan::{Device, Milestone, WAIT_SLICE};
 const PATIENCE: Duration = Duration::from_secs(2);
 /// How long it waits for a thread that is loading the drivers, which may have a GPU to wake.
 const LOADING_PATIENCE: Duration = Duration::from_secs(10);
+/// With less heap than this the driver is left alone, since NVIDIA's crashes without any.
+const TEARDOWN_BYTES: usize = 1 << 20;
 
 /// Vulkan has been loaded since the guard last took it down.
 static IS_UP: AtomicBool = AtomicBool::new(false);
@@ -29,10 +31,11 @@ static HAS_DEVICE: AtomicBool = AtomicBool::new(false);
 pub fn hear(milestone: Milestone) {
     match milestone {
         Milestone::Thread => watch_this_thread(),
+        Milestone::Starting => precedence::begin_watch(guard, !HAS_DEVICE.load(SeqCst)),
+        Milestone::Started => precedence::end_watch(),
         Milestone::Loading => {
             IS_UP.store(true, SeqCst);
             IS_LOADING.store(true, SeqCst);
-            HAS_DEVICE.store(false, SeqCst);
             precedence::register(guard);
             driver::before_loading();
         }
@@ -108,7 +111,11 @@ unsafe fn take_down() {
         forbid("the process began to exit while the Vulkan driver was being loaded");
     }
     let is_empty = closed.wait_until_empty(deadline);
-    let is_idle = is_empty && !was_loading && suspend(deadline);
+    let has_heap = process::reserve::heap_has(TEARDOWN_BYTES);
+    if !has_heap {
+        forbid("the heap was exhausted when the process began to exit");
+    }
+    let is_idle = is_empty && !was_loading && has_heap && suspend(deadline);
     if is_idle {
         // SAFETY: the gate is closed and empty.
         Device::all()
@@ -119,7 +126,7 @@ unsafe fn take_down() {
         // SAFETY: the caller's guarantee. The devices are destroyed, and the gate is empty.
         unsafe { unload(&closed) };
     } else {
-        if !was_loading {
+        if !was_loading && has_heap {
             log::warn!("Vulkan is still busy at exit; its devices count as lost from here on");
         }
         forbid("it was still busy when the process began to exit");
@@ -128,6 +135,7 @@ unsafe fn take_down() {
         // SAFETY: the caller's guarantee, and nothing unloads Vulkan any more.
         unsafe { skip_teardown() };
     }
+    HAS_DEVICE.store(false, SeqCst);
     IS_UP.store(false, SeqCst);
 }
 

@@ -4,10 +4,13 @@
 //! registered again whenever anything else has been. glibc counts registrations, which tells when.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use std::time::Duration;
 
 use super::libraries::{self, CWord};
 use crate::process;
+use crate::runtime::thread;
 
 /// The words of the C library that each registration raises. The largest is its count, and
 /// another may be a position in its list.
@@ -54,4 +57,30 @@ pub fn renew(handler: extern "C" fn()) {
     if is_due {
         register(handler);
     }
+}
+
+/// The calls between [`begin_watch`] and [`end_watch`].
+static WATCHED: AtomicUsize = AtomicUsize::new(0);
+
+/// A driver that is starting registers handlers in the middle of long calls, and crashes if another
+/// thread's `exit` runs them then. So where that `may_happen`, a thread keeps the handler ahead
+/// until [`end_watch`].
+pub fn begin_watch(handler: extern "C" fn(), may_happen: bool) {
+    const PAUSE: Duration = Duration::from_micros(20);
+    WATCHED.fetch_add(1, Relaxed);
+    if may_happen && !process::thread::is_the_only_one() {
+        // Without it, the handler still comes ahead after each call.
+        let _ = thread::spawn(c"clast-watch", move || {
+            // SAFETY: this only makes the thread's sleep exact.
+            unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1u64) };
+            while WATCHED.load(Relaxed) > 0 && !IS_BLIND.load(Relaxed) {
+                renew(handler);
+                std::thread::sleep(PAUSE);
+            }
+        });
+    }
+}
+
+pub fn end_watch() {
+    WATCHED.fetch_sub(1, Relaxed);
 }

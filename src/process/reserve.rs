@@ -25,12 +25,14 @@ static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 #[global_allocator]
 static ALLOCATOR: WithReserve<System> = WithReserve(System);
 
-/// Whether the heap has run out, and cannot yet make up for what the reserve has lent.
+/// Whether the heap has run out, and has no room yet or cannot make up for much that was lent.
 #[inline]
 pub fn is_short() -> bool {
     #[cold]
     fn is_still_short() -> bool {
-        let is_short = !heap_has(with_reserve(|reserve| reserve.used()).max(ROOM_BYTES));
+        // A list that has grown into the reserve may stay there, and must be able to double.
+        let lent = with_reserve(|reserve| reserve.used());
+        let is_short = !heap_has_room() || (lent > RESERVE_BYTES / 8 && !heap_has(lent));
         HAS_FAILED.store(is_short, Relaxed);
         is_short
     }
@@ -42,7 +44,7 @@ pub fn heap_has_room() -> bool {
     heap_has(ROOM_BYTES)
 }
 
-fn heap_has(bytes: usize) -> bool {
+pub fn heap_has(bytes: usize) -> bool {
     // SAFETY: the block is freed once, and never used.
     unsafe {
         let block = std::hint::black_box(libc::malloc(bytes));

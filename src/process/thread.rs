@@ -86,3 +86,12 @@ pub fn before_exit_handlers(function: extern "C" fn(*mut c_void)) {
         }
     }
 }
+
+/// Whether the process has never had another thread.
+pub fn is_the_only_one() -> bool {
+    unsafe extern "C" {
+        static mut __libc_single_threaded: u8;
+    }
+    // SAFETY: the C library changes it only while the process has one thread.
+    unsafe { __libc_single_threaded != 0 }
+}

@@ -108,6 +108,7 @@ pub fn adapters() -> Result<&'static [Adapter]> {
 fn enumerate() -> Result<Vec<Adapter>> {
     let small = crate::settings::get().minimal;
     let pass = gate::enter()?;
+    let _start = super::milestone::Start::begin();
     let _streams = crate::process::occupy_closed_streams();
     let instance = instance::get(&pass)?;
     let mut adapters: Vec<Adapter> = Vec::new();

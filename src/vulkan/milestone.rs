@@ -9,6 +9,9 @@ static LISTENER: OnceLock<fn(Milestone)> = OnceLock::new();
 pub enum Milestone {
     /// This thread is about to use Vulkan for the first time.
     Thread,
+    /// Devices are about to be listed, or one to be made. [`Self::Started`] follows.
+    Starting,
+    Started,
     /// The drivers are about to be loaded.
     Loading,
     /// Their libraries are loaded, and have not been used yet.
@@ -30,5 +33,21 @@ impl Milestone {
         if let Some(listener) = LISTENER.get() {
             listener(self);
         }
+    }
+}
+
+/// Lasts from [`Milestone::Starting`] to [`Milestone::Started`].
+pub(super) struct Start(());
+
+impl Start {
+    pub fn begin() -> Self {
+        Milestone::Starting.reached();
+        Self(())
+    }
+}
+
+impl Drop for Start {
+    fn drop(&mut self) {
+        Milestone::Started.reached();
     }
 }

@@ -31,15 +31,42 @@ static void *load(void *name)
     return NULL;
 }
 
-static volatile bool may_exit;
+static volatile bool has_loaded, may_exit;
+
+static int registrations;
+static void *volatile newest_handler;
+
+// Every library's `atexit` comes here.
+int __cxa_atexit(void (*handler)(void *), void *argument, void *library)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static __typeof__(__cxa_atexit) *next;
+    next = next ?: dlsym(RTLD_NEXT, "__cxa_atexit");
+    OK(pthread_mutex_lock(&lock));
+    int result = next(handler, argument, library);
+    registrations++;
+    newest_handler = handler;
+    OK(pthread_mutex_unlock(&lock));
+    return result;
+}
+
+static volatile bool is_in_driver;
+
+static void require_not_in_driver(void) { REQUIRE(!is_in_driver); }
 
 void driver_has_reached(const char *step)
 {
+    has_loaded = true;
     if (variant("loaded_meanwhile") && !strcmp(step, "instance"))
         OK(pthread_join(start_thread(load, "neighbour.so"), NULL));
     if (variant(step) && !may_exit) {
+        // NVIDIA's driver registers handlers that crash a call of it which is still running.
+        is_in_driver = true;
+        OK(atexit(require_not_in_driver));
+        AWAIT(newest_handler != require_not_in_driver);
         may_exit = true;
         sleep_ms(200);
+        is_in_driver = false;
     }
 }
 
@@ -85,7 +112,7 @@ SCENARIO(drivers_own_library, "idle forked")
 {
     add_driver();
     start_app(&app);
-    REQUIRE(!system("grep -q /llvm.so /proc/$PPID/maps"));
+    REQUIRE(has_loaded);
     forbid_log("the LLVM's handler ran");
     forbid_log("ran in the child");
     expect_log("the LLVM's destructor ran in the parent");
@@ -161,17 +188,6 @@ SCENARIO(exit_during_the_first_query)
         }
         require_own_status(child);
     }
-}
-
-static int registrations;
-
-// Every library's `atexit` comes here.
-int __cxa_atexit(void (*handler)(void *), void *argument, void *library)
-{
-    static __typeof__(__cxa_atexit) *next;
-    next = next ?: dlsym(RTLD_NEXT, "__cxa_atexit");
-    __sync_fetch_and_add(&registrations, 1);
-    return next(handler, argument, library);
 }
 
 SCENARIO(launches_register_few_exit_handlers)

@@ -89,6 +89,7 @@ impl Device {
 
     fn create(adapter: &'static Adapter, queues: usize, resumed: bool) -> Result<Arc<Self>> {
         let pass = gate::enter()?;
+        let _start = super::milestone::Start::begin();
         let _streams = crate::process::occupy_closed_streams();
         let instance = instance::get(&pass)?;
         let instance = &instance.raw;
