@@ -68,6 +68,8 @@ ranks! {
     Stream,
     /// A Vulkan queue.
     VulkanQueue,
+    /// A pipeline's times.
+    Cost,
     /// A device's clock.
     Clock,
     /// A device's table of objects.

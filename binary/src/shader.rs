@@ -51,6 +51,9 @@ pub struct Shader {
     pub cooperates: bool,
     /// The kernel can tell how its range is cut into work-groups; it does if it `cooperates`.
     pub observes_groups: bool,
+    /// The kernel has atomics or `volatile` loads on global memory, so that one work-group may be
+    /// waiting for another.
+    pub may_poll: bool,
     /// The kernel has sub-group operations.
     pub uses_sub_groups: bool,
 }

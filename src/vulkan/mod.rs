@@ -7,6 +7,7 @@ mod adapter;
 pub mod clock;
 mod contents;
 mod copy;
+pub mod cost;
 mod device;
 mod error;
 mod features;
@@ -25,7 +26,7 @@ pub use adapter::{Adapter, AdapterKind, adapters};
 pub use contents::{Data, owned_buffer, upload_data};
 pub use copy::{Place, copy, fill_box};
 pub use device::{
-    Descriptor, Device, Dispatch, Live, PerDevice, Pipelines, Recorder, Sequence, Stream,
+    Descriptor, Device, Dispatch, Live, PerDevice, Pipeline, Pipelines, Recorder, Sequence, Stream,
     WAIT_SLICE,
 };
 use error::check;

@@ -24,6 +24,7 @@ mod private;
 mod program;
 mod settings;
 mod skips;
+mod slices;
 
 fn main() -> std::process::ExitCode {
     clast_harness::run_trials(clast_harness::functions())

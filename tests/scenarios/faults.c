@@ -306,8 +306,11 @@ SCENARIO(during_exit, "device_memory device_lost")
     OK(atexit(read_late));
     pass_later();
     start_app(&app);
-    add(&app, 1, NO_EVENTS);
+    // The launch must not be submitted before the fault, which would leave no way to wait for it.
+    cl_event gate = CREATE(clCreateUserEvent, app.context);
+    add(&app, 1, 1, &gate, NULL);
     arm(variant("device_lost") ? DEVICE_LOST : DEVICE_MEMORY_FROM_THEN_ON, ANY_CALL, 0);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
 static int failures;

@@ -25,7 +25,7 @@ use self::variables::Pool;
 use self::writer::{Writer, ids, literal};
 use crate::error::Error;
 use crate::id::Table;
-use crate::ir::{ArrayId, Effect, FunctionId, Home, Module, Op, Scalar, Spv};
+use crate::ir::{Access, ArrayId, Effect, FunctionId, Home, Module, Op, Place, Scalar, Spv};
 use crate::passes::size::{Sizes, size_limit};
 
 /// What the functions of a shader share.
@@ -45,6 +45,15 @@ struct Emitter<'a> {
     pools: Option<Vec<Pool>>,
     /// The variable for each binding and its type; an image has one for each type of texel.
     descriptors: FxHashMap<(Binding, Word), Word>,
+}
+
+fn may_poll(op: Op) -> bool {
+    let is_global = |access: Access| matches!(access.place, Place::Physical { .. });
+    match op {
+        Op::Atomic(_, access) => is_global(access),
+        Op::Load(access) => access.volatile && is_global(access),
+        _ => false,
+    }
 }
 
 fn involves_sub_group(op: Op) -> bool {
@@ -105,6 +114,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         FunctionEmitter::emit(&mut emitter, function)?;
     }
     emitter.shader.uses_sub_groups = has(involves_sub_group);
+    emitter.shader.may_poll = has(may_poll);
     emitter.shader.observes_groups =
         emitter.shader.cooperates || emitter.shader.uses_sub_groups || has(describes_group);
     emitter.check_support()?;

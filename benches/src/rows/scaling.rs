@@ -106,22 +106,28 @@ fn waiters(bench: &Bench, threads: usize) -> Prepared<'_> {
     let mut kits = (0..threads).map(equip).collect::<Result<Vec<_>>>()?;
     let (each, mut total) = (bench.size(25_600, 256) / threads, 0);
     Ok(Box::new(move || {
-        let (start, before) = (&Barrier::new(threads), cpu_seconds());
+        // Starting and ending the threads is left out.
+        let (barrier, mut seconds) = (&Barrier::new(threads + 1), 0.0);
         thread::scope(|scope| {
             let workers = Vec::from_iter(kits.iter_mut().map(|(queue, kernel, _)| {
                 scope.spawn(move || {
-                    start.wait();
-                    (0..each).try_for_each(|_| {
+                    barrier.wait();
+                    let outcome = (0..each).try_for_each(|_| {
                         queue.launch(kernel, &[FEW], &[])?;
                         queue.finish()
-                    })
+                    });
+                    barrier.wait();
+                    outcome
                 })
             }));
+            barrier.wait();
+            let before = cpu_seconds();
+            barrier.wait();
+            seconds = cpu_seconds() - before;
             (workers.into_iter()).try_for_each(|worker| {
                 anyhow::Ok(worker.join().ok().context("a thread panicked")??)
             })
         })?;
-        let seconds = cpu_seconds() - before;
         total += each as u32;
         (kits.iter()).try_for_each(|(_, _, buffer)| expect(bench, buffer, total))?;
         Ok(seconds / (each * threads) as f64)

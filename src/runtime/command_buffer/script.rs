@@ -4,7 +4,7 @@
 //! one step for each memory object rather than for each launch. The commands run in the order that
 //! they were recorded, which satisfies every sync point, with barriers only where accesses collide.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use clast_binary::signature::Access;
@@ -15,12 +15,15 @@ use crate::runtime::engine::command::{Command, Needs};
 use crate::runtime::launch::{Launch, Plan, Resources};
 use crate::runtime::memory::{Bound, Memory};
 use crate::ticket::Tickets;
+use crate::vulkan::cost::{BATCH_TIME, Cost, Forecast, Load, Timings};
 use crate::vulkan::{Live, PerDevice, Sequence};
 
 /// Fewer launches than this are recorded anew each time.
 const SHORTEST_RUN: usize = 4;
-/// It bounds a submission's work, and what an update to one launch records again.
+/// It bounds what an update to one launch records again.
 const LONGEST_RUN: usize = 256;
+/// A replay that has recorded this many nanoseconds of work lets the device catch up.
+const MOST_AT_ONCE: u64 = 8 * BATCH_TIME;
 
 /// Makes the command for one replay.
 pub type Maker = Arc<dyn Fn() -> Box<dyn Command> + Send + Sync>;
@@ -47,6 +50,8 @@ struct Run {
     /// Each object once, with all that the launches may do to it.
     memory: Vec<(Arc<Memory>, Option<Access>)>,
     affects_host: bool,
+    /// The time of all the launches together.
+    cost: PerDevice<Arc<Cost>>,
     recorded: PerDevice<Arc<Mutex<Option<Arc<Recorded>>, rank::Recording>>>,
 }
 
@@ -120,8 +125,46 @@ impl Run {
             plans,
             memory,
             affects_host,
+            cost: PerDevice::default(),
             recorded: PerDevice::default(),
         }
+    }
+
+    /// How long it should take, if it is known to be short enough for one batch.
+    fn estimate(&self, live: &Live, cost: &Cost) -> Result<Option<u64>> {
+        let mut timings = cost.timings();
+        match timings.estimate(Load::default()) {
+            Some(time @ ..=BATCH_TIME) => return Ok(Some(time)),
+            Some(_) => {
+                // The launches now run one by one, which renews their own times.
+                *timings = Timings::default();
+                return Ok(None);
+            }
+            None => drop(timings),
+        }
+        let mut sum = 0u64;
+        for plan in &self.plans {
+            sum = sum.saturating_add(plan.estimate(live)?.unwrap_or(u64::MAX));
+            if sum > BATCH_TIME {
+                return Ok(None);
+            }
+        }
+        Ok(Some(sum))
+    }
+
+    /// Records it as one sequence, unless that might take too long.
+    fn execute(&self, live: &Live) -> Result<Option<Arc<Recorded>>> {
+        let cost = &(self.cost).get_or_try_init(live, || Result::<_>::Ok(Arc::default()))?;
+        let Some(time) = self.estimate(live, cost)? else {
+            return Ok(None);
+        };
+        let (recorded, load) = (self.bind(live)?, Load::default());
+        let forecast = Forecast { cost, load, time };
+        live.stream().record_timed(forecast, |recorder| {
+            recorder.execute(&recorded.sequence);
+            Ok(())
+        })?;
+        Ok(Some(recorded))
     }
 
     /// The sequence for this device. It is recorded again if a memory object has moved.
@@ -157,73 +200,107 @@ impl Run {
     }
 }
 
+enum Item {
+    Run(Arc<Run>),
+    Command(Box<dyn Command>),
+}
+
 pub struct Replay {
     script: Arc<Script>,
+    to_do: VecDeque<Item>,
     sequences: Vec<Arc<Recorded>>,
-    /// One for each [`Part::Single`].
-    commands: Vec<Box<dyn Command>>,
-    /// How many of `commands` have run, and how many have finished.
-    started: usize,
+    /// The commands that have run, and how many of them have finished.
+    started: Vec<Box<dyn Command>>,
     finished: usize,
+    needs: Needs,
     affects_host: bool,
 }
 
 impl Replay {
     /// What a command needs depends on the staging memory that is left, so they are all made now.
     pub fn new(script: Arc<Script>) -> Self {
-        let commands = script.parts.iter().filter_map(|part| match part {
-            Part::Run(_) => None,
-            Part::Single(make) => Some(make()),
-        });
+        let item = |part: &Part| match part {
+            Part::Run(run) => Item::Run(run.clone()),
+            Part::Single(make) => Item::Command(make()),
+        };
+        let to_do: VecDeque<_> = script.parts.iter().map(item).collect();
+        let waits = |item: &Item| matches!(item, Item::Command(one) if one.needs() != Needs::Order);
         Self {
-            commands: commands.collect(),
+            needs: match to_do.iter().any(waits) {
+                true => Needs::Completion,
+                false => Needs::Order,
+            },
+            to_do,
             script,
             sequences: Vec::new(),
-            started: 0,
+            started: Vec::new(),
             finished: 0,
             affects_host: false,
+        }
+    }
+
+    fn is_within_a_command(&self) -> bool {
+        self.started.last().is_some_and(|last| last.has_more())
+    }
+
+    fn run_last(&mut self, live: &Live) -> Result<()> {
+        let command = self.started.last_mut().expect("the caller has started one");
+        let outcome = command.run(live);
+        self.affects_host |= command.affects_host();
+        self.finished = self.finished.min(self.started.len() - 1);
+        outcome
+    }
+
+    fn start(&mut self, live: &Live, item: Item) -> Result<()> {
+        match item {
+            Item::Run(run) => {
+                if let Some(recorded) = run.execute(live)? {
+                    self.sequences.push(recorded);
+                    self.affects_host |= run.affects_host;
+                    return Ok(());
+                }
+                for plan in run.plans.iter().rev() {
+                    let launch = Box::new(Launch::new(plan.clone()));
+                    self.to_do.push_front(Item::Command(launch));
+                }
+                Ok(())
+            }
+            Item::Command(command) => {
+                let waited = match command.needs() {
+                    Needs::Order => Ok(()),
+                    _ => (live.wait_for_recorded().map_err(Into::into))
+                        .and_then(|()| self.finish(live)),
+                };
+                self.started.push(command);
+                waited.and_then(|()| self.run_last(live))
+            }
         }
     }
 }
 
 impl Command for Replay {
     fn needs(&self) -> Needs {
-        match self.commands.iter().all(|one| one.needs() == Needs::Order) {
-            true => Needs::Order,
-            false => Needs::Completion,
-        }
+        self.needs
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {
-        let stream = live.stream();
-        for (index, part) in self.script.clone().parts.iter().enumerate() {
-            if index > 0 {
-                stream.pace();
-            }
-            match part {
-                Part::Run(run) => {
-                    let recorded = run.bind(live)?;
-                    self.sequences.push(recorded.clone());
-                    self.affects_host |= run.affects_host;
-                    stream.record(|recorder| {
-                        recorder.execute(&recorded.sequence);
-                        Ok(())
-                    })?;
-                }
-                Part::Single(_) => {
-                    if self.commands[self.started].needs() != Needs::Order {
-                        live.wait_for_recorded()?;
-                        self.finish(live)?;
-                    }
-                    let command = &mut self.commands[self.started];
-                    self.started += 1;
-                    let outcome = command.run(live);
-                    self.affects_host |= command.affects_host();
-                    outcome?;
-                }
+        if self.is_within_a_command() {
+            self.run_last(live)?;
+        }
+        while !self.is_within_a_command()
+            && live.forecast() < MOST_AT_ONCE
+            && let Some(item) = self.to_do.pop_front()
+        {
+            self.start(live, item)?;
+            if !self.to_do.is_empty() {
+                live.stream().pace();
             }
         }
         Ok(())
+    }
+
+    fn has_more(&self) -> bool {
+        !self.to_do.is_empty() || self.is_within_a_command()
     }
 
     fn affects_host(&self) -> bool {
@@ -231,10 +308,8 @@ impl Command for Replay {
     }
 
     fn finish(&mut self, live: &Live) -> Result<()> {
-        let first = std::mem::replace(&mut self.finished, self.started);
-        self.commands[first..self.started]
-            .iter_mut()
-            .try_for_each(|command| command.finish(live))
+        let first = std::mem::replace(&mut self.finished, self.started.len());
+        (self.started[first..].iter_mut()).try_for_each(|command| command.finish(live))
     }
 
     fn kernel_name(&self) -> Option<&str> {

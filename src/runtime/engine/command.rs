@@ -46,6 +46,12 @@ pub trait Command: Send + 'static {
     /// Does the host's work, and records the device's.
     fn run(&mut self, live: &Live) -> Result<()>;
 
+    /// Whether [`run`](Self::run) has done only a part. It is then called again, once the device has
+    /// done that part and after [`finish`](Self::finish).
+    fn has_more(&self) -> bool {
+        false
+    }
+
     /// Tried in place of [`run`](Self::run) while there is no Vulkan device. `None` makes one.
     fn run_without_device(&mut self) -> Option<Result<()>> {
         None

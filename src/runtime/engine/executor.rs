@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::callbacks::Callbacks;
 use super::job::{Job, Times, contained};
-use super::scheduler::{self, Batches, Callback, Needs, Slot, Urgency, Work};
+use super::scheduler::{self, Batches, Callback, Needs, Report, Slot, Urgency, Work};
 use super::weak_list::WeakList;
 use super::{Progress, Task, epilogue};
 use crate::cl::cl_int;
@@ -163,6 +163,10 @@ impl Work<Executor> for Job {
         self.command.is_lengthy()
     }
 
+    fn has_more(&self) -> bool {
+        self.command.has_more()
+    }
+
     fn affects_host(&self) -> bool {
         self.command.affects_host()
     }
@@ -195,12 +199,19 @@ impl scheduler::Device for Executor {
         self.streams.load(Relaxed)
     }
 
-    fn run(&self, task: &mut Task, slot: &Slot) -> (Result<()>, Batches) {
-        let note_submission = |times: &Times| times.submitted.set(clock::now());
-        task.progress().times().map(note_submission);
+    fn run(&self, task: &mut Task, slot: &Slot) -> Report {
+        if let Some(times) = (task.progress().times()).filter(|times| times.submitted.get() == 0) {
+            times.submitted.set(clock::now());
+        }
         let mut live = match self.enter_for(task) {
             Ok(Some(live)) => live,
-            outcome => return (outcome.map(drop), None),
+            outcome => {
+                return Report {
+                    outcome: outcome.map(drop),
+                    batches: None,
+                    nanoseconds: 0,
+                };
+            }
         };
         live.select(slot.stream);
         let mut must_record = false;
@@ -210,7 +221,6 @@ impl scheduler::Device for Executor {
         }
         let mut outcome = task.check_dependencies().and_then(|()| {
             let (job, notes) = task.work_and_notes();
-            notes.as_deref().map(note_submission);
             job.run(&live, slot, notes.as_deref())
         });
         let mut batches = live.take_recorded();
@@ -222,12 +232,13 @@ impl scheduler::Device for Executor {
         if let Some((first, last)) = batches.take_if(|(_, last)| live.is_over(*last)) {
             outcome = outcome.and_then(|()| Ok(live.outcome(first, last)?));
         }
-        (outcome, batches)
-    }
-
-    fn pace(&self, stream: usize) {
-        if let Ok(live) = self.in_flight() {
-            live.stream_at(stream).pace();
+        if batches.is_some() {
+            live.stream().pace();
+        }
+        Report {
+            outcome,
+            batches,
+            nanoseconds: live.forecast(),
         }
     }
 
@@ -247,7 +258,7 @@ impl scheduler::Device for Executor {
         live.is_done(ticket)
     }
 
-    fn wait(&self, ticket: Ticket, Urgency { since, deadline }: Urgency) -> Result<()> {
+    fn wait(&self, ticket: Ticket, Urgency { since, deadline }: Urgency) -> Result<bool> {
         let live = self.in_flight()?;
         if let Some(since) = since {
             live.spin(ticket, since);
@@ -255,8 +266,9 @@ impl scheduler::Device for Executor {
         loop {
             let slice = Instant::now() + WAIT_SLICE;
             let until = deadline.map_or(slice, |deadline| deadline.min(slice));
-            if live.wait_until(ticket, until)? || until < slice || live.device().is_abandoned() {
-                return Ok(());
+            let is_done = live.wait_until(ticket, until)?;
+            if is_done || until < slice || live.device().is_abandoned() {
+                return Ok(is_done);
             }
         }
     }

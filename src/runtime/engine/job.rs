@@ -25,6 +25,7 @@ pub struct Job {
     pub(super) epilogue: Option<Epilogue>,
     kind: cl_command_type,
     is_in_order: bool,
+    has_begun: bool,
     /// It keeps the engine, and so is dropped last.
     _owner: Arc<dyn Any + Send + Sync>,
 }
@@ -62,12 +63,17 @@ impl Job {
             command,
             kind,
             is_in_order,
+            has_begun: false,
             _owner: owner,
         }
     }
 
     pub(super) fn run(&mut self, live: &Live, slot: &Slot, times: Option<&Times>) -> Result<()> {
         live.device().working()?;
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        if let Some(times) = times.filter(|_| is_first) {
+            times.submitted.set(clock::now());
+        }
         if self.command.is_lengthy() {
             // Other commands can run meanwhile. If their batch fails, they do.
             let _ = live.stream().flush();
@@ -82,10 +88,15 @@ impl Job {
             false => (Mark::Between, Mark::End),
         };
         contained(|| {
-            self.command.prepare(live)?;
-            live.stream().timestamp(times.started.clone(), start)?;
+            if is_first {
+                self.command.prepare(live)?;
+                live.stream().timestamp(times.started.clone(), start)?;
+            }
             self.command.run(live)?;
-            Ok(live.stream().timestamp(times.ended.clone(), end)?)
+            if !self.command.has_more() {
+                live.stream().timestamp(times.ended.clone(), end)?;
+            }
+            Ok(())
         })
     }
 

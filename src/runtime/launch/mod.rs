@@ -4,6 +4,7 @@ mod block;
 mod plan;
 mod private;
 mod range;
+mod slices;
 
 use super::device::Device;
 use super::engine::command::{Command, Needs};
@@ -140,11 +141,15 @@ impl<P: std::borrow::Borrow<Plan> + Send + 'static> Command for Launch<P> {
     }
 
     fn prepare(&mut self, live: &Live) -> Result<()> {
-        self.plan.borrow().make_pipelines(live)
+        self.plan.borrow().estimate(live).map(drop)
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {
         self.plan.borrow().record(live, None, &mut self.held)
+    }
+
+    fn has_more(&self) -> bool {
+        self.plan.borrow().has_more(&self.held)
     }
 
     fn affects_host(&self) -> bool {

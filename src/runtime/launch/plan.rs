@@ -7,7 +7,8 @@ use clast_binary::signature::{Access, ArgumentKind};
 use smallvec::SmallVec;
 
 use super::block::{self, Block};
-use super::range::{MAX_DISPATCH_ITEMS, Range};
+use super::range::{Cursor, Part, Range};
+use super::slices::Slicer;
 use super::{Sizes, private, resolve};
 use crate::cl::*;
 use crate::error::{Result, ensure};
@@ -17,7 +18,15 @@ use crate::runtime::memory::{Bound, Memory};
 use crate::runtime::pool::Pool;
 use crate::runtime::printf;
 use crate::ticket::Tickets;
-use crate::vulkan::{Buffer, Data, Descriptor, Dispatch, Live, Recorder, Sequence, Use};
+use crate::vulkan::cost::Forecast;
+use crate::vulkan::{
+    AdapterKind, Buffer, Data, Descriptor, Dispatch, Live, Pipeline, Recorder, Sequence, Use,
+};
+
+/// What a GPU is taken to have where nothing tells.
+const USUAL_COMPUTE_UNITS: u32 = 32;
+
+type Pipelines = SmallVec<[Arc<Pipeline>; 2]>;
 
 pub struct Plan {
     code: Arc<Code>,
@@ -38,6 +47,8 @@ pub struct Resources {
     printf: Option<Buffer>,
     /// The batches that fill the program's variables and constants.
     pub setup: Tickets,
+    /// How much of the range has been recorded.
+    cursor: Cursor,
 }
 
 /// An image is made if any device of its context has its format, and with no word of how kernels use it.
@@ -155,8 +166,8 @@ impl Plan {
         self.code.shader().bindings.iter().map(describe).collect()
     }
 
-    /// Records the launch into `sequence`, or else into the device's stream. It fills `resources` as
-    /// it goes, since recorded work may use them even if it then fails.
+    /// Records the whole launch into `sequence`, or else its next slice into the device's stream. It
+    /// fills `resources` as it goes, since recorded work may use them even if it then fails.
     pub fn record(
         &self,
         live: &Live,
@@ -174,6 +185,7 @@ impl Plan {
             self.name()
         );
         let mut uses: SmallVec<[Use; 8]> = SmallVec::new();
+        resources.bound.clear();
         resources
             .bound
             .reserve_exact(self.arguments.len() + self.indirect.len());
@@ -206,7 +218,7 @@ impl Plan {
             match slot.input {
                 Input::ProgramData => program_data = address(self.code.program_data(live)?),
                 Input::Constants => constants = address(self.code.constants(live)?),
-                Input::Printf => {
+                Input::Printf if resources.printf.is_none() => {
                     resources.printf = Some(printf::buffer(live.heap(), &shader.printf_calls)?)
                 }
                 _ => {}
@@ -240,17 +252,21 @@ impl Plan {
         });
 
         // Every pipeline is made first, so that a failure leaves nothing half done.
-        let mut parts = SmallVec::<[_; 2]>::new();
-        for (local, pieces) in range.parts(live.adapter().limits.max_group_count) {
-            let values = block::specializations(shader, &self.arguments, local);
-            parts.push((self.code.pipelines().get(live, &values)?, local, pieces));
-        }
-        let dispatches = parts.iter_mut().flat_map(|(pipeline, local, pieces)| {
-            let (pipeline, local) = (&*pipeline, *local);
-            pieces.map(move |piece| (pipeline, local, piece))
-        });
-        let mut dispatches = dispatches.peekable();
-        loop {
+        let parts: SmallVec<[Part; 2]> = range.parts().collect();
+        let pipelines = self.pipelines(live, &parts)?;
+        let (slicer, cost) = (self.slicer(live, range), &pipelines[0].cost);
+        let cursor = &mut resources.cursor;
+        let remaining = range.items() - cursor.items;
+        let (items, time) = match sequence {
+            Some(_) => (remaining, 0),
+            None => slicer.next(&cost.timings(), remaining),
+        };
+        let load = slicer.load(items);
+        let mut forecast = Some(Forecast { cost, load, time });
+        let (end, max_groups) = (cursor.items + items, live.adapter().limits.max_group_count);
+        // Vulkan counts any two dispatches that write one image as a hazard.
+        let collides = !descriptors.is_empty() || private.is_some();
+        while cursor.items < end {
             let record = |recorder: &mut Recorder<'_>| {
                 match shader.indirect_access {
                     true => recorder.access_all(),
@@ -259,40 +275,28 @@ impl Plan {
                 if let Some(private) = &private {
                     recorder.keep(private.clone());
                 }
-                let mut total = 0;
-                for (pipeline, local, piece) in dispatches.by_ref() {
-                    let work_items = (0..3)
-                        .map(|d| u64::from(piece.groups[d]) * u64::from(local[d]))
-                        .product();
-                    let push_constants = block.push_constants(recorder, range, &piece)?;
-                    let (descriptors, groups) = (&descriptors[..], piece.groups);
+                loop {
+                    let piece = range.cut(&parts, cursor, end - cursor.items, max_groups);
                     let dispatch = Dispatch {
-                        pipeline,
-                        descriptors,
-                        push_constants,
-                        groups,
-                        work_items,
+                        pipeline: &pipelines[piece.part],
+                        descriptors: &descriptors,
+                        push_constants: block.push_constants(recorder, range, &piece)?,
+                        groups: piece.groups,
+                        work_items: piece.items,
                     };
                     // SAFETY: the launch holds its arguments until it is complete. OpenCL leaves
                     // it to the application that its kernel stays within them.
                     unsafe { recorder.dispatch(&dispatch) }?;
-                    total += work_items;
-                    // Vulkan counts any two dispatches that write one image as a hazard.
-                    let collides = !descriptors.is_empty() || private.is_some();
-                    if total >= MAX_DISPATCH_ITEMS / 2 || collides {
-                        break;
+                    if collides || cursor.items >= end {
+                        return Ok(());
                     }
                 }
-                Ok(())
             };
-            match &mut sequence {
-                Some(sequence) => sequence.record(live, record)?,
-                None => drop(live.stream().record(record)?),
+            match (&mut sequence, forecast.take()) {
+                (Some(sequence), _) => sequence.record(live, record)?,
+                (None, Some(forecast)) => drop(live.stream().record_timed(forecast, record)?),
+                (None, None) => drop(live.stream().record(record)?),
             }
-            if dispatches.peek().is_none() {
-                break;
-            }
-            live.stream().pace();
         }
 
         for (memory, access) in self.memory().flatten() {
@@ -307,12 +311,39 @@ impl Plan {
         &self.code.signature().name
     }
 
-    pub fn make_pipelines(&self, live: &Live) -> Result<()> {
-        for (local, _) in self.range.iter().flat_map(|range| range.parts([1; 3])) {
-            let values = block::specializations(self.code.shader(), &self.arguments, local);
-            self.code.pipelines().get(live, &values)?;
-        }
-        Ok(())
+    /// Whether a run has recorded some of the range, and not all.
+    pub fn has_more(&self, resources: &Resources) -> bool {
+        (self.range).is_some_and(|range| (1..range.items()).contains(&resources.cursor.items))
+    }
+
+    /// One for each part. The first keeps the times of the whole range.
+    fn pipelines(&self, live: &Live, parts: &[Part]) -> Result<Pipelines> {
+        let pipeline = |part: &Part| {
+            let values = block::specializations(self.code.shader(), &self.arguments, part.size);
+            Ok(self.code.pipelines().get(live, &values)?)
+        };
+        parts.iter().map(pipeline).collect()
+    }
+
+    fn slicer(&self, live: &Live, range: &Range) -> Slicer {
+        let adapter = live.adapter();
+        let group = range.local.into_iter().map(u64::from).product();
+        let units = match adapter.compute_units() {
+            1 if adapter.facts().compute_units.is_none() => USUAL_COMPUTE_UNITS,
+            units => units,
+        };
+        let is_gpu = adapter.kind != AdapterKind::Cpu;
+        Slicer::new(self.code.shader(), &self.arguments, group, units, is_gpu)
+    }
+
+    /// Makes its pipelines, and gives the nanoseconds that it should take if they tell.
+    pub fn estimate(&self, live: &Live) -> Result<Option<u64>> {
+        let Some(range) = &self.range else {
+            return Ok(Some(0));
+        };
+        let pipelines = self.pipelines(live, &SmallVec::<[Part; 2]>::from_iter(range.parts()))?;
+        let load = self.slicer(live, range).load(range.items());
+        Ok(pipelines[0].cost.timings().estimate(load))
     }
 
     /// Whether it may write memory that the application can hand to a later command by address.
@@ -341,9 +372,13 @@ impl Plan {
         }
     }
 
-    /// Prints what a finished run has written with `printf`.
+    /// Prints what a run has written with `printf`, if its last slice has finished.
     pub fn print(&self, resources: &Resources) -> Result<()> {
-        if let Some(buffer) = &resources.printf {
+        if let Some(buffer) = resources
+            .printf
+            .as_ref()
+            .filter(|_| !self.has_more(resources))
+        {
             printf::print(&self.code.shader().printf_calls, buffer)?;
         }
         Ok(())

@@ -20,8 +20,7 @@ pub fn max_items(shader: &Shader, adapter: &Adapter) -> u64 {
 /// that launches can share a buffer.
 pub fn buffer_bytes(shader: &Shader, range: &Range, adapter: &Adapter) -> u64 {
     let group: u32 = range.local.iter().product();
-    let all = range.global.into_iter().fold(1, u64::saturating_mul);
-    let items = all.min(range.max_items.max(group.into()));
+    let items = range.items().min(range.max_items.max(group.into()));
     let bytes = items.next_multiple_of(PRIVATE_BUFFER_LANES.into())
         * u64::from(shader.private_buffer_bytes);
     let rounded = bytes.next_multiple_of(bytes.next_power_of_two().div_ceil(8));

@@ -2,12 +2,12 @@
 
 /// The work-group size that suits most kernels.
 const PREFERRED_GROUP: u64 = 256;
-/// Groups shrink down to this while some compute units would get none.
+/// Groups shrink down to this while some compute units would get none, but never below the SIMD
+/// width: an Adreno runs a smaller group with waves of half the width.
 const SMALLEST_GROUP: u64 = 64;
 /// A group is at most this wide while higher dimensions can fill it, which keeps it compact.
 const COMPACT_WIDTH: u64 = 32;
-/// The most work-items in a dispatch. It keeps IDs in 31 bits, and a submission short of a desktop
-/// GPU's watchdog.
+/// The most work-items in a dispatch. It keeps IDs in 31 bits.
 pub const MAX_DISPATCH_ITEMS: u64 = 1 << 30;
 
 /// Dimensions beyond the launch's have a size of 1 and an offset of 0. No size is 0.
@@ -27,10 +27,31 @@ pub struct Range {
 /// One dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
+    /// The index of its part.
+    pub part: usize,
     /// Its first work-item, without the global offset.
     pub first_item: [u64; 3],
     pub first_group: [u64; 3],
     pub groups: [u32; 3],
+    pub items: u64,
+}
+
+/// A box of a range in which all groups have one size.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub size: [u32; 3],
+    /// In groups, as is where it starts.
+    count: [u64; 3],
+    start: [u64; 3],
+}
+
+/// How far the dispatches have come, part by part and row by row.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    part: usize,
+    group: [u64; 3],
+    /// The work-items before it.
+    pub items: u64,
 }
 
 impl Range {
@@ -38,77 +59,67 @@ impl Range {
         self.global[dimension].div_ceil(self.local[dimension].into())
     }
 
-    /// The boxes in which all groups have one size: that size, and the dispatches of the box.
-    pub fn parts(
-        &self,
-        max_groups: [u32; 3],
-    ) -> impl Iterator<Item = ([u32; 3], impl Iterator<Item = Piece>)> {
-        let Self {
-            global,
-            local,
-            single_tails,
-            max_items,
-            ..
-        } = *self;
-        let full: [u64; 3] = std::array::from_fn(|d| global[d] / u64::from(local[d]));
-        let rest: [u64; 3] = std::array::from_fn(|d| global[d] % u64::from(local[d]));
-        let tails = (0..3).map(|d| usize::from(rest[d] > 0) << d).sum::<usize>();
-        (0..=tails)
-            .filter(move |corner| corner & !tails == 0)
-            .filter_map(move |corner| {
-                let (mut size, mut count, mut start) = (local, full, [0; 3]);
-                for d in (0..3).filter(|d| corner >> d & 1 == 1) {
-                    (size[d], count[d]) = if single_tails {
-                        (1, rest[d])
-                    } else {
-                        (rest[d] as u32, 1)
-                    };
-                    start[d] = full[d];
-                }
-                let place = move |group: [u64; 3], groups| Piece {
-                    first_item: std::array::from_fn(|d| {
-                        start[d] * u64::from(local[d]) + group[d] * u64::from(size[d])
-                    }),
-                    first_group: std::array::from_fn(|d| start[d] + group[d]),
-                    groups,
-                };
-                (!count.contains(&0)).then(|| {
-                    (
-                        size,
-                        split(count, size, max_groups, max_items)
-                            .map(move |(at, groups)| place(at, groups)),
-                    )
-                })
-            })
+    pub fn items(&self) -> u64 {
+        self.global.into_iter().fold(1, u64::saturating_mul)
     }
-}
 
-/// Cuts `count` groups of `size` into boxes within the limits: each one's corner and extent.
-fn split(
-    count: [u64; 3],
-    size: [u32; 3],
-    max_groups: [u32; 3],
-    max_items: u64,
-) -> impl Iterator<Item = ([u64; 3], [u32; 3])> {
-    let mut room = (max_items / size.iter().map(|&n| u64::from(n)).product::<u64>()).max(1);
-    let step: [u64; 3] = std::array::from_fn(|d| {
-        let step = count[d].min(max_groups[d].into()).min(room);
-        room /= step;
-        step
-    });
-    let next = move |corner: &[u64; 3]| {
-        let d = (0..3).find(|&d| count[d] - corner[d] > step[d])?;
-        let mut corner = *corner;
-        corner[..d].fill(0);
-        corner[d] += step[d];
-        Some(corner)
-    };
-    std::iter::successors(Some([0; 3]), next).map(move |corner| {
-        (
-            corner,
-            std::array::from_fn(|d| step[d].min(count[d] - corner[d]) as u32),
-        )
-    })
+    /// The full groups come first.
+    pub fn parts(&self) -> impl Iterator<Item = Part> {
+        let full: [u64; 3] = std::array::from_fn(|d| self.global[d] / u64::from(self.local[d]));
+        let rest: [u64; 3] = std::array::from_fn(|d| self.global[d] % u64::from(self.local[d]));
+        let tails = (0..3).map(|d| usize::from(rest[d] > 0) << d).sum::<usize>();
+        let corners = (0..=tails).filter(move |corner| corner & !tails == 0);
+        corners.filter_map(move |corner| {
+            let (mut size, mut count, mut start) = (self.local, full, [0; 3]);
+            for d in (0..3).filter(|d| corner >> d & 1 == 1) {
+                (size[d], count[d]) = match self.single_tails {
+                    true => (1, rest[d]),
+                    false => (rest[d] as u32, 1),
+                };
+                start[d] = full[d];
+            }
+            (!count.contains(&0)).then_some(Part { size, count, start })
+        })
+    }
+
+    /// The largest dispatch at the cursor that has at most `items` work-items, or else one group.
+    /// `parts` are the range's own, and the cursor is not at their end.
+    pub fn cut(&self, parts: &[Part], at: &mut Cursor, items: u64, max_groups: [u32; 3]) -> Piece {
+        let (Part { size, count, start }, first) = (parts[at.part], at.group);
+        let group: u64 = size.into_iter().map(u64::from).product();
+        let mut room = (items.min(self.max_items) / group).max(1);
+        let mut groups = [1; 3];
+        // Only whole rows stack up, and whole planes.
+        for d in 0..3 {
+            groups[d] = (count[d] - first[d]).min(max_groups[d].into()).min(room);
+            room /= groups[d];
+            at.group[d] += groups[d];
+            if groups[d] < count[d] {
+                break;
+            }
+        }
+        let piece = Piece {
+            part: at.part,
+            first_item: std::array::from_fn(|d| {
+                start[d] * u64::from(self.local[d]) + first[d] * u64::from(size[d])
+            }),
+            first_group: std::array::from_fn(|d| start[d] + first[d]),
+            groups: groups.map(|count| count as u32),
+            items: group * groups.iter().product::<u64>(),
+        };
+        for d in 0..3 {
+            if at.group[d] < count[d] {
+                break;
+            }
+            at.group[d] = 0;
+            match at.group.get_mut(d + 1) {
+                Some(next) => *next = first[d + 1] + groups[d + 1],
+                None => at.part += 1,
+            }
+        }
+        at.items += piece.items;
+        piece
+    }
 }
 
 /// Chooses work-group sizes for one kernel on one device.
@@ -153,8 +164,9 @@ impl Chooser {
         let items = global
             .iter()
             .fold(1, |all: u64, &size| all.saturating_mul(size));
-        let share =
-            (items / u64::from(self.compute_units.max(1))).clamp(SMALLEST_GROUP, PREFERRED_GROUP);
+        let share = (items / u64::from(self.compute_units.max(1)))
+            .clamp(SMALLEST_GROUP, PREFERRED_GROUP)
+            .max(self.simd_width.into());
         let budget = (1 << share.ilog2()).min(self.max_group).max(1);
         let fit = |d: usize, cap: u64| fit(global[d], cap.min(self.max_sizes[d].into()));
         let (mut y, mut z) = (1, 1);
@@ -185,21 +197,22 @@ mod tests {
             };
             let max_groups = [(); 3].map(|()| random.u32(1..5));
             let mut seen = Vec::new();
-            for (size, pieces) in range.parts(max_groups) {
-                for piece in pieces {
-                    let span = |d: usize| {
-                        assert!(piece.groups[d] <= max_groups[d]);
-                        assert!(
-                            range.single_tails
-                                || piece.first_group[d] * u64::from(range.local[d])
-                                    == piece.first_item[d]
-                        );
-                        piece.first_item[d]
-                            ..piece.first_item[d] + u64::from(piece.groups[d] * size[d])
-                    };
-                    for x in span(0) {
-                        seen.extend(span(1).flat_map(|y| span(2).map(move |z| [x, y, z])));
-                    }
+            let (parts, mut cursor) = (Vec::from_iter(range.parts()), Cursor::default());
+            while cursor.items < range.items() {
+                let piece = range.cut(&parts, &mut cursor, random.u64(1..600), max_groups);
+                let size = parts[piece.part].size;
+                assert!(piece.items <= range.max_items || piece.groups == [1; 3]);
+                let span = |d: usize| {
+                    assert!(piece.groups[d] <= max_groups[d]);
+                    assert!(
+                        range.single_tails
+                            || piece.first_group[d] * u64::from(range.local[d])
+                                == piece.first_item[d]
+                    );
+                    piece.first_item[d]..piece.first_item[d] + u64::from(piece.groups[d] * size[d])
+                };
+                for x in span(0) {
+                    seen.extend(span(1).flat_map(|y| span(2).map(move |z| [x, y, z])));
                 }
             }
             seen.sort();
@@ -231,6 +244,18 @@ mod tests {
     }
 
     #[test]
+    fn a_chosen_group_fills_a_wide_wave() {
+        let adreno = Chooser {
+            simd_width: 128,
+            compute_units: 6,
+            ..GPU
+        };
+        assert_eq!(adreno.dividing([512, 1, 1]), [128, 1, 1]);
+        assert_eq!(adreno.regular([700, 1, 1]), [128, 1, 1]);
+        assert_eq!(adreno.dividing([1 << 20, 1, 1]), [256, 1, 1]);
+    }
+
+    #[test]
     fn chosen_groups_keep_to_the_limits() {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..2000 {
@@ -256,8 +281,19 @@ mod tests {
 
     #[test]
     fn a_huge_range_is_cut_into_bounded_dispatches() {
-        let pieces: Vec<_> = split([1 << 24, 2, 1], [256, 1, 1], [u32::MAX; 3], 1 << 30).collect();
-        assert_eq!(pieces.len(), 8);
-        assert!(pieces.iter().all(|(_, groups)| *groups == [1 << 22, 1, 1]));
+        let range = Range {
+            dimensions: 2,
+            offset: [0; 3],
+            global: [1 << 32, 2, 1],
+            local: [256, 1, 1],
+            single_tails: false,
+            max_items: MAX_DISPATCH_ITEMS,
+        };
+        let (parts, mut cursor) = (Vec::from_iter(range.parts()), Cursor::default());
+        for _ in 0..8 {
+            let piece = range.cut(&parts, &mut cursor, u64::MAX, [u32::MAX; 3]);
+            assert_eq!(piece.groups, [1 << 22, 1, 1]);
+        }
+        assert_eq!(cursor.items, range.items());
     }
 }

@@ -9,6 +9,7 @@ use super::descriptor::DescriptorPools;
 use super::owned::Owned;
 use super::pipeline::Pipeline;
 use crate::vulkan::clock::{self, Mark, Stamp};
+use crate::vulkan::cost::Bill;
 use crate::vulkan::hazards::{Hazards, Use};
 use crate::vulkan::{Live, Result};
 
@@ -28,7 +29,8 @@ pub(super) struct Batch {
     /// The pipeline that is bound, if that is known.
     pub bound: vk::Pipeline,
     pub stamps: Vec<Arc<Stamp>>,
-    submitted_at: u64,
+    pub bill: Bill,
+    pub submitted_at: u64,
     /// The stages that its queue family has.
     stages: vk::PipelineStageFlags,
     /// They pass from a batch to the next while it is unfinished.
@@ -68,6 +70,7 @@ impl Batch {
             pipelines: Vec::new(),
             bound: vk::Pipeline::null(),
             stamps: Vec::new(),
+            bill: Bill::default(),
             submitted_at: 0,
             stages,
             hazards: Hazards::default(),
@@ -108,9 +111,7 @@ impl Batch {
             let access = vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE;
             self.barrier(live, vk::PipelineStageFlags::HOST, access);
         }
-        if !self.stamps.is_empty() {
-            self.submitted_at = clock::now();
-        }
+        self.submitted_at = clock::now();
         // SAFETY: the command buffer is recording, and `&mut self` excludes other threads.
         live.check("vkEndCommandBuffer", unsafe {
             live.raw().end_command_buffer(self.commands)

@@ -23,7 +23,7 @@ pub use self::descriptor::Descriptor;
 pub use self::dispatch::Dispatch;
 use self::owned::Objects;
 pub use self::owned::PerDevice;
-pub use self::pipeline::Pipelines;
+pub use self::pipeline::{Pipeline, Pipelines};
 pub use self::sequence::Sequence;
 use self::stream::Streams;
 pub use self::stream::{Stream, WAIT_SLICE};
@@ -70,6 +70,8 @@ pub struct Live {
     stream: usize,
     /// The first and last of that stream's batches that were recorded into through this.
     recorded: Cell<Option<(Ticket, Ticket)>>,
+    /// What was forecast for all that.
+    forecast: Cell<u64>,
     /// What must be over before anything that is recorded through this runs.
     followed: RefCell<Tickets>,
     _pass: Pass,
@@ -203,6 +205,7 @@ impl Device {
             device: self.clone(),
             stream: 0,
             recorded: Cell::new(None),
+            forecast: Cell::new(0),
             followed: RefCell::default(),
             _pass: pass,
         })

@@ -8,6 +8,7 @@ use clast_binary::shader::{ENTRY_POINT, Shader, Specialization};
 use super::descriptor::Layout;
 use super::owned::Owned;
 use crate::lock::{Mutex, rank};
+use crate::vulkan::cost::Cost;
 use crate::vulkan::{Live, PerDevice, Result};
 
 /// How many specializations of one shader are kept; the least recently used goes first.
@@ -38,6 +39,7 @@ pub struct Pipeline {
     pub(super) raw: Owned<vk::Pipeline>,
     pub(super) layout: Arc<Layout>,
     values: Vec<u32>,
+    pub cost: Arc<Cost>,
 }
 
 impl Pipelines {
@@ -169,6 +171,7 @@ impl Module {
             raw: unsafe { live.own("vkCreateComputePipelines", created) }?,
             layout: self.layout.clone(),
             values: values.to_vec(),
+            cost: Arc::default(),
         })
     }
 

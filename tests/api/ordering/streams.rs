@@ -6,12 +6,12 @@ use clast_harness::*;
 const SPIN: &str = "kernel void spin(global uint *p, uint rounds) {
     uint x = p[0];
     for (uint i = 0; i < rounds; i++) x = x * x + i;
-    p[0] = x;
+    if (x == 12345) p[0] = x;
 }";
 
 /// Makes sure that `quick`, on another queue, can end before `launches` long kernels do. How long
 /// they must be for that depends on the machine, so they grow until it does.
-fn overtake(cl: &Cl, launches: u32, quick: impl Fn(&Cl)) {
+fn overtake(cl: &Cl, launches: u32, groups: usize, quick: impl Fn(&Cl)) {
     let (kernel, buffer) = (cl.kernel(SPIN, "spin"), cl.buffer(&[1u32]));
     let other = Cl {
         queue: cl.new_queue(0),
@@ -19,7 +19,9 @@ fn overtake(cl: &Cl, launches: u32, quick: impl Fn(&Cl)) {
     };
     quick(&other);
     let has_overtaken = |rounds: u32| {
-        (0..launches).for_each(|_| cl.launch(kernel, &[&buffer, &(rounds / launches)], &[1]));
+        let each = rounds / launches / groups as u32;
+        cl.set_arguments(kernel, &[&buffer, &each]);
+        (0..launches).for_each(|_| ok(cl.enqueue(kernel, &[], &[groups], &[1])));
         let end =
             event_of(|event| unsafe { clEnqueueMarkerWithWaitList(cl.queue, 0, null(), event) });
         ok(unsafe { clFlush(cl.queue) });
@@ -37,7 +39,7 @@ fn work_that_needs_no_device_passes_another_queues_kernel() {
         let buffer = cl.buffer(&[0u32]);
         let is_unified = cl.device_info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
         let profiled = cl.new_queue(CL_QUEUE_PROFILING_ENABLE);
-        overtake(cl, 1, |other| unsafe {
+        overtake(cl, 1, 1, |other| unsafe {
             for queue in [other.queue, profiled] {
                 let (value, mut read) = (fastrand::u32(1..), 0u32);
                 event_of(|event| clEnqueueMarkerWithWaitList(queue, 0, null(), event));
@@ -55,9 +57,18 @@ fn work_that_needs_no_device_passes_another_queues_kernel() {
 
 #[test]
 fn queues_that_share_a_stream_take_turns() {
+    take_turns(64, 1);
+}
+
+#[test]
+fn a_queue_gets_its_turn_within_anothers_long_launch() {
+    take_turns(1, 1 << 10);
+}
+
+fn take_turns(launches: u32, groups: usize) {
     Case::default().env("CLAST_STREAMS", "1").run(|cl| {
         let (kernel, buffer) = (cl.kernel(SPIN, "spin"), cl.buffer(&[1u32]));
-        overtake(cl, 64, |other| {
+        overtake(cl, launches, groups, |other| {
             other.launch(kernel, &[&buffer, &1u32], &[1]);
             other.finish();
         });

@@ -12,6 +12,8 @@
 //!            └─────────────────────────────────────────► over
 //! ```
 //!
+//! A long command runs in parts. When the flight of one lands, the command is ready again.
+//!
 //! Two rules keep every command moving without a timeout:
 //!
 //! - Whoever leaves work that somebody waits for calls a worker, under the same lock (`summon`).
@@ -73,6 +75,7 @@ pub trait Work<D: Device>: Send {
     fn on_turn(&mut self) -> Vec<Arc<Progress<D>>>;
     fn stay_on_host(&mut self) -> bool;
     fn is_lengthy(&self) -> bool;
+    fn has_more(&self) -> bool;
     fn affects_host(&self) -> bool;
     /// Whether it is complete only after [`Device::run_epilogue`].
     fn has_epilogue(&self) -> bool;
@@ -85,6 +88,14 @@ pub struct Slot {
     pub after: Tickets,
     /// Its dependencies are over, and it leaves nothing in a batch that it has not waited for.
     pub on_host: bool,
+}
+
+/// What came of running a command.
+pub struct Report {
+    pub outcome: Result<()>,
+    pub batches: Batches,
+    /// How long the device is expected to take.
+    pub nanoseconds: u64,
 }
 
 /// How a thread waits for a batch.
@@ -114,16 +125,15 @@ pub trait Device: Sized + Send + Sync + 'static {
     /// It may grow, but never shrinks.
     fn streams(&self) -> usize;
     /// Does the command's work on the host, and records the device's. If it is to follow an
-    /// unfinished batch of another stream, it records into a batch of its own stream that does.
-    fn run(&self, task: &mut Task<Self>, slot: &Slot) -> (Result<()>, Batches);
-    /// Submits the stream's open batch if that is full, and waits if the device is far behind.
-    fn pace(&self, stream: usize);
+    /// unfinished batch of another stream, it records into a batch of its own stream that does. It
+    /// may submit the batch.
+    fn run(&self, task: &mut Task<Self>, slot: &Slot) -> Report;
     /// Submits the stream's open batch. If that fails, so do its commands.
     fn flush(&self, stream: usize) -> Result<()>;
     /// Whether a batch has run or failed.
     fn is_done(&self, ticket: Ticket) -> bool;
-    /// Waits for a submitted batch. After an error it may still be running.
-    fn wait(&self, ticket: Ticket, urgency: Urgency) -> Result<()>;
+    /// Waits for a submitted batch, and says whether it is done. After an error it may be running.
+    fn wait(&self, ticket: Ticket, urgency: Urgency) -> Result<bool>;
     /// Does the host's work that follows the batches.
     fn finish(&self, task: &mut Task<Self>, batches: Batches) -> Result<()>;
     /// The command is about to become complete.
@@ -244,10 +254,11 @@ impl<D: Device> Scheduler<D> {
         self.device.report_loss();
     }
 
-    /// Leaves a lengthy task that has no blocker to another thread.
+    /// Leaves a task that has no blocker to whichever thread comes first.
     fn leave_ready(&self, task: Box<Task<D>>) {
         let mut state = self.state.lock();
-        state.ready_and_lengthy.push_back(task.leave(Cause::Ready));
+        let list = state.ready_list(task.work.is_lengthy());
+        list.push_back(task.leave(Cause::Ready));
         self.summon(&mut state);
     }
 

@@ -177,6 +177,11 @@ impl<D: Device> Progress<D> {
         self.resolve(error.code());
     }
 
+    /// A part of its command is in flight, which is not far enough for any other command.
+    pub(super) fn departed_in_part(&self, ticket: Ticket) {
+        self.inner.lock().enter(Stage::InFlight(ticket));
+    }
+
     pub(super) fn departed(&self, ticket: Ticket, has_failed: bool) {
         self.doomed.store(has_failed, Release);
         self.advance(CL_SUBMITTED, Stage::InFlight(ticket));

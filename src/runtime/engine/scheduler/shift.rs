@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::super::sync::thread_local;
 use super::progress::{Progress, Task};
 use super::state::Flight;
-use super::{Device, Needs, Scheduler, Slot, Urgency, Work};
+use super::{Device, Needs, Report, Scheduler, Slot, Urgency, Work};
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Error, Result};
 use crate::lock;
@@ -134,7 +134,11 @@ impl<'a, D: Device> Shift<'a, D> {
             after: task.tickets(),
             on_host,
         };
-        let (outcome, batches) = device.run(&mut task, &slot);
+        let Report {
+            outcome,
+            batches,
+            nanoseconds,
+        } = device.run(&mut task, &slot);
         task.is_watched |= is_new && outcome.is_err();
         let earlier = slot.after.iter().filter(|ticket| ticket.stream == stream);
         let tickets = earlier.chain(batches.map(|(_, last)| last));
@@ -149,10 +153,7 @@ impl<'a, D: Device> Shift<'a, D> {
             drop(state);
             let outcome = outcome.and_then(|()| device.finish(&mut task, None));
             task.is_watched |= is_new && outcome.is_err();
-            match outcome.is_ok() && task.work.has_epilogue() {
-                true => self.last = Some(task),
-                false => self.conclude(task, &outcome),
-            }
+            self.follow_up(task, &outcome);
             return outcome;
         }
         if affects_host {
@@ -162,21 +163,28 @@ impl<'a, D: Device> Shift<'a, D> {
             // It must not get ahead of a flight that its dependency's stream may be waiting for.
             serial = serial.max(state.streams[stream].last_serial());
         }
-        let progress = task.progress().clone();
+        let (progress, ticket) = (task.progress().clone(), Ticket { stream, serial });
+        let has_more = outcome.is_ok() && task.work.has_more();
+        if has_more {
+            // Once the lock is gone, another thread may land it and park it again.
+            progress.departed_in_part(ticket);
+        }
         let flight = Flight {
             task,
             serial,
             batches,
             outcome: outcome.clone(),
             affects_host,
+            nanoseconds,
         };
         state.depart(stream, flight, || device.now());
         scheduler.summon(&mut state);
         drop(state);
-        progress.departed(Ticket { stream, serial }, outcome.is_err());
-        device.pace(stream);
+        if !has_more {
+            progress.departed(ticket, outcome.is_err());
+        }
         // The application may have flushed while the command was parked.
-        self.unflushed[stream] |= !is_new;
+        self.unflushed[stream] |= !is_new || has_more;
         outcome
     }
 
@@ -191,18 +199,18 @@ impl<'a, D: Device> Shift<'a, D> {
     /// Lands what has ended on a stream that this thread has claimed, and gives the stream back.
     /// With an urgency it first waits for the first flight.
     pub fn tend(&mut self, first: Ticket, urgency: Option<Urgency>) {
-        let (scheduler, device) = (self.scheduler, &self.scheduler.device);
+        let device = &self.scheduler.device;
+        let mut done = None;
         if let Some(urgency) = urgency {
             let _ = device.flush(first.stream);
-            if let Err(error) = device.wait(first, urgency) {
-                self.fail_flights(first.stream, &error);
+            match device.wait(first, urgency) {
+                Ok(is_done) => done = is_done.then_some(first.serial),
+                Err(error) => self.fail_flights(first.stream, &error),
             }
         }
-        if self.land(first.stream).1 {
+        if self.land(first.stream, done).1 {
             // The device has finished the flight that is in the way too, as a rule.
             self.sweep();
-        } else {
-            scheduler.summon(&mut scheduler.state.lock());
         }
     }
 
@@ -214,7 +222,7 @@ impl<'a, D: Device> Shift<'a, D> {
             let count = self.scheduler.state.lock().streams_in_use().len();
             for stream in 0..count {
                 if self.scheduler.state.lock().claim(stream).is_some() {
-                    let (landed, blocked) = self.land(stream);
+                    let (landed, blocked) = self.land(stream, None);
                     (has_landed, is_blocked) = (has_landed | landed, is_blocked | blocked);
                 }
             }
@@ -230,11 +238,12 @@ impl<'a, D: Device> Shift<'a, D> {
         any
     }
 
-    /// Lands the flights of a claimed stream that have ended, and gives it back. The caller must
-    /// summon. Says whether any landed, and whether the next waits for a flight of another stream.
-    fn land(&mut self, stream: usize) -> (bool, bool) {
+    /// Lands the flights of a claimed stream that have ended, and gives it back. `done` is a batch
+    /// that is known to have. Says whether any landed, and whether the next waits for a flight of
+    /// another stream, in which case the caller must summon.
+    fn land(&mut self, stream: usize, mut done: Option<u64>) -> (bool, bool) {
         let (scheduler, device) = (self.scheduler, &self.scheduler.device);
-        let (mut done, mut pending) = (None, None);
+        let mut pending = None;
         let (mut first_seat, mut count) = (None, 0);
         let (mut state, blocker) = loop {
             let mut state = scheduler.state.lock();
@@ -264,7 +273,7 @@ impl<'a, D: Device> Shift<'a, D> {
             self.finish(flight);
         };
         if let Some(seat) = first_seat {
-            state.charge(stream, seat, count, device.now());
+            state.charge(stream, seat, count, || device.now());
         }
         if let Some(ticket) = blocker.as_ref().and_then(|blocker| blocker.ticket()) {
             state.streams[ticket.stream].expect(ticket.serial);
@@ -272,6 +281,9 @@ impl<'a, D: Device> Shift<'a, D> {
         let is_blocked = blocker.is_some();
         let earlier = std::mem::replace(&mut state.streams[stream].blocker, blocker);
         state.streams[stream].is_tended = false;
+        if !is_blocked {
+            scheduler.summon(&mut state);
+        }
         drop(state);
         drop::<Option<Arc<_>>>(earlier);
         (first_seat.is_some(), is_blocked)
@@ -283,7 +295,16 @@ impl<'a, D: Device> Shift<'a, D> {
         if flight.affects_host {
             self.scheduler.host_effects.fetch_sub(1, SeqCst);
         }
-        self.conclude(flight.task, &outcome);
+        self.follow_up(flight.task, &outcome);
+    }
+
+    /// All that the task has started is done.
+    fn follow_up(&mut self, task: Box<Task<D>>, outcome: &Result<()>) {
+        match outcome {
+            Ok(()) if task.work.has_more() => self.scheduler.leave_ready(task),
+            Ok(()) if task.work.has_epilogue() => self.last = Some(task),
+            _ => self.conclude(task, outcome),
+        }
     }
 
     /// Fails the commands of a claimed stream, whose end cannot be observed. They stay in flight,

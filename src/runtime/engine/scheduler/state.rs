@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::super::weak_list::WeakList;
 use super::progress::{Cause, Progress, Task};
-use super::{Batches, Device};
+use super::{Batches, Device, Work};
 use crate::error::Result;
 use crate::ticket::MAX_STREAMS;
 
@@ -17,6 +17,9 @@ const TURN_NANOSECONDS: u64 = 8_000_000;
 const FIRST_WINDOW: usize = if cfg!(test) { 2 } else { 8 };
 /// One command runs while the next is recorded.
 const LEAST_WINDOW: usize = if cfg!(test) { 1 } else { 2 };
+/// On a stream of its own, a source is held once it has this many commands in flight and they are
+/// expected to take this long. Otherwise its caller would soon have to wait for the device.
+const FAR_AHEAD: (usize, u64) = (if cfg!(test) { 2 } else { 16 }, 1_000_000_000);
 
 pub(super) struct State<D: Device> {
     pub streams: [Stream<D>; MAX_STREAMS],
@@ -58,6 +61,8 @@ pub(super) struct Flight<D: Device> {
     pub batches: Batches,
     pub outcome: Result<()>,
     pub affects_host: bool,
+    /// How long it is expected to take.
+    pub nanoseconds: u64,
 }
 
 pub(super) struct Stream<D: Device> {
@@ -71,7 +76,8 @@ pub(super) struct Stream<D: Device> {
     expected_before: u64,
     /// A flight of another stream that the first one was found to be waiting for.
     pub blocker: Option<Arc<Progress<D>>>,
-    /// When a flight last landed, or else when the first one departed.
+    /// When a flight last landed, or else when the first one departed. A sole source needs no turns,
+    /// and does not keep this up.
     since: u64,
     /// Whether a flight has departed, and whether one has landed, since the last tick.
     pub has_departed: bool,
@@ -82,7 +88,9 @@ pub(super) struct Seat<D: Device> {
     stream: usize,
     /// Its commands that are running or in flight.
     active: usize,
-    /// How many of those it may have on a shared stream.
+    /// How long its flights are expected to take.
+    nanoseconds: u64,
+    /// How many commands it may have on a shared stream.
     window: usize,
     held: VecDeque<Arc<Progress<D>>>,
 }
@@ -174,6 +182,7 @@ impl<D: Device> State<D> {
             self.seats.push(Seat {
                 stream: 0,
                 active: 0,
+                nanoseconds: 0,
                 window: FIRST_WINDOW,
                 held: VecDeque::new(),
             });
@@ -205,7 +214,12 @@ impl<D: Device> State<D> {
     pub fn lacks_room(&self, seat: usize, count: usize) -> Option<usize> {
         let seat = &self.seats[seat];
         let may_be_shared = seat.stream == count - 1 && self.source_count() > count;
-        (may_be_shared && seat.active >= seat.window).then_some(seat.stream)
+        let has_both = |(count, time)| seat.active >= count && seat.nanoseconds >= time;
+        let is_full = match may_be_shared {
+            true => seat.active >= seat.window || has_both((LEAST_WINDOW, TURN_NANOSECONDS)),
+            false => has_both(FAR_AHEAD),
+        };
+        is_full.then_some(seat.stream)
     }
 
     /// Keeps a command until its source has room.
@@ -253,19 +267,27 @@ impl<D: Device> State<D> {
         is_such: fn(&Cause<D>) -> bool,
     ) -> Option<Cause<D>> {
         let (cause, is_lengthy) = progress.clear_cause(is_such)?;
-        match is_lengthy {
-            true => self.ready_and_lengthy.push_back(progress.clone()),
-            false => self.ready.push_back(progress.clone()),
-        }
+        self.ready_list(is_lengthy).push_back(progress.clone());
         Some(cause)
     }
 
+    pub fn ready_list(&mut self, is_lengthy: bool) -> &mut VecDeque<Arc<Progress<D>>> {
+        match is_lengthy {
+            true => &mut self.ready_and_lengthy,
+            false => &mut self.ready,
+        }
+    }
+
     pub fn depart(&mut self, stream: usize, flight: Flight<D>, now: impl FnOnce() -> u64) {
+        let seat = &mut self.seats[flight.task.source().seat];
+        seat.nanoseconds += flight.nanoseconds;
         let is_expected =
-            flight.outcome.is_err() || !self.seats[flight.task.source().seat].held.is_empty();
+            flight.outcome.is_err() || flight.task.work.has_more() || !seat.held.is_empty();
+        let is_alone = self.source_count() == 1;
         let (stream, serial) = (&mut self.streams[stream], flight.serial);
         if stream.flights.is_empty() {
-            (stream.since, stream.expected_before) = (now(), 0);
+            stream.expected_before = 0;
+            stream.since = if is_alone { stream.since } else { now() };
         }
         // A command that records nothing need not wait for other sources' later batches.
         match stream.flights.back() {
@@ -289,13 +311,18 @@ impl<D: Device> State<D> {
         self.landed += 1;
         let seat = flight.task.source().seat;
         self.seats[seat].window += 1;
+        self.seats[seat].nanoseconds -= flight.nanoseconds;
         self.discharge(seat);
         flight
     }
 
     /// Flights have landed, and `count` of them were from the source of the first. That one takes
     /// the blame for the time since the last landing.
-    pub fn charge(&mut self, stream: usize, seat: usize, count: u64, now: u64) {
+    pub fn charge(&mut self, stream: usize, seat: usize, count: u64, now: impl FnOnce() -> u64) {
+        if self.source_count() == 1 {
+            return;
+        }
+        let now = now();
         let elapsed = now.saturating_sub(std::mem::replace(&mut self.streams[stream].since, now));
         let fitting = count * TURN_NANOSECONDS / elapsed.max(1);
         let window = &mut self.seats[seat].window;

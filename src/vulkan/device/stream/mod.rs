@@ -18,6 +18,7 @@ use super::batch::{Batch, MAX_STAMPS, Recorder};
 use crate::lock::{Mutex, rank};
 use crate::ticket::{MAX_STREAMS, Ticket};
 use crate::vulkan::clock::{Mark, Stamp};
+use crate::vulkan::cost::{BATCH_TIME, Bill, Forecast};
 use crate::vulkan::hazards::Hazards;
 use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{Error, Live, Result, check};
@@ -61,6 +62,9 @@ struct State {
     /// ones have waited for.
     wanted: Serials,
     seen: Serials,
+    /// When batches were last seen to have ended, and room for the forecasts of those seen at once.
+    last_end: u64,
+    bill: Bill,
     /// The batches that could not be submitted, in order.
     failures: Vec<(u64, Error)>,
 }
@@ -116,6 +120,27 @@ impl<'a> Stream<'a> {
     pub fn record(self, record: impl FnOnce(&mut Recorder<'_>) -> Result<()>) -> Result<Ticket> {
         self.catch_up();
         self.record_locked(&mut self.timeline.state.lock(), record)
+    }
+
+    /// The same for work whose time is to be measured. It begins a new batch if it would make the
+    /// open one take too long.
+    pub fn record_timed(
+        self,
+        forecast: Forecast<'_>,
+        record: impl FnOnce(&mut Recorder<'_>) -> Result<()>,
+    ) -> Result<Ticket> {
+        self.catch_up();
+        let mut state = self.timeline.state.lock();
+        let earlier = state.open.as_ref().map_or(0, |batch| batch.bill.total());
+        if earlier > 0 && earlier + forecast.time > BATCH_TIME {
+            // A failure shows in its own ticket.
+            let _ = self.submit(&mut state);
+        }
+        self.live.forecast.update(|sum| sum + forecast.time);
+        self.record_locked(&mut state, |recorder| {
+            recorder.batch.bill.add(forecast);
+            record(recorder)
+        })
     }
 
     /// Has the open batch wait for what the recording thread [follows](Live::follow).

@@ -156,6 +156,11 @@ impl Live {
         self.recorded.take()
     }
 
+    /// The nanoseconds that were forecast for what this has recorded.
+    pub fn forecast(&self) -> u64 {
+        self.forecast.get()
+    }
+
     /// Submits what this has recorded. A batch can only fail up to then, so this is for work that
     /// will not be recorded again, such as an object's first contents. Whoever uses its result must
     /// [follow](Self::follow) it.

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::{State, Stream};
 use crate::ticket::MAX_STREAMS;
 use crate::vulkan::Result;
+use crate::vulkan::cost::BATCH_TIME;
 use crate::vulkan::device::batch::Batch;
 use crate::vulkan::milestone::Milestone;
 
@@ -36,7 +37,9 @@ impl Stream<'_> {
         let mut state = self.timeline.state.lock();
         let doublings = state.in_flight.len().min(MAX_DOUBLINGS);
         let full = |batch: &Batch| {
-            batch.count >= BATCH_COMMANDS << doublings || batch.work >= BATCH_WORK << doublings
+            batch.count >= BATCH_COMMANDS << doublings
+                || batch.work >= BATCH_WORK << doublings
+                || batch.bill.total() >= BATCH_TIME
         };
         if state.open.as_ref().is_some_and(full) {
             let _ = self.submit(&mut state);

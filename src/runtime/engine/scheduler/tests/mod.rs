@@ -101,6 +101,8 @@ fn launch() -> Order {
         needs: Needs::Order,
         records: true,
         fails: false,
+        parts: 1,
+        is_slow: false,
         is_lengthy: false,
         is_endless: false,
         affects_host: false,
@@ -126,6 +128,8 @@ fn any_order() -> Order {
             (order.needs, order.records) = (Needs::Completion, false);
             (order.is_lengthy, order.has_epilogue) = (chance(2), chance(2));
         }
+        4 => order.parts = 3,
+        5 | 6 => order.is_slow = true,
         _ => {}
     }
     order

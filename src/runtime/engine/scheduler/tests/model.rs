@@ -52,6 +52,9 @@ pub struct Order {
     pub needs: Needs,
     pub records: bool,
     pub fails: bool,
+    /// How often it has yet to run.
+    pub parts: u32,
+    pub is_slow: bool,
     pub is_lengthy: bool,
     pub is_endless: bool,
     pub affects_host: bool,
@@ -156,6 +159,10 @@ impl Work<Model> for Order {
         self.is_lengthy
     }
 
+    fn has_more(&self) -> bool {
+        self.parts > 0
+    }
+
     fn affects_host(&self) -> bool {
         self.affects_host
     }
@@ -185,7 +192,9 @@ impl Device for Model {
         self.streams
     }
 
-    fn run(&self, task: &mut Task<Self>, slot: &Slot) -> (Result<()>, Batches) {
+    fn run(&self, task: &mut Task<Self>, slot: &Slot) -> Report {
+        task.work.parts -= 1;
+        let nanoseconds = if task.work.is_slow { 1_000_000_000 } else { 0 };
         let is_sound = !task.work.fails && !self.is_lost();
         let outcome = (task.check_dependencies()).and(is_sound.then_some(()).ok_or_else(failure));
         let (order, mut books) = (&task.work, self.books());
@@ -204,16 +213,18 @@ impl Device for Model {
             let follows = |ours| books.closure(ours)[theirs.stream] >= theirs.serial;
             assert!(ticket.is_none_or(follows), "the device may reorder two");
         }
-        assert!(books.ran.insert(order.id, ticket).is_none());
+        let previous_part = books.ran.insert(order.id, ticket).flatten();
+        assert!(previous_part.is_none_or(|part| books.is_done(part)));
         books.sequence.push(order.id);
         drop(books);
-        pause();
-        (outcome, ticket.map(|ticket| (ticket, ticket)))
-    }
-
-    fn pace(&self, stream: usize) {
         if chance(3) {
-            self.books().flush(stream);
+            self.books().flush(slot.stream);
+        }
+        pause();
+        Report {
+            outcome,
+            batches: ticket.map(|ticket| (ticket, ticket)),
+            nanoseconds,
         }
     }
 
@@ -228,7 +239,7 @@ impl Device for Model {
         books.is_done(ticket) || is_lucky && is_submitted && books.reach(ticket)
     }
 
-    fn wait(&self, ticket: Ticket, _: Urgency) -> Result<()> {
+    fn wait(&self, ticket: Ticket, _: Urgency) -> Result<bool> {
         pause();
         if self.cannot_wait.swap(false, SeqCst) {
             return Err(failure());
@@ -237,7 +248,7 @@ impl Device for Model {
             self.release.sleep(None);
             (self.books().timelines.iter_mut()).for_each(|timeline| timeline.endless = None);
         }
-        Ok(())
+        Ok(true)
     }
 
     fn finish(&self, task: &mut Task<Self>, batches: Batches) -> Result<()> {
@@ -246,7 +257,9 @@ impl Device for Model {
         task.check_dependencies()
     }
 
-    fn succeed(&self, _: &Task<Self>) {}
+    fn succeed(&self, task: &Task<Self>) {
+        assert_eq!(task.work.parts, 0);
+    }
 
     fn run_epilogue(&self, task: Box<Task<Self>>) {
         task.progress().scheduler().clone().complete(task);

@@ -1,0 +1,179 @@
+//! How much of a launch goes into one batch. A long launch runs in slices of whole work-groups, each
+//! sized from the times of those before it.
+
+use clast_binary::shader::Shader;
+
+use crate::runtime::kernel::Value;
+use crate::vulkan::cost::{BATCH_TIME, LONG_TIME, Load, Timings};
+
+/// The most work-items and work-groups that any GPU's compute unit holds at once.
+const ITEMS_PER_UNIT: u64 = 2048;
+const GROUPS_PER_UNIT: u64 = 32;
+/// The device drains at a slice's end. That costs little once it was filled this many times.
+const FILLINGS: u64 = 8;
+
+/// All sizes are in work-items.
+#[derive(Clone, Copy, Debug)]
+pub struct Slicer {
+    /// One work-group for each compute unit. Less takes no less time.
+    narrow: u64,
+    /// What fills the device.
+    full: u64,
+    /// The smallest slice.
+    least: u64,
+    magnitude: u32,
+}
+
+/// See [`Load::magnitude`]. A float counts as its bits, which hardly vary in length.
+fn magnitude(arguments: &[Value]) -> u32 {
+    let length = |value: &Value| {
+        let Value::Bytes(bytes) = value else {
+            return None;
+        };
+        let number = match bytes[..].try_into() {
+            Ok(word) => i32::from_ne_bytes(word).into(),
+            Err(_) => i64::from_ne_bytes(bytes[..].try_into().ok()?),
+        };
+        number.unsigned_abs().checked_ilog2()
+    };
+    arguments.iter().filter_map(length).sum()
+}
+
+impl Slicer {
+    /// A processor's `units` run one group each at a time.
+    pub fn new(shader: &Shader, arguments: &[Value], group: u64, units: u32, is_gpu: bool) -> Self {
+        let narrow = group * u64::from(units);
+        let full = match is_gpu {
+            true => narrow * (ITEMS_PER_UNIT / group).clamp(1, GROUPS_PER_UNIT),
+            false => narrow,
+        };
+        Self {
+            narrow,
+            full,
+            // OpenCL does not promise that groups which fit on the device run together, but some
+            // kernels rely on it.
+            least: if shader.may_poll { full } else { narrow },
+            magnitude: magnitude(arguments),
+        }
+    }
+
+    pub fn load(&self, items: u64) -> Load {
+        Load {
+            items: items.max(self.narrow),
+            magnitude: self.magnitude,
+        }
+    }
+
+    /// The size of the next slice, and the time that it counts as.
+    pub fn next(&self, timings: &Timings, remaining: u64) -> (u64, u64) {
+        let time = |items: u64| timings.estimate(self.load(items));
+        let fits = |items: u64| {
+            let is_small = items <= FILLINGS * self.full;
+            time(items).filter(|&time| time <= if is_small { LONG_TIME } else { BATCH_TIME })
+        };
+        if let Some(time) = fits(remaining) {
+            return (remaining, time);
+        }
+        // While the device has room, twice as much may take no longer. Only a try tells.
+        let is_free_to_double = |items: u64| {
+            let [half, whole] = [items, 2 * items].map(|items| timings.has(self.load(items)));
+            let is_flat =
+                || time(2 * items) <= time(items).map(|time| time.saturating_add(time / 4));
+            items < self.full && half && (!whole || is_flat())
+        };
+        let mut items = self.least;
+        while items < remaining && (fits(2 * items).is_some() || is_free_to_double(items)) {
+            items *= 2;
+        }
+        let items = items.min(remaining);
+        (
+            items,
+            time(items).map_or(LONG_TIME, |time| time.min(LONG_TIME)),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MILLISECOND: u64 = 1_000_000;
+    const UNITS: u64 = 100;
+
+    fn slicer(rounds: u32, may_poll: bool) -> Slicer {
+        let shader = Shader {
+            may_poll,
+            ..Shader::default()
+        };
+        let arguments = [Value::Bytes(rounds.to_ne_bytes()[..].into())];
+        Slicer::new(&shader, &arguments, 256, UNITS as u32, true)
+    }
+
+    /// The times of a launch's slices on a device that takes `each` for every `width` groups.
+    fn launch(
+        slicer: Slicer,
+        timings: &mut Timings,
+        groups: u64,
+        width: u64,
+        each: u64,
+    ) -> Vec<u64> {
+        let (mut remaining, mut times) = (256 * groups, Vec::new());
+        while remaining > 0 {
+            let (items, _) = slicer.next(timings, remaining);
+            times.push(20_000 + (items / 256).div_ceil(width) * each);
+            timings.note(slicer.load(items), times[times.len() - 1]);
+            remaining -= items;
+        }
+        times
+    }
+
+    #[test]
+    fn no_slice_of_a_long_launch_is_long_and_together_they_lose_little() {
+        for width in [UNITS, 4 * UNITS, 8 * UNITS] {
+            for each in [10_000, MILLISECOND, 20 * MILLISECOND, 100 * MILLISECOND] {
+                let groups = 20_000 * MILLISECOND / each * width;
+                let times = launch(
+                    slicer(1, false),
+                    &mut Timings::default(),
+                    groups,
+                    width,
+                    each,
+                );
+                assert!(times.iter().all(|&time| time < 250 * MILLISECOND));
+                assert!(times.iter().sum::<u64>() < 20_400 * MILLISECOND);
+            }
+        }
+    }
+
+    #[test]
+    fn a_short_launch_is_cut_only_the_first_time() {
+        let mut timings = Timings::default();
+        let mut slices = || launch(slicer(1, false), &mut timings, 1 << 20, 800, 1000).len();
+        assert!((2..8).contains(&slices()));
+        assert_eq!([slices(), slices()], [1, 1]);
+    }
+
+    #[test]
+    fn a_slow_launch_that_just_fills_the_device_comes_to_run_whole() {
+        let mut timings = Timings::default();
+        let mut slices =
+            || launch(slicer(1, false), &mut timings, 800, 800, 400 * MILLISECOND).len();
+        assert_eq!([slices(), slices()], [4, 1]);
+    }
+
+    #[test]
+    fn a_much_larger_argument_starts_small_again() {
+        let mut timings = Timings::default();
+        for rounds in [10, 10, 1_000_000, 10, 1_000_000] {
+            let each = 20 * u64::from(rounds);
+            let times = launch(slicer(rounds, false), &mut timings, 80_000, 800, each);
+            assert!(times.iter().all(|&time| time < 250 * MILLISECOND));
+        }
+    }
+
+    #[test]
+    fn groups_that_may_wait_for_each_other_stay_together_if_they_fit_on_the_device() {
+        let all = UNITS * ITEMS_PER_UNIT;
+        assert_eq!(slicer(1, true).next(&Timings::default(), all).0, all);
+    }
+}
