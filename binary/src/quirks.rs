@@ -91,6 +91,8 @@ quirks! {
     /// For floats, `Sqrt` and `Exp2` are within 2.5 ULP over the whole range, and they and `Log2`
     /// give IEEE's results for zeros, infinities and NaNs.
     Virtue approximates_finely: (Nvidia, ..),
+    /// A function that is marked `DontInline` stays one copy, so that calls need no dispatch loop.
+    Virtue keeps_calls: (Nvidia, ..),
     /// Denormals are kept without `DenormPreserve`.
     Virtue keeps_denormals_unasked: (Lavapipe, 25, _),
     /// Results round to even without `RoundingModeRTE`. Asking for it would also select a slow,

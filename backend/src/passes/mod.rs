@@ -6,6 +6,7 @@ mod edit;
 mod faults;
 mod memory;
 mod narrow;
+mod parameters;
 mod private;
 mod rebuild;
 mod roll;
@@ -67,6 +68,11 @@ pub const PASSES: &[Pass] = &[
         name: "lower_memory",
         suits: |_| true,
         rewrite: Rewrite::ForDevice(memory::lower_memory),
+    },
+    Pass {
+        name: "drop_fixed_parameters",
+        suits: |target| target.quirks.keeps_calls,
+        rewrite: Rewrite::Plain(parameters::drop_fixed_parameters),
     },
     REMOVE_DEAD_CODE,
     Pass {

@@ -88,7 +88,11 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
         let parameters = (param_types.iter().zip(&param_ids))
             .map(|(&ty, &id)| w.instruction(Spv::FunctionParameter, Some(ty), Some(id), Vec::new()))
             .collect();
-        let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(signature)];
+        let control = match e.is_kept[id] {
+            true => FunctionControl::DONT_INLINE,
+            false => FunctionControl::NONE,
+        };
+        let operands = vec![control.into(), Operand::IdRef(signature)];
         let def = Some(w.instruction(Spv::Function, Some(result), Some(e.functions[id]), operands));
         let end = Some(w.statement(Spv::FunctionEnd, Vec::new()));
 

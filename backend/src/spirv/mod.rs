@@ -26,7 +26,7 @@ use self::writer::{Writer, ids, literal};
 use crate::error::Error;
 use crate::id::Table;
 use crate::ir::{Access, ArrayId, Effect, FunctionId, Home, Module, Op, Place, Scalar, Spv};
-use crate::passes::size::{Sizes, size_limit};
+use crate::passes::size::{CallGraph, Functions, Sizes};
 
 /// What the functions of a shader share.
 struct Emitter<'a> {
@@ -35,6 +35,8 @@ struct Emitter<'a> {
     target: &'a Target,
     shader: Shader,
     functions: Table<FunctionId, Word>,
+    /// The functions that the driver is asked not to inline.
+    is_kept: Functions,
     /// The kernel has barriers, fences or atomics, which must order its other accesses.
     synchronizes: bool,
     specializations: Vec<Word>,
@@ -84,6 +86,12 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
             .instructions()
             .any(|instruction| wanted(instruction.op))
     };
+    let sizes = Sizes::new(module, target);
+    let mut is_kept = Table::filled(false, module.functions.len());
+    if target.quirks.keeps_calls {
+        is_kept = sizes.share(&CallGraph::new(module), &is_kept);
+        is_kept[FunctionId::KERNEL] = false;
+    }
     let mut emitter = Emitter {
         functions: module.functions.iter().map(|_| w.id()).collect(),
         w,
@@ -103,9 +111,8 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         push_constants: None,
         built_ins: FxHashMap::default(),
         arrays: FxHashMap::default(),
-        pools: (target.quirks.slow_on_large_kernels
-            && Sizes::new(module, target).inlined[FunctionId::KERNEL] > size_limit(target))
-        .then(Vec::new),
+        pools: (target.quirks.slow_on_large_kernels && sizes.is_over_limit()).then(Vec::new),
+        is_kept,
         descriptors: FxHashMap::default(),
     };
     emitter.declare_work_group_size();

@@ -5,11 +5,8 @@ use rspirv::spirv::Scope;
 
 use crate::id::Table;
 use crate::ir::{BlockId, Cfg, Function, FunctionId, Instruction, Loops, Module, Op, Spv, Value};
-use crate::passes::size::{Sizes, size_limit};
+use crate::passes::size::{CallGraph, Sizes};
 use crate::passes::structure::{DEEP, structure};
-
-/// A smaller function's copy costs no more than the jumps and slots of a call through the loop.
-const SMALLEST_MERGED: u64 = 64;
 
 /// How many loops deep a segment goes.
 const DEEPEST_LOOPS: usize = DEEP / 2;
@@ -29,7 +26,9 @@ impl Choice {
     pub fn new(module: &Module, target: &Target) -> Option<Self> {
         let graph = CallGraph::new(module);
         let mut is_merged = graph.with_callers(misshapen(module, &graph));
-        is_merged = graph.shrink(module, target, is_merged);
+        if !target.quirks.keeps_calls {
+            is_merged = Sizes::new(module, target).share(&graph, &is_merged);
+        }
         if !is_merged[FunctionId::KERNEL] {
             return None;
         }
@@ -101,72 +100,5 @@ fn callee(instruction: &Instruction) -> Option<FunctionId> {
     match instruction.op {
         Op::Call(callee) => Some(callee),
         _ => None,
-    }
-}
-
-struct CallGraph {
-    order: Vec<FunctionId>,
-    /// Once for each call.
-    callees: Table<FunctionId, Vec<FunctionId>>,
-    calls_of: Table<FunctionId, u64>,
-}
-
-impl CallGraph {
-    fn new(module: &Module) -> Self {
-        let callees: Table<FunctionId, Vec<FunctionId>> = (module.functions.iter())
-            .map(|function| function.callees().collect())
-            .collect();
-        let mut calls_of = Table::filled(0, callees.len());
-        for &callee in callees.iter().flatten() {
-            calls_of[callee] += 1;
-        }
-        Self {
-            order: module.callers_first(),
-            callees,
-            calls_of,
-        }
-    }
-
-    fn with_callers(&self, mut set: Table<FunctionId, bool>) -> Table<FunctionId, bool> {
-        for &id in self.order.iter().rev() {
-            set[id] |= self.callees[id].iter().any(|&callee| set[callee]);
-        }
-        set
-    }
-
-    /// Adds to `merged` the functions whose copies weigh most, until the kernel is small enough.
-    fn shrink(
-        &self,
-        module: &Module,
-        target: &Target,
-        merged: Table<FunctionId, bool>,
-    ) -> Table<FunctionId, bool> {
-        let Sizes { own, inlined } = Sizes::new(module, target);
-        let saving = |id: FunctionId| match inlined[id] >= SMALLEST_MERGED {
-            true => self.calls_of[id].saturating_sub(1) * inlined[id],
-            false => 0,
-        };
-        let saving_over = |threshold: u64| {
-            let chosen = merged.ids().map(|id| merged[id] || saving(id) > threshold);
-            self.with_callers(chosen.collect())
-        };
-        let size = |merged: &Table<FunctionId, bool>| -> u64 {
-            let size_of = |id: FunctionId| {
-                let copied = self.callees[id].iter().filter(|&&callee| !merged[callee]);
-                own[id] + copied.map(|&callee| inlined[callee]).sum::<u64>()
-            };
-            let in_kernel = |id: &FunctionId| merged[*id] || *id == FunctionId::KERNEL;
-            merged.ids().filter(in_kernel).map(size_of).sum()
-        };
-        // A kernel that is over the limit anyway may be a quarter larger than it need be.
-        let goal = size_limit(target).max(size(&saving_over(0)) * 5 / 4);
-        let mut threshold = merged.ids().map(saving).fold(0, u64::max);
-        loop {
-            let chosen = saving_over(threshold);
-            if size(&chosen) <= goal {
-                return chosen;
-            }
-            threshold /= 2;
-        }
     }
 }

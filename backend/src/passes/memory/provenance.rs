@@ -13,7 +13,7 @@ use crate::ir::{
     BlockId, Choice, FunctionId, Instruction, Module, Op, Place, Position, Scalar, Size, Space,
     Spv, Temp, TempId, Type, Value, Variable, VariableId,
 };
-use crate::passes::size::{Sizes, size_limit};
+use crate::passes::size::Sizes;
 
 /// Further calls of a function share one instance, which bounds the growth of the code.
 const INSTANCES_PER_FUNCTION: u64 = 64;
@@ -172,14 +172,14 @@ impl Provenance {
 }
 
 /// How many instances each function may have, besides one that all further calls share. They cost the
-/// driver nothing while it inlines every call, but the dispatch loop would hold them all.
+/// driver nothing while it inlines every call, but in a kernel too large for that they all count.
 fn spare_instances(module: &Module, target: &Target) -> Table<FunctionId, u64> {
-    let (inlined, limit) = (Sizes::new(module, target).inlined, size_limit(target));
-    let spare = |&size: &u64| match inlined[FunctionId::KERNEL] > limit {
-        true => INSTANCES_PER_FUNCTION.min(limit / 8 / size.max(1)),
+    let sizes = Sizes::new(module, target);
+    let spare = |&size: &u64| match sizes.is_over_limit() {
+        true => INSTANCES_PER_FUNCTION.min(sizes.limit / 8 / size.max(1)),
         false => INSTANCES_PER_FUNCTION,
     };
-    inlined.iter().map(spare).collect()
+    sizes.inlined.iter().map(spare).collect()
 }
 
 fn root_of(module: &Module, instance: InstanceId, variable: VariableId) -> Root {

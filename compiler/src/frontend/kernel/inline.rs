@@ -1,5 +1,7 @@
 //! Inlines everything while the kernel stays small, and otherwise only the smaller functions.
 
+use clast_backend::passes::size_limit;
+use clast_binary::target::Target;
 use rustc_hash::FxHashMap;
 
 use crate::frontend::check::callees_first;
@@ -40,9 +42,11 @@ pub fn note_wishes(module: &Module<'_>) {
     }
 }
 
-/// Gives the kernel's size with every call inlined. `limit` is the back end's for that size.
-pub fn run(module: &Module<'_>, kernel: Value, limit: u64) -> Result<u64> {
+/// Says whether the Vulkan driver may be kept from inlining the rest.
+pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> {
     let functions = survey(module, kernel)?;
+    let whole = whole_size(&functions);
+    let limit = size_limit(target, whole);
     let before: u64 = functions.iter().map(|function| function.instructions).sum();
     let least = plan(&functions, THRESHOLDS[THRESHOLDS.len() - 1], true).1;
     let meets_wishes = least <= before + limit;
@@ -65,12 +69,18 @@ pub fn run(module: &Module<'_>, kernel: Value, limit: u64) -> Result<u64> {
     }
     // Each function is simplified before it is copied into its callers.
     module.run("cgscc(inline<only-mandatory>,function(sroa,early-cse,simplify-flow)),globaldce")?;
+    // The back end's count is higher, since it has no vectors and weighs branches.
+    Ok(whole > limit / 8)
+}
+
+/// The size of the largest function, with every call inlined.
+fn whole_size(functions: &[Function]) -> u64 {
     let mut sizes: Vec<u64> = Vec::new();
-    for function in &functions {
+    for function in functions {
         let copies = function.callees.iter().map(|&index| sizes[index]);
         sizes.push(copies.fold(function.instructions, u64::saturating_add));
     }
-    Ok(sizes.into_iter().fold(0, u64::max))
+    sizes.into_iter().fold(0, u64::max)
 }
 
 /// The functions, each after those that it calls.

@@ -16,7 +16,6 @@ mod queries;
 use std::slice;
 
 use clast_backend::ir::Effect;
-use clast_backend::passes::size_limit;
 use clast_binary::program::Program;
 use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
@@ -85,13 +84,11 @@ pub fn prepare<'a>(
     link::internalize(&module, |each| each == function);
     queries::answer(&module, &target, &semantics, signature)?;
     correct_attributes(&module);
-    let limit = size_limit(&target);
-    let size = inline::run(&module, function, limit)?;
+    let is_large = inline::run(&module, function, &target)?;
     queries::answer_sampler_bits(&module);
     arrays::funnel_uses(&module);
     optimize(&module)?;
-    // The back end's count is higher, since it has no vectors.
-    if size > limit / 2 && module.definitions().len() > 1 {
+    if is_large && module.definitions().len() > 1 {
         function.pass_loans_by_value();
         infer_address_spaces(&module)?;
         module.run(&format!("function(sroa,combine),{LAST_PASSES}"))?;

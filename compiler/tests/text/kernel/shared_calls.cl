@@ -1,12 +1,18 @@
 // Where inlining every call would make a kernel huge, the calls go through the dispatch loop.
-// RUN: --emit legal --kernel huge
+// RUN: --emit legal --kernel huge --quirks -keeps_calls
 // CHECK: GroupNonUniformUMin
 // NOT: Call(
 // RUN: --emit legal --kernel huge --device minimal
 // NOT: Call(
 // NOT: GroupNonUniform
-// A kernel that stays small enough has none.
-// RUN: --emit legal --kernel large
+// A driver that can keep calls is asked to.
+// RUN: --kernel huge --quirks +keeps_calls
+// CHECK: DontInline
+// NOT: GroupNonUniformUMin
+// A kernel that stays small enough has neither.
+// RUN: --kernel large --quirks +keeps_calls
+// NOT: DontInline
+// RUN: --emit legal --kernel large --quirks -keeps_calls
 // CHECK: Call(1)
 // NOT: GroupNonUniformUMin
 
