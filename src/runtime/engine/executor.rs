@@ -52,6 +52,13 @@ pub(super) struct Entered {
     _keeper: Arc<Keeper>,
 }
 
+pub struct Pass {
+    /// Kept from one command that is finished to the next.
+    entered: Option<Entered>,
+    /// `None` in a forked child, where all that needs the device fails.
+    _gate: Option<gate::Pass>,
+}
+
 impl Entered {
     fn new(keeper: &Arc<Keeper>, pass: gate::Pass) -> Result<Self> {
         Ok(Self {
@@ -179,16 +186,21 @@ impl Work<Executor> for Job {
 impl scheduler::Device for Executor {
     type Work = Job;
     type Notes = Option<Box<Times>>;
-    /// `None` in a forked child, where all that needs the device fails.
-    type Pass = Option<gate::Pass>;
+    type Pass = Pass;
     type Thread = Thread;
 
     fn enter(&self) -> Self::Pass {
-        gate::enter().ok()
+        Pass {
+            entered: None,
+            _gate: gate::enter().ok(),
+        }
     }
 
     fn try_enter(&self) -> Option<Self::Pass> {
-        gate::try_enter().map(Some)
+        Some(Pass {
+            entered: None,
+            _gate: Some(gate::try_enter()?),
+        })
     }
 
     fn is_only_thread(&self) -> bool {
@@ -273,17 +285,17 @@ impl scheduler::Device for Executor {
         }
     }
 
-    fn finish(&self, task: &mut Task, batches: Batches) -> Result<()> {
+    fn finish(&self, pass: &mut Pass, task: &mut Task, batches: Batches) -> Result<()> {
         task.check_dependencies()?;
-        let live = match batches {
-            Some((first, last)) => {
-                let live = self.in_flight()?;
-                live.outcome(first, last)?;
-                Some(live)
-            }
-            None => self.running()?,
-        };
-        live.map_or(Ok(()), |live| contained(|| task.work.command.finish(&live)))
+        if pass.entered.is_none() {
+            pass.entered = self.running()?;
+        }
+        let live = pass.entered.as_deref();
+        if let Some((first, last)) = batches {
+            let live = live.filter(|live| !live.device().is_abandoned());
+            live.ok_or(vulkan::Error::Lost)?.outcome(first, last)?;
+        }
+        live.map_or(Ok(()), |live| contained(|| task.work.command.finish(live)))
     }
 
     fn succeed(&self, task: &Task) {

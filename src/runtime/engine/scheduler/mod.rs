@@ -30,7 +30,7 @@ mod tests;
 mod wait;
 mod workers;
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -135,7 +135,7 @@ pub trait Device: Sized + Send + Sync + 'static {
     /// Waits for a submitted batch, and says whether it is done. After an error it may be running.
     fn wait(&self, ticket: Ticket, urgency: Urgency) -> Result<bool>;
     /// Does the host's work that follows the batches.
-    fn finish(&self, task: &mut Task<Self>, batches: Batches) -> Result<()>;
+    fn finish(&self, pass: &mut Self::Pass, task: &mut Task<Self>, batches: Batches) -> Result<()>;
     /// The command is about to become complete.
     fn succeed(&self, task: &Task<Self>);
     /// Has [`Scheduler::complete`] called, by any thread.
@@ -166,8 +166,6 @@ pub struct Scheduler<D: Device> {
     called: Condvar,
     /// The flights that affect the host.
     host_effects: AtomicUsize,
-    /// The commands that have started and are not over.
-    unfinished: AtomicU64,
     /// The device's loss has been acted on. It changes under `state`'s lock.
     is_lost: AtomicBool,
 }
@@ -194,7 +192,6 @@ impl<D: Device> Scheduler<D> {
             state: Mutex::default(),
             called: Condvar::new(),
             host_effects: AtomicUsize::new(0),
-            unfinished: AtomicU64::new(0),
             is_lost: AtomicBool::new(false),
         })
     }
@@ -297,7 +294,6 @@ impl<D: Device> Source<D> {
     pub fn start(&self, task: Box<Task<D>>, blocking: bool) -> Result<()> {
         let scheduler = &*self.scheduler;
         let count = self.started.fetch_add(1, SeqCst) + 1;
-        scheduler.unfinished.fetch_add(1, Relaxed);
         let outcome = match task.park(!blocking) {
             Some(task) if task.work.is_lengthy() && !blocking => {
                 scheduler.leave_ready(task);
@@ -309,7 +305,7 @@ impl<D: Device> Source<D> {
         if count.is_multiple_of(LAND_EVERY) {
             Shift::new(scheduler).sweep();
         }
-        if count.saturating_sub(self.disposals.begun()) > MAX_BACKLOG {
+        if self.unfinished() > MAX_BACKLOG {
             let held = scheduler.state.lock().seats[self.seat].first_held();
             held.inspect(|held| held.await_end());
         }
@@ -319,9 +315,15 @@ impl<D: Device> Source<D> {
         })
     }
 
+    /// How many of its commands have started and are not over.
+    fn unfinished(&self) -> u64 {
+        let over = self.disposals.begun();
+        self.started.load(SeqCst) - over
+    }
+
     /// Submits what has been recorded. Commands that are parked are submitted when they run.
     pub fn flush(&self) -> Result<()> {
-        if self.disposals.begun() == self.started.load(SeqCst) {
+        if self.unfinished() == 0 {
             return Ok(());
         }
         let stream = self.scheduler.state.lock().seats[self.seat].stream();

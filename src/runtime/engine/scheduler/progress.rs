@@ -2,29 +2,34 @@
 
 use std::cmp::Reverse;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use smallvec::SmallVec;
 
-use super::super::sync::base::atomic::{AtomicBool, AtomicI32};
+use super::super::sync::base::atomic::{AtomicBool, AtomicI32, AtomicU64};
 use super::super::sync::{Mutex, Signal};
 use super::{Callback, Device, Needs, Scheduler, Source, Work};
 use crate::cl::*;
 use crate::error::{Error, Result, ensure};
 use crate::lock::rank;
-use crate::ticket::{Ticket, Tickets};
+use crate::ticket::{MAX_STREAMS, Ticket, Tickets};
 
 pub struct Progress<D: Device> {
     /// An execution status. It changes under `inner`'s lock, and only downwards.
     status: AtomicI32,
     /// It has failed, though its status stays until the commands before it are over.
     doomed: AtomicBool,
-    /// The command's scheduler. For a user event, any of its context's, to run its callbacks.
-    pub(super) scheduler: Arc<Scheduler<D>>,
-    /// `None` if it is no command's.
-    pub(super) source: Option<Arc<Source<D>>>,
+    /// The batch with which its command ends, from `CL_SUBMITTED` on, as one number.
+    last_batch: AtomicU64,
+    home: Home<D>,
     pub notes: D::Notes,
     pub(super) inner: Mutex<Inner<D>, rank::Progress>,
+}
+
+enum Home<D: Device> {
+    Command(Arc<Source<D>>),
+    /// For a user event, any scheduler of its context's, to run its callbacks.
+    Manual(Arc<Scheduler<D>>),
 }
 
 pub(super) struct Inner<D: Device> {
@@ -99,25 +104,24 @@ impl<D: Device> Inner<D> {
 
 impl<D: Device> Progress<D> {
     pub fn of_command(source: &Arc<Source<D>>, notes: D::Notes) -> Arc<Self> {
-        Self::new(CL_QUEUED, &source.scheduler, Some(source.clone()), notes)
+        Self::new(CL_QUEUED, Home::Command(source.clone()), notes)
     }
 
     /// Progress that only [`resolve`](Self::resolve) advances.
     pub fn manual(scheduler: &Arc<Scheduler<D>>) -> Arc<Self> {
-        Self::new(CL_SUBMITTED, scheduler, None, D::Notes::default())
+        Self::new(
+            CL_SUBMITTED,
+            Home::Manual(scheduler.clone()),
+            D::Notes::default(),
+        )
     }
 
-    fn new(
-        status: cl_int,
-        scheduler: &Arc<Scheduler<D>>,
-        source: Option<Arc<Source<D>>>,
-        notes: D::Notes,
-    ) -> Arc<Self> {
+    fn new(status: cl_int, home: Home<D>, notes: D::Notes) -> Arc<Self> {
         Arc::new(Self {
             status: AtomicI32::new(status),
             doomed: AtomicBool::new(false),
-            scheduler: scheduler.clone(),
-            source,
+            last_batch: AtomicU64::new(0),
+            home,
             notes,
             inner: Mutex::new(Inner {
                 stage: Stage::Away,
@@ -130,7 +134,18 @@ impl<D: Device> Progress<D> {
     }
 
     pub fn scheduler(&self) -> &Arc<Scheduler<D>> {
-        &self.scheduler
+        match &self.home {
+            Home::Command(source) => &source.scheduler,
+            Home::Manual(scheduler) => scheduler,
+        }
+    }
+
+    /// `None` if it is no command's.
+    pub(super) fn source(&self) -> Option<&Arc<Source<D>>> {
+        match &self.home {
+            Home::Command(source) => Some(source),
+            Home::Manual(_) => None,
+        }
     }
 
     pub fn status(&self) -> cl_int {
@@ -154,10 +169,19 @@ impl<D: Device> Progress<D> {
         }
     }
 
+    /// The same without the lock, for a command that is known to have come as far as `CL_SUBMITTED`.
+    fn last_batch(&self) -> Ticket {
+        let number = self.last_batch.load(Relaxed);
+        Ticket {
+            stream: number as usize % MAX_STREAMS,
+            serial: number / MAX_STREAMS as u64,
+        }
+    }
+
     /// If it is in flight, has it submitted and completed without delay.
     pub(super) fn hurry(&self) {
         if let Some(ticket) = self.ticket() {
-            self.scheduler.hurry(ticket);
+            self.scheduler().hurry(ticket);
         }
     }
 
@@ -170,7 +194,7 @@ impl<D: Device> Progress<D> {
     pub(super) fn fail(&self, error: &Error, is_watched: bool) {
         if error.code() != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST {
             log::warn!("a command has failed: {error}");
-            if let Some(source) = self.source.as_ref().filter(|_| !is_watched) {
+            if let Some(source) = self.source().filter(|_| !is_watched) {
                 source.failure.lock().get_or_insert_with(|| error.clone());
             }
         }
@@ -184,6 +208,8 @@ impl<D: Device> Progress<D> {
 
     pub(super) fn departed(&self, ticket: Ticket, has_failed: bool) {
         self.doomed.store(has_failed, Release);
+        let number = ticket.serial * MAX_STREAMS as u64 + ticket.stream as u64;
+        self.last_batch.store(number, Relaxed);
         self.advance(CL_SUBMITTED, Stage::InFlight(ticket));
     }
 
@@ -195,7 +221,7 @@ impl<D: Device> Progress<D> {
         }
         // Whoever sees the status can wait for the callbacks, and they see it too.
         let is_due = |(wanted, _): &(cl_int, Callback)| status <= *wanted;
-        let device = &self.scheduler.device;
+        let device = &self.scheduler().device;
         (inner.callbacks.iter().filter(|one| is_due(one))).for_each(|_| device.announce());
         self.status.store(status, Release);
         inner.callbacks.sort_by_key(|&(wanted, _)| Reverse(wanted));
@@ -254,9 +280,9 @@ impl<D: Device> Progress<D> {
 
     /// Has its command looked at again, if that is parked behind something.
     pub(super) fn wake(self: &Arc<Self>) {
-        let mut state = self.scheduler.state.lock();
+        let mut state = self.scheduler().state.lock();
         let earlier = state.make_ready(self, |cause| matches!(cause, Cause::Behind(_)));
-        self.scheduler.summon(&mut state);
+        self.scheduler().summon(&mut state);
         drop(state);
         drop(earlier);
     }
@@ -333,24 +359,35 @@ impl<D: Device> Task<D> {
     }
 
     pub(super) fn source(&self) -> &Arc<Source<D>> {
-        (self.progress.source.as_ref()).expect("a task's progress is a command's")
+        self.progress
+            .source()
+            .expect("a task's progress is a command's")
     }
 
-    pub(super) fn first_unfinished(&self) -> Option<&Arc<Progress<D>>> {
-        let mut dependencies = self.dependencies.iter().map(|one| &one.progress);
-        dependencies.find(|progress| !progress.is_over())
+    /// The dependencies that are in flight, for a task that has no blocker.
+    fn unfinished(&self) -> impl Iterator<Item = &Arc<Progress<D>>> {
+        let dependencies = self.dependencies.iter().map(|one| &one.progress);
+        dependencies.filter(|progress| !progress.is_over())
+    }
+
+    pub(super) fn has_unfinished(&self) -> bool {
+        self.unfinished().next().is_some()
+    }
+
+    /// One of those that is on another stream, with its batch.
+    pub(super) fn unfinished_beside(&self, stream: usize) -> Option<(Arc<Progress<D>>, Ticket)> {
+        let other = (self.unfinished()).find(|one| one.last_batch().stream != stream)?;
+        Some((other.clone(), other.last_batch()))
     }
 
     /// The batches of the dependencies that are in flight.
     pub(super) fn tickets(&self) -> Tickets {
-        let dependencies = self.dependencies.iter().map(|one| &one.progress);
-        let unfinished = dependencies.filter(|progress| !progress.is_over());
-        unfinished.filter_map(|one| one.ticket()).collect()
+        self.unfinished().map(|one| one.last_batch()).collect()
     }
 
     /// Whether `other` is anything but a command of the same device.
     fn is_foreign(&self, other: &Progress<D>) -> bool {
-        other.source.is_none() || !Arc::ptr_eq(&other.scheduler, &self.progress.scheduler)
+        other.source().is_none() || !Arc::ptr_eq(other.scheduler(), self.progress.scheduler())
     }
 
     /// The status that `dependency` must reach.
@@ -364,7 +401,7 @@ impl<D: Device> Task<D> {
     /// The first dependency that is not far enough.
     fn blocker(&mut self) -> Option<Arc<Progress<D>>> {
         while !self.is_clear {
-            let scheduler = &self.progress.scheduler;
+            let scheduler = self.progress.scheduler();
             if let Some(Dependency { progress, .. }) = self.dependencies.get(self.met) {
                 if progress.status() <= self.goal(progress) {
                     self.met += 1;
@@ -405,9 +442,9 @@ impl<D: Device> Task<D> {
         let is_in_flight = matches!(inner.stage, Stage::InFlight(_));
         drop(inner);
         if is_foreign {
-            let mut state = progress.scheduler.state.lock();
+            let mut state = progress.scheduler().state.lock();
             state.behind_foreign.push(&progress);
-            is_blocked &= !progress.scheduler.is_lost.load(SeqCst);
+            is_blocked &= !progress.scheduler().is_lost.load(SeqCst);
         }
         if !is_blocked {
             progress.wake();

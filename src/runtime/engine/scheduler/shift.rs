@@ -2,14 +2,14 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 
 use smallvec::SmallVec;
 
 use super::super::sync::thread_local;
 use super::progress::{Progress, Task};
 use super::state::Flight;
-use super::{Device, Needs, Report, Scheduler, Slot, Urgency, Work};
+use super::{Batches, Device, Needs, Report, Scheduler, Slot, Urgency, Work};
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Error, Result};
 use crate::lock;
@@ -17,6 +17,8 @@ use crate::ticket::{MAX_STREAMS, Ticket};
 
 /// The most commands that one shift runs. Waits stay until the finished ones are disposed of.
 const MAX_RUNS: usize = 256;
+/// How many flights are taken at once, so that landing seldom gets in the way of enqueueing.
+const LANDED_AT_ONCE: usize = if cfg!(test) { 2 } else { 32 };
 
 thread_local! {
     /// This thread is disposing of commands, and may be inside a destructor callback.
@@ -64,7 +66,6 @@ impl<'a, D: Device> Shift<'a, D> {
 
     pub fn conclude(&mut self, task: Box<Task<D>>, outcome: &Result<()>) {
         task.source().disposals.begin();
-        self.scheduler.unfinished.fetch_sub(1, Relaxed);
         self.scheduler.conclude_early(&task, outcome);
         self.finished.push(task);
     }
@@ -115,7 +116,7 @@ impl<'a, D: Device> Shift<'a, D> {
             self.conclude(task, &outcome);
             return outcome;
         }
-        let on_host = task.first_unfinished().is_none()
+        let on_host = !task.has_unfinished()
             && (task.work.needs() == Needs::Completion || task.work.stay_on_host());
 
         let (seat, streams) = (task.source().seat, device.streams());
@@ -147,11 +148,11 @@ impl<'a, D: Device> Shift<'a, D> {
 
         let mut state = scheduler.state.lock();
         // Under the lock, a stream's tender cannot land the last dependency and miss this flight.
-        if batches.is_none() && task.first_unfinished().is_none() {
+        if batches.is_none() && !task.has_unfinished() {
             state.discharge(seat);
             scheduler.summon(&mut state);
             drop(state);
-            let outcome = outcome.and_then(|()| device.finish(&mut task, None));
+            let outcome = outcome.and_then(|()| self.finish(&mut task, None));
             task.is_watched |= is_new && outcome.is_err();
             self.follow_up(task, &outcome);
             return outcome;
@@ -245,39 +246,47 @@ impl<'a, D: Device> Shift<'a, D> {
         let (scheduler, device) = (self.scheduler, &self.scheduler.device);
         let mut pending = None;
         let (mut first_seat, mut count) = (None, 0);
+        let mut ended = SmallVec::<[Flight<D>; 2]>::new();
         let (mut state, blocker) = loop {
             let mut state = scheduler.state.lock();
-            let Some(first) = state.streams[stream].flights.front() else {
-                break (state, None);
-            };
-            let serial = first.serial;
-            if pending == Some(serial) {
-                break (state, None);
-            }
-            if done < Some(serial) {
-                drop(state);
-                match device.is_done(Ticket { stream, serial }) {
-                    true => done = Some(serial),
-                    false => pending = Some(serial),
+            let mut blocker = None;
+            // A flight's dependencies on its own stream are ahead of it.
+            while ended.len() < LANDED_AT_ONCE
+                && let Some(first) = state.streams[stream].flights.front()
+                && done >= Some(first.serial)
+            {
+                blocker = first.task.unfinished_beside(stream);
+                if blocker.is_some() {
+                    break;
                 }
+                let seat = first.task.source().seat;
+                count += u64::from(*first_seat.get_or_insert(seat) == seat);
+                ended.push(state.land(stream));
+            }
+            if !ended.is_empty() {
+                state.runners += usize::from(!std::mem::replace(&mut self.is_runner, true));
+                drop(state);
+                ended.drain(..).for_each(|flight| self.receive(flight));
                 continue;
             }
-            if let Some(blocker) = first.task.first_unfinished().cloned() {
-                break (state, Some(blocker));
-            }
-            let seat = first.task.source().seat;
-            count += u64::from(*first_seat.get_or_insert(seat) == seat);
-            state.runners += usize::from(!std::mem::replace(&mut self.is_runner, true));
-            let flight = state.land(stream);
+            let first = state.streams[stream].flights.front();
+            let serial = match first.map(|first| first.serial) {
+                Some(serial) if blocker.is_none() && pending != Some(serial) => serial,
+                _ => break (state, blocker),
+            };
             drop(state);
-            self.finish(flight);
+            match device.is_done(Ticket { stream, serial }) {
+                true => done = Some(serial),
+                false => pending = Some(serial),
+            }
         };
         if let Some(seat) = first_seat {
             state.charge(stream, seat, count, || device.now());
         }
-        if let Some(ticket) = blocker.as_ref().and_then(|blocker| blocker.ticket()) {
+        let blocker = blocker.map(|(progress, ticket)| {
             state.streams[ticket.stream].expect(ticket.serial);
-        }
+            progress
+        });
         let is_blocked = blocker.is_some();
         let earlier = std::mem::replace(&mut state.streams[stream].blocker, blocker);
         state.streams[stream].is_tended = false;
@@ -289,8 +298,16 @@ impl<'a, D: Device> Shift<'a, D> {
         (first_seat.is_some(), is_blocked)
     }
 
-    fn finish(&mut self, mut flight: Flight<D>) {
-        let finish = |()| (self.scheduler.device).finish(&mut flight.task, flight.batches);
+    fn finish(&mut self, task: &mut Task<D>, batches: Batches) -> Result<()> {
+        let pass = self
+            .pass
+            .as_mut()
+            .expect("a shift that runs or lands has one");
+        self.scheduler.device.finish(pass, task, batches)
+    }
+
+    fn receive(&mut self, mut flight: Flight<D>) {
+        let finish = |()| self.finish(&mut flight.task, flight.batches);
         let outcome = flight.outcome.and_then(finish);
         if flight.affects_host {
             self.scheduler.host_effects.fetch_sub(1, SeqCst);

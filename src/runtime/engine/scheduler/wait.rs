@@ -2,7 +2,6 @@
 //! itself unless another thread is at it. It never waits for the device on behalf of anything else.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use smallvec::SmallVec;
@@ -33,7 +32,7 @@ impl<D: Device> Waiter<D> {
     /// False if another thread waits for it already. That one sees to it, so that a long chain is
     /// walked once however many threads wait along it.
     fn push(&mut self, progress: &Arc<Progress<D>>) -> bool {
-        let is_alone = progress.scheduler.device.is_only_thread();
+        let is_alone = progress.scheduler().device.is_only_thread();
         let waiters = &mut progress.inner.lock().waiters;
         let counts = |other: &Arc<Signal>| !is_alone || Arc::ptr_eq(other, &self.signal);
         if !self.chain.is_empty() && waiters.iter().any(counts) {
@@ -60,7 +59,7 @@ impl<D: Device> Waiter<D> {
     /// Takes one step for the last of the chain. It returns what holds that up, if anything.
     fn step(&self, urgency: Urgency) -> Option<Arc<Progress<D>>> {
         let (own, last) = (&self.chain[0], &self.chain[self.chain.len() - 1]);
-        let scheduler = &*last.scheduler;
+        let scheduler = &**last.scheduler();
         match last.need() {
             Need::Other(other) => return Some(other),
             Need::Patience if last.is_over() => {}
@@ -131,7 +130,7 @@ impl<D: Device> Progress<D> {
         }
         if let Some(ticket) = self.ticket() {
             // The device can work during all that follows. A failure shows when the flight lands.
-            let _ = self.scheduler.device.flush(ticket.stream);
+            let _ = self.scheduler().device.flush(ticket.stream);
         }
         let urgency = Urgency {
             since: Some(Instant::now()),
@@ -161,7 +160,7 @@ impl<D: Device> Progress<D> {
 
     /// Gives other threads a moment to dispose of its source's finished commands.
     pub fn await_disposal(&self) {
-        if let Some(source) = &self.source
+        if let Some(source) = self.source()
             && !source.disposals.is_settled()
             && !shift::is_disposing()
         {
@@ -171,7 +170,7 @@ impl<D: Device> Progress<D> {
 
     /// Moves it along as far as that takes no waiting.
     pub fn nudge(&self) {
-        let scheduler = &*self.scheduler;
+        let scheduler = &**self.scheduler();
         if let Some(ticket) = self.ticket() {
             let mut shift = Shift::new(scheduler);
             // A batch that cannot be submitted fails its commands.
@@ -212,14 +211,17 @@ impl<D: Device> Scheduler<D> {
     /// Says whether there were any.
     pub fn drain(&self) -> bool {
         let before = self.state.lock().landed;
-        // Other threads may keep adding commands.
-        let enough = before + self.unfinished.load(Relaxed);
+        let mut goal = None;
         loop {
             while Shift::new(self).run_ready(|| false) {}
             let mut state = self.state.lock();
             let held = state.seats.iter().filter_map(|seat| seat.first_held());
             let mut targets: Vec<_> = held.collect();
-            let is_last_round = targets.is_empty() || state.landed >= enough;
+            // Other threads may keep adding commands, so only as many count as there were at first.
+            let sources = targets.iter().filter_map(|held| held.source());
+            let backlog: u64 = sources.map(|source| source.unfinished()).sum();
+            let goal = *goal.get_or_insert(state.landed + backlog);
+            let is_last_round = targets.is_empty() || state.landed >= goal;
             let streams = state.streams_in_use().iter();
             let last = streams.filter_map(|stream| stream.flights.back());
             targets.extend(last.map(|flight| flight.task.progress().clone()));

@@ -251,8 +251,8 @@ impl Device for Model {
         Ok(true)
     }
 
-    fn finish(&self, task: &mut Task<Self>, batches: Batches) -> Result<()> {
-        assert!(task.first_unfinished().is_none());
+    fn finish(&self, (): &mut (), task: &mut Task<Self>, batches: Batches) -> Result<()> {
+        assert!(!task.has_unfinished());
         assert!(batches.is_none_or(|(_, last)| self.books().is_done(last)));
         task.check_dependencies()
     }
