@@ -11,6 +11,9 @@ use crate::llvm::{Module, Opcode, Place, Type, TypeKind, Value};
 /// Up to this many instructions, inlining costs too little time to count.
 const SMALL: u64 = 20_000;
 
+/// The instructions that may be added to learn which image or sampler each use has.
+const HANDLES_BUDGET: u64 = 200_000;
+
 /// The attribute of a function that the program wants inlined.
 const WISH: &str = "clast-inline";
 
@@ -20,13 +23,24 @@ const THRESHOLDS: [u64; 6] = [u64::MAX, 4096, 1024, 256, 64, 16];
 /// How many calls deep inlining goes by choice. Each level copies all of those below it again.
 const MAX_DEPTH: u32 = 24;
 
+/// What speaks for inlining a function whatever its size.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urge {
+    None,
+    Wish,
+    /// Otherwise each use of an image or a sampler there must ask which one it is.
+    Handles,
+    /// No function has this.
+    Beyond,
+}
+
 struct Function {
     value: Value,
     instructions: u64,
     /// The defined functions that it calls, once for each call, by their index.
     callees: Vec<usize>,
     is_called_once: bool,
-    is_wished: bool,
+    urge: Urge,
     /// `None` if its size decides.
     is_inlined: Option<bool>,
 }
@@ -48,13 +62,20 @@ pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> 
     let whole = whole_size(&functions);
     let limit = size_limit(target, whole);
     let before: u64 = functions.iter().map(|function| function.instructions).sum();
-    let least = plan(&functions, THRESHOLDS[THRESHOLDS.len() - 1], true).1;
-    let meets_wishes = least <= before + limit;
+    let added = |weakest: Urge| plan(&functions, 0, weakest).1.saturating_sub(before);
+    let weakest = match (
+        added(Urge::Wish) <= limit,
+        added(Urge::Handles) <= HANDLES_BUDGET,
+    ) {
+        (true, _) => Urge::Wish,
+        (false, true) => Urge::Handles,
+        (false, false) => Urge::Beyond,
+    };
     let budget = (before + limit / 5).max(limit.min(SMALL));
     let mut inlined = Vec::new();
     for threshold in THRESHOLDS {
         let after;
-        (inlined, after) = plan(&functions, threshold, meets_wishes);
+        (inlined, after) = plan(&functions, threshold, weakest);
         if after <= budget {
             break;
         }
@@ -100,7 +121,7 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
         let has = |attribute| value.has_attribute(Place::Function, attribute);
         let is_inlined = if value == kernel {
             Some(false)
-        } else if passes_handles(value) || has("alwaysinline") {
+        } else if has("alwaysinline") {
             Some(true)
         } else {
             has("noinline").then_some(false)
@@ -110,7 +131,12 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
             instructions: instructions.iter().map(|&each| weight(module, each)).sum(),
             callees: callees.copied().collect(),
             is_called_once: value.users().len() == 1,
-            is_wished: value.text_attribute(WISH).is_some(),
+            urge: match value.text_attribute(WISH) {
+                _ if value == kernel => Urge::None,
+                _ if passes_handles(value) => Urge::Handles,
+                Some(_) => Urge::Wish,
+                None => Urge::None,
+            },
             is_inlined,
         }
     };
@@ -126,8 +152,8 @@ fn weight(module: &Module<'_>, instruction: Value) -> u64 {
         .map_or(1, |bytes| bytes / 4)
 }
 
-/// The functions to inline, and the size of what is then left.
-fn plan(functions: &[Function], threshold: u64, meets_wishes: bool) -> (Vec<Value>, u64) {
+/// The functions to inline, and the size of what is then left. Urges from `weakest` up are followed.
+fn plan(functions: &[Function], threshold: u64, weakest: Urge) -> (Vec<Value>, u64) {
     // The instructions that each call of a function adds, and how deeply their calls were nested.
     let mut expansions: Vec<(u64, u32)> = Vec::new();
     let (mut inlined, mut total) = (Vec::new(), 0_u64);
@@ -137,7 +163,7 @@ fn plan(functions: &[Function], threshold: u64, meets_wishes: bool) -> (Vec<Valu
             (size, depth) = (size.saturating_add(added), depth.max(nesting));
         }
         let is_worthwhile = depth < MAX_DEPTH && (size <= threshold || function.is_called_once);
-        if (function.is_inlined).unwrap_or(is_worthwhile || (function.is_wished && meets_wishes)) {
+        if function.urge >= weakest || function.is_inlined.unwrap_or(is_worthwhile) {
             inlined.push(function.value);
             // The call and the return go.
             expansions.push((size.saturating_sub(2), depth + 1));
@@ -149,7 +175,7 @@ fn plan(functions: &[Function], threshold: u64, meets_wishes: bool) -> (Vec<Valu
     (inlined, total)
 }
 
-/// Whether it takes or gives an image or a sampler, which the back end must trace to its origin.
+/// Whether it takes or gives an image or a sampler.
 fn passes_handles(function: Value) -> bool {
     let parameters = function.parameters().into_iter().map(Value::ty);
     parameters
