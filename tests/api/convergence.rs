@@ -153,3 +153,19 @@ fn spirv_releases_a_lock_before_a_break() {
         %end = OpLabel; OpReturn"]);
     run(|cl| assert_eq!(results(cl, built(cl, &module))[..2], [0, ITEMS as u32]));
 }
+
+#[test]
+fn a_goto_does_not_hide_the_order_of_khronos_s_translator() {
+    let found = format!("{IN_LOOP}; OpBranch %tangle");
+    let tangle = "%tangle = OpLabel; %never = OpULessThan %bool %size %zero
+        OpBranchConditional %never %first %second
+        %first = OpLabel; OpBranch %second
+        %second = OpLabel; OpBranchConditional %never %first %end";
+    let mut module = module(&[HEADER, &found, LATCH, tangle, END]);
+    // The header's word that names the generator.
+    module[10..12].copy_from_slice(&6_u16.to_le_bytes());
+    run(|cl| {
+        cl.require("cl_khr_subgroup_non_uniform_arithmetic");
+        assert_eq!(results(cl, built(cl, &module)), [2; ITEMS]);
+    });
+}

@@ -37,7 +37,7 @@ pub fn note_source_order(module: &Module<'_>) {
 /// For a module from SPIR-V. `may_be_sorted` is false if its producer is known to move no blocks.
 pub fn find_source_order(module: &Module<'_>, may_be_sorted: bool) {
     for function in module.definitions() {
-        if function.is_unoptimized() && !(may_be_sorted && function.is_sorted()) {
+        if function.is_unoptimized() && !(may_be_sorted && function.seems_reordered()) {
             function.set_text_attribute(SOURCE_ORDER, "");
         }
     }

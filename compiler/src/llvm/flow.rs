@@ -33,7 +33,7 @@ unsafe extern "C" {
         marker: *const c_char,
     );
     fn clast_is_unoptimized(function: LLVMValueRef) -> bool;
-    fn clast_is_sorted(function: LLVMValueRef) -> bool;
+    fn clast_seems_reordered(function: LLVMValueRef) -> bool;
 }
 
 impl Block {
@@ -107,9 +107,9 @@ impl Value {
         ffi!(clast_is_unoptimized(self.verified()))
     }
 
-    /// Whether this function's blocks stand in reverse postorder.
-    pub fn is_sorted(self) -> bool {
-        ffi!(clast_is_sorted(self.verified()))
+    /// Whether this function's blocks seem to have been sorted or shuffled.
+    pub fn seems_reordered(self) -> bool {
+        ffi!(clast_seems_reordered(self.verified()))
     }
 
     /// Removes an instruction that nothing uses.

@@ -247,17 +247,11 @@ extern "C" void clast_end_rounds(LLVMValueRef function, const Observed *observed
 }
 
 // Whether the function shows no sign of an optimizer: it copies each parameter to a variable, or it
-// has two blocks that could be one. Every jump but a loop's must also lead forwards.
+// has two blocks that could be one.
 extern "C" bool clast_is_unoptimized(LLVMValueRef function) {
   Function &whole = *unwrap<Function>(function);
-  DominatorTree tree(whole);
-  SmallPtrSet<BasicBlock *, 32> before;
   bool has_needless_jump = false;
   for (BasicBlock &block : whole) {
-    before.insert(&block);
-    for (BasicBlock *next : successors(&block))
-      if (before.contains(next) && !tree.dominates(next, &block))
-        return false;
     BasicBlock *next = block.getSingleSuccessor();
     has_needless_jump |= next && next->getSinglePredecessor() && !block.isEntryBlock();
   }
@@ -269,8 +263,23 @@ extern "C" bool clast_is_unoptimized(LLVMValueRef function) {
          (isa<AllocaInst>(whole.getEntryBlock().front()) && all_of(whole.args(), is_copied));
 }
 
-// Whether the blocks stand in reverse postorder, as they do once a compiler has sorted them.
-extern "C" bool clast_is_sorted(LLVMValueRef function) {
+// Whether a jump other than a loop's leads backwards.
+static bool is_shuffled(Function &whole) {
+  DominatorTree tree(whole);
+  SmallPtrSet<BasicBlock *, 32> before;
+  for (BasicBlock &block : whole) {
+    before.insert(&block);
+    for (BasicBlock *next : successors(&block))
+      if (before.contains(next) && !tree.dominates(next, &block))
+        return true;
+  }
+  return false;
+}
+
+// Whether the blocks are shuffled, or stand in reverse postorder as a compiler sorts them.
+extern "C" bool clast_seems_reordered(LLVMValueRef function) {
+  if (is_shuffled(*unwrap<Function>(function)))
+    return true;
   Function &whole = *unwrap<Function>(function);
   return equal(ReversePostOrderTraversal(&whole), make_pointer_range(whole));
 }
