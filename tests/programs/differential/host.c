@@ -1,6 +1,8 @@
-// Runs a generated kernel on the host, with a coroutine for each work-item of a group. The argument
-// is the sub-group size. The buffers come from standard input and go to standard output.
+// Runs a generated kernel on the host, with a coroutine for each work-item of a group. The arguments
+// are the sub-group size and the kernel's shared library. The buffers come from standard input and go
+// to standard output.
 
+#include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +14,7 @@
 #undef NAN
 #include "host.h"
 
-void test(void *sums, void *data0, void *data1, void *scratch, void *passed, uint rounds);
+static void (*test)(void *sums, void *data0, void *data1, void *scratch, void *passed, uint rounds);
 
 enum state { READY, IN_SUB_GROUP_FUNCTION, AT_BARRIER, FINISHED };
 enum { MOST_STEPS = 128, SECONDS = 3 };
@@ -73,7 +75,7 @@ ulong ballot(const struct position *at, int predicate)
     meet(at, predicate != 0);
     ulong bits = 0;
     for (uint lane = 0; lane < sub_group_size; lane++)
-        bits |= operands[lane] << lane;
+        bits |= (operands[lane] & 1) << lane;
     return bits & lanes_met;
 }
 
@@ -172,6 +174,11 @@ int main(int count, char **arguments)
     // A program that the reducer has cut may never end.
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = SECONDS}, NULL);
     sub_group_size = atoi(arguments[1]) < GROUP ? atoi(arguments[1]) : GROUP;
+    void *library = dlopen(arguments[2], RTLD_NOW);
+    if (!library || !(test = dlsym(library, "test"))) {
+        fprintf(stderr, "error: %s\n", dlerror());
+        return 1;
+    }
     if (fread(buffers, sizeof buffers, 1, stdin) != 1)
         return 1;
     for (group = 0; group < ITEMS / GROUP; group++) {

@@ -197,6 +197,9 @@ impl Hunt {
     fn reduce(&self, judge: &Judge, path: &Path, program: &Program, failure: &Failure) {
         let small = path.with_extension("small.cl");
         println!("reducing into {}", small.display());
+        let keep = |program: &Program| {
+            fs::write(&small, program.to_string()).expect("the reduced program's file");
+        };
         let deadline = Instant::now() + Duration::from_secs(self.reduce);
         // Each step of a hang waits out the limit, and smaller programs need far less.
         let limit = match failure.kind {
@@ -205,9 +208,11 @@ impl Hunt {
         };
         let reduced = reduce(program.clone(), |candidate| {
             let verdict = (Instant::now() < deadline).then(|| judge.run_one(candidate, limit));
-            verdict.flatten().is_some_and(|new| failure.is_like(&new))
+            let fails = verdict.flatten().is_some_and(|new| failure.is_like(&new));
+            // The best so far is there even if the user stops the run.
+            fails.then(|| keep(candidate)).is_some()
         });
-        fs::write(&small, reduced.to_string()).expect("the reduced program's file");
+        keep(&reduced);
         let [before, after] = [program, &reduced].map(|program| program.body.lines().count());
         match judge.run_one(&reduced, self.limit) {
             Some(failure) => println!("from {before} lines to {after}: {failure}"),

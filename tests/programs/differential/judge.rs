@@ -147,7 +147,10 @@ fn sandbox(thorough: bool) -> Sandbox {
     match thorough {
         true => sandbox,
         // Most of lavapipe's time goes into optimizing its machine code, which tests nothing of clast.
-        false => sandbox.unvalidated().env("GALLIVM_PERF", "nopt"),
+        false => (sandbox.unvalidated())
+            .env("GALLIVM_PERF", "nopt")
+            .env("MESA_SHADER_CACHE_DISABLE", "true")
+            .env("CLAST_CACHE", "off"),
     }
 }
 

@@ -45,15 +45,6 @@ const TESTS: &[(&str, &[Feature], Range<u64>)] = {
     ]
 };
 
-/// Features whose faults are still being mended.
-const PENDING: &[Feature] = &[
-    Feature::Gotos,
-    Feature::Machines,
-    Feature::Misaligned,
-    Feature::SubGroups,
-    Feature::Locks,
-];
-
 static JUDGE: LazyLock<Judge> = LazyLock::new(|| Judge::new(true));
 
 pub fn trials() -> Vec<Trial> {
@@ -94,11 +85,7 @@ fn programs(judge: &Judge, with: &[Feature], seeds: Range<u64>) -> Vec<Program> 
     let large = LARGE.iter().filter(|feature| !with.contains(feature));
     let choice = Choice {
         with: with.to_vec(),
-        without: large
-            .chain(judge.lacking.keys())
-            .chain(PENDING)
-            .copied()
-            .collect(),
+        without: large.chain(judge.lacking.keys()).copied().collect(),
     };
     seeds.map(|seed| generate(seed, &choice).0).collect()
 }

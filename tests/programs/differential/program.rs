@@ -56,6 +56,8 @@ pub fn difference(got: &[u8], expected: &[u8]) -> Option<String> {
 pub struct Route {
     pub linked: bool,
     pub spirv: bool,
+    /// Whether the SPIR-V has values and phis in place of variables.
+    pub promoted: bool,
 }
 
 impl Route {
@@ -68,6 +70,7 @@ impl Route {
 impl fmt::Display for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.linked { "linked " } else { "" })?;
+        f.write_str(if self.promoted { "promoted " } else { "" })?;
         f.write_str(if self.spirv { "SPIR-V" } else { "source" })
     }
 }
@@ -108,6 +111,7 @@ impl Program {
         let route = Route {
             linked: route.contains("linked"),
             spirv: route.contains("SPIR-V"),
+            promoted: route.contains("promoted"),
         };
         Some(Self::new(route, options, macros, body))
     }

@@ -6,9 +6,14 @@ use super::program::{Program, Route};
 
 /// Tries a plainer route, and then removes ever shorter runs of statements, and the heads of blocks.
 pub fn reduce(mut program: Program, mut fails: impl FnMut(&Program) -> bool) -> Program {
-    let Route { linked, spirv } = program.route;
+    let Route { linked, spirv, .. } = program.route;
     for (linked, spirv) in [(false, false), (linked, false), (false, spirv)] {
-        let route = Route { linked, spirv };
+        let promoted = spirv && program.route.promoted;
+        let route = Route {
+            linked,
+            spirv,
+            promoted,
+        };
         let candidate = Program {
             route,
             ..program.clone()

@@ -42,7 +42,8 @@ impl Host {
         let mut cc = Command::new("cc");
         cc.current_dir(&dir).args(HOST_FLAGS.split(' '));
         cc.args(sizes.map(|(name, value)| format!("-D{name}={value}")));
-        output_of(cc.args(["-O1", "-c", "host.c"])).expect("host.c compiles");
+        cc.args("-O1 host.c -o host -rdynamic -lm -ldl".split(' '));
+        output_of(&mut cc).expect("host.c compiles");
         Self {
             dir,
             sub_group_size,
@@ -51,15 +52,17 @@ impl Host {
 
     /// The buffers' right contents after the program in this file.
     pub fn results(&self, file: &Path, checked: bool) -> Result<Vec<u8>, String> {
-        let executable = file.with_extension("host");
+        let library = file.with_extension("so");
+        // Linking with the C library would take longer than compiling.
         let mut cc = Command::new("cc");
         cc.current_dir(&self.dir).args(HOST_FLAGS.split(' '));
         cc.args(if checked { CHECKS } else { "-w" }.split_whitespace());
-        cc.args(["host.o", "-include", "host.h", "-xc"]).arg(file);
-        output_of(cc.args(["-lm", "-o"]).arg(&executable))?;
+        cc.args("-shared -fPIC -nostdlib -include host.h -xc".split(' '));
+        output_of(cc.arg(file).args(["-lgcc", "-o"]).arg(&library))?;
         let input = File::open(self.dir.path().join("input")).expect("the host's input");
         let size = self.sub_group_size.to_string();
-        output_of(Command::new(executable).arg(size).stdin(input))
+        let mut host = Command::new(self.dir.path().join("host"));
+        output_of(host.arg(size).arg(library).stdin(input))
     }
 }
 
@@ -72,8 +75,7 @@ pub fn kept_module(program: &Program, part: u8) -> PathBuf {
 
 /// Writes one object of the program, whose text is in `file`, to `module` as SPIR-V.
 ///
-/// Clang does not optimize, or it would assume what is under test. Half of the programs get their
-/// variables promoted to values, so that modules have phis too.
+/// Clang does not optimize, or it would assume what is under test.
 pub fn make_module(program: &Program, part: u8, file: &Path, module: &Path) -> Result<(), String> {
     if let Ok(bytes) = fs::read(kept_module(program, part)) {
         return fs::write(module, bytes).map_err(|error| error.to_string());
@@ -84,10 +86,7 @@ pub fn make_module(program: &Program, part: u8, file: &Path, module: &Path) -> R
     clang.args(program.options_for(part).split(' '));
     output_of(clang.arg(file).arg("-o").arg(&bitcode))?;
     let mut translator = Command::new("llvm-spirv-15");
-    translator.arg(format!(
-        "--spirv-mem2reg={}",
-        part.is_multiple_of(2) == program.options.contains("3.0")
-    ));
+    translator.arg(format!("--spirv-mem2reg={}", program.route.promoted));
     output_of(translator.arg(bitcode).arg("-o").arg(module)).map(drop)
 }
 

@@ -43,6 +43,8 @@ pub enum Feature {
     Linked,
     /// Reaches clast as SPIR-V
     Spirv,
+    /// In SPIR-V, its variables are promoted to values, so that it has phis
+    Promoted,
 }
 
 pub type Features = BTreeSet<Feature>;
@@ -52,7 +54,7 @@ impl Feature {
     fn percent(self) -> u8 {
         match self {
             Self::Casts | Self::Unions | Self::Vectors | Self::Doubles => 65,
-            Self::Gotos | Self::StoredPointers | Self::FloatDivision => 45,
+            Self::Gotos | Self::StoredPointers | Self::FloatDivision | Self::Promoted => 45,
             Self::Machines | Self::Edges | Self::Floats | Self::SubGroups => 30,
             Self::Generic | Self::ManyArrays | Self::ContractOff => 25,
             Self::Misaligned | Self::Locks | Self::Linked | Self::Spirv => 20,

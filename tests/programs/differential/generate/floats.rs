@@ -136,13 +136,13 @@ impl Generator {
             0 => {
                 let from = self.int_type();
                 let values = gather(from, lanes.map(|_| self.int(from, 0)).collect());
-                let (to, how) = (shape.arguments(), self.pick(&ROUNDINGS));
+                let (to, how) = (shape.arguments(), self.rounding());
                 (format!("TO({to}, {from}, {how}, {values})"), 0)
             }
             1 => (self.real_variable(shape), -shape.digits()),
             2 if shape.bytes == 4 && self.has(Feature::Doubles) => {
                 let wide = self.real(Shape { bytes: 8, ..shape }).text;
-                let (to, how) = (shape.arguments(), self.pick(&ROUNDINGS));
+                let (to, how) = (shape.arguments(), self.rounding());
                 (format!("TO({to}, double, {how}, {wide})"), -53)
             }
             kind => {
@@ -151,6 +151,14 @@ impl Generator {
             }
         };
         Real { text, grain }
+    }
+
+    /// The end of the name of a conversion to a real type.
+    fn rounding(&mut self) -> &'static str {
+        let how = self.pick(&ROUNDINGS);
+        // Where a phi takes such a result, `llvm-spirv` 15 decorates an ID that does not exist.
+        let has_phis = self.has(Feature::Spirv) && self.has(Feature::Promoted);
+        if has_phis { "" } else { how }
     }
 
     /// A literal, or a number between 2 and 512 of which every digit counts.
@@ -257,7 +265,7 @@ impl Generator {
             6 if shape.lanes == 1 && a.grain + b.grain >= shape.finest_grain() => format!(
                 "{{ {element} p = {x} * {y}, apart = p + {z}, either = {x} * {y} + {z}; \
                  MIX(either == apart || either == MATH3({element}, , fma, {x}, {y}, {z}) \
-                 || apart - apart != 0); }}"
+                 || !(MATH1({element}, , fabs, apart) < INFINITY)); }}"
             ),
             _ => mix(shape, x),
         })

@@ -60,7 +60,8 @@ impl Generator {
         let kind = self
             .rng
             .u8(..if self.frame.context.may_return { 3 } else { 2 });
-        let arms = self.rng.usize(50..if kind == 0 { 200 } else { 120 });
+        // The compiler treats very long ones differently.
+        let arms = self.pick(&[40, 40, 260]) + self.rng.usize(..80);
         let value = self.int(Int::UINT, 0);
         self.line(&format!(
             "{key} = ({value} ^ h >> 5) % {} * {stride};",

@@ -8,6 +8,8 @@ use super::types::{Kind, Space, Type};
 use super::{Context, Feature, Frame, Generator, Signature};
 use crate::differential::program::{GROUP, JUNK_SUM, LOCAL_BYTES, SLOT_BYTES, SUMS};
 
+const MOST_FUNCTIONS: usize = 8;
+
 /// An array with one element for each work-item.
 struct Shared {
     name: &'static str,
@@ -19,11 +21,14 @@ impl Generator {
     pub(super) fn program(&mut self) {
         let (shared, table) = self.memory();
         self.lock_functions();
-        let count = match self.has(Feature::CallTree) {
-            true => self.rng.usize(3..6),
-            false => self.rng.usize(1..2 + self.scale),
-        };
-        for _ in 0..count {
+        for _ in 0..self.rng.usize(1..2 + self.scale) {
+            self.function(&table);
+        }
+        // A tree grows until a few calls of its top reach the limit.
+        while self.has(Feature::CallTree)
+            && self.functions.len() < MOST_FUNCTIONS
+            && (self.functions.iter()).all(|each| each.size < self.size_limit / 6)
+        {
             self.function(&table);
         }
         self.kernel(&shared, &table);
@@ -246,13 +251,12 @@ impl Generator {
             .unwrap_or_else(|| format!("*sum ^= h; return {};", root.text));
         self.line(&leave);
 
-        let linkage = self.pick(&[
-            "",
-            "",
-            "static ",
-            "static inline ",
-            "__attribute__((noinline)) ",
-        ]);
+        // What is inlined of a tree is most of what a Vulkan driver then has to compile.
+        let is_apart = self.one_in(5) || self.has(Feature::CallTree) && self.rng.bool();
+        let linkage = match is_apart {
+            true => "__attribute__((noinline)) ",
+            false => self.pick(&["", "", "static ", "static inline "]),
+        };
         let returns = result.as_ref().map_or("void".into(), Type::to_string);
         let header = format!("{linkage}{returns} {header})");
         let part = (!linkage.starts_with("static")).then(|| self.pick(&[1, 2, 2]));
@@ -280,7 +284,7 @@ impl Generator {
     /// Calls that no branch avoids: `count` of them, or a tree's several.
     fn last_calls(&mut self, count: usize) {
         let count = match self.has(Feature::CallTree) {
-            true => self.rng.usize(3..7),
+            true => self.rng.usize(5..9),
             false => count,
         };
         for _ in 0..count {

@@ -34,6 +34,7 @@ pub fn generate(seed: u64, choice: &Choice) -> (Program, Features) {
     let route = Route {
         linked: has(Feature::Linked),
         spirv: has(Feature::Spirv),
+        promoted: has(Feature::Spirv) && has(Feature::Promoted),
     };
     let needs_3 = has(Feature::Generic) || has(Feature::SubGroups);
     let mut options = format!("-cl-std=CL{}", if needs_3 { "3.0" } else { "1.2" });
@@ -132,9 +133,9 @@ impl Generator {
         let mut rng = Rng::with_seed(seed);
         let features = choice.features(&mut rng);
         let scale = 1 + usize::from(features.contains(&Feature::Wide));
-        // A statement comes to some 20 instructions, and calls are shared from 12,000 or 60,000.
+        // A statement comes to some 20 instructions, and a GPU's calls are shared from 100,000.
         let size_limit = match features.contains(&Feature::CallTree) {
-            true => rng.usize(1_500..8_000),
+            true => rng.usize(8_000..20_000),
             false => 50 * scale * scale,
         };
         Self {

@@ -10,7 +10,9 @@ use super::{Context, Feature, Generator};
 const MAX_DEPTH: usize = 4;
 const MAX_TRIPS: usize = 4;
 /// Calls stop at this many statements run, which keeps a kernel quick.
-const MAX_COST: usize = 20_000;
+const MAX_COST: usize = 100_000;
+/// The same for one call in a loop, which would otherwise leave nothing for a tree's other calls.
+const MAX_LOOP_COST: usize = 2_000;
 
 impl Generator {
     pub fn line(&mut self, text: &str) {
@@ -257,7 +259,8 @@ impl Generator {
         let size = self.frame.size + callee.size;
         let context = &self.frame.context;
         let is_barred = callee.meets && !context.may_meet || callee.locks && !context.may_lock;
-        if is_barred || cost > MAX_COST || size > self.size_limit {
+        let is_costly = self.frame.weight > 1 && cost - self.frame.cost > MAX_LOOP_COST;
+        if is_barred || is_costly || cost > MAX_COST || size > self.size_limit {
             return None;
         }
         let lock = if self.has(Feature::Locks) {
