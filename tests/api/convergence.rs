@@ -169,3 +169,29 @@ fn a_goto_does_not_hide_the_order_of_khronos_s_translator() {
         assert_eq!(results(cl, built(cl, &module)), [2; ITEMS]);
     });
 }
+
+#[test]
+fn a_function_that_returns_a_struct_can_be_seen_to_be_unoptimized() {
+    let types = "%place = OpTypePointer Function %int; %variable = OpTypePointer Function %pointer
+        %returning = OpTypeFunction %void %place %pointer; %ids = OpVariable";
+    let body = "%header = OpLabel; %call = OpFunctionCall %void %lock %result %out; OpReturn
+        OpFunctionEnd
+        %lock = OpFunction %void None %returning
+        %returned = OpFunctionParameter %place; %word = OpFunctionParameter %pointer
+        %start = OpLabel; %copy = OpVariable %variable Function; OpStore %copy %word; OpBranch %try
+        %try = OpLabel; %at = OpLoad %pointer %copy
+        %old = OpAtomicCompareExchange %int %at %one %zero %zero %one %zero
+        %is_free = OpIEqual %bool %old %zero; OpBranchConditional %is_free %held %latch
+        %held = OpLabel; %counter = OpPtrAccessChain %pointer %at %one
+        %before = OpAtomicIIncrement %int %counter %one %zero; OpStore %returned %before
+        OpAtomicStore %at %one %zero %zero; OpReturn
+        %latch = OpLabel; OpBranch %try
+        OpFunctionEnd";
+    let start = START.replace("%ids = OpVariable", types);
+    let start = start.replace(
+        "%all_ids =",
+        "%result = OpVariable %place Function; %all_ids =",
+    );
+    let module = assemble(&format!("{start}{body}").replace(';', "\n"));
+    run(|cl| assert_eq!(results(cl, built(cl, &module))[..2], [0, ITEMS as u32]));
+}

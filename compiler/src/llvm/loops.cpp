@@ -259,8 +259,10 @@ extern "C" bool clast_is_unoptimized(LLVMValueRef function) {
     auto *store = parameter.hasOneUse() ? dyn_cast<StoreInst>(parameter.user_back()) : nullptr;
     return parameter.hasByValAttr() || (store && isa<AllocaInst>(store->getPointerOperand()));
   };
+  // The first of several may be the place for a struct that is returned, which gets no copy.
+  auto copied = drop_begin(whole.args(), whole.arg_size() > 1);
   return has_needless_jump ||
-         (isa<AllocaInst>(whole.getEntryBlock().front()) && all_of(whole.args(), is_copied));
+         (isa<AllocaInst>(whole.getEntryBlock().front()) && all_of(copied, is_copied));
 }
 
 // Whether a jump other than a loop's leads backwards.
