@@ -16,6 +16,28 @@ impl FunctionEmitter<'_, '_> {
         id
     }
 
+    /// A division of scalars in which no operand is +0, whatever the driver finds to be constant.
+    pub fn divide_negatives(&mut self, args: &[Value], ty: Type) -> Word {
+        let operands = self.values(args);
+        let word = match ty.scalar {
+            Scalar::F32 => Scalar::I32,
+            Scalar::F64 if self.e.target.int64 => Scalar::I64,
+            _ => return self.exact(Spv::FDiv, ty, &operands),
+        };
+        let sign = self.value(Value::Const(word, 1 << (word.bits() - 1)));
+        let bits = [0, 1].map(|at| self.compute(Spv::Bitcast, word, &[operands[at]]));
+        let negatives = bits.map(|bits| {
+            let negative = self.compute(Spv::BitwiseOr, word, &[bits, sign]);
+            self.compute(Spv::Bitcast, ty, &[negative])
+        });
+        let magnitude = self.exact(Spv::FDiv, ty, &negatives);
+        let magnitude = self.compute(Spv::Bitcast, word, &[magnitude]);
+        let differing = self.compute(Spv::BitwiseXor, word, &bits);
+        let sign = self.compute(Spv::BitwiseAnd, word, &[differing, sign]);
+        let quotient = self.compute(Spv::BitwiseOr, word, &[magnitude, sign]);
+        self.compute(Spv::Bitcast, ty, &[quotient])
+    }
+
     /// Whether an instruction that the execution modes do not cover can be held to the same rules.
     fn can_state_rules(&self) -> bool {
         let target = self.e.target;

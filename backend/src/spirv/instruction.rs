@@ -48,14 +48,8 @@ impl FunctionEmitter<'_, '_> {
 
     fn expression_for(&mut self, op: Op, args: &[Value], ty: Type) -> Result<Word, Error> {
         Ok(match op {
-            Op::Core(Spv::FDiv) | Op::Relaxed(Spv::FDiv)
-                if self.e.target.quirks.folds_division_with_zero
-                    && let Some(at) = args.iter().position(|x| matches!(x, Value::Const(_, 0))) =>
-            {
-                let mut operands = self.values(args);
-                operands[at] = self.value(Value::Const(ty.scalar, 1 << (ty.scalar.bits() - 1)));
-                let negated = self.exact(Spv::FDiv, ty, &operands);
-                self.compute(Spv::FNegate, ty, &[negated])
+            Op::Core(Spv::FDiv) if self.e.target.quirks.folds_division_with_zero => {
+                self.divide_negatives(args, ty)
             }
             Op::Core(op @ (Spv::FAdd | Spv::FSub | Spv::FMul | Spv::FDiv)) => {
                 let operands = self.values(args);
