@@ -36,4 +36,4 @@ pub use libtest_mimic::Trial;
 pub use loader::*;
 pub use opencl_sys::*;
 pub use runner::{Function, functions, run_trials, trial};
-pub use sandbox::{Output, Sandbox, platform_name, validating};
+pub use sandbox::{Output, Sandbox, keeps_special_values, platform_name, validating};

@@ -37,6 +37,12 @@ pub fn validating() -> bool {
     !off && reference().is_none()
 }
 
+/// Whether kernels keep infinities, NaN and the signs of zeros. With `CLAST_MINIMAL=1` clast does not
+/// ask the Vulkan driver for that, which then folds `x - x` and the like.
+pub fn keeps_special_values() -> bool {
+    env::var_os("CLAST_MINIMAL").is_none_or(|value| value != "1")
+}
+
 /// The `.icd` file of another driver, on which to check the tests themselves.
 fn reference() -> Option<OsString> {
     env::var_os("CLTEST_REFERENCE")

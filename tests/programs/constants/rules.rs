@@ -150,6 +150,7 @@ impl Closeness {
         }
         let was_flushed = x != y && x.abs().max(y.abs()) <= least && (x == 0.0 || y == 0.0);
         was_flushed
+            || x == y && !clast_harness::keeps_special_values()
             || match self {
                 Exact => false,
                 AnyZero => x == y,

@@ -2,8 +2,8 @@
 //! give results, so the first file without them is to blame.
 
 use std::ffi::CString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use clast_harness::*;
 
@@ -30,8 +30,7 @@ pub fn describe() {
     if floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT == 0 {
         println!("{:?} correctly rounded division", Feature::FloatDivision);
     }
-    // Then clast does not ask the Vulkan driver for them, and it folds `x - x` and the like.
-    if env::var_os("CLAST_MINIMAL").is_some_and(|value| value == "1") {
+    if !keeps_special_values() {
         println!("{:?} exact infinities and NaN", Feature::Floats);
     }
     let needs = [
