@@ -86,6 +86,8 @@ quirks! {
     /// The execution modes for special values and denormals cover functions such as `NMin` and
     /// `Floor` too.
     Virtue applies_float_modes_everywhere: (Nvidia | Lavapipe, ..),
+    /// In a work-group of any shape, every sub-group but the last is full.
+    Virtue fills_sub_groups_unasked: (Nvidia | Lavapipe, ..),
     /// For floats and doubles, `FDiv` and `Sqrt` round correctly over the whole range.
     Virtue divides_exactly: (Lavapipe, ..),
     /// For floats, `Sqrt` and `Exp2` are within 2.5 ULP over the whole range, and they and `Log2`

@@ -56,6 +56,9 @@ pub struct Shader {
     pub may_poll: bool,
     /// The kernel has sub-group operations.
     pub uses_sub_groups: bool,
+    /// To Vulkan, all of a group's work-items stand in its first dimension. Only sub-groups that fill
+    /// a row can be required to be full.
+    pub has_one_row: bool,
 }
 
 /// The bytes that a launch passes. The first `push_size` are push constants; the rest, if any, lie

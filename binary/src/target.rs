@@ -176,6 +176,7 @@ impl Target {
             address_bias: 0,
             quirks: Quirks {
                 fuses_fma: true,
+                fills_sub_groups_unasked: true,
                 applies_float_modes_everywhere: true,
                 approximates_finely: true,
                 ..Quirks::default()

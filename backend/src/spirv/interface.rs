@@ -83,7 +83,12 @@ impl Emitter<'_> {
     }
 
     pub fn declare_work_group_size(&mut self) {
-        let sizes = [0, 1, 2].map(|dim| self.specialization(Specialization::LocalSize(dim)));
+        let mut sizes = [0, 1, 2].map(|dim| self.specialization(Specialization::LocalSize(dim)));
+        if self.shader.has_one_row {
+            let plane = self.specialized(Spv::IMul, sizes[0], sizes[1]);
+            let (all, one) = (self.specialized(Spv::IMul, plane, sizes[2]), self.w.u32(1));
+            sizes = [all, one, one];
+        }
         let ty = self.w.ty(Scalar::I32.vector(3));
         let size = self
             .w
@@ -206,6 +211,28 @@ impl FunctionEmitter<'_, '_> {
     }
 
     pub fn built_in(&mut self, built_in: BuiltIn, lane: Option<u8>) -> Word {
+        match (built_in, lane.filter(|_| self.e.shader.has_one_row)) {
+            (BuiltIn::LocalInvocationId, Some(dim)) => {
+                let mut id = self.built_in_variable(BuiltIn::LocalInvocationIndex, None);
+                for lower in 0..dim {
+                    let size = self.e.specialization(Specialization::LocalSize(lower));
+                    id = self.compute(Spv::UDiv, Scalar::I32, &[id, size]);
+                }
+                let size = self.e.specialization(Specialization::LocalSize(dim));
+                self.compute(Spv::UMod, Scalar::I32, &[id, size])
+            }
+            (BuiltIn::GlobalInvocationId, Some(dim)) => {
+                let group = self.built_in_variable(BuiltIn::WorkgroupId, lane);
+                let size = self.e.specialization(Specialization::LocalSize(dim));
+                let first = self.compute(Spv::IMul, Scalar::I32, &[group, size]);
+                let own = self.built_in(BuiltIn::LocalInvocationId, lane);
+                self.compute(Spv::IAdd, Scalar::I32, &[first, own])
+            }
+            _ => self.built_in_variable(built_in, lane),
+        }
+    }
+
+    fn built_in_variable(&mut self, built_in: BuiltIn, lane: Option<u8>) -> Word {
         let w = &mut self.e.w;
         let variable = *self.e.built_ins.entry(built_in).or_insert_with(|| {
             if is_about_sub_groups(built_in) {

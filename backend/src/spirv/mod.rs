@@ -115,12 +115,14 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         is_kept,
         descriptors: FxHashMap::default(),
     };
+    emitter.shader.uses_sub_groups = has(involves_sub_group);
+    emitter.shader.has_one_row =
+        emitter.shader.uses_sub_groups && !target.quirks.fills_sub_groups_unasked;
     emitter.declare_work_group_size();
     // The kernel comes last, since it prepares the pools.
     for function in module.functions.ids().rev() {
         FunctionEmitter::emit(&mut emitter, function)?;
     }
-    emitter.shader.uses_sub_groups = has(involves_sub_group);
     emitter.shader.may_poll = has(may_poll);
     emitter.shader.observes_groups =
         emitter.shader.cooperates || emitter.shader.uses_sub_groups || has(describes_group);

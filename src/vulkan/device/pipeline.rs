@@ -145,12 +145,11 @@ impl Module {
             stage = stage.push_next(&mut required);
         }
         // Vulkan promises full sub-groups only on request, and only where they fill whole rows.
-        let mut settings = shader.specializations.iter().zip(values);
-        let width = settings.find(|(name, _)| **name == Specialization::LocalSize(0));
+        let in_row = |(name, _): &(&Specialization, &u32)| matches!(name, Specialization::LocalSize(dim) if *dim == 0 || shader.has_one_row);
+        let row = shader.specializations.iter().zip(values).filter(in_row);
+        let width: u32 = row.map(|(_, size)| size).product();
         if adapter.features.size_control.compute_full_subgroups == vk::TRUE
-            && width
-                .zip(size)
-                .is_some_and(|((_, width), size)| width.is_multiple_of(size))
+            && size.is_some_and(|size| width.is_multiple_of(size))
         {
             stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }

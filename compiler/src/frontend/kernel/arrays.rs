@@ -1,15 +1,33 @@
 //! Keeps LLVM's time on a large private array in proportion to the array's accesses.
-//!
-//! Whenever `instcombine` rewrites one use of a variable, it looks at all the others again.
 
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::frontend::Result;
+use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
 
 /// No array of more bytes and uses than this ends up in registers.
 const LARGE: u64 = 1024;
 const MANY_USES: usize = 256;
 
-/// Gives each such array one use: a call that LLVM knows to give the same address back. One that
-/// is never stored to is left alone, since LLVM may yet replace it by its initializer.
+/// SPIR-V can clear or copy a whole array as one value, which `sroa` would take apart element by
+/// element. That becomes a block fill or copy.
+pub fn keep_whole(module: &Module<'_>) -> Result<()> {
+    let stores_array = |each: &Value| {
+        each.is(Opcode::LLVMStore) && {
+            let ty = each.operand(0).ty();
+            matches!(ty.kind(), TypeKind::Array { .. } | TypeKind::Struct { .. })
+                && module.size_of(ty) > LARGE
+        }
+    };
+    for function in module.definitions() {
+        if function.instructions().iter().any(stores_array) {
+            module.run_on(function, "memcpyopt")?;
+        }
+    }
+    Ok(())
+}
+
+/// Whenever `instcombine` rewrites one use of a variable, it looks at all the others again. So each
+/// such array gets one use: a call that LLVM knows to give the same address back. One that is never
+/// stored to is left alone, since LLVM may yet replace it by its initializer.
 pub fn funnel_uses(module: &Module<'_>) {
     let instructions: Vec<Value> = (module.definitions().into_iter())
         .flat_map(Value::instructions)

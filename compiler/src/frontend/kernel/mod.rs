@@ -71,6 +71,7 @@ pub fn prepare<'a>(
     module.define_behaviour(SignedOverflow::Undefined);
     contraction::limit(&module, function);
     share_copied_arguments(&module, name);
+    arrays::keep_whole(&module)?;
     promote_variables(&module)?;
     convergence::end_rounds(&module);
     module.run("function(sroa,early-cse,simplify-flow)")?;
