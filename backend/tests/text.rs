@@ -10,9 +10,9 @@
 //!
 //! A step is the name of a pass, `legalize` for all of them, or `emit`. The output is the error, or
 //! else the module or its SPIR-V, and then the shader's description. The device has every feature;
-//! the step `minimal` takes them away, `recent` gives its floats denormals and `VK_KHR_shader_fma`,
-//! `tied_denormals` has its halves and doubles keep denormals
-//! together, and `+NAME` gives it a quirk.
+//! the step `minimal` takes them away, and `older` only `shaderFloatControls2`. `recent` gives its
+//! floats denormals and `VK_KHR_shader_fma`, `tied_denormals` has its halves and doubles keep
+//! denormals together, and `+NAME` gives it a quirk.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -103,6 +103,7 @@ fn run(text: &str, steps: &str) -> Result<String, String> {
                     float.denorm_preserve = true;
                 }
             }
+            "older" => target.float_controls2 = false,
             "recent" => (target.single.fma, target.single.denorm_preserve) = (true, true),
             "legalize" => {
                 (module, shader) = clast_backend::legalize(module, &target).map_err(describe)?;

@@ -70,6 +70,12 @@ impl FunctionEmitter<'_, '_> {
         let (bits, quirks) = (ty.scalar.bits(), target.quirks);
         let support = target.float(bits);
         let is_uncovered = !quirks.applies_float_modes_everywhere;
+        let compares = is_uncovered
+            && !target.float_controls2
+            && support.is_some_and(|float| float.special_value_preserve);
+        // A comparison may take a denormal for zero, and a selection then hands it on as it is.
+        let leaks_denormals = (quirks.min_max_leak_denormals && bits >= 32)
+            || (compares && !target.keeps_denormals(bits));
         let result = match op {
             Glsl::Fma if support.is_some_and(|float| float.fma) && !quirks.fuses_fma => {
                 self.e.w.require(Capability::FMAKHR);
@@ -77,15 +83,11 @@ impl FunctionEmitter<'_, '_> {
                 let id = self.compute(Spv::FmaKHR, ty, &operands);
                 self.forbid_contraction(id)
             }
-            Glsl::NMin | Glsl::NMax if is_uncovered && !target.float_controls2 => {
-                self.extreme(op, args, ty)
-            }
+            Glsl::NMin | Glsl::NMax if compares => self.extreme(op, args, ty),
             _ => self.strict(op, args, ty),
         };
         match op {
-            Glsl::NMin | Glsl::NMax if quirks.min_max_leak_denormals && bits >= 32 => {
-                self.flush(result, ty)
-            }
+            Glsl::NMin | Glsl::NMax if leaks_denormals => self.flush(result, ty),
             Glsl::Floor | Glsl::Ceil
                 if is_uncovered && support.is_some_and(|float| float.denorm_preserve) =>
             {
