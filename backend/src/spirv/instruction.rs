@@ -55,6 +55,16 @@ impl FunctionEmitter<'_, '_> {
                 let operands = self.values(args);
                 self.exact(op, ty, &operands)
             }
+            Op::Core(
+                op @ (Spv::ConvertFToS
+                | Spv::ConvertFToU
+                | Spv::ConvertSToF
+                | Spv::ConvertUToF
+                | Spv::FConvert),
+            ) if self.e.target.quirks.cancels_conversions => {
+                let operands = self.values(args);
+                self.exact(op, ty, &operands)
+            }
             Op::Effect(op @ (Spv::GroupNonUniformFAdd | Spv::GroupNonUniformFMul)) => {
                 let id = self.by_grammar(op, args, ty)?;
                 self.keep_special_values(id);
