@@ -66,6 +66,26 @@ apt_install() {
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null || die "could not install ${missing[*]}"
 }
 
+# download_packages DIRECTORY ARCHITECTURE SUITES PACKAGE...: downloads them from those of Debian's suites
+# into DIRECTORY/archives, with all that they depend on. The system's apt is left as it is.
+download_packages() {
+    local state=$1 architecture=$2 suites=$3 mirror suite
+    shift 3
+    mirror=$(debian_mirror)
+    [[ $mirror ]] || die "apt's sources name no Debian mirror to take $* from"
+    say "fetching $* for $architecture"
+    mkdir -p "$state"/{lists,archives}/partial
+    : >"$state/status"
+    for suite in $suites; do
+        [[ $suite == *-security ]] && echo "deb ${mirror%/}-security $suite main" || echo "deb $mirror $suite main"
+    done >"$state/sources.list"
+    local apt=(retry apt-get -qq -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
+        -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/nonexistent -o Acquire::Languages=none
+        -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture" -o APT::Sandbox::User=root)
+    "${apt[@]}" update >&2
+    "${apt[@]}" install --download-only -y --no-install-recommends "$@" >&2
+}
+
 # need PACKAGE:PROOF...: a Debian package, and the program, /file, <header> or library.so.N that shows
 # that it or its counterpart is there.
 need() {
