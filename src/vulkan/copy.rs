@@ -78,9 +78,24 @@ impl Place {
     fn used(&self, extent: Extent, access: Access) -> Use {
         match self {
             Self::Linear(buffer, layout) => spanned(buffer, *layout, extent).used(access),
-            Self::Texels(image, _) => image.used(access),
+            Self::Texels(image, origin) => {
+                assert!(
+                    is_within(image.description().extent(), *origin, extent),
+                    "a box lies outside its image"
+                );
+                image.used(access)
+            }
         }
     }
+}
+
+fn is_within(whole: Extent, origin: Origin, part: Extent) -> bool {
+    let [whole, part] = [whole, part].map(|one| [one.width, one.rows, one.slices]);
+    (0..3).all(|d| {
+        origin[d]
+            .checked_add(part[d])
+            .is_some_and(|end| end <= whole[d])
+    })
 }
 
 fn spanned(buffer: &Buffer, layout: Layout, extent: Extent) -> Buffer {
@@ -109,7 +124,7 @@ pub fn copy(
             from.used(extent, Access::Read),
             to.used(extent, Access::Write),
         ]);
-        // SAFETY: the batch keeps both ends, and `used` has checked the buffers' bounds.
+        // SAFETY: the batch keeps both ends, and `used` has checked their bounds.
         unsafe { record_copy(live, recorder, from, to, extent) };
         recorder.add_work(extent.bytes());
         Ok(())
@@ -297,4 +312,16 @@ pub(super) fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<Ticke
         recorder.add_work(size);
         Ok(())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_box_must_end_within_its_image() {
+        let fits = |origin| is_within(Extent::linear(16), origin, Extent::linear(8));
+        let origins = [[8, 0, 0], [9, 0, 0], [0, 1, 0], [0, 0, u64::MAX]];
+        assert_eq!(origins.map(fits), [true, false, false, false]);
+    }
 }

@@ -25,9 +25,11 @@ const MAX_TIMINGS: usize = 32;
 pub struct Load {
     /// Its work-items. A few count as the most that take no longer.
     pub items: u64,
-    /// The logarithm of the product of its scalar arguments, any of which may count a loop's rounds.
-    pub magnitude: u32,
+    pub magnitudes: Magnitudes,
 }
+
+/// The logarithm of each number among a launch's arguments, any of which may count a loop's rounds.
+pub type Magnitudes = [u8; 32];
 
 #[derive(Default)]
 pub struct Cost(Mutex<Timings, rank::Cost>);
@@ -39,13 +41,15 @@ pub struct Timings(Vec<(Load, u64)>);
 impl Load {
     /// How many times as long it may take as `timed`.
     fn factor(self, timed: Self) -> Option<f64> {
-        let doublings = self.magnitude.saturating_sub(timed.magnitude).min(63);
+        let pairs = self.magnitudes.iter().zip(&timed.magnitudes);
+        let rises = pairs.map(|(ours, theirs)| u32::from(ours.saturating_sub(*theirs)));
+        let doublings = rises.sum::<u32>().min(63);
         let growth = (self.items as f64 / timed.items.max(1) as f64).max(1.0);
         (growth <= MAX_GROWTH as f64).then_some(growth * (1u64 << doublings) as f64)
     }
 
     fn resembles(self, other: Self) -> bool {
-        self.magnitude == other.magnitude
+        self.magnitudes == other.magnitudes
             && self.items.leading_zeros() == other.items.leading_zeros()
     }
 }
@@ -92,6 +96,12 @@ pub struct Forecast<'a> {
     pub time: u64,
 }
 
+/// How much of the `elapsed` time a batch took itself, if other streams' earlier batches ended
+/// `waited` after its start. It may have run beside them instead, so some always counts.
+pub fn own_time(elapsed: u64, waited: u64) -> u64 {
+    (elapsed.saturating_sub(waited.min(4 * LONG_TIME))).max(elapsed / 64)
+}
+
 /// The forecasts for some batches.
 #[derive(Default)]
 pub(super) struct Bill {
@@ -132,8 +142,10 @@ impl Bill {
 mod tests {
     use super::*;
 
-    fn load(items: u64, magnitude: u32) -> Load {
-        Load { items, magnitude }
+    fn load(items: u64, magnitude: u8) -> Load {
+        let mut magnitudes = Magnitudes::default();
+        magnitudes[3] = magnitude;
+        Load { items, magnitudes }
     }
 
     #[test]

@@ -40,6 +40,7 @@ fn a_sliced_launch_prints_each_line_once_and_is_timed_as_a_whole() {
         let event = event_of(|event| {
             clEnqueueNDRangeKernel(queue, kernel, 1, null(), &100_000, &4, 0, null(), event)
         });
+        assert!(status(event) <= CL_SUBMITTED);
         ok(clWaitForEvents(1, &event));
         let times = (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_END)
             .map(|name| info!(clGetEventProfilingInfo(event, name)).get::<u64>());

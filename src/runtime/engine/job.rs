@@ -26,6 +26,8 @@ pub struct Job {
     kind: cl_command_type,
     is_in_order: bool,
     has_begun: bool,
+    /// The nanoseconds that the device took for its parts before the latest.
+    earlier_parts: u64,
     /// It keeps the engine, and so is dropped last.
     _owner: Arc<dyn Any + Send + Sync>,
 }
@@ -64,6 +66,7 @@ impl Job {
             kind,
             is_in_order,
             has_begun: false,
+            earlier_parts: 0,
             _owner: owner,
         }
     }
@@ -87,22 +90,20 @@ impl Job {
             false if slot.after.is_empty() => (Mark::Start, Mark::End),
             false => (Mark::Between, Mark::End),
         };
+        self.earlier_parts += times.ended.get().saturating_sub(times.started.get());
         contained(|| {
-            if is_first {
-                self.command.prepare(live)?;
-                live.stream().timestamp(times.started.clone(), start)?;
-            }
+            self.command.prepare(live)?;
+            live.stream().timestamp(times.started.clone(), start)?;
             self.command.run(live)?;
-            if !self.command.has_more() {
-                live.stream().timestamp(times.ended.clone(), end)?;
-            }
-            Ok(())
+            Ok(live.stream().timestamp(times.ended.clone(), end)?)
         })
     }
 
-    /// Takes the host's word for the times that the device did not give.
+    /// Takes the host's word for the times that the device did not give. A command that ran in
+    /// parts is reported as if they had run without gaps, up to its end.
     pub(super) fn close_times(&self, times: &Times, device: &str) {
-        let started = times.started.get().max(times.submitted.get());
+        let started = times.started.get().saturating_sub(self.earlier_parts);
+        let started = started.max(times.submitted.get());
         let ended = match times.ended.get() {
             0 => clock::now(),
             ended => ended.max(started),

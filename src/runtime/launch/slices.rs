@@ -4,7 +4,7 @@
 use clast_binary::shader::Shader;
 
 use crate::runtime::kernel::Value;
-use crate::vulkan::cost::{BATCH_TIME, LONG_TIME, Load, Timings};
+use crate::vulkan::cost::{BATCH_TIME, LONG_TIME, Load, Magnitudes, Timings};
 
 /// The most work-items and work-groups that any GPU's compute unit holds at once.
 const ITEMS_PER_UNIT: u64 = 2048;
@@ -21,22 +21,32 @@ pub struct Slicer {
     full: u64,
     /// The smallest slice.
     least: u64,
-    magnitude: u32,
+    magnitudes: Magnitudes,
 }
 
-/// See [`Load::magnitude`]. A float counts as its bits, which hardly vary in length.
-fn magnitude(arguments: &[Value]) -> u32 {
-    let length = |value: &Value| {
-        let Value::Bytes(bytes) = value else {
-            return None;
-        };
-        let number = match bytes[..].try_into() {
-            Ok(word) => i32::from_ne_bytes(word).into(),
-            Err(_) => i64::from_ne_bytes(bytes[..].try_into().ok()?),
-        };
-        number.unsigned_abs().checked_ilog2()
+/// A float counts as its bits, which hardly vary in length. A struct or a vector counts as its
+/// 32-bit words, and eight bytes as both a number and two words.
+fn magnitudes(arguments: &[Value]) -> Magnitudes {
+    let (mut magnitudes, mut count) = (Magnitudes::default(), 0);
+    let mut note = |number: i64| {
+        let magnitude = &mut magnitudes[count % size_of::<Magnitudes>()];
+        let logarithm = number.unsigned_abs().checked_ilog2().unwrap_or(0);
+        *magnitude = magnitude.saturating_add(logarithm as u8);
+        count += 1;
     };
-    arguments.iter().filter_map(length).sum()
+    for argument in arguments {
+        let Value::Bytes(bytes) = argument else {
+            continue;
+        };
+        if let Ok(long) = bytes[..].try_into() {
+            note(i64::from_le_bytes(long));
+        }
+        for chunk in bytes.chunks(4) {
+            let word = std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0));
+            note(i32::from_le_bytes(word).into());
+        }
+    }
+    magnitudes
 }
 
 impl Slicer {
@@ -53,14 +63,14 @@ impl Slicer {
             // OpenCL does not promise that groups which fit on the device run together, but some
             // kernels rely on it.
             least: if shader.may_poll { full } else { narrow },
-            magnitude: magnitude(arguments),
+            magnitudes: magnitudes(arguments),
         }
     }
 
     pub fn load(&self, items: u64) -> Load {
         Load {
             items: items.max(self.narrow),
-            magnitude: self.magnitude,
+            magnitudes: self.magnitudes,
         }
     }
 
@@ -96,6 +106,7 @@ impl Slicer {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::vulkan::cost::own_time;
 
     const MILLISECOND: u64 = 1_000_000;
     const UNITS: u64 = 100;
@@ -169,6 +180,35 @@ mod tests {
             let times = launch(slicer(rounds, false), &mut timings, 80_000, 800, each);
             assert!(times.iter().all(|&time| time < 250 * MILLISECOND));
         }
+    }
+
+    #[test]
+    fn a_larger_argument_of_any_type_counts_whatever_the_others_do() {
+        let slicer = |count: &[u8], other: f32| {
+            let arguments = [count, &other.to_le_bytes()].map(|bytes| Value::Bytes(bytes.into()));
+            Slicer::new(&Shader::default(), &arguments, 256, UNITS as u32, true)
+        };
+        for size in [1, 2, 4, 8, 12] {
+            let (small, mut large) = (vec![0; size], vec![0; size]);
+            large[size - 1] = 127;
+            let mut timings = Timings::default();
+            timings.note(slicer(&small, 1.0).load(1 << 24), 10 * MILLISECOND);
+            assert_eq!(slicer(&small, 0.0).next(&timings, 1 << 24).0, 1 << 24);
+            assert_eq!(slicer(&large, 0.0).next(&timings, 1 << 24).0, 256 * UNITS);
+        }
+    }
+
+    #[test]
+    fn slices_grow_though_each_waits_for_another_streams() {
+        let (slicer, mut timings) = (slicer(1, false), Timings::default());
+        let (mut remaining, mut count) = (1 << 30, 0);
+        while remaining > 0 {
+            let (items, _) = slicer.next(&timings, remaining);
+            let time = own_time(LONG_TIME + items / 1000, LONG_TIME);
+            timings.note(slicer.load(items), time);
+            (remaining, count) = (remaining - items, count + 1);
+        }
+        assert!(count < 10, "{count} slices");
     }
 
     #[test]

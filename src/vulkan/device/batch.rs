@@ -8,6 +8,7 @@ use clast_binary::signature::Access;
 use super::descriptor::DescriptorPools;
 use super::owned::Owned;
 use super::pipeline::Pipeline;
+use crate::ticket::Tickets;
 use crate::vulkan::clock::{self, Mark, Stamp};
 use crate::vulkan::cost::Bill;
 use crate::vulkan::hazards::{Hazards, Use};
@@ -31,6 +32,8 @@ pub(super) struct Batch {
     pub stamps: Vec<Arc<Stamp>>,
     pub bill: Bill,
     pub submitted_at: u64,
+    /// The last unfinished batch of each other stream at that time.
+    pub ahead: Tickets,
     /// The stages that its queue family has.
     stages: vk::PipelineStageFlags,
     /// They pass from a batch to the next while it is unfinished.
@@ -72,6 +75,7 @@ impl Batch {
             stamps: Vec::new(),
             bill: Bill::default(),
             submitted_at: 0,
+            ahead: Tickets::default(),
             stages,
             hazards: Hazards::default(),
             writes_mapped: false,

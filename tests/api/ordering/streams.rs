@@ -96,3 +96,34 @@ fn many_threads_each_wait_for_their_own_queue() {
         });
     });
 }
+
+#[test]
+fn a_profile_leaves_out_the_turns_that_others_take_between_its_slices() {
+    Case::default().env("CLAST_STREAMS", "1").run(|cl| unsafe {
+        let (long, buffer) = (cl.kernel(SPIN, "spin"), cl.buffer(&[1u32]));
+        let timed = cl.new_queue(CL_QUEUE_PROFILING_ENABLE);
+        // How long the other launch must be for that to show depends on the machine.
+        let leaves_them_out = |rounds: u32| {
+            let short = cl.kernel(SPIN, "spin");
+            cl.set_arguments(short, &[&buffer, &0u32]);
+            cl.set_arguments(long, &[&buffer, &rounds]);
+            ok(cl.enqueue(long, &[], &[1 << 10], &[1]));
+            let event = event_of(|event| {
+                clEnqueueNDRangeKernel(timed, short, 1, null(), &(1 << 12), &1, 0, null(), event)
+            });
+            let marker = event_of(|event| clEnqueueMarkerWithWaitList(timed, 0, null(), event));
+            ok(clFinish(timed));
+            cl.finish();
+            let time = |event, name| info!(clGetEventProfilingInfo(event, name)).get::<u64>();
+            let [submitted, started, ended] = [
+                CL_PROFILING_COMMAND_SUBMIT,
+                CL_PROFILING_COMMAND_START,
+                CL_PROFILING_COMMAND_END,
+            ]
+            .map(|name| time(event, name));
+            assert!(ended <= time(marker, CL_PROFILING_COMMAND_START));
+            4 * (ended - started) < ended - submitted
+        };
+        assert!((14..20).any(|power| leaves_them_out(1 << power)));
+    });
+}

@@ -48,8 +48,8 @@ pub use progress::{Dependency, Progress, Task};
 
 /// After this many commands of a source, the enqueuing thread lands what has finished.
 const LAND_EVERY: u64 = 1024;
-/// With this many commands of a source unfinished, enqueueing waits for those that are held for
-/// room, which bounds memory.
+/// With this many commands of a source unfinished, enqueueing waits for one that is held for
+/// room or runs in parts, which bounds memory.
 const MAX_BACKLOG: u64 = 8192;
 
 /// What must have happened to a command's dependencies before it runs.
@@ -274,8 +274,8 @@ impl<D: Device> Source<D> {
         if state.pool.threads.is_empty() {
             scheduler.hire(&mut state)?;
         }
-        Ok(Arc::new(Self {
-            seat: state.add_seat(),
+        Ok(Arc::new_cyclic(|this| Self {
+            seat: state.add_seat(this),
             scheduler: scheduler.clone(),
             started: AtomicU64::new(0),
             hurried: AtomicU64::new(0),
@@ -306,8 +306,8 @@ impl<D: Device> Source<D> {
             Shift::new(scheduler).sweep();
         }
         if self.unfinished() > MAX_BACKLOG {
-            let held = scheduler.state.lock().seats[self.seat].first_held();
-            held.inspect(|held| held.await_end());
+            let obstacle = scheduler.state.lock().seats[self.seat].obstacle();
+            obstacle.inspect(|obstacle| obstacle.await_end());
         }
         outcome.or_else(|error| match error.code() {
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Ok(()),

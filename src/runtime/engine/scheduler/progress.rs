@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 
 use smallvec::SmallVec;
 
@@ -19,7 +19,7 @@ pub struct Progress<D: Device> {
     status: AtomicI32,
     /// It has failed, though its status stays until the commands before it are over.
     doomed: AtomicBool,
-    /// The batch with which its command ends, from `CL_SUBMITTED` on, as one number.
+    /// The batch with which its command ends, as a number from 1. It is 0 until all is recorded.
     last_batch: AtomicU64,
     home: Home<D>,
     pub notes: D::Notes,
@@ -161,7 +161,7 @@ impl<D: Device> Progress<D> {
         self.status() < 0 || self.doomed.load(Acquire)
     }
 
-    /// The batch with which it ends, while it is in flight.
+    /// The batch that it is in flight with.
     pub(super) fn ticket(&self) -> Option<Ticket> {
         match self.inner.lock().stage {
             Stage::InFlight(ticket) => Some(ticket),
@@ -169,9 +169,18 @@ impl<D: Device> Progress<D> {
         }
     }
 
-    /// The same without the lock, for a command that is known to have come as far as `CL_SUBMITTED`.
+    /// Whether all of its command is in flight, or has been.
+    fn is_recorded(&self) -> bool {
+        self.last_batch.load(Acquire) > 0
+    }
+
+    fn is_far_enough(&self, must_end: bool) -> bool {
+        self.is_over() || !must_end && self.is_recorded()
+    }
+
+    /// The batch with which a recorded command ends.
     fn last_batch(&self) -> Ticket {
-        let number = self.last_batch.load(Relaxed);
+        let number = self.last_batch.load(Acquire) - 1;
         Ticket {
             stream: number as usize % MAX_STREAMS,
             serial: number / MAX_STREAMS as u64,
@@ -201,24 +210,22 @@ impl<D: Device> Progress<D> {
         self.resolve(error.code());
     }
 
-    /// A part of its command is in flight, which is not far enough for any other command.
+    /// A part of its command is in flight. The application sees it as submitted, but that is not far
+    /// enough for any other command.
     pub(super) fn departed_in_part(&self, ticket: Ticket) {
-        self.inner.lock().enter(Stage::InFlight(ticket));
+        let mut inner = self.inner.lock();
+        self.publish(&mut inner, CL_SUBMITTED);
+        inner.enter(Stage::InFlight(ticket));
     }
 
     pub(super) fn departed(&self, ticket: Ticket, has_failed: bool) {
         self.doomed.store(has_failed, Release);
         let number = ticket.serial * MAX_STREAMS as u64 + ticket.stream as u64;
-        self.last_batch.store(number, Relaxed);
+        self.last_batch.store(number + 1, Release);
         self.advance(CL_SUBMITTED, Stage::InFlight(ticket));
     }
 
-    /// It runs nothing itself, so chains of any length resolve without recursion.
-    fn advance(&self, status: cl_int, stage: Stage<D>) -> bool {
-        let mut inner = self.inner.lock();
-        if self.is_over() {
-            return false;
-        }
+    fn publish(&self, inner: &mut Inner<D>, status: cl_int) {
         // Whoever sees the status can wait for the callbacks, and they see it too.
         let is_due = |(wanted, _): &(cl_int, Callback)| status <= *wanted;
         let device = &self.scheduler().device;
@@ -228,6 +235,15 @@ impl<D: Device> Progress<D> {
         for (wanted, callback) in inner.callbacks.extract_if(.., |one| is_due(one)) {
             device.post(callback, if status < 0 { status } else { wanted });
         }
+    }
+
+    /// It runs nothing itself, so chains of any length resolve without recursion.
+    fn advance(&self, status: cl_int, stage: Stage<D>) -> bool {
+        let mut inner = self.inner.lock();
+        if self.is_over() {
+            return false;
+        }
+        self.publish(&mut inner, status);
         let _earlier = inner.enter(stage);
         let behind = std::mem::take(&mut inner.behind);
         let followers = (status <= CL_COMPLETE).then(|| std::mem::take(&mut inner.followers));
@@ -300,6 +316,11 @@ impl<D: Device> Progress<D> {
             std::mem::replace(cause, Cause::Ready),
             task.work.is_lengthy(),
         ))
+    }
+
+    /// Whether its command is parked, and will keep a thread for long.
+    pub(super) fn is_lengthy(&self) -> bool {
+        matches!(&self.inner.lock().stage, Stage::Parked(task, _) if task.work.is_lengthy())
     }
 
     /// Takes its command if that is parked without need.
@@ -390,12 +411,9 @@ impl<D: Device> Task<D> {
         other.source().is_none() || !Arc::ptr_eq(other.scheduler(), self.progress.scheduler())
     }
 
-    /// The status that `dependency` must reach.
-    fn goal(&self, dependency: &Progress<D>) -> cl_int {
-        match self.needs == Needs::Completion || self.is_foreign(dependency) {
-            true => CL_COMPLETE,
-            false => CL_SUBMITTED,
-        }
+    /// Whether `dependency` must be over, and not just recorded.
+    fn needs_end_of(&self, dependency: &Progress<D>) -> bool {
+        self.needs == Needs::Completion || self.is_foreign(dependency)
     }
 
     /// The first dependency that is not far enough.
@@ -403,7 +421,7 @@ impl<D: Device> Task<D> {
         while !self.is_clear {
             let scheduler = self.progress.scheduler();
             if let Some(Dependency { progress, .. }) = self.dependencies.get(self.met) {
-                if progress.status() <= self.goal(progress) {
+                if progress.is_far_enough(self.needs_end_of(progress)) {
                     self.met += 1;
                 } else if self.is_foreign(progress) && scheduler.is_lost.load(SeqCst) {
                     self.dependencies.swap_remove(self.met);
@@ -431,11 +449,11 @@ impl<D: Device> Task<D> {
         let Some(blocker) = self.blocker() else {
             return Some(self);
         };
-        let (goal, is_foreign) = (self.goal(&blocker), self.is_foreign(&blocker));
+        let (must_end, is_foreign) = (self.needs_end_of(&blocker), self.is_foreign(&blocker));
         let progress = self.leave(Cause::Behind(blocker.clone()));
 
         let mut inner = blocker.inner.lock();
-        let mut is_blocked = blocker.status() > goal;
+        let mut is_blocked = !blocker.is_far_enough(must_end);
         if is_blocked {
             inner.behind.push(progress.clone());
         }

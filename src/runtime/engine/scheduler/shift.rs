@@ -77,10 +77,10 @@ impl<'a, D: Device> Shift<'a, D> {
 
     /// Runs a parked command, unless another thread has taken it or it must wait again.
     pub fn resume(&mut self, progress: &Progress<D>) {
+        if !progress.is_lengthy() {
+            self.become_runner();
+        }
         if let Some(task) = progress.take_task().and_then(|task| task.park(true)) {
-            if !task.work.is_lengthy() {
-                self.become_runner();
-            }
             let _ = self.run(task, false);
         }
     }
@@ -169,6 +169,7 @@ impl<'a, D: Device> Shift<'a, D> {
         if has_more {
             // Once the lock is gone, another thread may land it and park it again.
             progress.departed_in_part(ticket);
+            state.seats[seat].in_parts = Arc::downgrade(&progress);
         }
         let flight = Flight {
             task,

@@ -2,11 +2,12 @@
 //! gets, and how much room it has there. Nothing here blocks.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use super::super::sync::Signal;
 use super::super::weak_list::WeakList;
 use super::progress::{Cause, Progress, Task};
-use super::{Batches, Device, Work};
+use super::{Batches, Device, Source, Work};
 use crate::error::Result;
 use crate::ticket::MAX_STREAMS;
 
@@ -37,8 +38,8 @@ pub(super) struct State<D: Device> {
     pub behind_foreign: WeakList<Progress<D>>,
     pub may_be_lost: bool,
     pub pool: Pool<D>,
-    /// How many flights have landed on all streams.
-    pub landed: u64,
+    /// The threads to wake at the next change.
+    pub watchers: Vec<Arc<Signal>>,
 }
 
 /// The workers.
@@ -85,6 +86,9 @@ pub(super) struct Stream<D: Device> {
 }
 
 pub(super) struct Seat<D: Device> {
+    source: Weak<Source<D>>,
+    /// Its latest command that runs in parts.
+    pub in_parts: Weak<Progress<D>>,
     stream: usize,
     /// Its commands that are running or in flight.
     active: usize,
@@ -123,7 +127,7 @@ impl<D: Device> Default for State<D> {
                 is_ticking: false,
                 is_stopped: false,
             },
-            landed: 0,
+            watchers: Vec::new(),
         }
     }
 }
@@ -171,15 +175,19 @@ impl<D: Device> Seat<D> {
         (self.active > 0).then_some(self.stream)
     }
 
-    pub fn first_held(&self) -> Option<Arc<Progress<D>>> {
-        self.held.front().cloned()
+    /// A command that waits only for the device, and that later ones may be parked behind. It may
+    /// only be dropped outside the lock.
+    pub fn obstacle(&self) -> Option<Arc<Progress<D>>> {
+        (self.held.front().cloned()).or_else(|| self.in_parts.upgrade())
     }
 }
 
 impl<D: Device> State<D> {
-    pub fn add_seat(&mut self) -> usize {
-        self.vacant.pop().unwrap_or_else(|| {
+    pub fn add_seat(&mut self, source: &Weak<Source<D>>) -> usize {
+        let seat = self.vacant.pop().unwrap_or_else(|| {
             self.seats.push(Seat {
+                source: Weak::new(),
+                in_parts: Weak::new(),
                 stream: 0,
                 active: 0,
                 nanoseconds: 0,
@@ -187,7 +195,14 @@ impl<D: Device> State<D> {
                 held: VecDeque::new(),
             });
             self.seats.len() - 1
-        })
+        });
+        self.seats[seat].source = source.clone();
+        seat
+    }
+
+    /// They may only be dropped outside the lock.
+    pub fn sources(&self) -> Vec<Arc<Source<D>>> {
+        (self.seats.iter().filter_map(|seat| seat.source.upgrade())).collect()
     }
 
     pub fn remove_seat(&mut self, seat: usize) {
@@ -308,7 +323,6 @@ impl<D: Device> State<D> {
         let stream = &mut self.streams[stream];
         let flight = stream.flights.pop_front().expect("the caller has looked");
         stream.has_landed = true;
-        self.landed += 1;
         let seat = flight.task.source().seat;
         self.seats[seat].window += 1;
         self.seats[seat].nanoseconds -= flight.nanoseconds;

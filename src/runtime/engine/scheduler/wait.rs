@@ -2,6 +2,7 @@
 //! itself unless another thread is at it. It never waits for the device on behalf of anything else.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
 use smallvec::SmallVec;
@@ -9,7 +10,7 @@ use smallvec::SmallVec;
 use super::super::sync::Signal;
 use super::progress::{Cause, Progress, Stage};
 use super::shift::{self, Shift};
-use super::{Device, Scheduler, Urgency};
+use super::{Device, Scheduler, Source, Urgency};
 
 /// What would move a command on.
 enum Need<D: Device> {
@@ -210,30 +211,38 @@ impl<D: Device> Scheduler<D> {
     /// Completes the commands that wait only for the device, so that they let go of their memory.
     /// Says whether there were any.
     pub fn drain(&self) -> bool {
-        let before = self.state.lock().landed;
-        let mut goal = None;
-        loop {
-            while Shift::new(self).run_ready(|| false) {}
-            let mut state = self.state.lock();
-            let held = state.seats.iter().filter_map(|seat| seat.first_held());
-            let mut targets: Vec<_> = held.collect();
-            // Other threads may keep adding commands, so only as many count as there were at first.
-            let sources = targets.iter().filter_map(|held| held.source());
-            let backlog: u64 = sources.map(|source| source.unfinished()).sum();
-            let goal = *goal.get_or_insert(state.landed + backlog);
-            let is_last_round = targets.is_empty() || state.landed >= goal;
-            let streams = state.streams_in_use().iter();
-            let last = streams.filter_map(|stream| stream.flights.back());
-            targets.extend(last.map(|flight| flight.task.progress().clone()));
-            let any = state.landed > before || !targets.is_empty();
-            drop(state);
-            for target in targets {
-                target.await_end();
-                target.await_disposal();
+        let sources = self.state.lock().sources();
+        let total =
+            |count: fn(&Source<D>) -> u64| sources.iter().map(|one| count(one)).sum::<u64>();
+        let holds_any = |one: &Arc<Source<D>>| one.unfinished() > 0 || !one.disposals.is_settled();
+        let any = sources.iter().any(holds_any);
+        // Other threads may keep adding commands, so only as many count as there are now.
+        let goal = total(|source| source.started.load(SeqCst));
+        while total(|source| source.disposals.begun()) < goal {
+            if Shift::new(self).run_ready(|| false) {
+                continue;
             }
-            if is_last_round {
-                return any;
+            let mut state = self.state.lock();
+            let streams = state.streams_in_use().iter();
+            let mut last =
+                streams.filter_map(|stream| Some(stream.flights.back()?.task.progress()));
+            // A flight that is over has failed, since its batch cannot be waited for.
+            if let Some(progress) = last.find(|progress| !progress.is_over()).cloned() {
+                drop(state);
+                progress.await_end();
+            } else if state.runners > 0 {
+                // Another thread has a command in its hands, or a flight that may release some.
+                let signal = Arc::<Signal>::default();
+                state.watchers.push(signal.clone());
+                drop(state);
+                signal.sleep(None);
+            } else if state.ready.is_empty() {
+                break;
             }
         }
+        if !shift::is_disposing() {
+            sources.iter().for_each(|source| source.disposals.settle());
+        }
+        any
     }
 }

@@ -91,6 +91,9 @@ impl<D: Device> State<D> {
 impl<D: Device> Scheduler<D> {
     /// Calls a worker if there is work for one. Every change that may leave some ends with this.
     pub(super) fn summon(&self, state: &mut State<D>) {
+        while let Some(watcher) = state.watchers.pop() {
+            watcher.raise();
+        }
         let is_wanted = !state.pool.is_called
             && (state.has_job()
                 || !state.pool.is_ticking && state.runners == 0 && state.needs_ticks());

@@ -5,6 +5,7 @@
 
 mod set;
 mod submit;
+mod timing;
 mod wait;
 
 use std::collections::VecDeque;
@@ -44,6 +45,8 @@ struct Timeline {
     signalled: AtomicU64,
     /// The last batch that nobody may come to wait for. Other streams see to its recycling.
     loose: AtomicU64,
+    /// When the latest batches were seen to have ended, by their serials.
+    ends: [AtomicU64; 8],
     has_failures: AtomicBool,
     state: Mutex<State, rank::Stream>,
 }
@@ -91,6 +94,7 @@ impl Timeline {
             over: AtomicU64::new(0),
             signalled: AtomicU64::new(0),
             loose: AtomicU64::new(0),
+            ends: Default::default(),
             has_failures: AtomicBool::new(false),
             state: Mutex::default(),
         })

@@ -56,6 +56,7 @@ impl Stream<'_> {
             return Ok(());
         };
         let serial = self.latest().serial;
+        batch.ahead = self.batches_ahead();
         let ended = self
             .live
             .device()

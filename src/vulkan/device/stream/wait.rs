@@ -7,8 +7,6 @@ use ash::vk;
 
 use super::{State, Stream};
 use crate::ticket::Ticket;
-use crate::vulkan::clock;
-use crate::vulkan::cost::BATCH_TIME;
 use crate::vulkan::device::batch::Batch;
 use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{AdapterKind, Error, Live, Result};
@@ -22,26 +20,6 @@ pub const WAIT_SLICE: Duration = Duration::from_millis(100);
 const WAIT_ATTEMPTS: u32 = 100;
 /// How many finished batches are kept for reuse.
 const MAX_SPARE: usize = 16;
-
-impl State {
-    /// Times the batches that have newly ended. Those that are seen at once count as one.
-    fn note_times(&mut self, signalled: u64) {
-        let ended = (self.in_flight.iter_mut()).take_while(|(serial, _)| *serial <= signalled);
-        let mut start = None;
-        for batch in ended.filter_map(|(_, batch)| batch.as_mut()) {
-            start.get_or_insert(batch.submitted_at.max(self.last_end));
-            self.bill.absorb(&mut batch.bill);
-        }
-        if let Some(start) = start {
-            self.last_end = clock::now();
-            let elapsed = self.last_end.saturating_sub(start);
-            if elapsed > BATCH_TIME / 2 {
-                log::debug!("a submission took up to {} ms", elapsed / 1_000_000);
-            }
-            self.bill.settle(elapsed);
-        }
-    }
-}
 
 impl Stream<'_> {
     /// Waits, under the lock, until nothing runs. On a lost device that takes a finite time too.
@@ -117,7 +95,7 @@ impl Stream<'_> {
     pub(super) fn reclaim(self, state: &mut State) {
         let device = self.live.device();
         let signalled = self.timeline.signalled.load(Acquire);
-        state.note_times(signalled);
+        self.note_times(state, signalled);
         let finished = |(serial, batch): &mut (u64, Option<Batch>)| {
             (*serial <= signalled || batch.is_none()) && !device.is_lost()
         };

@@ -241,6 +241,56 @@ fn sources_that_share_a_stream_take_turns() {
     });
 }
 
+fn in_parts() -> Order {
+    Order {
+        parts: 3,
+        ..launch()
+    }
+}
+
+#[test]
+fn draining_disposes_of_all_that_waits_only_for_the_device() {
+    check(|| {
+        let scheduler = Scheduler::new(Model::new(1 + below(2)));
+        let [mut queue, mut other] = [(); 2].map(|()| Queue::new(&scheduler));
+        let gate = Event::user(&scheduler);
+        let blocked = other.enqueue(launch(), std::slice::from_ref(&gate), false);
+        let orders = [
+            in_parts(),
+            launch(),
+            in_parts(),
+            launch(),
+            launch(),
+            launch(),
+        ];
+        let events = orders.map(|order| queue.enqueue(order, &[], false));
+        scheduler.drain();
+        let disposed = scheduler.device().books().disposed.clone();
+        assert!(
+            disposed
+                .into_iter()
+                .eq(events.iter().filter_map(|event| event.id))
+        );
+        gate.progress.resolve(CL_COMPLETE);
+        blocked.wait();
+        stop(scheduler, &events);
+    });
+}
+
+#[test]
+fn a_command_is_submitted_with_its_first_part_but_holds_the_next_until_its_last() {
+    check(|| {
+        let scheduler = Scheduler::new(Model::new(1));
+        let mut queue = Queue::new(&scheduler);
+        let events = [in_parts(), launch()].map(|order| queue.enqueue(order, &[], false));
+        assert!(events[0].progress.status() <= CL_SUBMITTED);
+        events[1].wait();
+        let sequence = scheduler.device().books().sequence.clone();
+        assert_eq!(Some(sequence[3]), events[1].id);
+        stop(scheduler, &events);
+    });
+}
+
 #[test]
 fn several_threads_wait_along_one_chain() {
     check(|| {
