@@ -41,6 +41,9 @@ quirks! {
     Fault min_max_leak_denormals: (Lavapipe, 26.., _),
     /// Where an operand of `FDiv` is the constant +0, `x / 0` is undefined and `0 / x` is always +0.
     Fault folds_division_with_zero: (Lavapipe, ..),
+    /// Work-items that have parted are only sure to meet again at a sub-group function, so that one
+    /// which polls can starve the one that it waits for.
+    Fault reconverges_lazily: (Nvidia, ..),
     /// A conversion and the one back are both dropped, so that `(int)(float)i` does not round.
     Fault cancels_conversions: (Anv | Dozen | Honeykrisp | Lavapipe | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.

@@ -134,6 +134,15 @@ impl CallGraph {
         }
     }
 
+    /// The functions that have such an instruction, themselves or in what they call.
+    pub fn holding(&self, module: &Module, test: impl Fn(&Instruction) -> bool) -> Functions {
+        let own = module
+            .functions
+            .iter()
+            .map(|each| each.instructions().any(&test));
+        self.with_callers(own.collect())
+    }
+
     pub fn with_callers(&self, mut set: Functions) -> Functions {
         for &id in self.order.iter().rev() {
             set[id] |= self.callees[id].iter().any(|&callee| set[callee]);

@@ -14,7 +14,7 @@ use super::function::{Construct, FunctionEmitter};
 use super::writer::{ids, literal};
 use crate::error::Error;
 use crate::id::Id;
-use crate::ir::{BlockId, Choice, Scalar, Spv, Unroll};
+use crate::ir::{BlockId, Choice, Op, Scalar, Spv, Unroll};
 use crate::passes::structure::{ConstructId, Node};
 
 const NO_EXIT: u32 = u32::MAX;
@@ -51,7 +51,14 @@ impl FunctionEmitter<'_, '_> {
                         )));
                     };
                     let selector = self.value(end.args[0]);
-                    self.switch(*id, selector, cases, arms)?;
+                    if arms.iter().any(|arm| self.is_collective(arm)) {
+                        let numbers: Vec<Vec<u32>> =
+                            (0..cases.len() as u32).map(|arm| vec![arm]).collect();
+                        let selector = self.arm_number(selector, cases);
+                        self.switch(*id, selector, &numbers, arms)?;
+                    } else {
+                        self.switch(*id, selector, cases, arms)?;
+                    }
                 }
             }
             self.branches -= usize::from(is_branch);
@@ -151,6 +158,39 @@ impl FunctionEmitter<'_, '_> {
         }
         self.close();
         Ok(())
+    }
+
+    /// Whether it matters which work-items run this code together.
+    fn is_collective(&self, nodes: &[Node]) -> bool {
+        nodes.iter().any(|node| match node {
+            &Node::Code(block) => {
+                let mut instructions = self.function.blocks[block].instructions.iter();
+                instructions.any(|each| match each.op {
+                    Op::Call(callee) => self.e.is_collective[callee],
+                    op => op.effect().is_collective(),
+                })
+            }
+            Node::If(_, arms) => arms.iter().any(|arm| self.is_collective(arm)),
+            Node::Switch(_, _, arms) => arms.iter().any(|arm| self.is_collective(arm)),
+            Node::Scope(_, body) | Node::Loop(_, _, body) | Node::Guard(_, body) => {
+                self.is_collective(body)
+            }
+            _ => false,
+        })
+    }
+
+    /// Which arm a switch takes. Vulkan keeps only those work-items together in an arm that came
+    /// with the same selector, so this serves as the selector.
+    fn arm_number(&mut self, selector: Word, cases: &[Vec<u32>]) -> Word {
+        let mut number = self.e.w.u32(cases.len() as u32);
+        for (arm, values) in (0..).zip(cases) {
+            for &value in values {
+                let [value, arm] = [value, arm].map(|each| self.e.w.u32(each));
+                let is_case = self.compute(Spv::IEqual, Scalar::Bool, &[selector, value]);
+                number = self.compute(Spv::Select, Scalar::I32, &[is_case, arm, number]);
+            }
+        }
+        number
     }
 
     fn repeat(&mut self, id: ConstructId, header: BlockId, body: &[Node]) -> Result<(), Error> {

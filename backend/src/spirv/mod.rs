@@ -37,6 +37,8 @@ struct Emitter<'a> {
     functions: Table<FunctionId, Word>,
     /// The functions that the driver is asked not to inline.
     is_kept: Functions,
+    /// Those in which it matters which work-items run together.
+    is_collective: Functions,
     /// The kernel has barriers, fences or atomics, which must order its other accesses.
     synchronizes: bool,
     specializations: Vec<Word>,
@@ -86,10 +88,10 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
             .instructions()
             .any(|instruction| wanted(instruction.op))
     };
-    let sizes = Sizes::new(module, target);
+    let (sizes, graph) = (Sizes::new(module, target), CallGraph::new(module));
     let mut is_kept = Table::filled(false, module.functions.len());
     if target.quirks.keeps_calls {
-        is_kept = sizes.share(&CallGraph::new(module), &is_kept);
+        is_kept = sizes.share(&graph, &is_kept);
         is_kept[FunctionId::KERNEL] = false;
     }
     let mut emitter = Emitter {
@@ -113,6 +115,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         arrays: FxHashMap::default(),
         pools: (target.quirks.slow_on_large_kernels && sizes.is_over_limit()).then(Vec::new),
         is_kept,
+        is_collective: graph.holding(module, |each| each.op.effect().is_collective()),
         descriptors: FxHashMap::default(),
     };
     emitter.shader.uses_sub_groups = has(involves_sub_group);

@@ -13,6 +13,7 @@
 //! A loop's body is what stands between its first block and its last jump back. That takes blocks in
 //! the source's order. In a function that has lost it, only what leads back counts as the body.
 
+use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Builder, Module, Observed, Opcode, Space, Type, TypeKind, Value};
@@ -23,6 +24,9 @@ pub const NEVER: &str = "__clast_never";
 
 /// A round's end calls this with the number of the way to go on by, where 0 repeats the loop.
 const ROUND_END: &str = "__clast_round_end";
+
+/// SPIR-V's number for it.
+const SUB_GROUP_SCOPE: u64 = 3;
 
 /// The attribute of a function whose blocks are in the source's order.
 const SOURCE_ORDER: &str = "clast-source-order";
@@ -56,8 +60,9 @@ pub fn end_rounds(module: &Module<'_>) {
 }
 
 /// For an optimized kernel. Each round's end now asks whether the launch has no dimensions, which
-/// is never so, but which the Vulkan driver cannot know.
-pub fn hide_ends_from_driver(module: &Module<'_>) {
+/// is never so, but which the Vulkan driver cannot know. Where work-items would not wait for each
+/// other there, the sub-group votes on it.
+pub fn hide_ends_from_driver(module: &Module<'_>, target: &Target) {
     let Some(marker) = module.function(ROUND_END) else {
         return;
     };
@@ -65,8 +70,16 @@ pub fn hide_ends_from_driver(module: &Module<'_>) {
     let dimensions = module.declare("__clast_work_dim", Type::function(word, &[]));
     for call in marker.calls() {
         let builder = Builder::before(call);
-        let never = [(word.zero(), word.zero())];
-        call.replace(builder.choose(builder.call(dimensions, &[]), never, call.operand(0)));
+        let mut never = builder.equal(builder.call(dimensions, &[]), word.zero());
+        let flag = never.ty();
+        if target.quirks.reconverges_lazily && target.sub_group_size.is_some() {
+            let any = module.declare(
+                "__spirv_GroupNonUniformAny",
+                Type::function(flag, &[word, flag]),
+            );
+            never = builder.call(any, &[word.constant(SUB_GROUP_SCOPE), never]);
+        }
+        call.replace(builder.choose(never, [(flag.zero(), call.operand(0))], word.zero()));
     }
     marker.delete_function();
 }

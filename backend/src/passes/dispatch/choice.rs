@@ -32,12 +32,8 @@ impl Choice {
         if !is_merged[FunctionId::KERNEL] {
             return None;
         }
-        let holding = |test: &dyn Fn(&Instruction) -> bool| {
-            let holds = |function: &Function| function.instructions().any(test);
-            graph.with_callers(module.functions.iter().map(holds).collect())
-        };
-        let waits = holding(&|each| stops_group(each, target));
-        let is_collective = holding(&|each| each.op.effect().is_collective());
+        let waits = graph.holding(module, |each| stops_group(each, target));
+        let is_collective = graph.holding(module, |each| each.op.effect().is_collective());
         Some(Self {
             is_merged: (is_merged.iter().zip(&waits).map(|(a, b)| a | b)).collect(),
             is_collective,

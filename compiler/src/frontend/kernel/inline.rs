@@ -11,9 +11,6 @@ use crate::llvm::{Module, Opcode, Place, Type, TypeKind, Value};
 /// Up to this many instructions, inlining costs too little time to count.
 const SMALL: u64 = 20_000;
 
-/// The instructions that may be added to learn which image or sampler each use has.
-const HANDLES_BUDGET: u64 = 200_000;
-
 /// The attribute of a function that the program wants inlined.
 const WISH: &str = "clast-inline";
 
@@ -65,7 +62,7 @@ pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> 
     let added = |weakest: Urge| plan(&functions, 0, weakest).1.saturating_sub(before);
     let weakest = match (
         added(Urge::Wish) <= limit,
-        added(Urge::Handles) <= HANDLES_BUDGET,
+        added(Urge::Handles) <= limit.max(SMALL),
     ) {
         (true, _) => Urge::Wish,
         (false, true) => Urge::Handles,

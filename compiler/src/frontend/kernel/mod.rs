@@ -94,7 +94,7 @@ pub fn prepare<'a>(
         infer_address_spaces(&module)?;
         module.run(&format!("function(sroa,combine),{LAST_PASSES}"))?;
     }
-    convergence::hide_ends_from_driver(&module);
+    convergence::hide_ends_from_driver(&module, &target);
 
     queries::check_features(&module, &target)?;
 
