@@ -48,6 +48,12 @@ arg_in: 0 buffer int[2] 0 0
 arg_out: 0 buffer int[2] 0 32
 
 [test]
+name: the loop has two entries
+kernel_name: two_entries
+arg_in: 0 buffer int[3] 0 0 0
+arg_out: 0 buffer int[3] 0 32 0
+
+[test]
 name: a built-in passes the turn on
 kernel_name: by_built_in
 arg_in: 0 buffer int[2] 0 0
@@ -150,6 +156,22 @@ again:
     }
     goto again;
 done:;
+}
+
+kernel void two_entries(volatile global int *p)
+{
+    int sum = 0;
+    if (get_global_id(0) & 1)
+        goto middle;
+    while (true) {
+        sum += p[2];
+    middle:
+        if (lock((global int *)p)) {
+            p[2] = sum;
+            count_and_unlock((global int *)p);
+            break;
+        }
+    }
 }
 
 kernel void by_built_in(volatile global int *p)

@@ -3,7 +3,7 @@
 //! The execution modes for special values and denormals cover the operators, but not every function.
 //! The rest get a decoration of their own where the device has one, and else a correction.
 
-use rspirv::spirv::{Capability, Decoration, FPFastMathMode, Word};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, FPFastMathMode, Word};
 
 use super::function::FunctionEmitter;
 use crate::ir::{Glsl, Scalar, Spv, Type, Value};
@@ -16,26 +16,18 @@ impl FunctionEmitter<'_, '_> {
         id
     }
 
-    /// A division of scalars in which no operand is +0, whatever the driver finds to be constant.
-    pub fn divide_negatives(&mut self, args: &[Value], ty: Type) -> Word {
-        let operands = self.values(args);
-        let word = match ty.scalar {
-            Scalar::F32 => Scalar::I32,
-            Scalar::F64 if self.e.target.int64 => Scalar::I64,
-            _ => return self.exact(Spv::FDiv, ty, &operands),
-        };
-        let sign = self.value(Value::Const(word, 1 << (word.bits() - 1)));
-        let bits = [0, 1].map(|at| self.compute(Spv::Bitcast, word, &[operands[at]]));
-        let negatives = bits.map(|bits| {
-            let negative = self.compute(Spv::BitwiseOr, word, &[bits, sign]);
-            self.compute(Spv::Bitcast, ty, &[negative])
-        });
-        let magnitude = self.exact(Spv::FDiv, ty, &negatives);
-        let magnitude = self.compute(Spv::Bitcast, word, &[magnitude]);
-        let differing = self.compute(Spv::BitwiseXor, word, &bits);
-        let sign = self.compute(Spv::BitwiseAnd, word, &[differing, sign]);
-        let quotient = self.compute(Spv::BitwiseOr, word, &[magnitude, sign]);
-        self.compute(Spv::Bitcast, ty, &[quotient])
+    /// A division in which the driver cannot find either operand to be constant.
+    pub fn divide_unknowns(&mut self, args: &[Value], ty: Type) -> Word {
+        let groups = [
+            self.built_in(BuiltIn::NumWorkgroups, Some(0)),
+            self.e.w.u32(0),
+        ];
+        let never = self.compute(Spv::IEqual, Scalar::Bool, &groups);
+        let other = self.e.w.constant(ty.scalar, 1 << (ty.scalar.bits() - 2));
+        let known = self.values(args);
+        let hide = |operand: Word| self.compute(Spv::Select, ty, &[never, other, operand]);
+        let operands: Vec<Word> = known.into_iter().map(hide).collect();
+        self.exact(Spv::FDiv, ty, &operands)
     }
 
     /// Whether an instruction that the execution modes do not cover can be held to the same rules.

@@ -49,7 +49,7 @@ impl FunctionEmitter<'_, '_> {
     fn expression_for(&mut self, op: Op, args: &[Value], ty: Type) -> Result<Word, Error> {
         Ok(match op {
             Op::Core(Spv::FDiv) if self.e.target.quirks.folds_division_with_zero => {
-                self.divide_negatives(args, ty)
+                self.divide_unknowns(args, ty)
             }
             Op::Core(op @ (Spv::FAdd | Spv::FSub | Spv::FMul | Spv::FDiv)) => {
                 let operands = self.values(args);

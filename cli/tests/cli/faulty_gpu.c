@@ -1,5 +1,5 @@
-// A Vulkan layer that leaves out a process's second dispatch, and crashes at its third. It crashes only
-// once: then it makes the directory $HAS_CRASHED, and does no more harm.
+// A Vulkan layer that leaves out the dispatches of a process's second pipeline, and crashes at those of
+// its third. It crashes only once: then it makes the directory $HAS_CRASHED, and does no more harm.
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +11,18 @@ static PFN_vkGetInstanceProcAddr next_instance_address;
 static PFN_vkGetDeviceProcAddr next_device_address;
 static PFN_vkCreateDevice next_create_device;
 static PFN_vkCmdDispatch next_dispatch;
+static PFN_vkCreateComputePipelines next_create_pipelines;
+static int count;
+
+static VkResult create_pipelines(VkDevice device, VkPipelineCache cache, uint32_t how_many,
+                                 const VkComputePipelineCreateInfo *infos, void *allocator, VkPipeline *out)
+{
+    count += access(getenv("HAS_CRASHED"), F_OK) != 0;
+    return next_create_pipelines(device, cache, how_many, infos, allocator, out);
+}
 
 static void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
 {
-    static int count;
-    count += access(getenv("HAS_CRASHED"), F_OK) != 0;
     if (count == 3 && mkdir(getenv("HAS_CRASHED"), 0700) == 0)
         abort();
     if (count != 2)
@@ -46,6 +53,7 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
     next_device_address = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     VkResult result = next_create_device(physical, info, allocator, out);
+    next_create_pipelines = (PFN_vkCreateComputePipelines)next_device_address(*out, "vkCreateComputePipelines");
     next_dispatch = (PFN_vkCmdDispatch)next_device_address(*out, "vkCmdDispatch");
     return result;
 }
@@ -58,6 +66,7 @@ PFN_vkVoidFunction device_address(VkDevice device, const char *name)
 {
     OWN(vkGetDeviceProcAddr, device_address);
     OWN(vkCmdDispatch, dispatch);
+    OWN(vkCreateComputePipelines, create_pipelines);
     return next_device_address(device, name);
 }
 

@@ -26,9 +26,15 @@ fn loaders_are_given_the_library_once() {
     let (state, library) = (scratch(), built("libclast.so"));
     let print = r#"cat "$OCL_ICD_VENDORS"/*; printf %s "$OCL_ICD_FILENAMES""#;
     let damage = r#"echo libother.so > "$OCL_ICD_VENDORS/clast.icd""#;
-    assert_eq!(Path::new(&run_with_state(state.path(), print)), library);
+    assert_eq!(
+        Path::new(run_with_state(state.path(), print).trim_end()),
+        library
+    );
     run_with_state(state.path(), damage);
-    assert_eq!(Path::new(&run_with_state(state.path(), print)), library);
+    assert_eq!(
+        Path::new(run_with_state(state.path(), print).trim_end()),
+        library
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -32,6 +33,8 @@ struct Round {
   // The header's test of a counter stays a way out of its own.
   bool keeps_header_exit;
   MDNode *hints;
+  // How many blocks lead back to the header.
+  size_t size;
 };
 
 // Adds to `found` the blocks of `within` that those in `found` lead to.
@@ -74,8 +77,15 @@ public:
         order.push_back(&block);
       }
     for (BasicBlock *block : post_order(&function))
-      if (info.isLoopHeader(block))
-        consider(info.getLoopFor(block));
+      if (Loop *loop = info.getLoopFor(block); loop && loop->getHeader() == block)
+        consider(block, Blocks(from_range, loop->blocks()), loop);
+    CycleInfo cycles;
+    cycles.compute(function);
+    for (Cycle *outermost : cycles.toplevel_cycles())
+      for (Cycle *cycle : depth_first(outermost))
+        if (!cycle->isReducible())
+          consider(cycle->getHeader(), Blocks(from_range, cycle->blocks()), nullptr);
+    stable_sort(rounds, [](const Round &a, const Round &b) { return a.size < b.size; });
   }
 
   // Each before those around it.
@@ -97,30 +107,36 @@ private:
   }
 
   // The blocks that the source has in the loop's body, though no way leads from them to its start.
-  Blocks waysOut(Loop *loop, ArrayRef<BasicBlock *> latches) {
-    size_t first = places.lookup(loop->getHeader()), last = first;
-    for (BasicBlock *latch : latches)
-      last = std::max(last, places.lookup(latch));
+  // The body stands between the place `first` and the last of `bounds`.
+  Blocks waysOut(const Blocks &members, size_t first, ArrayRef<BasicBlock *> bounds) {
+    size_t last = first;
+    for (BasicBlock *bound : bounds)
+      last = std::max(last, places.lookup(bound));
     Blocks found, entered;
     for (BasicBlock *block : ArrayRef(order).slice(first, last - first))
-      if (!loop->contains(block) && tree.isReachableFromEntry(block))
+      if (!members.contains(block) && tree.isReachableFromEntry(block))
         found.insert(block);
     // What a `goto` enters from outside belongs to the code around the loop.
     for (BasicBlock *block : found)
       for (BasicBlock *from : predecessors(block))
-        if (!loop->contains(from) && !found.contains(from) && tree.isReachableFromEntry(from))
+        if (!members.contains(from) && !found.contains(from) && tree.isReachableFromEntry(from))
           entered.insert(block);
     spread(entered, found);
     found.remove_if([&](BasicBlock *block) { return entered.contains(block); });
     return found;
   }
 
-  void consider(Loop *loop) {
-    BasicBlock *header = loop->getHeader();
+  // `loop` is null if there are several entries. Any of them then serves as the header.
+  void consider(BasicBlock *header, const Blocks &members, Loop *loop) {
     SmallVector<BasicBlock *> latches;
-    loop->getLoopLatches(latches);
-    Blocks body = waysOut(loop, latches);
-    bool polls = holds(loop->blocks(), [](const Observed &each) { return each.polls; });
+    copy_if(predecessors(header), std::back_inserter(latches),
+            [&](BasicBlock *from) { return members.contains(from); });
+    size_t first = places.lookup(header);
+    if (!loop)
+      for (BasicBlock *member : members)
+        first = std::min(first, places.lookup(member));
+    Blocks body = waysOut(members, first, loop ? ArrayRef(latches) : members.getArrayRef());
+    bool polls = holds(members, [](const Observed &each) { return each.polls; });
     auto must_stay = [&](const Observed &each) {
       return each.is_collective || (each.writes && polls);
     };
@@ -133,7 +149,7 @@ private:
       };
       return must_stay(each) && ((callee && !callee->isDeclaration()) || !all_of(latches, precedes));
     };
-    if (!holds(body, must_stay) && !holds(loop->blocks(), may_slip))
+    if (!holds(body, must_stay) && !holds(members, may_slip))
       return;
 
     Blocks after_test;
@@ -141,12 +157,13 @@ private:
       if (body.contains(successor))
         after_test.insert(successor);
     spread(after_test, body);
-    bool keeps_header_exit = testsOnlyCounters(loop) && !holds(after_test, must_stay) &&
+    bool keeps_header_exit = loop && testsOnlyCounters(loop) && !holds(after_test, must_stay) &&
                              !holds(ArrayRef(header), may_slip);
     if (keeps_header_exit)
       body.remove_if([&](BasicBlock *block) { return after_test.contains(block); });
-    body.insert_range(loop->blocks());
-    rounds.push_back({header, std::move(body), keeps_header_exit, loop->getLoopID()});
+    body.insert_range(members);
+    rounds.push_back({header, std::move(body), keeps_header_exit,
+                      loop ? loop->getLoopID() : nullptr, members.size()});
   }
 };
 
