@@ -125,7 +125,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
         emitter.sequence(&structured.body)?;
         emitter.end(Spv::Unreachable, Vec::new());
         if id == FunctionId::KERNEL {
-            emitter.pin_pools();
+            emitter.prepare_variables();
         }
         let mut blocks = emitter.blocks;
         emitter.variables.extend(emitter.prologue.instructions);

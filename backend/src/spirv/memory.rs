@@ -164,7 +164,7 @@ impl FunctionEmitter<'_, '_> {
     pub fn load(&mut self, access: Access, mut place: Word, ty: Type) -> Word {
         if self.e.target.quirks.speculates_uniform_loads && self.may_be_skipped() {
             let harmless = match access.place {
-                Place::Physical { .. } => Some((self.address_type(), self.spill_address(0))),
+                Place::Physical { .. } => Some((self.address_type(), self.harmless_address())),
                 _ => self
                     .sharing(access)
                     .map(|_| (Scalar::I32.into(), self.e.w.u32(0))),

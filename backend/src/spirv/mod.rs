@@ -43,6 +43,7 @@ struct Emitter<'a> {
     synchronizes: bool,
     specializations: Vec<Word>,
     push_constants: Option<Word>,
+    harmless_address: Option<Word>,
     built_ins: FxHashMap<BuiltIn, Word>,
     arrays: FxHashMap<ArrayId, Word>,
     /// `None` if variables are to become registers.
@@ -111,6 +112,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         synchronizes: has(|op| op.effect().synchronizes()),
         specializations: Vec::new(),
         push_constants: None,
+        harmless_address: None,
         built_ins: FxHashMap::default(),
         arrays: FxHashMap::default(),
         pools: (target.quirks.slow_on_large_kernels && sizes.is_over_limit()).then(Vec::new),
@@ -122,7 +124,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
     emitter.shader.has_one_row =
         emitter.shader.uses_sub_groups && !target.quirks.fills_sub_groups_unasked;
     emitter.declare_work_group_size();
-    // The kernel comes last, since it prepares the pools.
+    // The kernel comes last, since it prepares the variables that all share.
     for function in module.functions.ids().rev() {
         FunctionEmitter::emit(&mut emitter, function)?;
     }

@@ -55,8 +55,26 @@ impl FunctionEmitter<'_, '_> {
         id
     }
 
+    /// An address that can always be read. The kernel's start finds it, since lavapipe loses a value
+    /// that comes from a loop which no work-item ran.
+    pub fn harmless_address(&mut self) -> Word {
+        let ty = self.address_type();
+        let w = &mut self.e.w;
+        let variable = *self.e.harmless_address.get_or_insert_with(|| {
+            let ty = w.ty(ty);
+            w.variable(StorageClass::Private, ty)
+        });
+        self.compute(Spv::Load, ty, &[variable])
+    }
+
     /// For the kernel, once all else is emitted.
-    pub fn pin_pools(&mut self) {
+    pub fn prepare_variables(&mut self) {
+        if let Some(variable) = self.e.harmless_address {
+            self.in_prologue(|this| {
+                let address = this.spill_address(0);
+                this.statement(Spv::Store, ids(&[variable, address]));
+            });
+        }
         for pool in self.e.pools.take().unwrap_or_default() {
             self.in_prologue(|this| {
                 let operands = [
