@@ -41,8 +41,8 @@ quirks! {
     Fault min_max_leak_denormals: (Lavapipe, 26.., _),
     /// Where an operand of `FDiv` is the constant +0, `x / 0` is undefined and `0 / x` is always +0.
     Fault folds_division_with_zero: (Lavapipe, ..),
-    /// Work-items that have parted are only sure to meet again at a sub-group function, so that one
-    /// which polls can starve the one that it waits for.
+    /// A ticket lock can hang, as if work-items that poll starved the one that they wait for. A
+    /// sub-group function in each round obliges them to meet.
     Fault reconverges_lazily: (Nvidia, ..),
     /// A conversion and the one back are both dropped, so that `(int)(float)i` does not round.
     Fault cancels_conversions: (Anv | Dozen | Honeykrisp | Lavapipe | Nvk | PanVk | Radv | Turnip | V3dv, ..),

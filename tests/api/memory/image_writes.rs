@@ -3,9 +3,11 @@
 use super::image::{describe, new_image, read};
 use super::*;
 
+type Place = [usize; 3];
+
 /// OpenCL C's name for a type, a coordinate in it, and the same as a size and an origin of the API's.
 #[rustfmt::skip]
-const TYPES: [(cl_mem_object_type, &str, &str, [usize; 3], [usize; 3]); 6] = [
+const TYPES: [(cl_mem_object_type, &str, &str, Place, Place); 6] = [
     (CL_MEM_OBJECT_IMAGE2D, "image2d_t", "(int2)(3, 1)", [5, 3, 1], [3, 1, 0]),
     (CL_MEM_OBJECT_IMAGE1D, "image1d_t", "3", [5, 1, 1], [3, 0, 0]),
     (CL_MEM_OBJECT_IMAGE1D_BUFFER, "image1d_buffer_t", "3", [5, 1, 1], [3, 0, 0]),
