@@ -1,5 +1,6 @@
 /*!
 [config]
+need_special_values: true
 kernel_name: test
 global_size: 5 0 0
 

@@ -14,6 +14,7 @@ const CONFIG_KEYS: &[&str] = &[
     "expect_build_fail",
     "expect_build_log",
     "need_image_support",
+    "need_special_values",
     "require_device_extensions",
 ];
 const TEST_KEYS: &[&str] = &["arg_in", "arg_out"];

@@ -41,6 +41,9 @@ fn run_file(cl: &Cl, path: &Path) {
     for name in config.all("require_device_extensions") {
         name.split_whitespace().for_each(|name| cl.require(name));
     }
+    if config.flag("need_special_values") && !keeps_special_values() {
+        skip("the device lacks exact infinities and NaN");
+    }
     if config.flag("need_image_support") {
         cl.require("__opencl_c_images");
     }
