@@ -10,10 +10,15 @@ pub enum ChannelOrder {
     R,
     A,
     Rg,
+    /// Only of the packed types.
+    Rgb,
     Rgba,
     Bgra,
+    Srgba,
+    Sbgra,
     Intensity,
     Luminance,
+    Depth,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +35,10 @@ pub enum ChannelType {
     Uint32,
     Half,
     Float,
+    /// These three pack a texel into one integer, with blue in the lowest bits.
+    Unorm565,
+    Unorm555,
+    Unorm101010,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,30 +48,49 @@ pub struct Format {
 }
 
 impl ChannelOrder {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 11] = [
         Self::R,
         Self::A,
         Self::Rg,
+        Self::Rgb,
         Self::Rgba,
         Self::Bgra,
+        Self::Srgba,
+        Self::Sbgra,
         Self::Intensity,
         Self::Luminance,
+        Self::Depth,
     ];
 
     /// For each stored channel, the component of an RGBA colour that it holds.
     pub fn components(self) -> &'static [usize] {
         match self {
-            Self::R | Self::Intensity | Self::Luminance => &[0],
+            Self::R | Self::Intensity | Self::Luminance | Self::Depth => &[0],
             Self::A => &[3],
             Self::Rg => &[0, 1],
-            Self::Rgba => &[0, 1, 2, 3],
-            Self::Bgra => &[2, 1, 0, 3],
+            Self::Rgb => &[0, 1, 2],
+            Self::Rgba | Self::Srgba => &[0, 1, 2, 3],
+            Self::Bgra | Self::Sbgra => &[2, 1, 0, 3],
+        }
+    }
+
+    pub fn is_srgb(self) -> bool {
+        matches!(self, Self::Srgba | Self::Sbgra)
+    }
+
+    /// The order that has the same bytes, and no meaning beyond colours that are stored as they are.
+    pub fn plain(self) -> Self {
+        match self {
+            Self::Srgba => Self::Rgba,
+            Self::Sbgra => Self::Bgra,
+            Self::Depth => Self::R,
+            _ => self,
         }
     }
 }
 
 impl ChannelType {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 15] = [
         Self::Snorm8,
         Self::Snorm16,
         Self::Unorm8,
@@ -75,13 +103,28 @@ impl ChannelType {
         Self::Uint32,
         Self::Half,
         Self::Float,
+        Self::Unorm565,
+        Self::Unorm555,
+        Self::Unorm101010,
     ];
 
+    /// Of one channel, or of all those of a packed type.
     pub fn bytes(self) -> u64 {
         match self {
             Self::Snorm8 | Self::Unorm8 | Self::Sint8 | Self::Uint8 => 1,
             Self::Snorm16 | Self::Unorm16 | Self::Sint16 | Self::Uint16 | Self::Half => 2,
-            Self::Sint32 | Self::Uint32 | Self::Float => 4,
+            Self::Unorm565 | Self::Unorm555 => 2,
+            Self::Sint32 | Self::Uint32 | Self::Float | Self::Unorm101010 => 4,
+        }
+    }
+
+    /// How many bits red, green and blue have in a packed type.
+    pub fn packing(self) -> Option<[u32; 3]> {
+        match self {
+            Self::Unorm565 => Some([5, 6, 5]),
+            Self::Unorm555 => Some([5; 3]),
+            Self::Unorm101010 => Some([10; 3]),
+            _ => None,
         }
     }
 
@@ -98,15 +141,27 @@ impl Format {
     pub fn all() -> impl Iterator<Item = Self> {
         (ChannelOrder::ALL.into_iter())
             .flat_map(|order| ChannelType::ALL.map(|channel| Self { order, channel }))
-            .filter(|format| match format.order {
-                ChannelOrder::Intensity | ChannelOrder::Luminance => !format.channel.is_integer(),
-                ChannelOrder::Bgra => format.channel == ChannelType::Unorm8,
-                _ => true,
-            })
+            .filter(|format| format.exists())
+    }
+
+    pub fn exists(self) -> bool {
+        use {ChannelOrder as O, ChannelType as T};
+        let Self { order, channel } = self;
+        let suits = match order {
+            O::Intensity | O::Luminance => !channel.is_integer(),
+            O::Bgra => channel.bytes() == 1,
+            O::Srgba | O::Sbgra => channel == T::Unorm8,
+            O::Depth => matches!(channel, T::Unorm16 | T::Float),
+            O::R | O::A | O::Rg | O::Rgb | O::Rgba => true,
+        };
+        suits && (order == O::Rgb) == channel.packing().is_some()
     }
 
     pub fn texel_bytes(self) -> u64 {
-        self.order.components().len() as u64 * self.channel.bytes()
+        match self.order {
+            ChannelOrder::Rgb => self.channel.bytes(),
+            order => order.components().len() as u64 * self.channel.bytes(),
+        }
     }
 }
 

@@ -91,6 +91,7 @@ pub fn extensions(target: &Target) -> Vec<Named> {
             ("cl_khr_fp16", target.half.is_some()),
             ("cl_khr_fp64", target.double.is_some()),
             ("cl_khr_3d_image_writes", target.images),
+            ("cl_khr_depth_images", target.images),
             ("cl_khr_extended_bit_ops", true),
             ("cl_khr_expect_assume", true),
             ("cl_khr_kernel_clock", clock),

@@ -1,7 +1,8 @@
 // What the image functions share.
 //
-// Vulkan has no formats for CL_A, CL_INTENSITY and CL_LUMINANCE, so such images have a red channel.
-// A sampled image's view puts it in its place; for storage images and buffers the shader does.
+// An image of CL_A, CL_INTENSITY, CL_LUMINANCE or CL_DEPTH is one of red to Vulkan, and one of CL_BGRA
+// is RGBA. A sampled image's view puts the channels in their places; for storage images and buffers
+// the shader does.
 
 #pragma once
 
@@ -15,6 +16,9 @@
     M(image2d_t, 2, 2, __VA_ARGS__)       \
     M(image2d_array_t, 4, 3, __VA_ARGS__) \
     M(image3d_t, 4, 3, __VA_ARGS__)
+#define FOR_DEPTH_SHAPES(M, ...)          \
+    M(image2d_depth_t, 2, 2, __VA_ARGS__) \
+    M(image2d_array_depth_t, 4, 3, __VA_ARGS__)
 
 // The P lanes of a coordinate that count.
 #define USED(P, coord) USED_##P(coord)
@@ -38,6 +42,9 @@
     EXTENT(ACCESS image2d_t, int2, PROPERTY(image, WIDTH), PROPERTY(image, HEIGHT))           \
     EXTENT(ACCESS image2d_array_t, int3, PROPERTY(image, WIDTH), PROPERTY(image, HEIGHT),     \
            PROPERTY(image, ARRAY_SIZE))                                                       \
+    EXTENT(ACCESS image2d_depth_t, int2, PROPERTY(image, WIDTH), PROPERTY(image, HEIGHT))     \
+    EXTENT(ACCESS image2d_array_depth_t, int3, PROPERTY(image, WIDTH),                        \
+           PROPERTY(image, HEIGHT), PROPERTY(image, ARRAY_SIZE))                              \
     EXTENT(ACCESS image3d_t, int3, PROPERTY(image, WIDTH), PROPERTY(image, HEIGHT),           \
            PROPERTY(image, DEPTH))
 EXTENTS(read_only)
@@ -61,3 +68,4 @@ HELPER bool is_inside(int3 at, int3 size) { return all(as_uint3(at) < as_uint3(s
     IMPURE T##4 FETCH_##suffix(read_write IMAGE, int##P);
 #define DECLARE_FETCHES(IMAGE, N, P, ...) FOR_TEXELS(DECLARE_FETCH, IMAGE, P)
 FOR_SHAPES(DECLARE_FETCHES)
+FOR_DEPTH_SHAPES(DECLARE_FETCHES)

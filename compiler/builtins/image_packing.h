@@ -52,7 +52,7 @@ HELPER void store_packed(global void *texels, uint index, uint4 bits, int order,
     uint channels = order == CLK_RGBA || order == CLK_BGRA ? 4 : order == CLK_RG ? 2 : 1;
     uint size = channel_bytes(type);
     if (size == 1) {
-        uint4 bytes = (order == CLK_BGRA ? bits.zyxw : bits) & 0xff;
+        uint4 bytes = bits & 0xff;
         bits.x = bytes.x | bytes.y << 8 | bytes.z << 16 | bytes.w << 24;
     } else if (size == 2) {
         bits.xy = bits.xz & 0xffff | bits.yw << 16;

@@ -60,7 +60,7 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
 #define LAYER_IN_Y(at, from) at.y = (from).y
 #define LAYER_IN_Z(at, from) at.z = (from).z
 
-#define UNFILTERED(suffix, T, IMAGE, N, P, LAYER)                                    \
+#define UNFILTERED(suffix, T, IMAGE, P, LAYER)                                       \
     HELPER T##4 fetch_##suffix(IMAGE image, sampler_t sampler, int##P at) {          \
         int##P size = extent(image), clamped = clamp(at, (int##P)0, size - 1);       \
         T##4 texel = FETCH_##suffix(image, clamped);                                 \
@@ -76,9 +76,6 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
         int##P at = texel_at(FLOOR(in_texels(coord, size, sampler)), size, sampler); \
         LAYER(at, bounded(ROUND(coord), size));                                      \
         return fetch_##suffix(image, sampler, at);                                   \
-    }                                                                                \
-    BUILTIN T##4 read_image##suffix(IMAGE image, sampler_t sampler, int##N coord) {  \
-        return fetch_##suffix(image, sampler, USED(P, coord));                       \
     }
 
 #define INTERPOLATED(IMAGE, P, LAYER, AXES)                                                      \
@@ -98,31 +95,42 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
     }
 
 // Vulkan takes unnormalized coordinates for plain 1D and 2D images only; the others NORMALIZE.
+#define FILTERED(IMAGE, P, LAYER, AXES, NORMALIZE)                             \
+    INTERPOLATED(IMAGE, P, LAYER, AXES)                                        \
+    PURE float4 __clast_image_sample_f(IMAGE, sampler_t, float##P, bool);      \
+    HELPER float4 sample(IMAGE image, sampler_t sampler, float##P coord) {     \
+        float##P at = coord;                                                   \
+        if (!is_linear(sampler)) {                                             \
+            return fetch_f(image, sampler, at);                                \
+        }                                                                      \
+        bool is_rescaled = NORMALIZE && !is_normalized(sampler);               \
+        if (!__clast_has_filtering() ||                                        \
+            (__clast_filters_with_unrounded_weights() && is_rescaled) ||       \
+            (__clast_filters_bytes_coarsely() &&                               \
+             PROPERTY(image, CHANNEL_TYPE) == CLK_UNORM_INT8)) {               \
+            return interpolate(image, sampler, at);                            \
+        }                                                                      \
+        if (is_rescaled) {                                                     \
+            at /= CAST(float, P, extent(image));                               \
+        }                                                                      \
+        LAYER(at, ROUND(coord));                                               \
+        float4 texel = __clast_image_sample_f(image, sampler, at, NORMALIZE);  \
+        if (addressing(sampler) == CLK_ADDRESS_CLAMP) {                        \
+            texel.w = is_opaque(PROPERTY(image, CHANNEL_ORDER)) ? 1 : texel.w; \
+        }                                                                      \
+        return texel;                                                          \
+    }
+
+#define AT_INTEGERS(suffix, T, IMAGE, N, P)                                         \
+    BUILTIN T##4 read_image##suffix(IMAGE image, sampler_t sampler, int##N coord) { \
+        return fetch_##suffix(image, sampler, USED(P, coord));                      \
+    }
 #define SAMPLED(IMAGE, N, P, LAYER, AXES, NORMALIZE)                             \
-    FOR_TEXELS(UNFILTERED, IMAGE, N, P, LAYER)                                   \
-    INTERPOLATED(IMAGE, P, LAYER, AXES)                                          \
-    PURE float4 __clast_image_sample_f(IMAGE, sampler_t, float##P, bool);        \
+    FOR_TEXELS(UNFILTERED, IMAGE, P, LAYER)                                      \
+    FOR_TEXELS(AT_INTEGERS, IMAGE, N, P)                                         \
+    FILTERED(IMAGE, P, LAYER, AXES, NORMALIZE)                                   \
     BUILTIN float4 read_imagef(IMAGE image, sampler_t sampler, float##N coord) { \
-        float##P at = USED(P, coord);                                            \
-        if (!is_linear(sampler)) {                                               \
-            return fetch_f(image, sampler, at);                                  \
-        }                                                                        \
-        bool is_rescaled = NORMALIZE && !is_normalized(sampler);                 \
-        if (!__clast_has_filtering() ||                                          \
-            (__clast_filters_with_unrounded_weights() && is_rescaled) ||         \
-            (__clast_filters_bytes_coarsely() &&                                 \
-             PROPERTY(image, CHANNEL_TYPE) == CLK_UNORM_INT8)) {                 \
-            return interpolate(image, sampler, at);                              \
-        }                                                                        \
-        if (is_rescaled) {                                                       \
-            at /= CAST(float, P, extent(image));                                 \
-        }                                                                        \
-        LAYER(at, ROUND(coord));                                                 \
-        float4 texel = __clast_image_sample_f(image, sampler, at, NORMALIZE);    \
-        if (addressing(sampler) == CLK_ADDRESS_CLAMP) {                          \
-            texel.w = is_opaque(PROPERTY(image, CHANNEL_ORDER)) ? 1 : texel.w;   \
-        }                                                                        \
-        return texel;                                                            \
+        return sample(image, sampler, USED(P, coord));                           \
     }                                                                            \
     BUILTIN int4 read_imagei(IMAGE image, sampler_t sampler, float##N coord) {   \
         return fetch_i(image, sampler, USED(P, coord));                          \
@@ -141,3 +149,15 @@ SAMPLED(image1d_array_t, 2, 2, LAYER_IN_Y, 1, true)
 SAMPLED(image2d_t, 2, 2, NO_LAYER, 2, false)
 SAMPLED(image2d_array_t, 4, 3, LAYER_IN_Z, 2, true)
 SAMPLED(image3d_t, 4, 3, NO_LAYER, 3, true)
+
+#define SAMPLED_DEPTH(IMAGE, N, P, LAYER, NORMALIZE)                            \
+    UNFILTERED(f, float, IMAGE, P, LAYER)                                       \
+    FILTERED(IMAGE, P, LAYER, 2, NORMALIZE)                                     \
+    BUILTIN float read_imagef(IMAGE image, sampler_t sampler, int##N coord) {   \
+        return fetch_f(image, sampler, USED(P, coord)).x;                       \
+    }                                                                           \
+    BUILTIN float read_imagef(IMAGE image, sampler_t sampler, float##N coord) { \
+        return sample(image, sampler, USED(P, coord)).x;                        \
+    }
+SAMPLED_DEPTH(image2d_depth_t, 2, 2, NO_LAYER, false)
+SAMPLED_DEPTH(image2d_array_depth_t, 4, 3, LAYER_IN_Z, true)

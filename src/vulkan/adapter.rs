@@ -245,13 +245,13 @@ impl Adapter {
                 ..Target::minimal()
             }
         } else {
-            let storage_images = limits.image_profile().min(formats.profile()).is_some();
+            let storage_images = limits.image_profile().is_some() && formats.has_required_formats();
             if !storage_images {
                 limits.write_images_by_copy();
                 formats.write_by_copy();
             }
             // Images are worth more than the name of the full profile.
-            let images = limits.image_profile().min(formats.profile());
+            let images = (limits.image_profile()).filter(|_| formats.has_required_formats());
             Target {
                 profile: limits.profile().min(images.unwrap_or(Profile::Full)),
                 images: images.is_some(),

@@ -2,7 +2,6 @@
 
 use ash::vk::{self, FormatFeatureFlags2 as F};
 use clast_binary::signature::{Access, ImageShape};
-use clast_binary::target::Profile;
 
 use super::features::Offer;
 use crate::format::{ChannelOrder, ChannelType, Format};
@@ -16,6 +15,8 @@ impl ChannelOrder {
             Self::A => [S::ZERO, S::ZERO, S::ZERO, S::R],
             Self::Intensity => [S::R; 4],
             Self::Luminance => [S::R, S::R, S::R, S::ONE],
+            Self::Rgb => [S::R, S::G, S::B, S::ONE],
+            Self::Bgra | Self::Sbgra => [S::B, S::G, S::R, S::A],
             _ => [S::IDENTITY; 4],
         };
         vk::ComponentMapping { r, g, b, a }
@@ -23,7 +24,8 @@ impl ChannelOrder {
 }
 
 impl Format {
-    /// For one of [`Self::all`].
+    /// For one of [`Self::all`]. Many devices cannot write Vulkan's own BGRA formats, and few its depth
+    /// formats, so such images have those of RGBA and of red.
     pub(super) fn raw(self) -> vk::Format {
         use {ChannelOrder as O, ChannelType as T, vk::Format as F};
         let [r, rg, rgba] = match self.channel {
@@ -39,12 +41,15 @@ impl Format {
             T::Uint32 => [F::R32_UINT, F::R32G32_UINT, F::R32G32B32A32_UINT],
             T::Half => [F::R16_SFLOAT, F::R16G16_SFLOAT, F::R16G16B16A16_SFLOAT],
             T::Float => [F::R32_SFLOAT, F::R32G32_SFLOAT, F::R32G32B32A32_SFLOAT],
+            T::Unorm565 => [F::R5G6B5_UNORM_PACK16; 3],
+            T::Unorm555 => [F::A1R5G5B5_UNORM_PACK16; 3],
+            T::Unorm101010 => [F::A2R10G10B10_UNORM_PACK32; 3],
         };
         match self.order {
-            O::R | O::A | O::Intensity | O::Luminance => r,
+            O::R | O::A | O::Intensity | O::Luminance | O::Depth => r,
             O::Rg => rg,
-            O::Rgba => rgba,
-            O::Bgra => F::B8G8R8A8_UNORM,
+            O::Rgb | O::Rgba | O::Bgra => rgba,
+            O::Srgba | O::Sbgra => F::R8G8B8A8_SRGB,
         }
     }
 }
@@ -123,6 +128,14 @@ impl FormatTable {
     /// Whether an image of this format and shape can be made for `access`. With `ReadWrite`, some
     /// arguments can read it and others write it.
     pub fn supports(&self, format: Format, shape: ImageShape, access: Access) -> bool {
+        let is_flat = matches!(shape, ImageShape::D2 | ImageShape::D2Array);
+        // Kernels encode neither sRGB nor the packed types themselves.
+        let is_read_only =
+            format.order.is_srgb() || self.writes_by_copy && format.order == ChannelOrder::Rgb;
+        if format.order == ChannelOrder::Depth && !is_flat || is_read_only && access != Access::Read
+        {
+            return false;
+        }
         let (read, write) = if shape == ImageShape::D1Buffer {
             // Every buffer has both usages, so a view of one needs both.
             let both = F::UNIFORM_TEXEL_BUFFER | F::STORAGE_TEXEL_BUFFER;
@@ -163,17 +176,10 @@ impl FormatTable {
             })
     }
 
-    /// The highest profile whose formats the device has.
-    pub(super) fn profile(&self) -> Option<Profile> {
-        let has = |order| {
-            (required(order)).all(|format| self.supports(format, ImageShape::D2, Access::ReadWrite))
-        };
-        let is_full = has(ChannelOrder::Bgra);
-        has(ChannelOrder::Rgba).then_some(if is_full {
-            Profile::Full
-        } else {
-            Profile::Embedded
-        })
+    /// Whether it has the formats that OpenCL asks of every device with images.
+    pub(super) fn has_required_formats(&self) -> bool {
+        required(ChannelOrder::Rgba)
+            .all(|format| self.supports(format, ImageShape::D2, Access::ReadWrite))
     }
 
     /// Whether it has the formats that OpenCL asks for `read_write` arguments.

@@ -8,7 +8,7 @@ use super::geometry::pitches;
 use super::image_info::{format_of, has_slices, shape_of};
 use super::request;
 use crate::api::prelude::*;
-use crate::format::ImageDescription;
+use crate::format::{Format, ImageDescription};
 use crate::geometry::{Extent, Layout};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
@@ -206,10 +206,11 @@ fn pitches_over(
     given: &cl_image_desc,
 ) -> Result<Layout> {
     if let Some(original) = parent.image_info() {
+        let plain = |format: Format| (format.order.plain(), format.channel);
         ensure!(
-            original.description.format == image.format,
+            plain(original.description.format) == plain(image.format),
             CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-            "the format is not that of mem_object"
+            "the format is not compatible with that of mem_object"
         );
         ensure!(
             original.description.size == image.size

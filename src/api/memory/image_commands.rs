@@ -12,7 +12,7 @@ use super::object_for;
 use super::transfer::*;
 use crate::api::enqueue::{Enqueue, Events};
 use crate::api::prelude::*;
-use crate::format::ImageDescription;
+use crate::format::{ChannelOrder, ImageDescription};
 use crate::runtime::memory::{Copy, Fill, HostPlace, Memory, Region};
 use crate::runtime::queue::Queue;
 
@@ -129,7 +129,8 @@ pub unsafe fn mixed_copy_command(
 
 /// # Safety
 ///
-/// `colour` is null or points to four words, and `origin` and `region` to three values.
+/// `colour` is null or points to four words, or one for a depth image, and `origin` and `region` to
+/// three values.
 pub unsafe fn fill_command(
     queue: &Queue,
     image: cl_mem,
@@ -142,7 +143,10 @@ pub unsafe fn fill_command(
     ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");
     // SAFETY: the caller's guarantee.
     unsafe {
-        let colour = colour.cast::<[u32; 4]>().read_unaligned();
+        let colour = match image.description.format.order {
+            ChannelOrder::Depth => [colour.cast::<u32>().read_unaligned(); 4],
+            _ => colour.cast::<[u32; 4]>().read_unaligned(),
+        };
         Ok(Fill::colour(image.region(origin, region)?, colour))
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! An image over a buffer lives in that buffer, and transfers go there. Kernels see a 1D one through
 //! a view. Vulkan has no 2D image with a pitch of the caller's choosing, so for those they get a
-//! mirror, which is copied from the buffer when stale and copied back after a write.
+//! mirror, which is copied from the buffer when stale and copied back after a write. So
+//! does an image over an image of another channel order.
 //!
 //! On a device without storage images, a kernel writes to a packed copy of the texels in a buffer.
 
@@ -88,7 +89,7 @@ impl Memory {
         Ok(Self::with_image(request, Backing::Own(storage), 0, image))
     }
 
-    /// An image over this buffer, which must hold it, or over this image, which it must equal.
+    /// An image over this buffer, which must hold it, or over this image, whose size it must have.
     pub fn image_over(
         self: Arc<Self>,
         request: Request,
@@ -152,8 +153,10 @@ impl Memory {
         }
         let storage = self.storage();
         let place = storage.acquire(live, self.area(), intent)?;
-        if let Place::Texels(image, _) = place {
-            return Ok(Bound::Image(image));
+        if let Place::Texels(image, _) = &place
+            && *image.description() == description
+        {
+            return Ok(Bound::Image(image.clone()));
         }
         let (mirror, version) = (info.mirror(live)?, storage.version());
         let mut state = mirror.state.lock();
@@ -191,8 +194,7 @@ impl Memory {
         };
         if let Some(packed) = info.packed.get(live) {
             copy_back(Place::Linear(packed, area.extent.packed()))?;
-        } else if info.linear && info.description.shape == ImageShape::D2 {
-            let mirror = info.mirror(live)?;
+        } else if let Some(mirror) = info.mirrors.get(live) {
             let version = copy_back(Place::Texels(mirror.image.clone(), [0; 3]))?;
             mirror.state.lock().0 = version;
         }
@@ -205,10 +207,14 @@ pub fn channel_order_code(order: ChannelOrder) -> cl_channel_order {
         ChannelOrder::R => CL_R,
         ChannelOrder::A => CL_A,
         ChannelOrder::Rg => CL_RG,
+        ChannelOrder::Rgb => CL_RGB,
         ChannelOrder::Rgba => CL_RGBA,
         ChannelOrder::Bgra => CL_BGRA,
+        ChannelOrder::Srgba => CL_sRGBA,
+        ChannelOrder::Sbgra => CL_sBGRA,
         ChannelOrder::Intensity => CL_INTENSITY,
         ChannelOrder::Luminance => CL_LUMINANCE,
+        ChannelOrder::Depth => CL_DEPTH,
     }
 }
 
@@ -226,5 +232,8 @@ pub fn channel_type_code(channel: ChannelType) -> cl_channel_type {
         ChannelType::Uint32 => CL_UNSIGNED_INT32,
         ChannelType::Half => CL_HALF_FLOAT,
         ChannelType::Float => CL_FLOAT,
+        ChannelType::Unorm565 => CL_UNORM_SHORT_565,
+        ChannelType::Unorm555 => CL_UNORM_SHORT_555,
+        ChannelType::Unorm101010 => CL_UNORM_INT_101010,
     }
 }

@@ -266,7 +266,7 @@ fn bad_images_and_samplers_get_their_codes() {
         for (format, description, code) in [
             ([CL_RGBA, 1], good, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR),
             (
-                [CL_RGB, CL_UNORM_SHORT_565],
+                [CL_RGBx, CL_UNORM_SHORT_565],
                 good,
                 CL_IMAGE_FORMAT_NOT_SUPPORTED,
             ),

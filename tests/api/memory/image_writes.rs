@@ -27,12 +27,10 @@ fn colour_for(channel: cl_channel_type) -> (&'static str, [u32; 4]) {
     }
 }
 
-fn writable_formats(cl: &Cl, kind: cl_mem_object_type) -> Vec<[u32; 2]> {
+pub fn formats(cl: &Cl, flags: cl_mem_flags, kind: cl_mem_object_type) -> Vec<[u32; 2]> {
     let (mut formats, mut count) = (vec![[0; 2]; 100], 0);
     let room = formats.as_mut_ptr().cast();
-    ok(unsafe {
-        clGetSupportedImageFormats(cl.context, CL_MEM_WRITE_ONLY, kind, 100, room, &mut count)
-    });
+    ok(unsafe { clGetSupportedImageFormats(cl.context, flags, kind, 100, room, &mut count) });
     formats.truncate(count as usize);
     formats
 }
@@ -51,7 +49,7 @@ fn in_every_format_and_type() {
             };
             let source = [("f", "float"), ("i", "int"), ("ui", "uint")].map(kernel);
             let program = cl.program(source.concat(), "-cl-std=CL3.0");
-            let mut formats = writable_formats(cl, kind);
+            let mut formats = formats(cl, CL_MEM_WRITE_ONLY, kind);
             assert!(formats.len() >= 10, "{name}");
             if kind != CL_MEM_OBJECT_IMAGE2D {
                 formats.retain(|&format| format == [CL_RGBA, CL_HALF_FLOAT]);

@@ -1,7 +1,8 @@
 //! Buffers, images, samplers, shared virtual memory and `printf`.
 
 mod buffer;
-mod image;
+mod formats;
+pub mod image;
 mod image_writes;
 mod isolation;
 mod model;

@@ -32,6 +32,7 @@ pub enum Type {
 #[derive(Clone, Copy)]
 pub struct Image {
     pub dimensions: u32,
+    pub is_depth: bool,
     pub is_array: bool,
     pub access: u32,
 }
@@ -171,7 +172,8 @@ impl Image {
             _ if self.is_array => "_array",
             _ => "",
         };
-        format!("image{}d{suffix}", self.rank())
+        let depth = if self.is_depth { "_depth" } else { "" };
+        format!("image{}d{suffix}{depth}", self.rank())
     }
 }
 
@@ -187,8 +189,9 @@ impl fmt::Display for Type {
             Self::Pointer(space, _) => write!(out, "ptr addrspace({})", *space as u32),
             Self::Image(image) => write!(
                 out,
-                r#"target("spirv.Image", void, {}, 0, {}, 0, 0, 0, {})"#,
+                r#"target("spirv.Image", void, {}, {}, {}, 0, 0, 0, {})"#,
                 image.dimensions,
+                u32::from(image.is_depth),
                 u32::from(image.is_array),
                 image.access
             ),
@@ -266,15 +269,16 @@ impl Reader<'_> {
                 &[
                     _,
                     dimensions @ (0..=2 | 5),
-                    0,
+                    depth @ 0..=1,
                     arrayed @ 0..=1,
                     0,
                     _,
                     _,
                     access @ 0..=2,
                 ],
-            ) => Type::Image(Image {
+            ) if depth == 0 || dimensions == 1 => Type::Image(Image {
                 dimensions,
+                is_depth: depth == 1,
                 is_array: arrayed == 1,
                 access,
             }),

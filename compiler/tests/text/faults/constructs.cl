@@ -1,7 +1,7 @@
 // FAIL: --emit program --options -DASSEMBLY
 // CHECK: constructs.cl:16:...error: inline assembly is not supported
-// FAIL: --options -DDEPTH
-// CHECK: error: ...image2d_depth_t
+// FAIL: --options -DQUEUE -cl-std=CL2.0
+// CHECK: error: ...queue_t
 // FAIL: --emit program --options -DPRIMITIVE
 // CHECK: constructs.cl:19:...error: '__spirv_Kill' is used but never defined
 // FAIL: --emit program --device minimal --options -DDOUBLE
@@ -27,8 +27,8 @@ kernel void test(global int *out) {
 #endif
 }
 
-#ifdef DEPTH
-kernel void depth(read_only image2d_depth_t image) {}
+#ifdef QUEUE
+kernel void parent(queue_t children) {}
 #endif
 
 // FAIL: --options -DEXOTIC
