@@ -48,6 +48,16 @@ pub struct Program {
     pub bitcode: Vec<u8>,
 }
 
+/// A variable in [`Program::data`], as the host may name it. The compiler finds these in the bitcode.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HostVariable {
+    pub name: String,
+    pub offset: u64,
+    pub size: u64,
+    pub is_readable: bool,
+    pub is_writable: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BinaryError {
     #[error("the binary has {0} bytes, and the limit is {MAX_BINARY_BYTES}")]

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits::{MAX_MESSAGE_BYTES, MAX_SOURCE_BYTES};
 use crate::options::Options;
-use crate::program::Program;
+use crate::program::{HostVariable, Program};
 use crate::shader::Shader;
 use crate::signature::KernelSignature;
 use crate::target::Target;
@@ -62,6 +62,8 @@ pub enum Job {
         program: Arc<Program>,
         kernels: Vec<KernelSignature>,
     },
+    /// Lists the variables of an executable.
+    Variables { program: Arc<Program> },
     /// Makes the shader for one kernel of an executable.
     Lower {
         program: Arc<Program>,
@@ -113,6 +115,8 @@ pub enum Outcome {
     Shader(Shader),
     /// The ID and size in bytes of each specialization constant.
     Specializations(Vec<(u32, u32)>),
+    /// Where two have one name, the first counts.
+    Variables(Vec<HostVariable>),
     /// The log says why.
     Failed,
     /// The log says why, and the compiler has ended: it met a limit or a fault of its own.

@@ -47,6 +47,7 @@ fn outcome(session: &mut Session<'_>, request: &Request) -> Result<Outcome, Erro
             Outcome::Specializations(frontend::specialization_constants(spirv)?)
         }
         Job::Extract { program, kernels } => Outcome::Program(frontend::extract(program, kernels)?),
+        Job::Variables { program } => Outcome::Variables(frontend::variables(program)?),
         Job::Lower { program, kernel } => {
             let context = Context::new();
             let kernel = kernel::prepare(&context, program, kernel, &request.target)?;

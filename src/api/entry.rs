@@ -58,11 +58,13 @@ pub fn call<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Whether the call keeps no memory, and an application may need it in order to free some.
 #[cold]
 fn winds_down(name: &str) -> bool {
-    const STARTS: [&str; 10] = [
+    const STARTS: [&str; 12] = [
         "clEnqueueSVMFree",
         "clFinish",
         "clFlush",
         "clGet",
+        "clMemBlockingFree",
+        "clMemFree",
         "clRelease",
         "clRetain",
         "clSVMFree",

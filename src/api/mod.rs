@@ -25,6 +25,7 @@ mod sampler;
 mod semaphore;
 mod survey;
 mod unsupported;
+mod variables;
 
 mod prelude {
     pub(super) use clast_macros::entry_point;

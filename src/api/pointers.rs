@@ -2,21 +2,41 @@
 
 use std::sync::Arc;
 
-use clast_binary::signature::ArgumentKind;
+use clast_binary::signature::{Argument, ArgumentKind};
 
 use super::argument;
 use super::prelude::*;
 use crate::runtime::context::Context;
 use crate::runtime::kernel::{Kernel, Reach, Value};
-use crate::runtime::memory::{Memory, at_device_address, svm};
+use crate::runtime::memory::svm::{self, Kind};
+use crate::runtime::memory::{Memory, at_device_address};
 
-fn check_svm(context: &Context) -> Result<()> {
+fn check_offered(context: &Context, kind: Kind) -> Result<()> {
     for device in context.devices() {
-        if svm::capabilities(device)? != 0 {
+        if kind.is_offered_by(device)? {
             return Ok(());
         }
     }
-    bail!(CL_INVALID_OPERATION, "no device has shared virtual memory")
+    bail!(
+        CL_INVALID_OPERATION,
+        "no device has this kind of shared virtual memory"
+    )
+}
+
+fn check_svm(context: &Context) -> Result<()> {
+    check_offered(context, Kind::Coarse)
+}
+
+fn check_pointer(parameter: &Argument) -> Result<()> {
+    ensure!(
+        matches!(
+            parameter.kind,
+            ArgumentKind::Global | ArgumentKind::Constant
+        ),
+        CL_INVALID_ARG_VALUE,
+        "it is no global or constant pointer"
+    );
+    Ok(())
 }
 
 /// The allocation that `pointer` is in, or an error with `code`.
@@ -38,19 +58,19 @@ fn set_svm_argument(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -
 pub fn set_pointer(kernel: &Kernel, index: cl_uint, pointer: *const c_void) -> Result<()> {
     check_svm(kernel.context())?;
     argument::set(kernel, index, |context, parameter| {
-        ensure!(
-            matches!(
-                parameter.kind,
-                ArgumentKind::Global | ArgumentKind::Constant
-            ),
-            CL_INVALID_ARG_VALUE,
-            "it is no global or constant pointer"
-        );
+        check_pointer(parameter)?;
         if pointer.is_null() {
             return Ok(Value::Null);
         }
         find_svm(context, pointer.cast(), CL_INVALID_ARG_VALUE)?;
         Ok(Value::Shared(pointer.addr()))
+    })
+}
+
+#[entry_point(clSetKernelArgMemPointerINTEL)]
+fn set_usm_argument(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> Result<()> {
+    argument::set(&*Kernel::from_handle(kernel)?, index, |_, parameter| {
+        check_pointer(parameter).map(|()| Value::Address(pointer.addr() as u64))
     })
 }
 
@@ -107,6 +127,24 @@ pub unsafe fn set_info(
             kernel.set_indirect_memory(Reach::Svm, &memory.collect::<Result<Vec<_>>>()?);
             Ok(())
         }
+        CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+            check_offered(context, Kind::Device)?;
+            // SAFETY: the application passes `size` bytes.
+            let pointers = unsafe { values::<*const u8>(value, size) }?.iter();
+            // Any pointer is allowed here, as it is for an argument.
+            let found =
+                pointers.filter_map(|&pointer| svm::containing(context, pointer, 0).ok()?);
+            let memory: Vec<_> = found.map(|(memory, _)| memory).collect();
+            kernel.set_indirect_memory(Reach::Usm, &memory);
+            Ok(())
+        }
+        _ if let Some(kind) = indirect_kind(name) => {
+            // DPC++ sets all three on every kernel, whichever kinds the device has.
+            check_offered(context, Kind::Device)?;
+            // SAFETY: the application passes `size` bytes.
+            kernel.set_indirect_kind(kind, unsafe { truth(value, size) }?);
+            Ok(())
+        }
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
             // SAFETY: the application passes `size` bytes.
             let addresses = unsafe { values::<cl_ulong>(value, size) }?.iter();
@@ -121,16 +159,35 @@ pub unsafe fn set_info(
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
             check_svm(context)?;
             // SAFETY: the application passes `size` bytes.
-            match unsafe { values::<cl_bool>(value, size) }? {
-                [CL_FALSE] => Ok(()),
-                [_] => bail!(
-                    CL_INVALID_OPERATION,
-                    "no device shares all of the host's memory"
-                ),
-                _ => bail!(CL_INVALID_VALUE, "{size} bytes are no cl_bool"),
-            }
+            let is_wanted = unsafe { truth(value, size) }?;
+            ensure!(
+                !is_wanted,
+                CL_INVALID_OPERATION,
+                "no device shares all of the host's memory"
+            );
+            Ok(())
         }
         _ => Err(unknown_query(name)),
+    }
+}
+
+fn indirect_kind(name: cl_kernel_exec_info) -> Option<Kind> {
+    match name {
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => Some(Kind::Host),
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => Some(Kind::Device),
+        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => Some(Kind::Shared),
+        _ => None,
+    }
+}
+
+/// # Safety
+///
+/// `value` is null, or points to `size` bytes.
+unsafe fn truth(value: *const c_void, size: usize) -> Result<bool> {
+    // SAFETY: the caller's guarantee.
+    match unsafe { values::<cl_bool>(value, size) }? {
+        [value] => Ok(*value != CL_FALSE),
+        _ => bail!(CL_INVALID_VALUE, "{size} bytes are no cl_bool"),
     }
 }
 

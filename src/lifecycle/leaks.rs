@@ -14,7 +14,7 @@ extern "C" fn report_leaks() {
         return;
     }
     let leaks: Vec<String> = registry::unreleased()
-        .chain([(memory::svm::count(), "clSVMAlloc")])
+        .chain(memory::svm::unfreed())
         .filter(|&(count, _)| count > 0)
         .map(|(count, kind)| format!("{count} {kind}"))
         .collect();

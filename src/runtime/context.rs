@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::device::Device;
 use super::engine::{Engine, Listener};
+use super::leases::Leases;
 use super::pool::Pool;
 use crate::callback::{Destructors, Notifier};
 use crate::cl::*;
@@ -16,6 +17,7 @@ pub struct Context {
     /// One for each device.
     engines: Vec<Arc<Engine>>,
     pool: Arc<Pool>,
+    leases: Arc<Leases>,
     properties: Vec<cl_context_properties>,
     on_error: Option<Notifier>,
     destructors: Destructors,
@@ -38,6 +40,7 @@ impl Context {
             devices,
             engines,
             pool: Pool::new(),
+            leases: Arc::default(),
             properties,
             on_error,
             destructors: Destructors::default(),
@@ -69,6 +72,10 @@ impl Context {
 
     pub fn pool(&self) -> &Arc<Pool> {
         &self.pool
+    }
+
+    pub fn leases(&self) -> &Arc<Leases> {
+        &self.leases
     }
 
     pub fn properties(&self) -> &[cl_context_properties] {

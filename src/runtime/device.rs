@@ -28,6 +28,7 @@ pub const PLATFORM_EXTENSIONS: &[Named] = &[
     named("cl_ext_buffer_device_address", (1, 0, 2)),
     named("cl_ext_cxx_for_opencl", (1, 0, 0)),
     named("cl_ext_immutable_memory_objects", (1, 0, 0)),
+    named("cl_intel_global_variable_access", (0, 9, 0)),
 ];
 
 pub struct Device {
@@ -87,7 +88,12 @@ impl Device {
             ("cl_khr_pci_bus_info", self.adapter.pci.is_some()),
         ];
         let present = optional.into_iter().filter(|(_, is_present)| *is_present);
+        // Only an allocation would tell for sure, and that takes a Vulkan device. The addresses of a
+        // processor's own memory are taken on the host.
+        let has_usm =
+            self.adapter.kind != AdapterKind::Cpu || self.limits().host_import_alignment.is_some();
         (language::extensions(self.target()).into_iter())
+            .chain(has_usm.then_some(named("cl_intel_unified_shared_memory", (1, 2, 0))))
             .chain(PLATFORM_EXTENSIONS.iter().copied())
             .chain(present.map(|(name, _)| named(name, (1, 0, 0))))
             .collect()

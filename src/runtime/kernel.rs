@@ -1,5 +1,6 @@
 //! Kernel objects: a kernel of a program, and the arguments that are set on it.
 
+use std::ptr::without_provenance;
 use std::sync::{Arc, Weak};
 
 use clast_binary::shader::LOCAL_ARGUMENT_GRANULE;
@@ -9,7 +10,8 @@ use smallvec::SmallVec;
 
 use super::context::Context;
 use super::device::Device;
-use super::memory::{Memory, at_device_address, svm};
+use super::memory::svm::{self, Kind};
+use super::memory::{Memory, at_device_address};
 pub use super::program::Code;
 use super::program::{Attachment, Executable, Program};
 use crate::cl::*;
@@ -28,13 +30,16 @@ pub struct Kernel {
 struct State {
     arguments: Vec<Option<Value<Weak<Memory>>>>,
     /// One list for each [`Reach`].
-    indirect_memory: [Vec<Weak<Memory>>; 2],
+    indirect_memory: [Vec<Weak<Memory>>; 3],
+    /// The kinds of shared virtual memory of which it may reach any allocation.
+    indirect_kinds: SmallVec<[Kind; 3]>,
 }
 
 /// How a kernel gets at memory that is not among its arguments.
 #[derive(Clone, Copy)]
 pub enum Reach {
     Svm,
+    Usm,
     Addresses,
 }
 
@@ -49,7 +54,7 @@ pub enum Value<M = Arc<Memory>> {
     Pointer(M, u64),
     /// An address that must be in shared virtual memory at a launch.
     Shared(usize),
-    /// A device address, which need not be any buffer's.
+    /// An address, which need not be any allocation's or buffer's.
     Address(u64),
     /// A size in bytes.
     Local(u64),
@@ -96,6 +101,7 @@ impl Kernel {
         let state = State {
             arguments: vec![None; arguments(0).len()],
             indirect_memory: Default::default(),
+            indirect_kinds: SmallVec::new(),
         };
         Ok(Arc::new(Self {
             handle: Handle::default(),
@@ -149,8 +155,7 @@ impl Kernel {
         self.state.lock().arguments[index as usize] = value;
     }
 
-    /// The present value of every argument. An address becomes a pointer into the memory that has
-    /// it, on `device` before any other.
+    /// The present value of every argument. An address becomes a pointer into the memory that has it.
     pub fn arguments(&self, device: &Device) -> Result<Vec<Value>> {
         let state = self.state.lock();
         let mut values = Vec::with_capacity(state.arguments.len());
@@ -169,14 +174,11 @@ impl Kernel {
         }
         // Looking an address up may drop a memory object too.
         drop(state);
-        let context = self.context();
         for (index, value) in values.iter_mut().enumerate() {
             let found = match *value {
-                Value::Address(address) => std::iter::once(context.position(device)?)
-                    .chain(0..context.devices().len())
-                    .find_map(|position| at_device_address(context, position, address)),
+                Value::Address(address) => self.memory_at(device, address)?,
                 Value::Shared(address) => {
-                    let found = svm::containing(context, std::ptr::without_provenance(address), 0)?;
+                    let found = svm::containing(self.context(), without_provenance(address), 0)?;
                     ensure!(
                         found.is_some(),
                         CL_INVALID_KERNEL_ARGS,
@@ -192,6 +194,19 @@ impl Kernel {
             }
         }
         Ok(values)
+    }
+
+    /// The allocation that `address` is in or just past, or else the buffer, on `device` before any
+    /// other; and the offset there.
+    pub fn memory_at(&self, device: &Device, address: u64) -> Result<Option<(Arc<Memory>, u64)>> {
+        let context = self.context();
+        if let Some(found) = svm::containing(context, without_provenance(address as usize), 0)? {
+            return Ok(Some(found));
+        }
+        let mut positions = [context.position(device)?]
+            .into_iter()
+            .chain(0..context.devices().len());
+        Ok(positions.find_map(|position| at_device_address(context, position, address)))
     }
 
     /// Names an argument for a message.
@@ -210,6 +225,17 @@ impl Kernel {
     pub fn set_indirect_memory(&self, reach: Reach, memory: &[Arc<Memory>]) {
         self.state.lock().indirect_memory[reach as usize] =
             memory.iter().map(Arc::downgrade).collect();
+    }
+
+    /// Declares whether it may reach every allocation of a kind.
+    pub fn set_indirect_kind(&self, kind: Kind, is_reached: bool) {
+        let kinds = &mut self.state.lock().indirect_kinds;
+        kinds.retain(|other| *other != kind);
+        kinds.extend(is_reached.then_some(kind));
+    }
+
+    pub fn indirect_kinds(&self) -> SmallVec<[Kind; 3]> {
+        self.state.lock().indirect_kinds.clone()
     }
 
     pub fn indirect_memory(&self) -> Vec<Arc<Memory>> {

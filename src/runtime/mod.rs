@@ -9,6 +9,7 @@ pub mod engine;
 pub mod event;
 pub mod kernel;
 pub mod launch;
+mod leases;
 pub mod memory;
 pub mod platform;
 pub mod pool;

@@ -1,5 +1,6 @@
 //! Command queues. A queue only says what each command depends on; its device's engine runs them.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -8,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::context::Context;
 use super::device::Device;
-use super::engine::command::Command;
+use super::engine::command::{Addresses, Command};
 use super::engine::{Dependency, Engine, Job, Progress, Source, Task, Times};
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
@@ -125,7 +126,14 @@ impl Queue {
             has_event,
         } = submission;
         self.place(progress, kind, &mut dependencies);
-        let job = Job::new(command, kind, self.is_in_order(), self.clone());
+        let mut addresses = Addresses::default();
+        command.note_addresses(&mut addresses);
+        let owner: Arc<dyn Any + Send + Sync> =
+            match self.context.leases().issue(addresses, progress) {
+                Some(lease) => Arc::new((lease, self.clone())),
+                None => self.clone(),
+            };
+        let job = Job::new(command, kind, self.is_in_order(), owner);
         let task = Task::new(job, progress.clone(), dependencies, has_event || blocking);
         self.source.start(task, blocking)?;
         if !blocking {

@@ -25,6 +25,7 @@ mod program;
 mod settings;
 mod skips;
 mod slices;
+mod variables;
 
 fn main() -> std::process::ExitCode {
     clast_harness::run_trials(clast_harness::functions())

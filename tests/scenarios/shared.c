@@ -1,4 +1,4 @@
-// Shared virtual memory. `faults.c` covers it too.
+// Shared virtual memory, and Intel's unified kinds of it. `faults.c` covers it too.
 
 #include "support/extensions.h"
 
@@ -35,12 +35,8 @@ static void use_late(void)
         OK(clEnqueueSVMUnmap(app.queue, shared, NO_EVENTS));
     }
     check_shared(app.queue, shared, 3);
-    // Only memory that is the host's own is sure to keep its address on a new device.
-    cl_int code = enqueue_add_shared(&app, shared, 1, NO_EVENTS);
-    if (code == CL_SUCCESS)
-        check_shared(app.queue, shared, 4);
-    else
-        REQUIRE(is_shortage(code) && !(shared_kinds(&app) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER));
+    OK(enqueue_add_shared(&app, shared, 1, NO_EVENTS));
+    check_shared(app.queue, shared, 4);
     OK(clEnqueueSVMFree(app.queue, 1, (void **)&shared, NULL, NULL, NO_EVENTS));
     OK(clFinish(app.queue));
 
@@ -60,6 +56,44 @@ SCENARIO(late, "unmapped mapped")
     start();
     if (variant("mapped"))
         OK(clEnqueueSVMMap(app.queue, CL_TRUE, CL_MAP_READ, shared, BYTES, NO_EVENTS));
+}
+
+typedef void *(*allocate_on_host)(cl_context, const cl_ulong *, size_t, cl_uint, cl_int *);
+typedef void *(*allocate_for_device)(cl_context, cl_device_id, const cl_ulong *, size_t, cl_uint, cl_int *);
+typedef cl_int (*free_unified)(cl_context, void *);
+
+static void use_unified_late(void)
+{
+    static cl_uint values[LENGTH];
+    if (variant("host"))
+        check_values(shared, 3);
+    OK(enqueue_add_shared(&app, shared, 1, NO_EVENTS));
+    OK(clEnqueueSVMMemcpy(app.queue, CL_TRUE, values, shared, BYTES, NO_EVENTS));
+    check_values(values, 4);
+    if (variant("freed")) {
+        OK(EXTENSION(free_unified, clMemBlockingFreeINTEL)(app.context, shared));
+        forbid_log("MemAllocINTEL");
+    } else {
+        expect_log("1 cl%sMemAllocINTEL", variant("host") ? "Host" : "Device");
+    }
+    pass();
+}
+
+SCENARIO(unified_late, "host device", "freed leaked")
+{
+    static cl_uint values[LENGTH];
+    OK(atexit(use_unified_late));
+    pass_later();
+    open_or_skip();
+    if (variant("device"))
+        shared = CREATE(EXTENSION(allocate_for_device, clDeviceMemAllocINTEL), app.context, app.device, NULL, BYTES, 0);
+    else if (shared_kinds(&app) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+        shared = CREATE(EXTENSION(allocate_on_host, clHostMemAllocINTEL), app.context, NULL, BYTES, 0);
+    else
+        skip("the device has no host allocations");
+    fill_values(values, 0);
+    OK(clEnqueueSVMMemcpy(app.queue, CL_TRUE, shared, values, BYTES, NO_EVENTS));
+    OK(enqueue_add_shared(&app, shared, 3, NO_EVENTS));
 }
 
 SCENARIO(freed_twice_while_needed)

@@ -31,10 +31,14 @@ pub fn lay_out_program(module: &Module<'_>) -> Result<(DataImage, u64)> {
     Ok((layout.image, global_bytes))
 }
 
+/// A variable's place in the program's buffer, if it is one of the program's own.
+pub fn program_offset(variable: Value) -> Option<u64> {
+    variable.metadata(OFFSET)?.first()?.as_integer()
+}
+
 /// Replaces a kernel's variables by addresses, and returns the contents of its own buffer.
 pub fn replace_variables(module: &Module<'_>) -> Result<DataImage> {
     let variables = in_device_memory(module);
-    let program_offset = |variable: Value| variable.metadata(OFFSET)?.first()?.as_integer();
     let mut tables = variables.clone();
     tables.retain(|variable| program_offset(*variable).is_none());
     let layout = Layout::new(module, &tables)?;

@@ -7,7 +7,7 @@ use clast_binary::signature::KernelSignature;
 use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
 
-use super::{Error, Result, check, data, signature};
+use super::{Error, Result, check, data, exports, signature};
 use crate::llvm::{Context, Linkage, Module, SignedOverflow, Space, Value};
 use crate::symbols::BODY_PREFIX;
 
@@ -39,9 +39,12 @@ pub fn join<'a>(
     if let [input] = inputs
         && !options.create_library
     {
-        // No other input can need the rest, so it is not even read.
         let source = context.load_lazily(&input.bitcode)?;
-        link_reached(&module, &kernels(&source), source)?;
+        match source.variables().into_iter().any(exports::is_offered) {
+            true => module.link(source)?,
+            // No other input can need the rest, so it is not even read.
+            false => link_reached(&module, &kernels(&source), source)?,
+        }
     } else {
         let sources = (inputs.iter())
             .map(|input| Ok(context.load_lazily(&input.bitcode)?))
@@ -86,6 +89,11 @@ pub fn executable(
         }
     }
     internalize(module, Value::is_kernel);
+    for variable in module.variables() {
+        if exports::is_offered(variable) {
+            variable.set_linkage(Linkage::LLVMExternalLinkage);
+        }
+    }
     forget_addresses_of_blocks(module);
     module.run("globaldce")?;
     run_constructors(module)?;

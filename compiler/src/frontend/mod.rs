@@ -6,6 +6,7 @@ mod clang;
 mod contraction;
 mod convergence;
 mod data;
+mod exports;
 mod il;
 pub mod kernel;
 mod library;
@@ -24,6 +25,7 @@ use clast_binary::target::Target;
 
 use crate::llvm::{self, Context, Location, Module};
 
+pub use exports::variables;
 pub use il::specialization_constants;
 pub use link::extract;
 

@@ -5,10 +5,11 @@ use clast_binary::limits::MAX_PROGRAM_DATA_BYTES;
 use clast_binary::target::Profile;
 
 use super::language;
+use crate::api::memory::{svm, usm};
 use crate::api::platform::{joined_names, name_versions, pack_version, version_text};
 use crate::api::prelude::*;
 use crate::runtime::device::Device;
-use crate::runtime::memory::{BASE_ALIGNMENT, svm};
+use crate::runtime::memory::BASE_ALIGNMENT;
 use crate::runtime::platform::{self, Platform};
 use crate::runtime::{printf, queue};
 
@@ -152,6 +153,7 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         CL_DEVICE_SVM_CAPABILITIES => {
             reply.put::<cl_device_svm_capabilities>(svm::capabilities(device)?)
         }
+        _ if let Some(bits) = usm::capabilities(device, name) => reply.put::<cl_bitfield>(bits?),
         // 0 stands for a type's own size.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT

@@ -8,6 +8,7 @@ pub mod image_commands;
 mod image_info;
 pub mod svm;
 mod transfer;
+pub mod usm;
 
 use std::sync::Arc;
 

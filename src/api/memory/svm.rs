@@ -10,16 +10,41 @@ use crate::api::prelude::*;
 use crate::callback::UserData;
 use crate::geometry::Extent;
 use crate::runtime::context::Context;
+use crate::runtime::device::Device;
 use crate::runtime::engine::command::{Command, Epilogue, Nothing};
-use crate::runtime::memory::{Copy, Fill, HostCopy, HostPlace, Mapping, Read, Region, Write, svm};
+use crate::runtime::memory::svm::{self, Kind, Order};
+use crate::runtime::memory::{Copy, Fill, HostCopy, HostPlace, Mapping, Read, Region, Write};
 use crate::runtime::pool::MAX_ALIGNMENT;
 use crate::runtime::queue::Queue;
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
+pub fn capabilities(device: &Device) -> Result<cl_device_svm_capabilities> {
+    Ok(flags(&[
+        (
+            CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
+            Kind::Coarse.is_offered_by(device)?,
+        ),
+        (
+            CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+            Kind::Fine.is_offered_by(device)?,
+        ),
+    ]))
+}
+
+pub(super) fn checked_alignment(alignment: cl_uint) -> Result<u64> {
+    let alignment = u64::from(alignment);
+    ensure!(
+        alignment == 0 || alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT,
+        CL_INVALID_VALUE,
+        "alignment {alignment} is not a power of two up to {MAX_ALIGNMENT}"
+    );
+    Ok(alignment)
+}
+
 fn check_support(queue: &Queue) -> Result<()> {
     ensure!(
-        svm::capabilities(queue.device())? != 0,
+        Kind::Coarse.is_offered_by(queue.device())?,
         CL_INVALID_OPERATION,
         "the device has no shared virtual memory"
     );
@@ -31,7 +56,8 @@ fn region_at(queue: &Queue, pointer: *const c_void, size: usize) -> Result<Optio
     ensure!(!pointer.is_null(), CL_INVALID_VALUE, "the pointer is null");
     match svm::containing(queue.context(), pointer.cast(), size as u64)? {
         Some((memory, offset)) => Region::bytes(memory, offset, size as u64),
-        None => Ok(None),
+        None if size == 0 => Ok(None),
+        None => svm::check_ordinary(pointer.cast()).map(|()| None),
     }
 }
 
@@ -49,18 +75,18 @@ fn allocate(
 ) -> Result<*mut c_void> {
     const ACCESS: cl_svm_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
     let context = Context::from_handle(context)?;
-    let needed = match flags & !ACCESS {
+    let kind = match flags & !ACCESS {
         _ if (flags & ACCESS).count_ones() > 1 => None,
-        0 => Some(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
-        CL_MEM_SVM_FINE_GRAIN_BUFFER => Some(CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+        0 => Some(Kind::Coarse),
+        CL_MEM_SVM_FINE_GRAIN_BUFFER => Some(Kind::Fine),
         _ => None,
     };
-    let Some(needed) = needed else {
+    let Some(kind) = kind else {
         bail!(CL_INVALID_VALUE, "invalid or unsupported flags {flags:#x}");
     };
     for device in context.devices() {
         ensure!(
-            svm::capabilities(device)? & needed != 0,
+            kind.is_offered_by(device)?,
             CL_INVALID_OPERATION,
             "{} lacks this kind of shared virtual memory",
             device.adapter().name
@@ -72,18 +98,17 @@ fn allocate(
         CL_INVALID_VALUE,
         "size {size} is not between 1 and {largest}"
     );
-    let alignment = u64::from(alignment);
-    ensure!(
-        alignment == 0 || alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT,
-        CL_INVALID_VALUE,
-        "alignment {alignment} is not a power of two up to {MAX_ALIGNMENT}"
-    );
-    Ok(svm::allocate(context, size, alignment)?.cast())
+    let order = Order {
+        kind,
+        device: None,
+        flags: 0,
+    };
+    Ok(svm::allocate(context, order, size, checked_alignment(alignment)?)?.cast())
 }
 
 #[entry_point(clSVMFree, no_code)]
 fn free(context: cl_context, pointer: *mut c_void) -> Result<()> {
-    svm::free(&Context::from_handle(context)?, pointer.cast())
+    svm::free(&Context::from_handle(context)?, pointer.cast(), false)
 }
 
 #[entry_point(clEnqueueSVMFree)]
@@ -109,7 +134,7 @@ unsafe fn enqueue_free(
         }
         None => {
             for pointer in pointers {
-                if let Err(error) = svm::free(owner.context(), pointer.0.cast()) {
+                if let Err(error) = svm::free(owner.context(), pointer.0.cast(), false) {
                     log::warn!("clEnqueueSVMFree: {error}");
                 }
             }

@@ -6,7 +6,7 @@ use crate::api::enqueue::Enqueue;
 use crate::api::prelude::*;
 use crate::runtime::engine::command::Nothing;
 use crate::runtime::memory::{
-    Copy, HostPlace, MapAccess, Mapping, Memory, Migrate, Read, Region, Write,
+    Copy, HostPlace, MapAccess, Mapping, Memory, Migrate, Read, Region, Write, svm,
 };
 
 pub fn check_host_reads(memory: &Memory) -> Result<()> {
@@ -82,6 +82,15 @@ impl Direction {
         let Some((region, host)) = ends else {
             return call.submit(kind, blocking, Nothing);
         };
+        // A map of a buffer over an allocation has the same bytes at both ends.
+        let shared = svm::region_at(call.queue().context(), host, region.extent())?;
+        if let Some(shared) = shared.filter(|shared| !shared.overlaps(&region)) {
+            let (from, to) = match self {
+                Self::ToHost(_) => (region, shared),
+                Self::FromHost(_) => (shared, region),
+            };
+            return call.submit(kind, blocking, Copy { from, to });
+        }
         // SAFETY: the caller's guarantee.
         unsafe {
             match self {
@@ -153,7 +162,11 @@ pub fn submit_migration(
     regions: Vec<Region>,
     flags: cl_mem_migration_flags,
 ) -> Result<()> {
-    ensure!(!regions.is_empty(), CL_INVALID_VALUE, "the list is empty");
+    ensure!(
+        !regions.is_empty() || kind == CL_COMMAND_MIGRATEMEM_INTEL,
+        CL_INVALID_VALUE,
+        "the list is empty"
+    );
     ensure!(
         flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0,
         CL_INVALID_VALUE,

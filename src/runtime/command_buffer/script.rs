@@ -11,7 +11,7 @@ use clast_binary::signature::Access;
 
 use crate::error::Result;
 use crate::lock::{Mutex, rank};
-use crate::runtime::engine::command::{Command, Needs};
+use crate::runtime::engine::command::{Addresses, Command, Needs};
 use crate::runtime::launch::{Launch, Plan, Resources};
 use crate::runtime::memory::{Bound, Memory};
 use crate::ticket::Tickets;
@@ -49,7 +49,7 @@ struct Run {
     plans: Vec<Arc<Plan>>,
     /// Each object once, with all that the launches may do to it.
     memory: Vec<(Arc<Memory>, Option<Access>)>,
-    affects_host: bool,
+    addresses: Addresses,
     /// The time of all the launches together.
     cost: PerDevice<Arc<Cost>>,
     recorded: PerDevice<Arc<Mutex<Option<Arc<Recorded>>, rank::Recording>>>,
@@ -120,11 +120,14 @@ impl Run {
                 (a, b) => a.or(b),
             };
         }
-        let affects_host = plans.iter().any(|plan| plan.affects_host());
+        let mut addresses = Addresses::default();
+        (plans.iter()).for_each(|plan| plan.note_addresses(&mut addresses));
+        addresses.named.sort_unstable();
+        addresses.named.dedup();
         Self {
             plans,
             memory,
-            affects_host,
+            addresses,
             cost: PerDevice::default(),
             recorded: PerDevice::default(),
         }
@@ -256,7 +259,6 @@ impl Replay {
             Item::Run(run) => {
                 if let Some(recorded) = run.execute(live)? {
                     self.sequences.push(recorded);
-                    self.affects_host |= run.affects_host;
                     return Ok(());
                 }
                 for plan in run.plans.iter().rev() {
@@ -281,6 +283,18 @@ impl Replay {
 impl Command for Replay {
     fn needs(&self) -> Needs {
         self.needs
+    }
+
+    fn note_addresses(&self, addresses: &mut Addresses) {
+        for item in &self.to_do {
+            match item {
+                Item::Run(run) => {
+                    addresses.named.extend_from_slice(&run.addresses.named);
+                    addresses.any |= run.addresses.any;
+                }
+                Item::Command(command) => command.note_addresses(addresses),
+            }
+        }
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {

@@ -49,6 +49,7 @@ pub fn run(target: &Target, job: Job, meanwhile: impl Fn()) -> Response {
     let name = match &job {
         Job::Lower { kernel, .. } => format!("compile kernel {kernel}"),
         Job::Extract { .. } => "divide program".to_owned(),
+        Job::Variables { .. } => "list variables".to_owned(),
         Job::Link { .. } => "link program".to_owned(),
         _ => "compile program".to_owned(),
     };

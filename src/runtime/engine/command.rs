@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Progress;
 pub use super::scheduler::Needs;
 use crate::error::Result;
@@ -14,10 +16,21 @@ pub struct Epilogue {
     pub is_callback: bool,
 }
 
+/// The allocations of shared virtual memory that a command uses.
+#[derive(Default)]
+pub struct Addresses {
+    /// Where each one starts.
+    pub named: SmallVec<[usize; 4]>,
+    /// It may use others too.
+    pub any: bool,
+}
+
 /// A command runs on any thread. It is dropped after it has completed, outside every lock, so it
 /// can hold whatever the device uses.
 pub trait Command: Send + 'static {
     fn needs(&self) -> Needs;
+
+    fn note_addresses(&self, _addresses: &mut Addresses) {}
 
     /// Called once, when its dependencies have come as far as it needs, whether or not they have
     /// failed. It returns more to wait for.

@@ -50,7 +50,6 @@ impl<'a> Block<'a> {
             match slot.input {
                 Input::Argument(index) => match &arguments[index as usize] {
                     Value::Bytes(bytes) => put(bytes),
-                    Value::Address(address) => put(&address.to_ne_bytes()),
                     _ => put(&address(slot.input).to_ne_bytes()),
                 },
                 Input::Image(index, property) => {

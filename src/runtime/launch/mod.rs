@@ -7,7 +7,7 @@ mod range;
 mod slices;
 
 use super::device::Device;
-use super::engine::command::{Command, Needs};
+use super::engine::command::{Addresses, Command, Needs};
 use super::kernel::Code;
 use super::memory::Reservation;
 use crate::cl::*;
@@ -152,8 +152,8 @@ impl<P: std::borrow::Borrow<Plan> + Send + 'static> Command for Launch<P> {
         self.plan.borrow().has_more(&self.held)
     }
 
-    fn affects_host(&self) -> bool {
-        self.plan.borrow().affects_host()
+    fn note_addresses(&self, addresses: &mut Addresses) {
+        self.plan.borrow().note_addresses(addresses);
     }
 
     fn finish(&mut self, _live: &Live) -> Result<()> {

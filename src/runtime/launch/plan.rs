@@ -13,8 +13,9 @@ use super::{Sizes, private, resolve};
 use crate::cl::*;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
+use crate::runtime::engine::command::Addresses;
 use crate::runtime::kernel::{Code, Kernel, Value};
-use crate::runtime::memory::{Bound, Memory};
+use crate::runtime::memory::{Bound, Memory, svm};
 use crate::runtime::pool::Pool;
 use crate::runtime::printf;
 use crate::ticket::Tickets;
@@ -32,6 +33,8 @@ pub struct Plan {
     code: Arc<Code>,
     arguments: Vec<Value>,
     indirect: Vec<Arc<Memory>>,
+    /// It may reach allocations that it does not name.
+    roams: bool,
     /// `None` if it has no work-items.
     range: Option<Range>,
     /// The context's, if the kernel keeps private arrays in a buffer.
@@ -81,7 +84,13 @@ impl Plan {
     /// Takes the kernel's arguments as they are now.
     pub fn new(device: &Device, kernel: &Kernel, sizes: &Sizes) -> Result<Self> {
         let code = kernel.code(device)?;
-        let (arguments, indirect) = (kernel.arguments(device)?, kernel.indirect_memory());
+        let (arguments, mut indirect) = (kernel.arguments(device)?, kernel.indirect_memory());
+        let kinds = kernel.indirect_kinds();
+        let roams = code.shader().follows_addresses && !kinds.is_empty();
+        // With one device, every allocation is on it from the start.
+        if roams && kernel.context().devices().len() > 1 {
+            indirect.extend(svm::reachable(kernel.context(), device, &kinds)?);
+        }
         check_images(device, kernel, &code, &arguments)?;
         let range = resolve(&code, device, sizes)?;
         let name = &code.signature().name;
@@ -101,6 +110,7 @@ impl Plan {
             code,
             arguments,
             indirect,
+            roams,
             range,
         })
     }
@@ -193,6 +203,15 @@ impl Plan {
             let bound = memory
                 .map(|(memory, access)| memory.bind(live, access))
                 .transpose()?;
+            if let (Some(Bound::Buffer(buffer)), Some((memory, _))) = (&bound, memory) {
+                ensure!(
+                    !(shader.observes_addresses && memory.is_displaced(buffer)),
+                    CL_OUT_OF_RESOURCES,
+                    "kernel {} needs shared virtual memory at its address, which {} cannot give it",
+                    self.name(),
+                    live.adapter().name
+                );
+            }
             if let (Some(bound), Some((_, Some(access)))) = (&bound, memory) {
                 uses.push(match bound {
                     Bound::Buffer(buffer) => buffer.used(access),
@@ -243,6 +262,10 @@ impl Plan {
                     pointer_to(buffer) + offset
                 }
                 (Some(Bound::Buffer(buffer)), _) => pointer_to(buffer),
+                (_, &Value::Address(address @ 1..)) if !shader.observes_addresses => {
+                    address.wrapping_add(live.adapter().target.address_bias)
+                }
+                (_, &Value::Address(address)) => address,
                 _ => 0,
             },
             Input::ProgramData => program_data,
@@ -346,10 +369,9 @@ impl Plan {
         Ok(pipelines[0].cost.timings().estimate(load))
     }
 
-    /// Whether it may write memory that the application can hand to a later command by address.
-    pub fn affects_host(&self) -> bool {
-        let mut memory = self.memory().flatten();
-        memory.any(|(memory, access)| access != Some(Access::Read) && memory.uses_svm())
+    pub fn note_addresses(&self, addresses: &mut Addresses) {
+        addresses.any |= self.roams;
+        (self.memory().flatten()).for_each(|(memory, _)| memory.note_address(addresses));
     }
 
     /// Whether it is nothing but dispatches, which can be recorded once and run many times. An image

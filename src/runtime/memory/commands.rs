@@ -2,10 +2,10 @@
 
 use super::staging::{Ends, Readback, Reservation, SMALL};
 use super::storage::Intent;
-use super::{HostPlace, Region, colour, copier, svm};
+use super::{HostPlace, Region, colour, copier};
 use crate::error::Result;
 use crate::geometry::Extent;
-use crate::runtime::engine::command::{Command, Needs};
+use crate::runtime::engine::command::{Addresses, Command, Needs};
 use crate::vulkan::{self, Adapter, Live, Place, Usage};
 
 /// A transfer of this many bytes takes much longer than handing it to another thread.
@@ -22,17 +22,10 @@ struct Transfer {
 
 impl Transfer {
     fn new(region: Region, host: HostPlace, adapter: &Adapter, blocking: bool) -> Self {
-        let mapped = adapter.unified_memory && region.image_shape().is_none();
+        let mapped =
+            adapter.unified_memory && region.image_shape().is_none() || region.memory.is_coherent();
         let bytes = region.extent().bytes();
-        // A batched transfer touches the host's memory out of turn, which commands would notice
-        // where they use that memory in place.
-        let is_shared = || {
-            adapter.unified_memory
-                && svm::find(host.pointer()).is_some_and(|(shared, _)| {
-                    !std::ptr::eq(shared.storage(), region.memory.storage())
-                })
-        };
-        let batched = bytes <= SMALL && !(blocking && mapped) && !is_shared();
+        let batched = bytes <= SMALL && !(blocking && mapped);
         Self {
             reservation: batched.then(|| Reservation::new(bytes)).flatten(),
             region,
@@ -84,6 +77,10 @@ impl Read {
 }
 
 impl Command for Read {
+    fn note_addresses(&self, addresses: &mut Addresses) {
+        self.transfer.region.memory.note_address(addresses);
+    }
+
     fn needs(&self) -> Needs {
         match self.transfer.is_direct() {
             true => Needs::Completion,
@@ -148,6 +145,10 @@ impl Write {
 }
 
 impl Command for Write {
+    fn note_addresses(&self, addresses: &mut Addresses) {
+        self.0.region.memory.note_address(addresses);
+    }
+
     fn needs(&self) -> Needs {
         match self.0.is_direct() {
             true => Needs::Completion,
@@ -186,6 +187,11 @@ pub struct Copy {
 }
 
 impl Command for Copy {
+    fn note_addresses(&self, addresses: &mut Addresses) {
+        self.from.memory.note_address(addresses);
+        self.to.memory.note_address(addresses);
+    }
+
     fn needs(&self) -> Needs {
         Needs::Order
     }
@@ -206,6 +212,16 @@ impl Command for Copy {
             copy(&from, &packed(source), source)?;
             Ok(copy(&packed(target), &to, target)?)
         })
+    }
+
+    fn run_without_device(&mut self) -> Option<Result<()>> {
+        let Self { from, to } = self;
+        let is_a_read = to.memory.is_coherent() && from.extent() == to.extent();
+        let host = is_a_read
+            .then(|| to.memory.storage().mapped(to.area))?
+            .ok()?;
+        // SAFETY: the place is that of a region, which this command holds.
+        unsafe { from.memory.storage().read_offline(from.area, host) }
     }
 }
 
@@ -235,6 +251,10 @@ impl Fill {
 }
 
 impl Command for Fill {
+    fn note_addresses(&self, addresses: &mut Addresses) {
+        self.region.memory.note_address(addresses);
+    }
+
     fn needs(&self) -> Needs {
         Needs::Order
     }

@@ -4,6 +4,7 @@ mod address;
 mod colour;
 mod commands;
 mod copier;
+mod exchange;
 mod flags;
 mod host;
 mod image;
@@ -19,6 +20,7 @@ use clast_binary::signature::Access;
 
 pub use self::address::at_device_address;
 pub use self::commands::{Copy, Fill, HostCopy, Migrate, Read, Write};
+pub use self::exchange::{Exchange, Peer};
 pub use self::flags::Flags;
 pub use self::host::HostPlace;
 pub use self::image::{ImageInfo, channel_order_code, channel_type_code};
@@ -32,6 +34,7 @@ use crate::cl::*;
 use crate::error::Result;
 use crate::registry::{self, Handle, Object, object};
 use crate::runtime::context::Context;
+use crate::runtime::engine::command::Addresses;
 pub use crate::runtime::pool::BASE_ALIGNMENT;
 use crate::runtime::resident::Resident;
 use crate::vulkan::{Buffer, Image, Live, Place, TexelView};
@@ -172,7 +175,32 @@ impl Memory {
     }
 
     pub fn uses_svm(&self) -> bool {
-        self.storage().addressing() == Addressing::Shared
+        self.is_coherent() || self.storage().addressing() == Addressing::Shared
+    }
+
+    /// Whether it is shared virtual memory whose bytes are always the host's.
+    fn is_coherent(&self) -> bool {
+        self.storage().addressing() == Addressing::Coherent
+    }
+
+    /// Where the allocation starts that it is or lies in, if it is shared virtual memory.
+    fn svm_start(&self) -> Option<usize> {
+        Some(
+            self.storage()
+                .host_start()
+                .filter(|_| self.uses_svm())?
+                .addr(),
+        )
+    }
+
+    pub fn note_address(&self, addresses: &mut Addresses) {
+        addresses.named.extend(self.svm_start());
+    }
+
+    /// Whether a device has it as `buffer`, where the application's pointers do not lead. So it is with
+    /// shared virtual memory on a second GPU, and on the device that follows the process's exit.
+    pub fn is_displaced(&self, buffer: &Buffer) -> bool {
+        (self.svm_start()).is_some_and(|start| start as u64 + self.offset != buffer.address())
     }
 
     /// The application's memory under the object, or null.

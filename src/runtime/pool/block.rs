@@ -10,13 +10,10 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
-use super::pages::{Pages, page_size};
-use crate::cl::CL_OUT_OF_RESOURCES;
-use crate::error::{Error, Result, bail};
-use crate::vulkan::{self, Buffer, Live, Owner, PerDevice};
-
-/// How many of a device's addresses are tried before the host is taken to have none of them free.
-const ATTEMPTS: usize = 4;
+use super::pages::Pages;
+use super::sharing::{Way, import};
+use crate::error::{Error, Result};
+use crate::vulkan::{Buffer, Live, Owner, PerDevice};
 
 /// Every block, by address. Applications pass mapped pointers to reads and writes of other buffers,
 /// which is how OpenCL asks for pinned memory.
@@ -35,48 +32,36 @@ pub struct Block {
 impl Block {
     /// `size` is a multiple of the page size.
     pub fn on_host(size: u64) -> Result<Arc<Self>> {
-        Ok(Self::new(Pages::new(size)?, None).listed())
+        Ok(Self::new(Arc::new(Pages::new(size)?), None))
     }
 
-    /// The same with one address on the host and on this device. That is the host's memory if the
-    /// device's address for it is the host's own, and otherwise memory on each side.
-    pub fn shared(live: &Live, owner: Owner, size: u64) -> Result<Arc<Self>> {
-        if live.heap().is_unified() {
-            let mut block = Self::new(Pages::new(size)?, None);
-            block.twin = (block.import(live)).filter(|twin| twin.address() == block.address());
-            if block.twin.is_some() {
-                return Ok(block.listed());
-            }
+    /// The same with one address on the host and on this device.
+    pub fn shared(live: &Live, way: Way, owner: Owner, size: u64) -> Result<Arc<Self>> {
+        let (pages, twin) = way.allocate(live, owner, size)?;
+        let block = Self::new(pages, Some(twin));
+        if way != Way::Apart {
+            (block.imported).get_or_try_init(live, || Ok::<_, Error>(block.twin.clone()))?;
         }
-        let mut taken = Vec::new();
-        while taken.len() < ATTEMPTS {
-            let (buffer, clearing) = vulkan::owned_buffer(live, owner, size, page_size())?;
-            if let Some(pages) = Pages::at(buffer.address(), size) {
-                // A kernel that follows a stored pointer would not wait for it.
-                clearing.map_or(Ok(()), |ticket| live.wait(ticket))?;
-                return Ok(Self::new(pages, Some(buffer)).listed());
-            }
-            taken.push(buffer);
-        }
-        bail!(
-            CL_OUT_OF_RESOURCES,
-            "the host cannot map memory at the device's addresses"
-        )
+        Ok(block)
     }
 
-    fn new(pages: Pages, twin: Option<Buffer>) -> Self {
-        Self {
-            pages: Arc::new(pages),
+    fn new(pages: Arc<Pages>, twin: Option<Buffer>) -> Arc<Self> {
+        let block = Arc::new(Self {
+            pages,
             twin,
             imported: PerDevice::default(),
             pinned: AtomicBool::new(false),
-        }
-    }
-
-    fn listed(self) -> Arc<Self> {
-        let block = Arc::new(self);
+        });
         (BLOCKS.write()).insert(block.address(), Arc::downgrade(&block));
         block
+    }
+
+    /// The one that has all of these addresses.
+    fn with(addresses: &Range<u64>) -> Option<Arc<Self>> {
+        let block = (BLOCKS.read().range(..=addresses.start).next_back())?
+            .1
+            .upgrade()?;
+        (addresses.end - block.address() <= block.size()).then_some(block)
     }
 
     pub fn start(&self) -> *mut u8 {
@@ -97,15 +82,7 @@ impl Block {
 
     /// The pages as a buffer of the device.
     pub fn import(&self, live: &Live) -> Option<Buffer> {
-        let import = || {
-            let keeper = Arc::clone(&self.pages);
-            // SAFETY: `keeper` keeps the pages allocated.
-            let imported = unsafe {
-                live.heap()
-                    .import(keeper.start(), self.size(), Some(keeper))
-            };
-            Ok::<_, Error>(imported)
-        };
+        let import = || Ok::<_, Error>(import(live, &self.pages));
         self.imported.get_or_try_init(live, import).ok().flatten()
     }
 }
@@ -119,16 +96,16 @@ impl Drop for Block {
 /// The host's `addresses` as a buffer of the device, if they lie in a block that is pinned or, for a
 /// transfer of this many bytes, worth pinning.
 pub fn pinned(live: &Live, addresses: Range<u64>, bytes: u64) -> Option<Buffer> {
-    let block = (BLOCKS.read().range(..=addresses.start).next_back())?
-        .1
-        .upgrade()?;
-    if addresses.end - block.address() > block.size() {
-        return None;
-    }
+    let block = Block::with(&addresses)?;
     if bytes >= block.size() / 8 {
         block.pinned.store(true, Relaxed);
     }
     let buffer = block.pinned.load(Relaxed).then(|| block.import(live))??;
     let offset = addresses.start - block.address();
     Some(buffer.slice(offset, addresses.end - addresses.start))
+}
+
+/// Whether `address` is in a block for shared virtual memory.
+pub fn is_shared(address: u64) -> bool {
+    Block::with(&(address..address.saturating_add(1))).is_some_and(|block| block.twin.is_some())
 }

@@ -5,14 +5,16 @@
 mod block;
 mod pages;
 mod private;
+mod sharing;
 mod shelf;
 
 use std::sync::Arc;
 
 use self::block::Block;
-pub use self::block::pinned;
+pub use self::block::{is_shared, pinned};
 pub use self::pages::can_be_pinned;
 use self::private::PrivateBuffers;
+pub use self::sharing::{Way, Ways};
 use self::shelf::Shelf;
 pub use self::shelf::{BASE_ALIGNMENT, MAX_ALIGNMENT, Piece};
 use crate::error::{Error, Result};
@@ -21,7 +23,8 @@ use crate::vulkan::{Buffer, Live, Owner, PerDevice};
 pub struct Pool {
     owner: Owner,
     host: Arc<Shelf>,
-    shared: PerDevice<Arc<Shelf>>,
+    /// Of coherent memory, and of memory that lies [apart](Way::Apart).
+    shared: [PerDevice<Arc<Shelf>>; 2],
     private: PrivateBuffers,
 }
 
@@ -30,7 +33,7 @@ impl Pool {
         Arc::new(Self {
             owner: Owner::unique(),
             host: Arc::default(),
-            shared: PerDevice::default(),
+            shared: Default::default(),
             private: PrivateBuffers::default(),
         })
     }
@@ -50,17 +53,11 @@ impl Pool {
     }
 
     /// A piece that has a [twin](Piece::twin) on this device.
-    pub fn shared(&self, live: &Live, bytes: u64, alignment: u64) -> Result<Piece> {
-        let shelf = (self.shared).get_or_try_init(live, || Ok::<_, Error>(Arc::default()))?;
+    pub fn shared(&self, live: &Live, way: Way, bytes: u64, alignment: u64) -> Result<Piece> {
+        let shelves = &self.shared[usize::from(way == Way::Apart)];
+        let shelf = shelves.get_or_try_init(live, || Ok::<_, Error>(Arc::default()))?;
         shelf.take(bytes, alignment, |size| {
-            Block::shared(live, self.owner, size)
+            Block::shared(live, way, self.owner, size)
         })
     }
-}
-
-/// Tries whether the device can share addresses with the host, and says whether the two then see the
-/// same bytes there.
-pub fn try_sharing(live: &Live) -> Result<bool> {
-    let block = Block::shared(live, Owner::ANYONE, pages::page_size())?;
-    Ok((block.twin()).is_some_and(|twin| twin.mapped() == Some(block.start())))
 }

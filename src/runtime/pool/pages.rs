@@ -36,23 +36,42 @@ unsafe impl Sync for Pages {}
 impl Pages {
     /// `size` is a multiple of the page size.
     pub fn new(size: u64) -> Result<Self> {
-        Self::map(0, size, 0).ok_or_else(|| {
+        Self::anywhere(size, libc::MAP_PRIVATE)
+    }
+
+    /// The same for pages that can have an [alias](Self::alias_at).
+    pub fn shareable(size: u64) -> Result<Self> {
+        Self::anywhere(size, libc::MAP_SHARED)
+    }
+
+    fn anywhere(size: u64, flags: libc::c_int) -> Result<Self> {
+        Self::map(0, size, flags).ok_or_else(|| {
             let cause = format!("cannot allocate {size} bytes on the host");
             Error::new(CL_OUT_OF_HOST_MEMORY, cause)
         })
     }
 
-    /// The same at `address`; `None` if anything else is there.
+    /// Pages at `address`; `None` if anything else is there. They may only hold the place of a
+    /// device's memory, so they can be more than the host has.
     pub fn at(address: u64, size: u64) -> Option<Self> {
-        // A kernel that does not know the flag takes the address as a hint.
-        Self::map(address, size, libc::MAP_FIXED_NOREPLACE)
-            .filter(|pages| pages.address() == address)
+        let flags = libc::MAP_PRIVATE | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
+        // A kernel that does not know the last flag takes the address as a hint.
+        Self::map(address, size, flags).filter(|pages| pages.address() == address)
+    }
+
+    /// The same bytes at `address` too; `None` if anything else is there.
+    pub fn alias_at(&self, address: u64) -> Option<Self> {
+        let alias = Self::at(address, self.size)?;
+        let [from, to] = [self, &alias].map(|pages| pages.start.as_ptr().cast::<libc::c_void>());
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
+        // SAFETY: an old size of 0 leaves the first mapping, and the second replaces only `alias`.
+        (unsafe { libc::mremap(from, 0, self.size as usize, flags, to) } == to).then_some(alias)
     }
 
     fn map(address: u64, size: u64, flags: libc::c_int) -> Option<Self> {
         let wanted = std::ptr::without_provenance_mut(address as usize);
         let access = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        let flags = flags | libc::MAP_ANONYMOUS;
         // SAFETY: the mapping replaces nothing.
         let mapped = unsafe { libc::mmap(wanted, size as usize, access, flags, -1, 0) };
         let start = NonNull::new(mapped.cast()).filter(|_| mapped != libc::MAP_FAILED)?;

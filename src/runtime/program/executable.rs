@@ -1,10 +1,10 @@
 //! A built program on one device, and its kernels' code, which is made on first use.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use clast_binary::program::Program as Binary;
-use clast_binary::protocol::Outcome;
+use clast_binary::program::{HostVariable, Program as Binary};
+use clast_binary::protocol::{Job, Outcome};
 use clast_binary::shader::{PRIVATE_BUFFER_LANES, Shader};
 use clast_binary::signature::KernelSignature;
 use parking_lot::Mutex;
@@ -14,7 +14,9 @@ use super::variables::Variables;
 use crate::cl::*;
 use crate::error::{Error, Result};
 use crate::runtime::cache::Entry;
+use crate::runtime::compiler;
 use crate::runtime::device::Device;
+use crate::runtime::engine::Engine;
 use crate::vulkan::{self, Adapter, Data, Live, PerDevice, Pipelines};
 
 pub struct Executable {
@@ -22,6 +24,8 @@ pub struct Executable {
     variables: Arc<Variables>,
     parts: Parts,
     indices: BTreeMap<String, usize>,
+    /// Once the application has named one.
+    host_variables: OnceLock<BTreeMap<String, HostVariable>>,
     /// In the order of the binary's kernels. A lock is held while its kernel compiles, so that
     /// threads do not repeat the work.
     code: Vec<Mutex<Option<Result<Arc<Code>>>>>,
@@ -48,6 +52,7 @@ impl Executable {
             variables,
             parts,
             indices,
+            host_variables: OnceLock::new(),
             code,
         }
     }
@@ -63,6 +68,32 @@ impl Executable {
     /// The index of the kernel with this name.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.indices.get(name).copied()
+    }
+
+    /// The variable with this name. The first call asks the compiler.
+    pub fn variable(&self, name: &str) -> Result<Option<HostVariable>> {
+        let known = match self.host_variables.get() {
+            Some(known) => known,
+            None => {
+                let program = self.binary().clone();
+                let job = Job::Variables { program };
+                let response = compiler::run(self.device.target(), job, Engine::warm_up);
+                let Outcome::Variables(found) = response.outcome else {
+                    return Err(Error::new(CL_OUT_OF_RESOURCES, response.log));
+                };
+                let named = found.into_iter().rev().map(|one| (one.name.clone(), one));
+                self.host_variables.get_or_init(|| named.collect())
+            }
+        };
+        // The binary may be anyone's work.
+        let is_inside =
+            |one: &&HostVariable| one.offset.saturating_add(one.size) <= self.binary().data.size;
+        Ok(known.get(name).filter(is_inside).cloned())
+    }
+
+    /// All of the variables.
+    pub fn data(&self, live: &Live) -> Result<Data> {
+        self.variables.buffer(live)
     }
 
     fn max_work_group_size(&self, index: usize, shader: &Shader) -> usize {

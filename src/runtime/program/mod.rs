@@ -157,6 +157,15 @@ impl Program {
         Ok(self.state.lock().builds[self.position(device)?].clone())
     }
 
+    pub fn executable(&self, device: &Device) -> Result<Arc<Executable>> {
+        let position = device.position_in(&self.devices);
+        let found = position.and_then(|at| self.state.lock().builds[at].executable.clone());
+        found.ok_or_else(|| {
+            let cause = format!("the program is not built for {}", device.adapter().name);
+            Error::new(CL_INVALID_PROGRAM_EXECUTABLE, cause)
+        })
+    }
+
     /// Each device's binary, if it has one.
     pub fn binaries(&self) -> Vec<Option<Arc<Binary>>> {
         let state = self.state.lock();

@@ -253,6 +253,15 @@ impl Buffer {
         }
     }
 
+    /// A new import, for a host that has the same pages at `start` too and will use them there.
+    pub fn seen_at(mut self, start: NonNull<u8>) -> Self {
+        let whole = Arc::get_mut(&mut self.whole).expect("the buffer is new");
+        let first = NonNull::new(start.as_ptr().wrapping_sub(self.offset as usize));
+        let moved = whole.handles.mapped.zip(first);
+        whole.handles.mapped = moved.map(|(mapping, start)| Mapping { start, ..mapping });
+        self
+    }
+
     pub fn slice(&self, offset: u64, size: u64) -> Self {
         assert!(offset <= self.size && size <= self.size - offset);
         Self {

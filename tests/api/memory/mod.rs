@@ -9,6 +9,7 @@ mod model;
 mod printf;
 mod svm;
 mod transfer;
+mod usm;
 
 use clast_harness::*;
 

@@ -58,8 +58,9 @@ fn walk_a_list(devices: &[Cl]) {
     // Only one device can choose the addresses; a second such device must refuse them.
     let (mut chosen, mut runs) = (false, 0);
     for cl in devices {
-        let capabilities: u64 = cl.device_info(CL_DEVICE_SVM_CAPABILITIES);
-        let chooses = capabilities & CL_DEVICE_SVM_FINE_GRAIN_BUFFER == 0;
+        let capabilities: u64 =
+            cl.device_info(CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL);
+        let chooses = capabilities == 0;
         let code = cl.enqueue(kernel, &[], &[1], &[]);
         if chooses && chosen && code == CL_OUT_OF_RESOURCES {
             continue;

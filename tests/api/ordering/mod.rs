@@ -38,6 +38,7 @@ macro_rules! extensions {
         }
     };
 }
+pub(crate) use extensions;
 
 type Handle = *mut c_void;
 

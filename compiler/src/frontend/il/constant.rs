@@ -5,8 +5,12 @@ use rspirv::spirv::{Decoration, Op};
 
 use super::types::{Type, Value};
 use super::words::{self, Instruction};
-use super::{Id, Problem, Reader, Result, list};
+use super::{Id, Problem, Reader, Result, list, quoted};
+use crate::frontend::exports;
 use crate::llvm::Space;
+
+/// `HostAccessINTEL` in `SPV_INTEL_global_variable_decorations`, which SPIR-V's grammar lacks.
+const DRAFT_HOST_ACCESS: u32 = 6147;
 
 impl<'a> Reader<'a> {
     /// The value of an integer constant.
@@ -185,7 +189,19 @@ impl<'a> Reader<'a> {
 
     fn program_variable(&mut self, instruction: &Instruction<'_>, ty: &Type) -> Result<Value> {
         let (space, content) = (ty.space()?, self.pointee(ty)?);
-        let (name, linkage) = self.symbol(instruction.id);
+        let (mut name, mut linkage) = self.symbol(instruction.id);
+        let offer = self.host_access(instruction.id, space, linkage);
+        if let Some((known_as, _)) = offer.as_ref().filter(|_| linkage == "internal") {
+            // The linker would drop an internal one that nothing uses.
+            (name, linkage) = (format!("@{}", quoted(&format!("%host {known_as}"))), "weak");
+        }
+        let mark = offer.map_or(String::new(), |(known_as, access)| {
+            format!(
+                ", !{} !{{!{}, i32 {access}}}",
+                exports::MARK,
+                quoted(&known_as)
+            )
+        });
         let initializer = match (space, instruction.operands.get(1)) {
             (Space::Private | Space::Generic, _) => {
                 return Err(Problem::unsupported(
@@ -206,9 +222,33 @@ impl<'a> Reader<'a> {
         let kind = if is_constant { "constant" } else { "global" };
         let (space, alignment) = (space as u32, self.alignment(instruction.id));
         self.define(format!(
-            "{name} = {linkage} addrspace({space}) {kind} {initializer}{alignment}"
+            "{name} = {linkage} addrspace({space}) {kind} {initializer}{alignment}{mark}"
         ));
         Ok(ty.value(name))
+    }
+
+    /// The name by which the host knows a variable, and what it may do to it.
+    fn host_access(&self, id: Id, space: Space, linkage: &str) -> Option<(String, u64)> {
+        if space != Space::Global || linkage == "external" {
+            return None;
+        }
+        const BOTH: u64 = exports::READABLE | exports::WRITABLE;
+        let stated = |words: &&[u32]| {
+            let (access, name) = match **words {
+                [kind, access, ref name @ ..] if kind == Decoration::HostAccessINTEL as u32 => {
+                    (u64::from(access) & BOTH, name)
+                }
+                // The draft numbers them read, write, both and none.
+                [DRAFT_HOST_ACCESS, access, ref name @ ..] => {
+                    ((u64::from(access) + 1) & BOTH, name)
+                }
+                _ => return None,
+            };
+            Some((words::string(name).0, access))
+        };
+        let mut exported = self.all_decorations(id, Decoration::LinkageAttributes);
+        (self.decorations.get(&id)?.iter().find_map(stated))
+            .or_else(|| Some((words::string(exported.next()?).0, BOTH)))
     }
 
     /// The suffix that gives a variable the alignment that it is decorated with.

@@ -12,8 +12,10 @@ use super::words::{self, Instruction};
 use super::{Id, Problem, Reader, Result, quoted};
 use crate::frontend::check::REFUSAL;
 
-/// Extensions that add only hints and debug information.
-const ADVISORY: [&str; 4] = [
+/// Extensions that add only hints and debug information, or names for the host.
+const ADVISORY: [&str; 6] = [
+    "SPV_INTEL_global_variable_decorations",
+    "SPV_INTEL_global_variable_host_access",
     "SPV_KHR_non_semantic_info",
     "SPV_KHR_relaxed_extended_instruction",
     "SPV_GOOGLE_decorate_string",

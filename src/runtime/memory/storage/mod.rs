@@ -91,8 +91,10 @@ pub enum Addressing {
     Hidden,
     /// The application knows them, so any kernel may write there.
     Exposed,
-    /// They are also the host's.
+    /// They are also the host's, on the device that it was made for.
     Shared,
+    /// The same, and every device uses the host's memory in place.
+    Coherent,
 }
 
 pub struct Storage {
@@ -195,7 +197,7 @@ impl Storage {
         self.pool.on_host(layout.span(whole.extent).end)
     }
 
-    fn host_start(&self) -> Option<*mut u8> {
+    pub(super) fn host_start(&self) -> Option<*mut u8> {
         self.host.get().map(|host| match host {
             Host::Application(Lent(address)) => std::ptr::with_exposed_provenance_mut(*address),
             Host::Own(piece) => piece.start(),

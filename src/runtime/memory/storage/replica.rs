@@ -51,7 +51,8 @@ impl Storage {
             }
         };
         let host = self.host.get();
-        let imported = match host.filter(|_| self.in_place && live.heap().is_unified()) {
+        let imports = live.heap().is_unified() || self.addressing == Addressing::Coherent;
+        let imported = match host.filter(|_| self.in_place && imports) {
             Some(Host::Own(piece)) => piece.import(live, size),
             Some(Host::Application(_)) => (self.host_start().and_then(NonNull::new))
                 .filter(|start| (start.addr().get() as u64).is_multiple_of(BASE_ALIGNMENT))
@@ -83,18 +84,16 @@ impl Storage {
     ) -> Result<usize> {
         let host = self.host_start();
         let mut holder = state.unused_holder()?;
-        if let Content::Buffer(buffer) = &content {
-            let address = host.map(|start| start.addr() as u64);
-            ensure!(
-                self.addressing != Addressing::Shared || Some(buffer.address()) == address,
-                CL_OUT_OF_RESOURCES,
-                "{} cannot have shared virtual memory at its address",
-                live.adapter().name
-            );
-            if host.is_some() && buffer.mapped() == host {
-                holder = HOST;
-            }
+        if matches!(&content, Content::Buffer(buffer) if host.is_some() && buffer.mapped() == host)
+        {
+            holder = HOST;
         }
+        ensure!(
+            self.addressing != Addressing::Coherent || holder == HOST,
+            CL_OUT_OF_RESOURCES,
+            "{} cannot use this allocation of the host's memory",
+            live.adapter().name
+        );
         if self.addressing != Addressing::Hidden {
             // A kernel that follows a stored address writes without saying so.
             let unwritten = |holders| if holders == 0 { holder } else { holders };
