@@ -1,7 +1,8 @@
 // Uses the first OpenCL device in ways that need no results from it.
 //
-//   probe facts                     prints "NAME = VALUE" for what a family's file expects
-//   probe launch FILE OPTIONS...    launches every kernel of each file, and prints the file's name after that
+//   probe facts                             prints "NAME = VALUE" for what a family's file expects
+//   probe launch SECONDS FILE OPTIONS...    launches every kernel of each file. One that takes more processor
+//                                           time than that ends the probe with SIGPROF.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
@@ -11,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
+#include <time.h>
 
 enum { BYTES = 2 << 20 };
 
@@ -18,6 +21,7 @@ static cl_device_id device;
 static cl_context context;
 static cl_command_queue queue;
 static cl_int code;
+static struct itimerval limit;
 
 static void check(int line) {
     if (code != CL_SUCCESS) {
@@ -57,14 +61,21 @@ static cl_mem buffer(cl_mem_flags flags, void *host) {
     return MADE(clCreateBuffer(context, flags, BYTES, host, &code));
 }
 
-// Vulkan wants an image of integers where a kernel takes it for one. The file's own test says which those are.
-static cl_channel_type channel_type(const char *source, cl_uint index) {
-    char start[32], name[16] = "";
-    sprintf(start, ": %u image ", index);
-    const char *line = strstr(source, start);
-    if (line && (line = strstr(line, "image_channel_data_type")))
-        sscanf(line, "%*s %15[A-Z]", name);
-    return !strcmp(name, "SIGNED") ? CL_SIGNED_INT32 : !strcmp(name, "UNSIGNED") ? CL_UNSIGNED_INT32 : CL_FLOAT;
+// Vulkan wants an image of integers where a kernel takes it for one. A test's header says which those are,
+// and in other files the kernel's own calls do.
+static cl_channel_type channel_type(const char *source, cl_kernel kernel, cl_uint index) {
+    char name[256], pattern[300];
+    sprintf(pattern, ": %u image ", index);
+    const char *at = strstr(source, pattern);
+    if (at && (at = strstr(at, "image_channel_data_type")) && sscanf(at, "%*s %15[A-Z]", name) == 1)
+        return !strcmp(name, "SIGNED") ? CL_SIGNED_INT32 : !strcmp(name, "UNSIGNED") ? CL_UNSIGNED_INT32 : CL_FLOAT;
+    MUST(clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL));
+    const char *body = source;
+    while ((body = strstr(body + 1, name)) && !(strchr(" \n", body[-1]) && strchr(" (", body[strlen(name)])))
+        ;
+    MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_NAME, sizeof name, name, NULL));
+    sprintf(pattern, "_imageui(%s,", name);
+    return body && (at = strstr(body, pattern)) && at < strstr(body, "\n}") ? CL_UNSIGNED_INT32 : CL_FLOAT;
 }
 
 // `type` is OpenCL C's name.
@@ -98,7 +109,7 @@ static cl_mem set_argument(const char *source, cl_kernel kernel, cl_uint index, 
     cl_kernel_arg_address_qualifier space;
     MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL));
     MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL));
-    cl_mem made = strncmp(type, "image", 5) ? NULL : image(type, channel_type(source, index), data);
+    cl_mem made = strncmp(type, "image", 5) ? NULL : image(type, channel_type(source, kernel, index), data);
     if (!strcmp(type, "sampler_t")) {
         sampler = sampler ?: MADE(clCreateSamplerWithProperties(context, NULL, &code));
         MUST(clSetKernelArg(kernel, index, sizeof sampler, &sampler));
@@ -148,6 +159,10 @@ static void launch_all(const char *source, const char *options, cl_mem data) {
     cl_kernel kernels[count + 1];
     MUST(clCreateKernelsInProgram(program, count + 1, kernels, NULL));
     for (cl_uint i = 0; i < count; i++) {
+        char name[256];
+        MUST(clGetKernelInfo(kernels[i], CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL));
+        fprintf(stderr, "starting %s\n", name);
+        setitimer(ITIMER_PROF, &limit, NULL);
         launch(source, kernels[i], data);
         MUST(clReleaseKernel(kernels[i]));
     }
@@ -242,8 +257,11 @@ int main(int count, char **words) {
     if (count == 2 && !strcmp(words[1], "facts"))
         print_facts();
     cl_mem data = buffer(0, NULL);
-    for (int i = 2; i + 1 < count; i += 2) {
+    limit.it_value.tv_sec = count > 2 ? atoi(words[2]) : 0;
+    for (int i = 3; i + 1 < count; i += 2) {
+        fputs("starting the build\n", stderr);
+        clock_t start = clock();
         launch_all(contents(words[i]), words[i + 1], data);
-        printf("launched %s\n", words[i]);
+        printf("launched in %.1f s: %s\n", (double)(clock() - start) / CLOCKS_PER_SEC, words[i]);
     }
 }

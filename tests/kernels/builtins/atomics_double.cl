@@ -2,7 +2,7 @@
 [config]
 name: atomics_double
 build_options: -cl-std=CL3.0
-require_device_extensions: __opencl_c_ext_fp64_global_atomic_add
+require_device_extensions: cl_khr_fp64 __opencl_c_ext_fp64_global_atomic_add
 kernel_name: test
 
 [test]
