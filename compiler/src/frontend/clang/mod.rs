@@ -2,6 +2,7 @@
 
 mod arguments;
 mod files;
+mod lacking;
 mod leniency;
 
 use std::ffi::{CString, c_char, c_int};
@@ -93,8 +94,11 @@ pub fn compile<'c>(
         options,
     };
     let module = (compilation.run_at_either_precision(session))
-        .or_else(|| compilation.run_up_to_nuls(session))
-        .ok_or(Error::Reported)?;
+        .or_else(|| compilation.run_up_to_nuls(session));
+    let Some(module) = module else {
+        compilation.note_lacking_features(session);
+        return Err(Error::Reported);
+    };
     restore_names(&module);
     share_inline_functions(&module);
     convergence::note_source_order(&module);
@@ -102,6 +106,18 @@ pub fn compile<'c>(
 }
 
 impl<'c> Compilation<'_, 'c> {
+    /// Follows a failure.
+    fn note_lacking_features(self, session: &mut Session<'_>) {
+        let builds = |target: &_| {
+            let session = &mut Session::new(target, self.source.name);
+            self.run_leniently(session).is_ok()
+        };
+        for name in lacking::needed(session.target, builds) {
+            let note = format!("note: the program needs {name}, which the device lacks\n");
+            session.write_log(note.as_bytes());
+        }
+    }
+
     /// A NUL counts as a space. But some drivers stop there, which hides a length that takes in the
     /// rest of a buffer. So where the whole does not build, this tries each string up to its first NUL.
     fn run_up_to_nuls(self, session: &mut Session<'_>) -> Option<Module<'c>> {
