@@ -12,8 +12,9 @@ pub fn facts(gpu: &Gpu) -> Facts {
     match gpu.vendor_id {
         NVIDIA => facts.cache_line_bytes = Some(128),
         QUALCOMM => facts.compute_units = adreno_processors(gpu.device_id),
-        MESA if let Some((cores, megahertz)) = apple_chip(&gpu.name) => {
+        MESA if let Some((cores, megahertz, kibibytes)) = apple_chip(&gpu.name) => {
             (facts.compute_units, facts.megahertz) = (Some(cores), Some(megahertz));
+            facts.cache_bytes = Some(kibibytes << 10);
             facts.cache_line_bytes = Some(128);
         }
         _ => {}
@@ -21,18 +22,20 @@ pub fn facts(gpu: &Gpu) -> Facts {
     facts
 }
 
-/// The cores and the clock of a whole chip, by a name such as "Apple M1 Max (G13C C0)". Some are sold
-/// with fewer cores, which only the kernel knows, and a virtual machine cannot ask it.
-fn apple_chip(name: &str) -> Option<(u32, u32)> {
+/// The cores, the clock and the L2 cache of a whole chip, by a name such as "Apple M1 Max (G13C C0)".
+/// Some are sold with fewer cores, which only the kernel knows, and a virtual machine cannot ask it.
+/// The figures are those of Philip Turner's `metal-benchmarks`, where the G14's caches are estimates.
+fn apple_chip(name: &str) -> Option<(u32, u32, u64)> {
     Some(match name.split_once('(')?.1.get(..4)? {
-        "G13G" => (8, 1278),
-        "G13S" => (16, 1296),
-        "G13C" => (32, 1296),
-        "G13D" => (64, 1296),
-        "G14G" => (10, 1398),
-        "G14S" => (19, 1398),
-        "G14C" => (38, 1398),
-        "G14D" => (76, 1398),
+        "G13G" => (8, 1278, 768),
+        "G13S" => (16, 1296, 256),
+        "G13C" => (32, 1296, 512),
+        "G13D" => (64, 1296, 1024),
+        "G14G" => (10, 1398, 1536),
+        "G14S" => (19, 1398, 512),
+        "G14C" => (38, 1398, 1024),
+        // Two of the last.
+        "G14D" => (76, 1398, 2048),
         _ => return None,
     })
 }
@@ -67,7 +70,8 @@ pub fn amd_cache_block(family: u32, revision: u32) -> Option<u64> {
     Some(kibibytes << 10)
 }
 
-/// An Intel GPU's L3 cache, which has banks in proportion to the subslices.
+/// An Intel GPU's L3 cache, which has banks in proportion to the subslices. The banks follow
+/// Mesa's `intel_device_info.c`, and their sizes up to Raptor Lake Intel's `compute-runtime`.
 pub fn intel_cache(device_id: u32, subslices: u32) -> Option<u64> {
     let (banks, kibibytes) = match (device_id >> 8, subslices) {
         // Skylake to Comet Lake.
