@@ -71,6 +71,9 @@ quirks! {
 
     /// Compile time grows much faster than the code, so that calls must be shared early.
     Cost slow_on_large_kernels: (Lavapipe, ..),
+    /// Long code that runs out of registers takes minutes to compile, so that calls must be shared
+    /// sooner than for other GPUs.
+    Cost slow_to_spill: (Anv, ..),
     /// Each component of an access becomes a branch for each work-item, so that long runs of
     /// accesses compile much sooner as loops.
     Cost slow_on_runs_of_accesses: (Lavapipe, ..),
