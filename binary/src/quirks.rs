@@ -103,6 +103,9 @@ quirks! {
     Virtue approximates_finely: (Nvidia, ..),
     /// A function that is marked `DontInline` stays one copy, so that calls need no dispatch loop.
     Virtue keeps_calls: (Nvidia, ..),
+    /// Memory that is freed keeps its contents for a mapping that `mseal` has made permanent, so
+    /// that a map can return the device's memory and still outlive the device.
+    Virtue keeps_sealed_memory: (Anv | Honeykrisp | PanVk | Radv | Turnip | V3dv, ..),
     /// Denormals are kept without `DenormPreserve`.
     Virtue keeps_denormals_unasked: (Lavapipe, 25, _),
     /// Results round to even without `RoundingModeRTE`. Asking for it would also select a slow,

@@ -33,7 +33,7 @@ use error::check;
 pub use error::{Error, Result};
 pub use format::FormatTable;
 pub use hazards::Use;
-pub use heap::{BUFFER_PADDING, Buffer, Heap, Owner, sampler_bits};
+pub use heap::{BUFFER_PADDING, Buffer, Heap, Loan, Owner, sampler_bits};
 pub use image::{Image, TexelView};
 pub use limits::Limits;
 pub use memory_types::Usage;

@@ -14,14 +14,16 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <time.h>
+#include <unistd.h>
 
-enum { BYTES = 2 << 20 };
+enum { BYTES = 2 << 20, MSEAL = 462 };
 
 static cl_device_id device;
 static cl_context context;
 static cl_command_queue queue;
 static cl_int code;
 static struct itimerval limit;
+static char *mapped[2];
 
 static void check(int line) {
     if (code != CL_SUCCESS) {
@@ -199,6 +201,25 @@ static bool uses_host_memory(void) {
     return *pages == 'x';
 }
 
+// Whether a map shows what is written to the buffer later. The map stays open.
+static bool maps_in_place(cl_mem_flags flags) {
+    cl_mem whole = buffer(flags, NULL);
+    char *bytes = MADE(clEnqueueMapBuffer(queue, whole, CL_TRUE, CL_MAP_READ, 0, 1, 0, NULL, NULL, &code));
+    MUST(clEnqueueWriteBuffer(queue, whole, CL_TRUE, BYTES - 1, 1, "x", 0, NULL, NULL));
+    bool is_in_place = bytes[BYTES - 1] == 'x';
+    mapped[flags != 0] = memset(bytes, 'm', BYTES);
+    return is_in_place;
+}
+
+// Runs once Vulkan is gone.
+static void check_maps(void) {
+    for (int i = 0; i < 2; i++)
+        if (mapped[i] && (mapped[i][0] != 'm' || memcmp(mapped[i], mapped[i] + 1, BYTES - 1))) {
+            fputs("a mapped pointer has lost its contents at exit\n", stderr);
+            _exit(1);
+        }
+}
+
 // Such as "half float" for the bits 1, 1 and 0.
 static void print_chosen(const char *name, int count, const char *words[], const bool chosen[]) {
     printf("%s =", name);
@@ -232,6 +253,10 @@ static void print_facts(void) {
                           number(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS), number(CL_DEVICE_SVM_CAPABILITIES)});
     print_chosen("memory", 3, (const char *[]){"unified", "direct_transfers", "host_pointers_in_place"},
                  (bool[]){number(CL_DEVICE_HOST_UNIFIED_MEMORY), transfers_directly(), uses_host_memory()});
+    // clast needs that call for it.
+    if (syscall(MSEAL, 0L, 0L, 0L) == 0)
+        print_chosen("maps_in_place", 2, (const char *[]){"plain", "alloc_host_ptr"},
+                     (bool[]){maps_in_place(0), maps_in_place(CL_MEM_ALLOC_HOST_PTR)});
 
     cl_name_version features[128];
     size_t size;
@@ -249,6 +274,7 @@ static void print_facts(void) {
 
 int main(int count, char **words) {
     setlinebuf(stdout);
+    atexit(check_maps);
     cl_platform_id platform;
     MUST(clGetPlatformIDs(1, &platform, NULL));
     MUST(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, NULL));

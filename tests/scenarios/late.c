@@ -1,6 +1,7 @@
 // OpenCL calls from destructors and exit handlers.
 
 #include <dlfcn.h>
+#include <unistd.h>
 #include <vulkan/vulkan.h>
 
 #include "support/app.h"
@@ -247,6 +248,34 @@ static void use_objects(void)
 }
 
 SCENARIO(kinds_of_memory) { arrange(start_objects, use_objects); }
+
+static void *scribble(void *word)
+{
+    for (;; usleep(20))
+        ++*(volatile cl_uint *)word;
+    return NULL;
+}
+
+static void start_scribbler(void)
+{
+    start();
+    whole = CREATE(clCreateBuffer, app.context, variant("plain") ? 0 : CL_MEM_ALLOC_HOST_PTR, 80 * MIB, NULL);
+    OK(clEnqueueCopyBuffer(app.queue, app.buffer, whole, 0, 0, BYTES, NO_EVENTS));
+    mapped = CREATE(clEnqueueMapBuffer, app.queue, whole, CL_TRUE, CL_MAP_WRITE, 0, BYTES, NO_EVENTS);
+    start_thread(scribble, CREATE(clEnqueueMapBuffer, app.queue, whole, CL_TRUE, CL_MAP_WRITE, 79 * MIB, 4, NO_EVENTS));
+}
+
+static void use_mapped(void)
+{
+    check_values(mapped, app.added);
+    fill_values(mapped, app.added = 100);
+    OK(clEnqueueUnmapMemObject(app.queue, whole, mapped, NO_EVENTS));
+    OK(clEnqueueCopyBuffer(app.queue, whole, app.buffer, 0, 0, BYTES, NO_EVENTS));
+    add_and_check();
+}
+
+// Another thread uses its mapped pointer all through the exit.
+SCENARIO(busy_map, "plain allocated") { arrange(start_scribbler, use_mapped); }
 
 static cl_kernel counter;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{HostPlace, Memory, Region, storage::Area};
-use crate::cl::CL_INVALID_VALUE;
+use crate::cl::{CL_INVALID_VALUE, CL_MEM_ALLOC_HOST_PTR};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,10 @@ struct Entries {
 impl Mapping {
     /// Finds the memory for a map, which counts only once it is [opened](Self::open).
     pub fn new(region: Region, access: MapAccess) -> Result<Self> {
-        let host = region.memory.storage().mapped(region.area)?;
+        let storage = region.memory.storage();
+        // Uncached memory is slow to read, so only a buffer that is meant for maps gets that.
+        storage.map_in_place(!region.memory.flags.has(CL_MEM_ALLOC_HOST_PTR));
+        let host = storage.mapped(region.area)?;
         Ok(Self {
             region,
             host,

@@ -37,7 +37,7 @@ use crate::runtime::context::Context;
 use crate::runtime::engine::command::Addresses;
 pub use crate::runtime::pool::BASE_ALIGNMENT;
 use crate::runtime::resident::Resident;
-use crate::vulkan::{Buffer, Image, Live, Place, TexelView};
+use crate::vulkan::{Adapter, Buffer, Image, Live, Place, TexelView};
 
 /// Below this size, copying for a map costs less than importing the host's memory.
 const IMPORT_THRESHOLD: u64 = 64 << 10;
@@ -291,6 +291,11 @@ impl Request {
     /// `contents`, the request's pointer, is valid for the shape as long as the flags ask.
     unsafe fn storage(&self, shape: Shape, contents: HostPlace) -> Result<Storage> {
         let (devices, pool) = (self.context.devices(), self.context.pool());
+        // An only device has its memory from the start, and a map may be able to return that.
+        let imports = |adapter: &Adapter| {
+            let can = adapter.unified_memory && adapter.limits.host_import_alignment.is_some();
+            can && !(devices.len() == 1 && adapter.lends_cached_memory())
+        };
         let host = match shape {
             _ if self.flags.has(CL_MEM_USE_HOST_PTR) => {
                 // SAFETY: the caller's guarantee.
@@ -298,7 +303,7 @@ impl Request {
             }
             Shape::Linear(size @ IMPORT_THRESHOLD..)
                 if self.flags.has(CL_MEM_ALLOC_HOST_PTR)
-                    && devices.iter().any(|one| one.adapter().unified_memory) =>
+                    && devices.iter().any(|one| imports(one.adapter())) =>
             {
                 Some(Host::Own(pool.on_host(size)?))
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use clast_binary::signature::Access;
 
-use super::{Claim, Heap, Owner};
+use super::{Claim, Heap, Owner, Shared};
 use crate::vulkan::{Error, Result, Usage, Use, check};
 
 /// What every allocated buffer's address is a multiple of.
@@ -38,6 +38,7 @@ struct Handles {
 #[derive(Clone, Copy)]
 pub(super) struct Mapping {
     pub start: NonNull<u8>,
+    pub is_cached: bool,
     pub is_quick_to_read: bool,
     /// Where it starts in memory that is not coherent.
     pub incoherent: Option<(vk::DeviceMemory, u64)>,
@@ -124,6 +125,7 @@ impl Heap {
             let is_for_host = kind.is_visible && (usage != Usage::Device || self.is_unified());
             let mapped = (allocation.mapped_ptr().filter(|_| is_for_host)).map(|start| Mapping {
                 start: start.cast(),
+                is_cached: kind.is_cached,
                 is_quick_to_read: self.types.is_quick_to_read(kind),
                 incoherent: (!kind.is_coherent).then_some((memory, offset)),
             });
@@ -167,6 +169,7 @@ impl Heap {
                 .ok_or(Error::Unavailable("no memory type suits it"))?;
             let mapped = NonNull::new(first).map(|start| Mapping {
                 start,
+                is_cached: true,
                 is_quick_to_read: true,
                 incoherent: None,
             });
@@ -304,8 +307,12 @@ impl Buffer {
         (self.whole.handles.mapped).filter(|_| !self.whole.claim.is_freed())
     }
 
+    pub(super) fn shared(&self) -> &Shared {
+        &self.whole.claim.shared
+    }
+
     pub(super) fn device(&self) -> &ash::Device {
-        &self.whole.claim.shared.device
+        &self.shared().device
     }
 
     pub(in crate::vulkan) fn raw(&self, heap: &Heap) -> vk::Buffer {

@@ -4,6 +4,7 @@
 //! them while handles live on, and dropping a handle after that does nothing.
 
 mod buffer;
+mod loan;
 mod mapping;
 mod owners;
 mod sampler;
@@ -13,8 +14,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::DerefMut;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use ash::vk::{self, MemoryPropertyFlags as Flags};
 use gpu_allocator::vulkan::{
@@ -25,6 +26,7 @@ use parking_lot::lock_api::MutexGuard;
 
 use self::buffer::Spare;
 pub use self::buffer::{BUFFER_ALIGNMENT, BUFFER_PADDING, Buffer};
+pub use self::loan::Loan;
 use self::owners::Ledger;
 pub use self::owners::Owner;
 pub(super) use self::owners::clear;
@@ -56,6 +58,8 @@ pub struct Heap {
 struct Shared {
     device: ash::Device,
     address_bias: u64,
+    /// Whether buffers can be [lent](Buffer::lend).
+    lends: bool,
     /// `None` once the heap is destroyed.
     state: Mutex<Option<State>, rank::Heap>,
     /// Its memory is freed, and so no longer mapped.
@@ -87,6 +91,8 @@ pub(super) struct Resource {
     pub imported: vk::DeviceMemory,
     /// What keeps imported memory allocated.
     pub keeper: Option<Arc<dyn Send + Sync>>,
+    /// Lives while a [`Loan`] of the buffer does.
+    loan: Weak<()>,
 }
 
 /// The ownership of one of a heap's resources.
@@ -121,6 +127,7 @@ impl Heap {
             shared: Arc::new(Shared {
                 device: device.clone(),
                 address_bias: adapter.target.address_bias,
+                lends: adapter.lends(),
                 state: Mutex::new(Some(State {
                     allocator,
                     ledger: Ledger::default(),
@@ -168,6 +175,7 @@ impl Heap {
         self.shared.is_freed.store(true, Ordering::Release);
         let device = &self.shared.device;
         while let Some((_, resource)) = state.resources.pop_last() {
+            resource.honour_loan();
             state.destroy(device, resource);
         }
         for &sampler in state.samplers.values() {

@@ -37,7 +37,7 @@ static struct stat memory_status;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct object {
-    uint64_t offset, size;
+    uint64_t offset;
     bool is_read_only;
 } *objects;
 static uint32_t object_count, sync_count;
@@ -179,7 +179,7 @@ static void answer(struct drm_i915_query_item *item) {
 
 static uint32_t new_object(uint64_t size, bool is_read_only) {
     objects = reallocarray(objects, ++object_count + 1, sizeof *objects);
-    objects[object_count] = (struct object){memory_used, size, is_read_only};
+    objects[object_count] = (struct object){memory_used, is_read_only};
     memory_used += (size | 0xffff) + 1;
     return object_count;
 }
@@ -244,11 +244,6 @@ static int serve(unsigned long request, void *argument) {
     CASE(I915_GEM_MMAP_OFFSET):
         AS(i915_gem_mmap_offset)->offset = objects[AS(i915_gem_mmap_offset)->handle].offset;
         return 0;
-    CASE(GEM_CLOSE): {
-        struct object gone = objects[AS(gem_close)->handle];
-        fallocate(memory, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, gone.offset, gone.size);
-        return 0;
-    }
     CASE(I915_GEM_EXECBUFFER2):
         return submit(argument);
     CASE(SYNCOBJ_CREATE):

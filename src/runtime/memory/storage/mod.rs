@@ -24,12 +24,12 @@ use crate::geometry::{Extent, Layout, Origin};
 use crate::lock::{Mutex, rank};
 use crate::runs::Runs;
 use crate::runtime::pool::{Piece, Pool};
-use crate::vulkan::{Buffer, Live, Place};
+use crate::vulkan::{Buffer, Live, Loan, Place};
 
 /// A set of copies, one bit each. The empty set marks bytes that nothing has written.
 type Holders = u64;
 
-/// The memory behind maps, and any replica that imports it.
+/// The memory behind maps, and any replica that shares it.
 const HOST: Holders = 1 << 0;
 /// The private copy.
 const SAVED: Holders = 1 << 1;
@@ -70,6 +70,8 @@ pub enum Shape {
 pub enum Host {
     Application(Lent),
     Own(Piece),
+    /// A replica's memory.
+    Device(Loan),
 }
 
 /// `CL_MEM_USE_HOST_PTR`'s address.
@@ -201,6 +203,7 @@ impl Storage {
         self.host.get().map(|host| match host {
             Host::Application(Lent(address)) => std::ptr::with_exposed_provenance_mut(*address),
             Host::Own(piece) => piece.start(),
+            Host::Device(loan) => loan.start(),
         })
     }
 

@@ -62,7 +62,7 @@ impl Storage {
                 // SAFETY: the application keeps its memory while the object exists, and commands
                 // hold the object until they are complete.
                 .and_then(|start| unsafe { live.heap().import(start, size, None) }),
-            None => None,
+            Some(Host::Device(_)) | None => None,
         };
         let (buffer, clearing) = match imported {
             Some(buffer) => (buffer, None),
@@ -106,6 +106,34 @@ impl Storage {
             setup,
         });
         Ok(state.replicas.len() - 1)
+    }
+
+    /// If there is no memory behind maps yet, makes that a replica's own where one can be
+    /// [lent](Buffer::lend).
+    pub fn map_in_place(&self, needs_cache: bool) {
+        if self.host.get().is_some() {
+            return;
+        }
+        let state = &mut *self.state.lock();
+        let lent = state.replicas.iter_mut().find_map(|replica| {
+            let (Content::Buffer(buffer), None) = (&replica.content, replica.setup) else {
+                return None;
+            };
+            let loan = self
+                .host
+                .get()
+                .is_none()
+                .then(|| buffer.lend(needs_cache))??;
+            self.host.set(Host::Device(loan)).ok()?;
+            Some(std::mem::replace(&mut replica.holder, HOST))
+        });
+        if let Some(former) = lent {
+            let renamed = |holders| match holders & former {
+                0 => holders,
+                _ => holders & !former | HOST,
+            };
+            state.validity.update(self.range(self.whole()), renamed);
+        }
     }
 }
 
