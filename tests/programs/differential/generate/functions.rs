@@ -41,7 +41,8 @@ impl Generator {
         }
         let ty = self.any_type(SLOT_BYTES / 4).array(2);
         let (declaration, value) = (ty.declare("constant ", "table"), self.initializer(&ty));
-        self.text += &match self.rng.bool() {
+        // Each linked object would have a static table at an address of its own.
+        self.text += &match self.rng.bool() && !self.features.contains(&Feature::Linked) {
             true => format!("static {declaration} = {value};\n"),
             false => {
                 format!("extern {declaration};\n#if PART != 1\n{declaration} = {value};\n#endif\n")
