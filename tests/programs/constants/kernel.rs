@@ -32,12 +32,22 @@ pub struct Overload {
     pub width: usize,
 }
 
+/// What the compilers know of the operands in the calls on constants.
+#[derive(Clone, Copy)]
+pub struct Knowledge {
+    /// One of several operands is never a constant, so that each call is only partly folded.
+    pub is_partial: bool,
+    /// The constants pass through `volatile` variables, so that only the Vulkan driver folds them.
+    pub is_the_drivers: bool,
+}
+
 /// An overload, and for each call and parameter the bits of each lane.
 struct Calls<'a> {
     overload: &'a Overload,
     operands: Vec<Vec<Vec<u64>>>,
     /// The parameter that comes from the buffer even in the calls on constants.
     variable: Option<usize>,
+    is_volatile: bool,
     /// Each has three slots: its type, and its value from constants and from the buffer.
     outputs: std::ops::Range<usize>,
 }
@@ -124,9 +134,8 @@ fn prelude(cl: &Cl) -> String {
     )
 }
 
-/// Runs the overloads in one kernel, and describes each whose two results differ. With `mixed`,
-/// one of several operands is never a constant, so that each call is only partly folded.
-pub fn check(cl: &Cl, overloads: &[Overload], mixed: bool, rng: &mut Rng) -> Vec<String> {
+/// Runs the overloads in one kernel, and describes each whose two results differ.
+pub fn check(cl: &Cl, overloads: &[Overload], knowledge: Knowledge, rng: &mut Rng) -> Vec<String> {
     let mut source = prelude(cl);
     source += "kernel void test(global uchar *in, global uchar *out, global uint *cells) {\n\
         uint k = get_group_id(0);\nglobal uint *cell = cells + get_global_id(0);\n";
@@ -137,7 +146,8 @@ pub fn check(cl: &Cl, overloads: &[Overload], mixed: bool, rng: &mut Rng) -> Vec
             overload,
             operands: overload.choose_operands(rng),
             variable: (rng.choice(0..overload.parameters.len()))
-                .filter(|_| mixed && overload.parameters.len() > 1),
+                .filter(|_| knowledge.is_partial && overload.parameters.len() > 1),
+            is_volatile: knowledge.is_the_drivers,
             outputs: first..first,
         };
         calls.write(&mut source, &mut input);
@@ -190,7 +200,11 @@ impl Calls<'_> {
                     return load(position, ty);
                 }
                 let lanes = call[position].iter().map(|lane| format!("{lane:#x}UL"));
-                format!("({ty})({})", Vec::from_iter(lanes).join(", "))
+                let constant = format!("({ty})({})", Vec::from_iter(lanes).join(", "));
+                match self.is_volatile {
+                    true => format!("({{ volatile {ty} hidden = {constant}; hidden; }})"),
+                    false => constant,
+                }
             });
             *source += &text;
             if k == 0 {

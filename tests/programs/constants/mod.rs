@@ -13,7 +13,7 @@ use clast_harness::{Case, Cl, Trial, trial};
 use fastrand::Rng;
 use regex_lite::Regex;
 
-use kernel::Overload;
+use kernel::{Knowledge, Overload};
 use library::{Demangler, Parameter, takes_reals};
 use rules::{Closeness, LEFT_OUT, RETURNS_NOTHING, Rules};
 
@@ -53,6 +53,10 @@ fn check(cl: &Cl, needs: &[&str], rounds: u64) {
     let (families, mut failures) = (families(needs), Vec::new());
     for round in 0..rounds {
         let mut rng = Rng::with_seed(round);
+        let knowledge = Knowledge {
+            is_partial: round & 2 != 0,
+            is_the_drivers: round & 1 != 0,
+        };
         let mut chosen = Vec::new();
         for family in families.values() {
             chosen.extend(choose(family, &mut rng));
@@ -61,7 +65,7 @@ fn check(cl: &Cl, needs: &[&str], rounds: u64) {
         let is_long = |overload: &Overload| overload.rule.closeness == Closeness::Near;
         let (long, short): (Vec<_>, Vec<_>) = chosen.into_iter().partition(is_long);
         for overloads in (short.chunks(SHORT_PER_KERNEL)).chain(long.chunks(LONG_PER_KERNEL)) {
-            failures.extend(kernel::check(cl, overloads, round % 2 == 1, &mut rng));
+            failures.extend(kernel::check(cl, overloads, knowledge, &mut rng));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
