@@ -29,8 +29,16 @@ impl Runs {
         })
     }
 
+    /// Whether every number within `range` passes the test.
+    pub fn all(&self, range: Range<u64>, test: impl Fn(u64) -> bool) -> bool {
+        match self.runs.first_key_value() {
+            Some((_, &value)) if self.runs.len() == 1 => range.is_empty() || test(value),
+            _ => self.runs(range).all(|run| test(run.1)),
+        }
+    }
+
     pub fn update(&mut self, range: Range<u64>, change: impl Fn(u64) -> u64) {
-        if self.runs(range.clone()).all(|run| change(run.1) == run.1) {
+        if self.all(range.clone(), |value| change(value) == value) {
             return;
         }
         let mut changed: Vec<(u64, u64)> = (self.runs(range.clone()))

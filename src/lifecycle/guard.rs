@@ -30,6 +30,16 @@ static HAS_DEVICE: AtomicBool = AtomicBool::new(false);
 
 pub fn hear(milestone: Milestone) {
     match milestone {
+        Milestone::Progress if IS_UP.load(SeqCst) => precedence::renew(guard),
+        _ => hear_seldom(milestone),
+    }
+}
+
+/// Apart from the milestone that each launch passes several times.
+#[cold]
+#[inline(never)]
+fn hear_seldom(milestone: Milestone) {
+    match milestone {
         Milestone::Thread => watch_this_thread(),
         Milestone::Starting => precedence::begin_watch(guard, !HAS_DEVICE.load(SeqCst)),
         Milestone::Started => precedence::end_watch(),
@@ -45,7 +55,6 @@ pub fn hear(milestone: Milestone) {
             IS_LOADING.store(milestone == Milestone::Loaded, SeqCst);
         }
         Milestone::Device if !HAS_DEVICE.swap(true, SeqCst) => prepare_compilers(),
-        Milestone::Progress if IS_UP.load(SeqCst) => precedence::renew(guard),
         Milestone::Device | Milestone::Progress => {}
     }
 }

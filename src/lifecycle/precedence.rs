@@ -25,6 +25,7 @@ fn count() -> u64 {
     counters.map(|word| word.read() as u64).max().unwrap_or(0)
 }
 
+#[cold]
 pub fn register(handler: extern "C" fn()) {
     COUNTERS.get_or_init(|| {
         let words = libraries::c_library_words().map(|word| (word, 0));

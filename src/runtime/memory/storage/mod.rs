@@ -355,7 +355,7 @@ impl State {
 
     /// Whether a copy has every byte of the range that was ever written.
     fn holds(&self, range: Range<u64>, holder: Holders) -> bool {
-        (self.validity.runs(range)).all(|(_, holders)| holders == 0 || holders & holder != 0)
+        (self.validity).all(range, |holders| holders == 0 || holders & holder != 0)
     }
 
     fn withdraw(&mut self, range: Range<u64>, holder: Holders) {

@@ -53,12 +53,16 @@ struct Timeline {
 
 #[derive(Default)]
 struct State {
-    open: Option<Batch>,
+    open: Option<Box<Batch>>,
     /// `None` stands for a batch that could not be submitted.
-    in_flight: VecDeque<(u64, Option<Batch>)>,
+    in_flight: VecDeque<(u64, Option<Box<Batch>>)>,
     /// The next batch, begun while a thread had nothing to do but wait.
-    next: Option<Batch>,
-    spare: Vec<Batch>,
+    next: Option<Box<Batch>>,
+    #[expect(
+        clippy::vec_box,
+        reason = "a batch moves five times for each submission"
+    )]
+    spare: Vec<Box<Batch>>,
     /// What the batches in flight touch after their last barrier.
     hazards: Hazards,
     /// The other streams' batches that the next submission must wait for, and those that earlier
@@ -189,7 +193,7 @@ impl<'a> Stream<'a> {
         recorded.map(|()| ticket)
     }
 
-    fn open(self, state: &mut State) -> Result<Batch> {
+    fn open(self, state: &mut State) -> Result<Box<Batch>> {
         if !state.in_flight.is_empty() {
             self.read_counter();
             self.reclaim(state);
@@ -204,14 +208,14 @@ impl<'a> Stream<'a> {
         Ok(batch)
     }
 
-    fn begin(self, state: &mut State) -> Result<Batch> {
+    fn begin(self, state: &mut State) -> Result<Box<Batch>> {
         let mut batch = match state.spare.pop() {
             Some(batch) => batch,
-            None => Batch::new(
+            None => Box::new(Batch::new(
                 self.live,
                 self.timeline.family,
                 vk::CommandBufferLevel::PRIMARY,
-            )?,
+            )?),
         };
         // SAFETY: a spare batch has finished.
         unsafe { batch.begin(self.live, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT) }?;

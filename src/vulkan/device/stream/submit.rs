@@ -41,7 +41,7 @@ impl Stream<'_> {
                 || batch.work >= BATCH_WORK << doublings
                 || batch.bill.total() >= BATCH_TIME
         };
-        if state.open.as_ref().is_some_and(full) {
+        if state.open.as_deref().is_some_and(full) {
             let _ = self.submit(&mut state);
         }
         let behind = state.in_flight.len() >= MAX_IN_FLIGHT;

@@ -96,7 +96,7 @@ impl Stream<'_> {
         let device = self.live.device();
         let signalled = self.timeline.signalled.load(Acquire);
         self.note_times(state, signalled);
-        let finished = |(serial, batch): &mut (u64, Option<Batch>)| {
+        let finished = |(serial, batch): &mut (u64, Option<Box<Batch>>)| {
             (*serial <= signalled || batch.is_none()) && !device.is_lost()
         };
         while let Some((serial, batch)) = state.in_flight.pop_front_if(finished) {
