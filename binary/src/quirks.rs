@@ -44,6 +44,12 @@ quirks! {
     /// A ticket lock can hang, as if work-items that poll starved the one that they wait for. A
     /// sub-group function in each round obliges them to meet.
     Fault reconverges_lazily: (Nvidia, ..),
+    /// A negation that is read as a `char` or a `short` does not wrap, so that `(char)-x` is 128 where
+    /// `x` is -128.
+    Fault widens_narrow_negations: (Nvidia, ..),
+    /// Where the constant -0.0 comes out of a branch, and a +0.0 is computed from it, it can turn
+    /// into +0.0 itself.
+    Fault loses_negative_zeros: (Nvidia, ..),
     /// A conversion and the one back are both dropped, so that `(int)(float)i` does not round.
     Fault cancels_conversions: (Anv | Dozen | Honeykrisp | Lavapipe | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.

@@ -1,16 +1,22 @@
-//! Rewrites valid instructions that crash one driver's compiler or another's.
+//! Rewrites valid instructions that one driver's compiler or another's crashes on, or gets wrong.
 
 use clast_binary::quirks::Quirks;
-use clast_binary::shader::Shader;
+use clast_binary::shader::{Input, Shader};
 use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
 
 use super::rebuild::{Rewriter, rebuild};
 use crate::error::Error;
-use crate::ir::{Builder, Function, Instruction, Module, Op, Place, Scalar, Spv, Value, Values};
+use crate::ir::{
+    Builder, Function, Glsl, Instruction, Module, Op, Place, Scalar, Spv, Value, Values,
+};
 
 pub fn suits(target: &Target) -> bool {
-    target.quirks.crashes_on_logical_xor_groups || target.quirks.crashes_on_shifted_doubles
+    let quirks = target.quirks;
+    quirks.crashes_on_logical_xor_groups
+        || quirks.crashes_on_shifted_doubles
+        || quirks.widens_narrow_negations
+        || quirks.loses_negative_zeros
 }
 
 pub fn avoid_faults(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {
@@ -22,6 +28,7 @@ pub fn avoid_faults(module: &mut Module, target: &Target, _: &mut Shader) -> Res
                 true => suspects(function),
                 false => FxHashSet::default(),
             },
+            uncomputed: uncomputed(function),
         };
         rebuild(function, &mut avoider);
     }
@@ -52,12 +59,69 @@ fn suspects(function: &Function) -> FxHashSet<Value> {
         .collect()
 }
 
+/// Whether it takes the top bit of its operands for a sign.
+fn reads_signs(op: Op) -> bool {
+    use Spv::*;
+    matches!(
+        op,
+        Op::Core(SConvert | ConvertSToF | SDiv | SRem | ShiftRightArithmetic)
+            | Op::Core(SLessThan | SLessThanEqual | SGreaterThan | SGreaterThanEqual)
+            | Op::Effect(GroupNonUniformSMin | GroupNonUniformSMax)
+            | Op::Glsl(Glsl::SMin | Glsl::SMax | Glsl::SAbs)
+            | Op::MulHigh { signed: true }
+    )
+}
+
+/// The values that are only bits of a buffer or of an argument, and so no negation.
+fn uncomputed(function: &Function) -> FxHashSet<Value> {
+    let mut found = FxHashSet::default();
+    for each in function.instructions() {
+        let is_uncomputed = match each.op {
+            Op::Input(..) => true,
+            Op::Load(access) => matches!(access.place, Place::Physical { .. }),
+            Op::Extract(_) | Op::Core(Spv::Bitcast | Spv::UConvert | Spv::ShiftRightLogical) => {
+                found.contains(&each.args[0])
+            }
+            _ => false,
+        };
+        if is_uncomputed {
+            found.extend(each.results.iter().map(|&temp| Value::from(temp)));
+        }
+    }
+    found
+}
+
+/// Adds a zero that the driver cannot know to an integer. Whatever it then inlines or unrolls, it
+/// never finds the sum to be a constant or a negation.
+fn disguise(b: &mut Builder, value: Value) -> Value {
+    let dimensions = b.input(Input::WorkDim, Scalar::I32);
+    let zero = b.immediate(Spv::ShiftRightLogical, dimensions, 2);
+    let zero = b.resize(zero, value.scalar());
+    b.binary(Spv::IAdd, value, zero)
+}
+
 struct Avoider {
     quirks: Quirks,
     suspects: FxHashSet<Value>,
+    uncomputed: FxHashSet<Value>,
 }
 
 impl Rewriter for Avoider {
+    fn constant(&mut self, b: &mut Builder, constant: Value) -> Value {
+        match constant {
+            Value::Const(scalar, bits)
+                if self.quirks.loses_negative_zeros
+                    && scalar.is_float()
+                    && bits == 1 << (scalar.bits() - 1) =>
+            {
+                let bits = b.bits_of(constant);
+                let bits = disguise(b, bits);
+                b.bitcast(bits, scalar)
+            }
+            _ => constant,
+        }
+    }
+
     fn instruction(&mut self, b: &mut Builder, old: &Instruction, args: &[Value]) -> Values {
         let value = match (old.op, args) {
             (Op::Effect(Spv::GroupNonUniformLogicalXor), _)
@@ -81,6 +145,16 @@ impl Rewriter for Avoider {
                 let carried = b.immediate(Spv::ShiftRightLogical, words[0], 32 - distance);
                 let high = b.binary(Spv::BitwiseOr, high, carried);
                 b.reinterpret(&[low, high], Scalar::I64, 1)[0]
+            }
+            (op, _) if self.quirks.widens_narrow_negations && reads_signs(op) => {
+                let mut args = Values::from(args);
+                for (arg, old) in args.iter_mut().zip(&old.args) {
+                    let is_narrow = matches!(arg.scalar(), Scalar::I8 | Scalar::I16);
+                    if is_narrow && arg.constant().is_none() && !self.uncomputed.contains(old) {
+                        *arg = disguise(b, *arg);
+                    }
+                }
+                return self.copy(b, old, &args);
             }
             _ => return self.copy(b, old, args),
         };
