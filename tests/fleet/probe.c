@@ -24,6 +24,7 @@ static cl_command_queue queue;
 static cl_int code;
 static struct itimerval limit;
 static char *mapped[2];
+static char all_options[1 << 16];
 
 static void check(int line) {
     if (code != CL_SUCCESS) {
@@ -64,20 +65,17 @@ static cl_mem buffer(cl_mem_flags flags, void *host) {
 }
 
 // Vulkan wants an image of integers where a kernel takes it for one. A test's header says which those are,
-// and in other files the kernel's own calls do.
+// or else an option -DUNSIGNED_kernel_argument.
 static cl_channel_type channel_type(const char *source, cl_kernel kernel, cl_uint index) {
-    char name[256], pattern[300];
+    char name[256], argument[256], pattern[600];
     sprintf(pattern, ": %u image ", index);
     const char *at = strstr(source, pattern);
     if (at && (at = strstr(at, "image_channel_data_type")) && sscanf(at, "%*s %15[A-Z]", name) == 1)
         return !strcmp(name, "SIGNED") ? CL_SIGNED_INT32 : !strcmp(name, "UNSIGNED") ? CL_UNSIGNED_INT32 : CL_FLOAT;
     MUST(clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL));
-    const char *body = source;
-    while ((body = strstr(body + 1, name)) && !(strchr(" \n", body[-1]) && strchr(" (", body[strlen(name)])))
-        ;
-    MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_NAME, sizeof name, name, NULL));
-    sprintf(pattern, "_imageui(%s,", name);
-    return body && (at = strstr(body, pattern)) && at < strstr(body, "\n}") ? CL_UNSIGNED_INT32 : CL_FLOAT;
+    MUST(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_NAME, sizeof argument, argument, NULL));
+    sprintf(pattern, "-DUNSIGNED_%s_%s ", name, argument);
+    return strstr(all_options, pattern) ? CL_UNSIGNED_INT32 : CL_FLOAT;
 }
 
 // `type` is OpenCL C's name.
@@ -153,8 +151,7 @@ static void launch(const char *source, cl_kernel kernel, cl_mem data) {
 }
 
 static void launch_all(const char *source, const char *options, cl_mem data) {
-    char all_options[strlen(options) + 32];
-    sprintf(all_options, "-cl-kernel-arg-info %s", options);
+    snprintf(all_options, sizeof all_options, "%s -cl-kernel-arg-info", options);
     cl_program program = build(source, all_options);
     cl_uint count;
     MUST(clCreateKernelsInProgram(program, 0, NULL, &count));

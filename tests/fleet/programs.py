@@ -36,8 +36,12 @@ def installed(package: str, folder: str) -> Path:
 
 def darktable() -> Iterator[Program]:
     folder = installed("darktable", "/usr/share/darktable/kernels")
+    # The probe must be told which images hold integers.
+    text = "".join(path.read_text() for path in sorted(folder.glob("*.cl")))
+    kernels = re.findall(r"kernel\s+void\s+(\w+)(.*?)^}", text, re.MULTILINE | re.DOTALL)
+    hints = [f"-DUNSIGNED_{name}_{image}" for name, body in kernels for image in re.findall(r"_imageui\((\w+)", body)]
     for name in re.findall(r"^\S+\.cl", (folder / "programs.conf").read_text(), re.MULTILINE):
-        yield Program(folder / name, f"-w -DUNKNOWN=1 -I{folder}")
+        yield Program(folder / name, " ".join([f"-w -DUNKNOWN=1 -I{folder}", *hints]))
 
 
 def hashcat() -> Iterator[Program]:
