@@ -77,8 +77,8 @@ quirks! {
 
     /// Compile time grows much faster than the code, so that calls must be shared early.
     Cost slow_on_large_kernels: (Lavapipe, ..),
-    /// Long code that runs out of registers takes minutes to compile, so that calls must be shared
-    /// sooner than for other GPUs.
+    /// A large work-group leaves each work-item a half or a quarter of the registers, and long code
+    /// that runs out of them takes minutes to compile.
     Cost slow_to_spill: (Anv, ..),
     /// Each component of an access becomes a branch for each work-item, so that long runs of
     /// accesses compile much sooner as loops.

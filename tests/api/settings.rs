@@ -73,3 +73,24 @@ fn a_quirk_forced_off_reaches_the_queries_and_the_compiler() {
     let case = without_fma_extension("+virtues,-fuses_fma");
     case.run(|cl| assert!(!fuses(cl)));
 }
+
+#[test]
+fn a_long_kernel_gets_small_groups_where_spills_are_slow_unless_it_requires_a_size() {
+    let source = "
+        #define TIMES8(code) code code code code code code code code
+        #define ROUNDS TIMES8(TIMES8(TIMES8(TIMES8(x = x * 77 ^ x >> 3;))))
+        kernel void brief(global uint *p) { ++*p; }
+        kernel void lengthy(global uint *p) { uint x = *p; ROUNDS *p = x; }
+        __attribute__((reqd_work_group_size(32, 16, 1)))
+        kernel void sized(global uint *p) { uint x = *p; ROUNDS *p = x; }";
+    let case = Case::default().env("CLAST_QUIRKS", "+slow_to_spill");
+    case.run(|cl| {
+        let most: usize = cl.device_info(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+        for (name, size) in [("brief", most), ("lengthy", 256), ("sized", 512)] {
+            let kernel = cl.kernel(source, name);
+            let query = CL_KERNEL_WORK_GROUP_SIZE;
+            let found: usize = info!(clGetKernelWorkGroupInfo(kernel, cl.device, query)).get();
+            assert_eq!(found, size.min(most), "{name}");
+        }
+    });
+}

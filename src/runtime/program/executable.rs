@@ -19,6 +19,11 @@ use crate::runtime::device::Device;
 use crate::runtime::engine::Engine;
 use crate::vulkan::{self, Adapter, Data, Live, PerDevice, Pipelines};
 
+/// With `slow_to_spill`, a shader that is longer than this gets work-groups so small that each
+/// work-item has the most registers.
+const LONG_SHADER_BYTES: usize = 128 << 10;
+const ROOMY_GROUP: u32 = 256;
+
 pub struct Executable {
     device: Arc<Device>,
     variables: Arc<Variables>,
@@ -105,7 +110,10 @@ impl Executable {
         let stretch = u64::from(shader.private_buffer_bytes) * u64::from(PRIVATE_BUFFER_LANES);
         let buffered = (limits.max_allocation_bytes.checked_div(stretch))
             .map(|stretches| stretches.min(1 << 16) as u32 * PRIVATE_BUFFER_LANES);
-        let bounds = [required, fitting, buffered, shader.max_work_group_size]
+        let is_long = size_of_val(&shader.spirv[..]) > LONG_SHADER_BYTES;
+        let roomy = (is_long && self.device.target().quirks.slow_to_spill).then_some(ROOMY_GROUP);
+        let wished = required.or(roomy);
+        let bounds = [wished, fitting, buffered, shader.max_work_group_size]
             .into_iter()
             .flatten();
         bounds.fold(limits.max_work_group_size, u32::min).max(1) as usize

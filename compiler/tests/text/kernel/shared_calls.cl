@@ -15,9 +15,6 @@
 // RUN: --emit legal --kernel large --quirks -keeps_calls
 // CHECK: Call(1)
 // NOT: GroupNonUniformUMin
-// On Intel it is too large already.
-// RUN: --emit legal --kernel large --quirks -keeps_calls,+slow_to_spill
-// CHECK: GroupNonUniformUMin
 
 #define TIMES4(code) code code code code
 #define TIMES64(code) TIMES4(TIMES4(TIMES4(code)))
