@@ -12,7 +12,15 @@ pub type Version = (u32, u32, u32);
 pub const OPENCL_VERSION: Version = (3, 1, 0);
 
 /// The versions of SPIR-V that the compiler reads.
-pub const SPIRV_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (1, 3, 0), (1, 4, 0)];
+pub const SPIRV_VERSIONS: &[Version] = &[
+    (1, 0, 0),
+    (1, 1, 0),
+    (1, 2, 0),
+    (1, 3, 0),
+    (1, 4, 0),
+    (1, 5, 0),
+    (1, 6, 0),
+];
 
 /// The extended instruction sets that the compiler reads.
 pub const SPIRV_INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
@@ -20,8 +28,8 @@ pub const SPIRV_INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
 /// For each extension or feature, the SPIR-V extension and the capabilities that go with it.
 #[rustfmt::skip]
 const SPIRV_COUNTERPARTS: &[(&str, Option<&CStr>, &[u32])] = &[
-    // Addresses, Linkage, Kernel, Vector16, Float16Buffer, Int64, Int16 and Int8.
-    ("__opencl_c_int64", None, &[4, 5, 6, 7, 8, 11, 22, 39]),
+    // Addresses, Linkage, Kernel, Vector16, Float16Buffer, Int64, Int16, Int8 and UniformDecoration.
+    ("__opencl_c_int64", None, &[4, 5, 6, 7, 8, 11, 22, 39, 71]),
     // ImageBasic, LiteralSampler, Sampled1D, Image1D, SampledBuffer and ImageBuffer.
     ("__opencl_c_images", None, &[13, 20, 43, 44, 46, 47]),
     ("__opencl_c_read_write_images", None, &[14]),
@@ -38,6 +46,8 @@ const SPIRV_COUNTERPARTS: &[(&str, Option<&CStr>, &[u32])] = &[
     ("cl_khr_subgroup_shuffle_relative", None, &[66]),
     ("cl_khr_subgroup_clustered_reduce", None, &[67]),
     ("cl_khr_subgroup_rotate", Some(c"SPV_KHR_subgroup_rotate"), &[6026]),
+    ("cl_khr_work_group_uniform_arithmetic", Some(c"SPV_KHR_uniform_group_instructions"), &[6400]),
+    ("cl_intel_spirv_subgroups", Some(c"SPV_INTEL_subgroups"), &[5568, 5569, 5570]),
     ("cl_khr_expect_assume", Some(c"SPV_KHR_expect_assume"), &[5629]),
     ("cl_khr_extended_bit_ops", Some(c"SPV_KHR_bit_instructions"), &[6025]),
     ("cl_khr_integer_dot_product", Some(c"SPV_KHR_integer_dot_product"), &[6017, 6018, 6019]),
@@ -103,6 +113,14 @@ pub fn extensions(target: &Target) -> Vec<Named> {
             ("cl_khr_subgroup_shuffle_relative", sub_groups),
             ("cl_khr_subgroup_clustered_reduce", sub_groups),
             ("cl_khr_subgroup_rotate", sub_groups),
+            ("cl_khr_work_group_uniform_arithmetic", true),
+            ("cl_intel_subgroups", sub_groups),
+            ("cl_intel_subgroups_char", sub_groups),
+            ("cl_intel_subgroups_short", sub_groups),
+            ("cl_intel_subgroups_long", sub_groups),
+            ("cl_intel_subgroup_local_block_io", sub_groups),
+            ("cl_intel_spirv_subgroups", sub_groups),
+            ("cl_intel_required_subgroup_size", sub_groups),
             ("cl_ext_float_atomics", true),
             ("cl_khr_spirv_linkonce_odr", true),
             ("cl_khr_spirv_no_integer_wrap_decoration", true),

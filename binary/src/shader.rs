@@ -23,6 +23,8 @@ pub struct Shader {
     pub specializations: Vec<Specialization>,
     /// Descriptor set 0; each one's binding number is its index.
     pub bindings: Vec<Binding>,
+    /// Further arguments, numbered after the kernel's own. Each is a `global` pointer.
+    pub derived: Vec<Derived>,
     /// For each argument, what the kernel may do to the buffer or image; `None` for nothing.
     pub argument_access: Vec<Option<Access>>,
     /// The kernel turns global pointers into integers or back, in memory too. So its pointers must be
@@ -56,9 +58,21 @@ pub struct Shader {
     pub may_poll: bool,
     /// The kernel has sub-group operations.
     pub uses_sub_groups: bool,
+    /// It replaces the target's.
+    pub required_sub_group_size: Option<u32>,
     /// To Vulkan, all of a group's work-items stand in its first dimension. Only sub-groups that fill
     /// a row can be required to be full.
     pub has_one_row: bool,
+}
+
+/// An argument that a launch makes from one of the kernel's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Derived {
+    /// The pointer that a struct holds at this offset. The launch then knows which memory the kernel
+    /// reaches through it.
+    Pointer { argument: u32, offset: u32 },
+    /// A copy of an image's texels, without gaps between its rows.
+    Texels { argument: u32 },
 }
 
 /// The bytes that a launch passes. The first `push_size` are push constants; the rest, if any, lie
@@ -86,8 +100,7 @@ pub struct Slot {
 /// dimension. The `Base` inputs say where a dispatch starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Input {
-    /// A by-value argument's bytes, or a `global` or `constant` pointer's `u64` device address. For an
-    /// image that is written without storage images, the address of its packed texels.
+    /// A by-value argument's bytes, or a `global` or `constant` pointer's `u64` device address.
     Argument(u32),
     /// `u32`: a property of an image argument.
     Image(u32, ImageProperty),

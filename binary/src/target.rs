@@ -52,9 +52,11 @@ pub struct Target {
     pub sub_group_clock: bool,
     /// `shaderDeviceClock`.
     pub device_clock: bool,
-    /// The fixed sub-group size, where compute shaders have the basic, vote, arithmetic, ballot,
+    /// The sub-group size of a kernel that requires none, where compute shaders have the basic, vote, arithmetic, ballot,
     /// shuffle, relative shuffle and clustered operations, on extended types too.
     pub sub_group_size: Option<u32>,
+    /// The sum of the other sizes that a kernel can require, which are powers of two.
+    pub other_sub_group_sizes: u32,
     /// A device's address for a byte, less the pointer that the application knows it by. Shared
     /// virtual memory needs pointers that the host can map.
     pub address_bias: u64,
@@ -134,6 +136,14 @@ impl Target {
         (self.float(bits)).is_some_and(|float| float.fma || self.quirks.fuses_fma)
     }
 
+    /// All that a kernel can require, the smallest first.
+    pub fn sub_group_sizes(&self) -> impl Iterator<Item = u32> {
+        let all = (self.sub_group_size).map_or(0, |size| size | self.other_sub_group_sizes);
+        (0..u32::BITS)
+            .map(|bit| 1 << bit)
+            .filter(move |size| all & size != 0)
+    }
+
     pub fn keeps_denormals(&self, bits: u32) -> bool {
         let unasked = self.quirks.keeps_denormals_unasked;
         (self.float(bits)).is_some_and(|float| float.denorm_preserve || unasked)
@@ -173,6 +183,7 @@ impl Target {
             sub_group_clock: true,
             device_clock: true,
             sub_group_size: Some(32),
+            other_sub_group_sizes: 8 + 16,
             address_bias: 0,
             quirks: Quirks {
                 fuses_fma: true,
@@ -217,6 +228,7 @@ impl Target {
             sub_group_clock: false,
             device_clock: false,
             sub_group_size: None,
+            other_sub_group_sizes: 0,
             address_bias: 0,
             quirks: Quirks::default(),
         }

@@ -75,7 +75,7 @@ PURE local ulong *__clast_work_group_scratch(void);
 //     void __clast_image_write(IMAGE, int COORD, T4)
 //     T4 __clast_image_sample(IMAGE, sampler_t, float COORD, bool force_normalized)
 //     uint __clast_image_property(IMAGE, uint property)
-//     global void *__clast_image_texels(IMAGE), for writing where the device has no storage images
+//     global void *__clast_image_texels(IMAGE), a copy of the image without gaps, which is copied back if written
 // Overloads cannot differ in their result alone, so a name may end in `_f`, `_i` or `_u`, which for
 // the first three gives the texel's type and is required. `force_normalized` is a constant, and must
 // be true for 3D and array images. `property` is one of these constants.

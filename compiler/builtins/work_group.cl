@@ -6,6 +6,10 @@
 #include "synchronization.h"
 
 #define ADD(a, b) ((a) + (b))
+#define MUL(a, b) ((a) * (b))
+#define AND(a, b) ((a) & (b))
+#define OR(a, b) ((a) | (b))
+#define XOR(a, b) ((a) ^ (b))
 
 // Scans go over chunks of work-items first, each as large as a sub-group.
 HELPER uint chunk_size(void) { return __clast_sub_group_size() ? __clast_sub_group_size() : 16; }
@@ -19,7 +23,7 @@ HELPER uint chunk_size(void) { return __clast_sub_group_size() ? __clast_sub_gro
         if (__clast_sub_group_size()) {                                                  \
             /* A sub-group's work-items need not be neighbours in the work-group. */     \
             slot = __clast_sub_group_id() * chunk_size() + __clast_sub_group_local_id(); \
-            x = sub_group_scan_inclusive_##op(get_##T(slot));                            \
+            x = sub_group_non_uniform_scan_inclusive_##op(get_##T(slot));                \
         } else {                                                                         \
             for (uint i = slot; i % chunk_size() != 0; i--) {                            \
                 x = combine(get_##T(i - 1), x);                                          \
@@ -52,6 +56,7 @@ HELPER uint chunk_size(void) { return __clast_sub_group_size() ? __clast_sub_gro
         return result;                                                                   \
     }                                                                                    \
     COMBINING(T, add, ADD, 0)                                                            \
+    COMBINING(T, mul, MUL, 1)                                                            \
     COMBINING(T, min, min, HIGHEST)                                                      \
     COMBINING(T, max, max, LOWEST)                                                       \
     BUILTIN T work_group_broadcast(T value, size_t x, size_t y, size_t z) {              \
@@ -66,10 +71,21 @@ HELPER uint chunk_size(void) { return __clast_sub_group_size() ? __clast_sub_gro
         return work_group_broadcast(value, x, y, 0);                                     \
     }                                                                                    \
     BUILTIN T work_group_broadcast(T value, size_t x) { return work_group_broadcast(value, x, 0); }
-COLLECTIVES(int, uint, INT_MIN, INT_MAX)
-COLLECTIVES(uint, uint, 0, UINT_MAX)
-COLLECTIVES(long, ulong, LONG_MIN, LONG_MAX)
-COLLECTIVES(ulong, ulong, 0, ULONG_MAX)
+
+#define INTEGER(T, ...)         \
+    COLLECTIVES(T, __VA_ARGS__) \
+    COMBINING(T, and, AND, -1)  \
+    COMBINING(T, or, OR, 0)     \
+    COMBINING(T, xor, XOR, 0)
+// Only SPIR-V has the narrow ones.
+INTEGER(char, uchar, CHAR_MIN, CHAR_MAX)
+INTEGER(uchar, uchar, 0, UCHAR_MAX)
+INTEGER(short, ushort, SHRT_MIN, SHRT_MAX)
+INTEGER(ushort, ushort, 0, USHRT_MAX)
+INTEGER(int, uint, INT_MIN, INT_MAX)
+INTEGER(uint, uint, 0, UINT_MAX)
+INTEGER(long, ulong, LONG_MIN, LONG_MAX)
+INTEGER(ulong, ulong, 0, ULONG_MAX)
 COLLECTIVES(half, ushort, -INFINITY, INFINITY)
 COLLECTIVES(float, uint, -INFINITY, INFINITY)
 COLLECTIVES(double, ulong, -INFINITY, INFINITY)
@@ -77,3 +93,12 @@ COLLECTIVES(double, ulong, -INFINITY, INFINITY)
 BUILTIN int work_group_all(int predicate) { return work_group_reduce_min(predicate != 0); }
 
 BUILTIN int work_group_any(int predicate) { return work_group_reduce_max(predicate != 0); }
+
+#define LOGICAL(kind, op)                                         \
+    BUILTIN int work_group_##kind##_logical_##op(int predicate) { \
+        return work_group_##kind##_##op(predicate != 0) & 1;      \
+    }
+#define ALL_LOGICAL(op) LOGICAL(reduce, op) LOGICAL(scan_inclusive, op) LOGICAL(scan_exclusive, op)
+ALL_LOGICAL(and)
+ALL_LOGICAL(or)
+ALL_LOGICAL(xor)

@@ -2,7 +2,8 @@
 
 use clast_backend::Error;
 use clast_backend::ir::Module;
-use clast_binary::shader::Shader;
+use clast_binary::shader::{Derived, Shader};
+use clast_binary::signature::Access;
 
 use crate::frontend::kernel::Kernel;
 use crate::import::import;
@@ -22,7 +23,24 @@ pub fn to_legal_ir(kernel: &Kernel<'_>) -> Result<(Module, Shader), Error> {
 
 pub fn to_shader(kernel: Kernel<'_>) -> Result<Shader, Error> {
     let (module, shader) = to_legal_ir(&kernel)?;
+    let access = &shader.argument_access;
+    let derived = module
+        .derived
+        .iter()
+        .zip(&access[kernel.signature.arguments.len()..]);
+    for (derived, copy) in derived {
+        if let &Derived::Texels { argument } = derived
+            && let Some(both) = access[argument as usize].zip(*copy)
+            && both != (Access::Read, Access::Read)
+        {
+            let mixture =
+                "using both block functions and others on an image that the kernel writes";
+            return Err(Error::unsupported(mixture));
+        }
+    }
     Ok(Shader {
+        derived: module.derived.clone(),
+        required_sub_group_size: kernel.required_sub_group_size,
         constants: kernel.constants,
         printf_calls: kernel.printf_calls,
         ..clast_backend::emit(&module, &kernel.target, shader)?

@@ -153,7 +153,8 @@ fn work_group_info(
             reply.put::<usize>(device.limits().simd_width as usize)
         }
         CL_KERNEL_LOCAL_MEM_SIZE => reply.put::<cl_ulong>(kernel.local_memory_bytes(&device)?),
-        CL_KERNEL_PRIVATE_MEM_SIZE => {
+        // Vulkan does not tell what stays in registers.
+        CL_KERNEL_PRIVATE_MEM_SIZE | CL_KERNEL_SPILL_MEM_SIZE_INTEL => {
             reply.put::<cl_ulong>(kernel.code(&device)?.shader().private_bytes)
         }
         _ => Err(unknown_query(name)),
@@ -171,10 +172,15 @@ unsafe fn sub_group_info(
 ) -> Result<()> {
     let kernel = Kernel::from_handle(kernel)?;
     let device = kernel_device(&kernel, device)?;
-    let Some(width) = device.target().sub_group_size.map(|width| width as usize) else {
+    let Some(usual) = device.target().sub_group_size else {
         bail!(CL_INVALID_OPERATION, "the device has no sub-groups");
     };
-    let max_items = kernel.code(&device)?.max_work_group_size();
+    let code = kernel.code(&device)?;
+    let (required, max_items) = (
+        code.shader().required_sub_group_size,
+        code.max_work_group_size(),
+    );
+    let width = required.unwrap_or(usual) as usize;
     let input = |max_count: usize| {
         let count = sizes_in(input_size, max_count, "input_value_size")?;
         ensure!(!input.is_null(), CL_INVALID_VALUE, "input_value is null");
@@ -209,6 +215,9 @@ unsafe fn sub_group_info(
             reply.put_slice::<usize>(&if is_possible { size } else { [0; 3] }[..dimensions])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.put::<usize>(max_items.div_ceil(width)),
+        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+            reply.put::<usize>(required.unwrap_or(0) as usize)
+        }
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.put::<usize>(0),
         _ => Err(unknown_query(name)),
     }

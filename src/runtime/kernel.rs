@@ -3,7 +3,7 @@
 use std::ptr::without_provenance;
 use std::sync::{Arc, Weak};
 
-use clast_binary::shader::LOCAL_ARGUMENT_GRANULE;
+use clast_binary::shader::{Derived, LOCAL_ARGUMENT_GRANULE};
 use clast_binary::signature::{Argument, KernelSignature};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -56,6 +56,8 @@ pub enum Value<M = Arc<Memory>> {
     Shared(usize),
     /// An address, which need not be any allocation's or buffer's.
     Address(u64),
+    /// An image as packed bytes, which only a launch makes.
+    Texels(M),
     /// A size in bytes.
     Local(u64),
     /// OpenCL C's `CLK_*` bits.
@@ -69,6 +71,7 @@ impl<M> Value<M> {
             Self::Null => Value::Null,
             Self::Memory(memory) => Value::Memory(convert(memory)?),
             Self::Pointer(memory, offset) => Value::Pointer(convert(memory)?, *offset),
+            Self::Texels(image) => Value::Texels(convert(image)?),
             Self::Shared(address) => Value::Shared(*address),
             Self::Address(address) => Value::Address(*address),
             Self::Local(size) => Value::Local(*size),
@@ -196,9 +199,28 @@ impl Kernel {
         Ok(values)
     }
 
+    /// The value of an argument that is derived from one of `arguments`.
+    pub fn derive(&self, device: &Device, arguments: &[Value], derived: Derived) -> Result<Value> {
+        let (Derived::Pointer { argument, .. } | Derived::Texels { argument }) = derived;
+        Ok(match (derived, &arguments[argument as usize]) {
+            (Derived::Pointer { offset, .. }, Value::Bytes(bytes)) => {
+                let pointer = bytes[offset as usize..]
+                    .first_chunk()
+                    .expect("the compiler has checked");
+                let address = u64::from_ne_bytes(*pointer);
+                let found = self.memory_at(device, address)?;
+                found.map_or(Value::Address(address), |(memory, at)| {
+                    Value::Pointer(memory, at)
+                })
+            }
+            (Derived::Texels { .. }, Value::Memory(image)) => Value::Texels(image.clone()),
+            _ => unreachable!("an argument's value suits its kind"),
+        })
+    }
+
     /// The allocation that `address` is in or just past, or else the buffer, on `device` before any
     /// other; and the offset there.
-    pub fn memory_at(&self, device: &Device, address: u64) -> Result<Option<(Arc<Memory>, u64)>> {
+    fn memory_at(&self, device: &Device, address: u64) -> Result<Option<(Arc<Memory>, u64)>> {
         let context = self.context();
         if let Some(found) = svm::containing(context, without_provenance(address as usize), 0)? {
             return Ok(Some(found));

@@ -75,7 +75,7 @@ pub struct Adapter {
     pub flushes_double_denormals: bool,
     pub(super) features: Features,
     pub(super) memory_types: MemoryTypes,
-    /// Pipelines that use sub-groups must ask for the target's size.
+    /// Pipelines that use sub-groups must ask for their size.
     pub(super) requires_sub_group_size: bool,
     pub(super) compute_family: u32,
     /// How many queues that family has.

@@ -192,6 +192,17 @@ impl Offer {
         self.size_control.min_subgroup_size != self.size_control.max_subgroup_size
     }
 
+    /// The sum of the sizes that a pipeline can require.
+    fn required_sub_group_sizes(&self) -> u32 {
+        let control = &self.size_control;
+        let can_require = self.features.size_control.subgroup_size_control == vk::TRUE
+            && (control.required_subgroup_size_stages).contains(vk::ShaderStageFlags::COMPUTE);
+        match can_require {
+            true => (2 * control.max_subgroup_size).saturating_sub(control.min_subgroup_size),
+            false => 0,
+        }
+    }
+
     fn sub_group_size(&self, max_work_group_size: u32, quirks: Quirks) -> Option<u32> {
         use vk::SubgroupFeatureFlags as Op;
         let operations = Op::BASIC
@@ -202,13 +213,10 @@ impl Offer {
             | Op::SHUFFLE_RELATIVE
             | Op::CLUSTERED;
         let compute = vk::ShaderStageFlags::COMPUTE;
-        let control = &self.size_control;
+        let most = self.size_control.max_compute_workgroup_subgroups;
         let can_fix = |size: u32| {
-            self.features.size_control.subgroup_size_control == vk::TRUE
-                && control.required_subgroup_size_stages.contains(compute)
-                && size >= control.min_subgroup_size
-                && control.max_compute_workgroup_subgroups.saturating_mul(size)
-                    >= max_work_group_size
+            self.required_sub_group_sizes() & size != 0
+                && most.saturating_mul(size) >= max_work_group_size
         };
         let size = match self.v11.subgroup_size {
             stated if quirks.slow_at_stated_sub_group_size && can_fix(stated / 2) => stated / 2,
@@ -265,6 +273,7 @@ impl Offer {
             (_, vk::FALSE) => Narrow::InArithmetic,
             _ => Narrow::InBuffers,
         };
+        let sub_group_size = self.sub_group_size(max_work_group_size(limits), quirks);
         Target {
             profile: Profile::Full,
             max_push_constant_bytes: limits.max_push_constants_size.min(256),
@@ -308,7 +317,9 @@ impl Offer {
             sub_group_clock: all(&[has.clock.shader_subgroup_clock]),
             device_clock: all(&[has.clock.shader_device_clock]),
             quirks,
-            sub_group_size: self.sub_group_size(max_work_group_size(limits), quirks),
+            sub_group_size,
+            other_sub_group_sizes: sub_group_size
+                .map_or(0, |size| self.required_sub_group_sizes() & !size),
         }
     }
 

@@ -19,6 +19,8 @@ pub struct Limits {
     pub max_image_bytes: u64,
     /// How many work-items run in step, whether or not kernels may use sub-groups.
     pub simd_width: u32,
+    /// In a work-group of a kernel that requires their size.
+    pub max_sub_groups: u32,
     /// Of 1D and 2D images, which have one limit in OpenCL.
     pub max_image_side: u32,
     pub max_image_3d: u32,
@@ -67,6 +69,10 @@ impl Limits {
                 false => memory_bytes,
             },
             simd_width: offer.v11.subgroup_size.max(1),
+            max_sub_groups: match offer.sub_group_size_varies() {
+                true => offer.size_control.max_compute_workgroup_subgroups,
+                false => u32::MAX,
+            },
             max_image_side: (limits.max_image_dimension1_d).min(limits.max_image_dimension2_d),
             max_image_3d: limits.max_image_dimension3_d,
             max_image_layers: limits.max_image_array_layers,

@@ -25,6 +25,7 @@ mod program;
 mod settings;
 mod skips;
 mod slices;
+mod sub_groups;
 mod variables;
 
 fn main() -> std::process::ExitCode {

@@ -451,6 +451,8 @@ pub struct Array {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub arguments: Vec<Argument>,
+    /// Where the last of them come from.
+    pub derived: Vec<clast_binary::shader::Derived>,
     /// The first is the kernel.
     pub functions: Table<FunctionId, Function>,
     /// The names of the source files.

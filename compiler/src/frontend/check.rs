@@ -238,10 +238,8 @@ fn unsupported_symbol(symbol: Value, target: &Target) -> Option<String> {
     if symbol.is_intrinsic() && !is_known_intrinsic(symbol) {
         return Some(format!("the intrinsic {} is not supported", symbol.name()));
     }
-    let required = symbol.metadata("intel_reqd_sub_group_size");
-    let size = required.and_then(|items| items.first()?.as_integer());
-    match size.filter(|_| symbol.is_kernel()) {
-        Some(size) if target.sub_group_size.map(u64::from) != Some(size) => {
+    match signature::required_sub_group_size(symbol).filter(|_| symbol.is_kernel()) {
+        Some(size) if !target.sub_group_sizes().any(|offered| offered == size) => {
             Some(format!("the device has no sub-groups of size {size}"))
         }
         _ => symbol.text_attribute(REFUSAL),

@@ -128,7 +128,7 @@ fn survey(module: &Module<'_>) -> Vec<(Value, Vec<Observed>)> {
         None => is_atomic(each) || (each.is(Opcode::LLVMStore) && is_shared(each.operand(1))),
     };
 
-    let collectives = with_calls(calls_of(&["sub_group_"]));
+    let collectives = with_calls(calls_of(&["sub_group_", "intel_sub_group_"]));
     let polls = with_calls(instructions.iter().copied().filter(polls).collect());
     let mut concerned: FxHashSet<Value> = (collectives.iter().chain(&polls))
         .map(|each| each.parent_function())

@@ -103,14 +103,24 @@ fn sizes(kernel: Value, attribute: &str) -> Option<[u32; 3]> {
     sizes.try_into().ok()
 }
 
+pub fn required_sub_group_size(kernel: Value) -> Option<u32> {
+    let size = kernel
+        .metadata("intel_reqd_sub_group_size")?
+        .first()?
+        .as_integer()?;
+    Some(size.try_into().unwrap_or(u32::MAX))
+}
+
 fn attributes(kernel: Value) -> String {
     let sizes = ["reqd_work_group_size", "work_group_size_hint"].map(|attribute| {
         let [x, y, z] = sizes(kernel, attribute)?;
         Some(format!("{attribute}({x},{y},{z})"))
     });
+    let sub_groups =
+        required_sub_group_size(kernel).map(|size| format!("intel_reqd_sub_group_size({size})"));
     let all: Vec<String> = sizes
         .into_iter()
-        .chain([vector_hint(kernel)])
+        .chain([vector_hint(kernel), sub_groups])
         .flatten()
         .collect();
     all.join(" ")

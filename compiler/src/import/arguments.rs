@@ -6,7 +6,7 @@ use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, SamplerSource};
 use clast_binary::signature::ArgumentKind;
 use smallvec::smallvec;
 
-use super::{Importer, Node, image, types};
+use super::{Importer, Node, derived, image, types};
 
 impl Importer<'_, '_> {
     pub(super) fn kernel_arguments(&mut self, kernel: Node) -> Result<(), Error> {
@@ -27,7 +27,12 @@ impl Importer<'_, '_> {
                 ArgumentKind::Value { size } => {
                     let words = self.b.input_words(Input::Argument(index), size.div_ceil(4));
                     match kernel.copied_type(index as usize) {
-                        Some(_) => smallvec![self.copy_to_variable(&words, align)],
+                        Some(_) => {
+                            if derived::is_only_read(param) {
+                                self.shared.unchanged_structs.insert(param, (index, size));
+                            }
+                            smallvec![self.copy_to_variable(&words, align)]
+                        }
                         None => {
                             let fields: Vec<Field> = words.into_iter().map(Field::whole).collect();
                             self.unpack(&fields, param.ty())?

@@ -5,7 +5,7 @@
 
 use clast_backend::Error;
 use clast_backend::ir::{FunctionId, ImageOp, Op, Scalar, Spv, Type, Value, Values};
-use clast_binary::shader::{ImageProperty, Input, SamplerSource, Specialization};
+use clast_binary::shader::{Derived, ImageProperty, Input, SamplerSource, Specialization};
 use llvm_sys::LLVMOpcode::LLVMPHI;
 use smallvec::smallvec;
 
@@ -61,7 +61,7 @@ impl Importer<'_, '_> {
 
     pub(super) fn image_texels(&mut self, image: Node) -> Result<Values, Error> {
         self.for_each_image(image, &[Scalar::Pointer], |this, argument| {
-            Ok(smallvec![this.buffer(Input::Argument(argument))])
+            Ok(smallvec![this.derived(Derived::Texels { argument })])
         })
     }
 

@@ -43,6 +43,9 @@ impl Importer<'_, '_> {
                 }
                 Ok(values)
             }
+            LLVMIntToPtr if let Some(pointer) = self.member_pointer(node, node.operand(0)) => {
+                Ok(smallvec::smallvec![pointer])
+            }
             LLVMIntToPtr => {
                 let op = Op::FromAddress(types::space(ty)?);
                 self.map_ints(node.operand(0), |b, x| {

@@ -72,6 +72,9 @@ impl Importer<'_, '_> {
 
     /// A load or a store that is not atomic.
     pub(super) fn plain_access(&mut self, node: Node) -> Result<Values, Error> {
+        if let Some(pointer) = self.member_pointer(node, node) {
+            return Ok(smallvec::smallvec![pointer]);
+        }
         let pointer = node.operand(if node.is(LLVMLoad) { 0 } else { 1 });
         let cursor = self.cursor(pointer, node.alignment(), node.is_volatile())?;
         if node.is(LLVMLoad) {

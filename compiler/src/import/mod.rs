@@ -4,6 +4,7 @@
 mod arguments;
 mod atomic;
 mod control;
+mod derived;
 mod float;
 mod image;
 mod instruction;
@@ -22,6 +23,7 @@ use clast_backend::ir::{
 };
 use clast_backend::passes::Forecast;
 use clast_backend::{Error, Location};
+use clast_binary::shader::Derived;
 use clast_binary::signature::Argument;
 use clast_binary::target::Target;
 use llvm_sys::LLVMValueKind::*;
@@ -51,6 +53,8 @@ pub fn import(
         function_ids: FxHashMap::default(),
         globals: FxHashMap::default(),
         scratch: None,
+        derived: FxHashMap::default(),
+        unchanged_structs: FxHashMap::default(),
         forecast: Forecast::new(target),
     };
     while let Some(&function) = shared.functions.get(shared.module.functions.next_id()) {
@@ -80,6 +84,10 @@ struct Shared<'m> {
     globals: FxHashMap<Node, VariableId>,
     /// The variable behind `__clast_work_group_scratch`.
     scratch: Option<VariableId>,
+    /// The index of each derived argument.
+    derived: FxHashMap<Derived, u32>,
+    /// The kernel's struct parameters that it never writes, with their indices and sizes.
+    unchanged_structs: FxHashMap<Node, (u32, u32)>,
     /// From the variables so far.
     forecast: Forecast,
 }

@@ -86,6 +86,10 @@ fn execution(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<
             reply.put::<usize>(limits.simd_width as usize)
         }
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => reply.put_bool(true),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.target().sub_group_size.is_some() => {
+            let sizes = device.target().sub_group_sizes().map(|size| size as usize);
+            reply.put_slice::<usize>(&sizes.collect::<Vec<_>>())
+        }
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
             let width = device.target().sub_group_size;
             reply

@@ -33,13 +33,14 @@ pub struct Plan {
     code: Arc<Code>,
     arguments: Vec<Value>,
     indirect: Vec<Arc<Memory>>,
-    /// It may reach allocations that it does not name.
+    /// It uses addresses that no argument tells the memory of.
+    follows: bool,
+    /// Those may be in allocations that it does not name.
     roams: bool,
     /// `None` if it has no work-items.
     range: Option<Range>,
     /// The context's, if the kernel keeps private arrays in a buffer.
     pool: Option<Arc<Pool>>,
-    has_storage_images: bool,
 }
 
 /// What the device uses in one run of a plan.
@@ -80,13 +81,28 @@ fn check_images(device: &Device, kernel: &Kernel, code: &Code, arguments: &[Valu
     Ok(())
 }
 
+/// Whether it is an address outside all known memory, from which a kernel may step into any.
+fn is_astray(value: &Value) -> bool {
+    match value {
+        Value::Address(address) => *address != 0,
+        Value::Pointer(memory, offset) => *offset == memory.size(),
+        _ => false,
+    }
+}
+
 impl Plan {
     /// Takes the kernel's arguments as they are now.
     pub fn new(device: &Device, kernel: &Kernel, sizes: &Sizes) -> Result<Self> {
         let code = kernel.code(device)?;
-        let (arguments, mut indirect) = (kernel.arguments(device)?, kernel.indirect_memory());
+        let (mut arguments, mut indirect) = (kernel.arguments(device)?, kernel.indirect_memory());
+        for &derived in &code.shader().derived {
+            arguments.push(kernel.derive(device, &arguments, derived)?);
+        }
+        let mut accesses = arguments.iter().zip(&code.shader().argument_access);
+        let follows = code.shader().follows_addresses
+            || accesses.any(|(value, access)| access.is_some() && is_astray(value));
         let kinds = kernel.indirect_kinds();
-        let roams = code.shader().follows_addresses && !kinds.is_empty();
+        let roams = follows && !kinds.is_empty();
         // With one device, every allocation is on it from the start.
         if roams && kernel.context().devices().len() > 1 {
             indirect.extend(svm::reachable(kernel.context(), device, &kinds)?);
@@ -106,10 +122,10 @@ impl Plan {
         let has_private_buffer = code.shader().private_buffer_bytes > 0;
         Ok(Self {
             pool: has_private_buffer.then(|| kernel.context().pool().clone()),
-            has_storage_images: device.target().storage_images,
             code,
             arguments,
             indirect,
+            follows,
             roams,
             range,
         })
@@ -120,13 +136,16 @@ impl Plan {
         let shader = self.code.shader();
         let arguments = self.arguments.iter().zip(&shader.argument_access).map(
             |(value, &access)| match value {
+                Value::Memory(image) if !image.is_buffer() && access.is_none() => None,
                 // Its address may be stored and followed.
                 Value::Memory(memory) | Value::Pointer(memory, _)
-                    if shader.indirect_access && memory.is_buffer() =>
+                    if self.is_indirect() && memory.is_buffer() =>
                 {
                     Some((memory, Some(Access::ReadWrite)))
                 }
-                Value::Memory(memory) | Value::Pointer(memory, _) => Some((memory, access)),
+                Value::Memory(memory) | Value::Pointer(memory, _) | Value::Texels(memory) => {
+                    Some((memory, access))
+                }
                 _ => None,
             },
         );
@@ -135,6 +154,15 @@ impl Plan {
                 .iter()
                 .map(|memory| Some((memory, Some(Access::ReadWrite)))),
         )
+    }
+
+    /// Whether it may touch memory beyond its arguments.
+    fn is_indirect(&self) -> bool {
+        self.follows || self.code.shader().indirect_access
+    }
+
+    fn is_texels(&self, index: usize) -> bool {
+        matches!(self.arguments.get(index), Some(Value::Texels(_)))
     }
 
     fn descriptors(
@@ -189,7 +217,7 @@ impl Plan {
         };
         let shader = self.code.shader();
         ensure!(
-            !(shader.follows_addresses && live.device().is_resumed()),
+            !(self.follows && live.device().is_resumed()),
             CL_OUT_OF_RESOURCES,
             "kernel {} follows stored addresses, which went stale when the process began to exit",
             self.name()
@@ -199,13 +227,18 @@ impl Plan {
         resources
             .bound
             .reserve_exact(self.arguments.len() + self.indirect.len());
-        for memory in self.memory() {
+        for (index, memory) in self.memory().enumerate() {
             let bound = memory
-                .map(|(memory, access)| memory.bind(live, access))
+                .map(|(memory, access)| match self.is_texels(index) {
+                    true => memory.bind_packed(live).map(Bound::Buffer),
+                    false => memory.bind(live, access),
+                })
                 .transpose()?;
             if let (Some(Bound::Buffer(buffer)), Some((memory, _))) = (&bound, memory) {
                 ensure!(
-                    !(shader.observes_addresses && memory.is_displaced(buffer)),
+                    !(shader.observes_addresses
+                        && memory.is_buffer()
+                        && memory.is_displaced(buffer)),
                     CL_OUT_OF_RESOURCES,
                     "kernel {} needs shared virtual memory at its address, which {} cannot give it",
                     self.name(),
@@ -291,7 +324,7 @@ impl Plan {
         let collides = !descriptors.is_empty() || private.is_some();
         while cursor.items < end {
             let record = |recorder: &mut Recorder<'_>| {
-                match shader.indirect_access {
+                match self.is_indirect() {
                     true => recorder.access_all(),
                     false => recorder.access(&uses),
                 }
@@ -322,9 +355,9 @@ impl Plan {
             }
         }
 
-        for (memory, access) in self.memory().flatten() {
-            if !memory.is_buffer() && access.is_some_and(|access| access != Access::Read) {
-                memory.written(live)?;
+        for (index, memory) in self.memory().enumerate() {
+            if let Some((memory, Some(Access::Write | Access::ReadWrite))) = memory {
+                memory.written(live, self.is_texels(index))?;
             }
         }
         Ok(())
@@ -375,15 +408,15 @@ impl Plan {
     }
 
     /// Whether it is nothing but dispatches, which can be recorded once and run many times. An image
-    /// needs copies around them if it is over a buffer, or is written without being bound as an image.
+    /// needs copies around them if it is over another object, or is used as packed bytes.
     pub fn is_repeatable(&self) -> bool {
-        let needs_copies = |(memory, access): (&Arc<Memory>, Option<Access>)| {
-            let is_packed = access != Some(Access::Read) && !self.has_storage_images;
-            !memory.is_buffer() && (memory.parent().is_some() || is_packed)
+        let needs_copies = |value: &Value| match value {
+            Value::Memory(memory) => !memory.is_buffer() && memory.parent().is_some(),
+            other => matches!(other, Value::Texels(_)),
         };
         self.code.shader().printf_calls.is_empty()
             && self.pool.is_none()
-            && !self.memory().flatten().any(needs_copies)
+            && !self.arguments.iter().any(needs_copies)
     }
 
     /// The staging memory that a run holds until it has finished.

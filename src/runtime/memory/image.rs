@@ -170,9 +170,9 @@ impl Memory {
         Ok(Bound::Image(mirror.image.clone()))
     }
 
-    /// The texels for a kernel to write, on a device without storage images.
-    pub(super) fn bind_packed(&self, info: &ImageInfo, live: &Live) -> Result<Buffer> {
-        let area = self.area();
+    /// A copy of an image's texels, for block functions and for writes without storage images.
+    pub fn bind_packed(&self, live: &Live) -> Result<Buffer> {
+        let (info, area) = (self.image.as_ref().expect("it is an image"), self.area());
         let from = self.storage().acquire(live, area, Intent::Use)?;
         let allocate = || live.heap().buffer(area.extent.bytes(), Usage::Device);
         let buffer = info.packed.get_or_try_init(live, allocate)?;
@@ -181,8 +181,8 @@ impl Memory {
         Ok(buffer)
     }
 
-    /// To be called after the recording of a kernel that writes the image.
-    pub fn written(&self, live: &Live) -> Result<()> {
+    /// To be called after the recording of a kernel that writes the object, or else its packed copy.
+    pub fn written(&self, live: &Live, is_packed: bool) -> Result<()> {
         let Some(info) = &self.image else {
             return Ok(());
         };
@@ -192,7 +192,7 @@ impl Memory {
             vulkan::copy(live, live.stream(), &from, &to, area.extent)?;
             Ok::<_, Error>(storage.commit(live, area))
         };
-        if let Some(packed) = info.packed.get(live) {
+        if let Some(packed) = info.packed.get(live).filter(|_| is_packed) {
             copy_back(Place::Linear(packed, area.extent.packed()))?;
         } else if let Some(mirror) = info.mirrors.get(live) {
             let version = copy_back(Place::Texels(mirror.image.clone(), [0; 3]))?;

@@ -247,9 +247,6 @@ impl Memory {
         let writes = access.is_some_and(|access| access != Access::Read);
         let bound = match &self.image {
             None => Bound::Buffer(self.linear(live, intent)?),
-            Some(image) if writes && !live.adapter().target.storage_images => {
-                Bound::Buffer(self.bind_packed(image, live)?)
-            }
             Some(image) => self.bind_image(image, live, intent)?,
         };
         if writes && !self.flags.is_immutable() {

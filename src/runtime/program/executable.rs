@@ -113,7 +113,10 @@ impl Executable {
         let is_long = size_of_val(&shader.spirv[..]) > LONG_SHADER_BYTES;
         let roomy = (is_long && self.device.target().quirks.slow_to_spill).then_some(ROOMY_GROUP);
         let wished = required.or(roomy);
-        let bounds = [wished, fitting, buffered, shader.max_work_group_size]
+        let grouped =
+            (shader.required_sub_group_size).map(|size| size.saturating_mul(limits.max_sub_groups));
+        let own = shader.max_work_group_size;
+        let bounds = [wished, fitting, buffered, grouped, own]
             .into_iter()
             .flatten();
         bounds.fold(limits.max_work_group_size, u32::min).max(1) as usize

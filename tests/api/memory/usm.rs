@@ -417,3 +417,32 @@ fn two_devices_use_one_host_allocation_and_copy_between_their_own() {
         assert_eq!(second.read(to, 1), [4]);
     });
 }
+
+#[test]
+fn pointers_in_a_struct_are_ordered_like_arguments() {
+    run(|cl| {
+        let usm = Usm::of(cl);
+        let source = "typedef struct { uint n; global uint *to; global const uint *from; } job;
+            kernel void step(job j) { size_t i = get_global_id(0) + j.n; j.to[i] = 3 * j.to[i] + j.from[i]; }";
+        let kernel = cl.kernel_of(cl.program(source, "-cl-std=CL3.0"), "step");
+        let (mut random, mut expected) = (fastrand::Rng::with_seed(1), [1u32, 2, 3]);
+        let arrays = [DEVICE, HOST, DEVICE].map(|kind| usm.try_new(kind, &[0], 4096, 0).unwrap());
+        (0..3).for_each(|at| ok(usm.fill(arrays[at], expected[at], 4096)));
+        for _ in 0..200 {
+            // Some pointers lie outside their allocations, so the launch cannot tell which they are for.
+            let (to, from, n) = (
+                random.usize(..3),
+                random.usize(..3),
+                [0, 1, 1 << 30][random.usize(..3)],
+            );
+            let job = [
+                n,
+                arrays[to].wrapping_sub(n).addr(),
+                arrays[from].wrapping_sub(n).addr(),
+            ];
+            cl.launch(kernel, &[&job], &[1024]);
+            expected[to] = expected[to].wrapping_mul(3).wrapping_add(expected[from]);
+        }
+        (0..3).for_each(|at| assert_eq!(usm.read(arrays[at], 1024), [expected[at]; 1024]));
+    });
+}

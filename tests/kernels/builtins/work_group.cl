@@ -26,5 +26,12 @@ kernel void test(global int *out, uint zero)
     CHECK(work_group_broadcast(id, 2, 3, 1) == 26);
     CHECK(work_group_any(id == 44 ? 4 : 0));
     CHECK(!work_group_all(id));
+    CHECK(work_group_reduce_mul(id % 11 ? 1 : -3) == -243);
+    CHECK(work_group_scan_exclusive_mul(2.0f) == 1L << id);
+    CHECK(work_group_scan_inclusive_or(1UL << id) == (2UL << id) - 1);
+    CHECK(work_group_scan_exclusive_and(~(1L << id)) == -(1L << id));
+    CHECK(work_group_reduce_xor(id) == 44);
+    CHECK(work_group_scan_exclusive_logical_and(id < 20 ? id + 1 : 0) == (id <= 20));
+    CHECK(work_group_reduce_logical_xor(id + 2) && !work_group_reduce_logical_or(0));
     out[get_global_linear_id()] = failed;
 }

@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use super::number::{Class, Element};
 
 /// These take handles or give no value. `tests/kernels/builtins` checks them.
-pub const LEFT_OUT: &str = "^_|image|^async_|^wait_group|^prefetch|barrier|fence|^clock_";
+pub const LEFT_OUT: &str = "^_|image|^async_|^wait_group|^prefetch|barrier|fence|^clock_|_block_";
 pub const RETURNS_NOTHING: &str = "^vstore|^atomic_(init|store|flag_clear)";
 
 #[derive(Clone, Copy)]
@@ -67,7 +67,8 @@ const RULES: &[(&str, &[Operand], Closeness)] = &[
     ("_group_.*_(add|mul)/real", &[Low], Rough),
     ("_group_.*_(min|max)/real", &[Tame], Exact),
     ("^sub_group_ballot_find", &[High], Exact),
-    ("^sub_group_.*(broadcast|shuffle|rotate|bit_extract)", &[Any, Low], Exact),
+    ("^intel_sub_group_shuffle_(up|down)", &[Any, Any, Low], Exact),
+    ("sub_group_.*(broadcast|shuffle|rotate|bit_extract)", &[Any, Low], Exact),
     ("", &[Any], Exact),
 ];
 

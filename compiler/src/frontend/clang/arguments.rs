@@ -101,6 +101,8 @@ pub fn for_source(
     }
     arguments.add_if(&[
         (dialect.asm_keyword, "-Dasm=__asm__"),
+        (dialect.intel_sub_groups, "-D__CLAST_INTEL_SUB_GROUPS__"),
+        (dialect.uniform_arithmetic, "-D__CLAST_UNIFORM_ARITHMETIC__"),
         (dialect.halves, "-D__CLAST_HALVES__"),
     ]);
     // The embedded headers come first, and the working directory last.

@@ -17,8 +17,9 @@ use super::Source;
 
 pub const PRELUDE: &str = "/<clast>/prelude.h";
 
-const OWN_HEADERS: [(&str, &[u8]); 2] = [
+const OWN_HEADERS: [(&str, &[u8]); 3] = [
     (PRELUDE, include_bytes!("prelude.h")),
+    ("/<clast>/groups.h", include_bytes!("groups.h")),
     (
         "/<clast>/opencl-c-base.h",
         include_bytes!(concat!(env!("CLANG_RESOURCES"), "/include/opencl-c-base.h")),

@@ -35,6 +35,10 @@ pub struct Leniency {
 pub struct Dialect {
     /// `asm` is `__asm__`.
     pub asm_keyword: bool,
+    /// `groups.h` declares Intel's sub-group functions.
+    pub intel_sub_groups: bool,
+    /// It declares those of `cl_khr_work_group_uniform_arithmetic`.
+    pub uniform_arithmetic: bool,
     /// OpenCL C 1.x has the built-in functions and types of 3.0.
     pub later_builtins: bool,
     /// OpenCL C 1.x has variables in `global` memory too, as 3.0 may.
@@ -52,6 +56,12 @@ impl Leniency {
         match finding {
             Finding::Conflict if library::overloads(name) => _ = self.hidden.insert(name.into()),
             Finding::Undeclared if name == "asm" => dialect.asm_keyword = true,
+            Finding::Undeclared if name.starts_with("intel_sub_group_") => {
+                dialect.intel_sub_groups = true;
+            }
+            Finding::Undeclared if is_of_uniform_arithmetic(name) => {
+                dialect.uniform_arithmetic = true;
+            }
             Finding::Undeclared if is_first_version => {
                 dialect.later_builtins |= library::overloads(name) || is_of_atomics(name);
             }
@@ -84,6 +94,11 @@ impl Leniency {
         }
         notes
     }
+}
+
+fn is_of_uniform_arithmetic(name: &str) -> bool {
+    let operations = ["_mul", "_and", "_or", "_xor"];
+    name.starts_with("work_group_") && operations.iter().any(|end| name.ends_with(end))
 }
 
 /// Whether `name` is one of the types or constants of C11's atomics.

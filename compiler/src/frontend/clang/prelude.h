@@ -16,6 +16,10 @@ int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #endif
 
+#if defined(__CLAST_UNIFORM_ARITHMETIC__) || defined(__CLAST_INTEL_SUB_GROUPS__)
+#include "groups.h"
+#endif
+
 #if defined(__CLAST_HALVES__) && defined(cl_khr_fp16)
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif

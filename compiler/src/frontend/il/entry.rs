@@ -113,6 +113,14 @@ impl Reader<'_> {
             ExecutionMode::ContractionOff
             | ExecutionMode::SubgroupsPerWorkgroup
             | ExecutionMode::SubgroupsPerWorkgroupId => return Ok(String::new()),
+            // These promise something about the launch, or tune for Intel's hardware.
+            ExecutionMode::MaxWorkgroupSizeINTEL
+            | ExecutionMode::MaxWorkDimINTEL
+            | ExecutionMode::NoGlobalOffsetINTEL
+            | ExecutionMode::NumSIMDWorkitemsINTEL
+            | ExecutionMode::MaximumRegistersINTEL
+            | ExecutionMode::MaximumRegistersIdINTEL
+            | ExecutionMode::NamedMaximumRegistersINTEL => return Ok(String::new()),
             mode => return Err(Problem::unsupported(format!("the execution mode {mode:?}"))),
         };
         Ok(format!(" !{name} !{{{items}}}"))

@@ -210,6 +210,7 @@ impl<'a> Reader<'a> {
             Self::atomic,
             Self::group,
             Self::image,
+            Self::intel,
         ];
         for family in families {
             if let Some(value) = family(self, instruction, &ty)? {

@@ -30,7 +30,10 @@ impl Reader<'_> {
             }
             _ => match (simple_name(op), combiner(op)) {
                 (Some(name), _) => (name.to_owned(), 1),
-                (_, Some(combiner)) => (combining_name(instruction, combiner)?, 2),
+                (_, Some(combiner)) => {
+                    let prefix = self.group_prefix(instruction.word(0)?)?;
+                    (combining_name(instruction, prefix, combiner)?, 2)
+                }
                 _ => return Ok(None),
             },
         };
@@ -142,20 +145,26 @@ fn combiner(op: Op) -> Option<&'static str> {
         Op::GroupNonUniformFMin | Op::GroupNonUniformUMin | Op::GroupNonUniformSMin => "min",
         Op::GroupNonUniformFMax | Op::GroupNonUniformUMax | Op::GroupNonUniformSMax => "max",
         Op::GroupNonUniformIMul | Op::GroupNonUniformFMul => "mul",
-        Op::GroupNonUniformBitwiseAnd => "and",
-        Op::GroupNonUniformBitwiseOr => "or",
-        Op::GroupNonUniformBitwiseXor => "xor",
-        Op::GroupNonUniformLogicalAnd => "logical_and",
-        Op::GroupNonUniformLogicalOr => "logical_or",
-        Op::GroupNonUniformLogicalXor => "logical_xor",
+        Op::GroupIMulKHR | Op::GroupFMulKHR => "mul",
+        Op::GroupNonUniformBitwiseAnd | Op::GroupBitwiseAndKHR => "and",
+        Op::GroupNonUniformBitwiseOr | Op::GroupBitwiseOrKHR => "or",
+        Op::GroupNonUniformBitwiseXor | Op::GroupBitwiseXorKHR => "xor",
+        Op::GroupNonUniformLogicalAnd | Op::GroupLogicalAndKHR => "logical_and",
+        Op::GroupNonUniformLogicalOr | Op::GroupLogicalOrKHR => "logical_or",
+        Op::GroupNonUniformLogicalXor | Op::GroupLogicalXorKHR => "logical_xor",
         _ => return None,
     })
 }
 
-fn combining_name(instruction: &Instruction<'_>, combiner: &str) -> Result<String> {
+fn combining_name(instruction: &Instruction<'_>, prefix: &str, combiner: &str) -> Result<String> {
     let is_uniform =
         (Op::GroupIAdd as u32..=Op::GroupSMax as u32).contains(&(instruction.op as u32));
-    let family = if is_uniform { "" } else { "non_uniform_" };
+    // A sub-group's products and bitwise functions exist only under the other name.
+    let family = if is_uniform || prefix == "work_group" {
+        ""
+    } else {
+        "non_uniform_"
+    };
     Ok(match instruction.enumerant(1, GroupOperation::from_u32)? {
         GroupOperation::Reduce => format!("{family}reduce_{combiner}"),
         GroupOperation::InclusiveScan => format!("{family}scan_inclusive_{combiner}"),

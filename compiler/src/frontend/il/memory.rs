@@ -28,7 +28,14 @@ impl Access {
             is_volatile: mask.contains(MemoryAccess::VOLATILE),
             alignment: alignment.flatten().copied().filter(|bytes| *bytes != 0),
         };
-        (access, rest)
+        // Each of these has an operand, and only says what the access does not alias.
+        let hints =
+            mask & (MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK);
+        (
+            access,
+            rest.get(hints.bits().count_ones() as usize..)
+                .unwrap_or_default(),
+        )
     }
 
     fn around(self, operator: &str, operands: String) -> String {

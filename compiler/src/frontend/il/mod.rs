@@ -13,6 +13,7 @@ mod entry;
 mod function;
 mod group;
 mod image;
+mod intel;
 mod memory;
 mod support;
 mod types;
@@ -281,6 +282,10 @@ impl<'a> Reader<'a> {
                     | Op::Line
                     | Op::NoLine
                     | Op::ModuleProcessed
+                    | Op::AliasDomainDeclINTEL
+                    | Op::AliasScopeDeclINTEL
+                    | Op::AliasScopeListDeclINTEL
+                    | Op::LoopControlINTEL
             ),
         }
     }

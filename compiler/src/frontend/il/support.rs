@@ -13,9 +13,19 @@ use super::{Id, Problem, Reader, Result, quoted};
 use crate::frontend::check::REFUSAL;
 
 /// Extensions that add only hints and debug information, or names for the host.
-const ADVISORY: [&str; 6] = [
+const ADVISORY: &[&str] = &[
+    "SPV_EXT_optnone",
+    "SPV_INTEL_cache_controls",
+    "SPV_INTEL_fp_fast_math_mode",
+    "SPV_INTEL_fpga_loop_controls",
     "SPV_INTEL_global_variable_decorations",
     "SPV_INTEL_global_variable_host_access",
+    "SPV_INTEL_kernel_attributes",
+    "SPV_INTEL_maximum_registers",
+    "SPV_INTEL_memory_access_aliasing",
+    "SPV_INTEL_optnone",
+    "SPV_INTEL_runtime_aligned",
+    "SPV_INTEL_unstructured_loop_controls",
     "SPV_KHR_non_semantic_info",
     "SPV_KHR_relaxed_extended_instruction",
     "SPV_GOOGLE_decorate_string",

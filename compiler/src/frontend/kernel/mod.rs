@@ -45,8 +45,9 @@ pub struct Kernel<'a> {
     pub module: Module<'a>,
     pub function: Value,
     pub signature: &'a KernelSignature,
-    /// The device, less what the program's options waive.
+    /// The device, less what the program's options waive, and with the kernel's sub-group size.
     pub target: Target,
+    pub required_sub_group_size: Option<u32>,
     pub constants: DataImage,
     pub printf_calls: Vec<PrintfCall>,
 }
@@ -67,6 +68,8 @@ pub fn prepare<'a>(
     let semantics = semantics::of(&module);
     let mut target = target.clone();
     target.single.denorm_preserve &= !semantics.denormals_are_zero;
+    let required_sub_group_size = super::signature::required_sub_group_size(function);
+    target.sub_group_size = required_sub_group_size.or(target.sub_group_size);
 
     module.define_behaviour(SignedOverflow::Undefined);
     contraction::limit(&module, function);
@@ -107,6 +110,7 @@ pub fn prepare<'a>(
         function,
         signature,
         target,
+        required_sub_group_size,
         constants,
         printf_calls,
     })
