@@ -6,6 +6,7 @@ use crate::cl::*;
 use crate::error::{Result, ensure};
 use crate::registry::Object;
 use crate::runtime::context::Context;
+use crate::runtime::device::Device;
 
 /// An array that is passed as a pointer and a count; empty if the pointer is null.
 ///
@@ -99,5 +100,47 @@ impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> Properties<T> {
     /// The list as it was given, for the query that returns it.
     pub fn into_list(self) -> Vec<T> {
         self.0
+    }
+}
+
+/// Reads a list of properties some of whose values are lists themselves.
+pub struct PropertyReader {
+    start: *const u64,
+    read: Vec<u64>,
+}
+
+impl PropertyReader {
+    /// # Safety
+    ///
+    /// The list lasts as long as the reader, which is asked for nothing beyond its end.
+    pub unsafe fn new(start: *const u64) -> Self {
+        let read = Vec::new();
+        Self { start, read }
+    }
+
+    pub fn value(&mut self) -> u64 {
+        // SAFETY: guaranteed to `new`.
+        let value = unsafe { *self.start.add(self.read.len()) };
+        self.read.push(value);
+        value
+    }
+
+    /// The values up to the next 0.
+    pub fn values(&mut self) -> Vec<u64> {
+        std::iter::from_fn(|| Some(self.value()).filter(|&value| value != 0)).collect()
+    }
+
+    /// The same as devices, which must be the context's.
+    pub fn devices(&mut self, context: &Context) -> Result<Vec<Arc<Device>>> {
+        let device = |handle: u64| {
+            let device =
+                Device::from_handle(std::ptr::with_exposed_provenance_mut(handle as usize))?;
+            context.position(&device).map(|_| device)
+        };
+        self.values().into_iter().map(device).collect()
+    }
+
+    pub fn into_list(self) -> Vec<u64> {
+        self.read
     }
 }

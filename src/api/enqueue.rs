@@ -73,8 +73,14 @@ impl Enqueue {
         &self.queue
     }
 
-    pub fn has_failed_event(&self) -> bool {
-        self.wait_list.iter().any(|one| one.progress.status() < 0)
+    /// For the calls that are specified to do so.
+    pub fn refuse_failed_events(&self) -> Result<()> {
+        ensure!(
+            self.wait_list.iter().all(|one| one.progress.status() >= 0),
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+            "an event in the wait list has failed"
+        );
+        Ok(())
     }
 
     pub fn submit(

@@ -8,6 +8,7 @@ mod argument;
 mod build;
 mod command_buffer;
 mod context;
+mod descriptor;
 mod device;
 mod dispatch;
 mod enqueue;

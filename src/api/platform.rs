@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use clast_binary::language::{Named, OPENCL_VERSION, Version};
 
+use super::descriptor::common_kinds;
 use super::prelude::*;
 use super::survey::{self, CL_PLATFORM_LOADER_ERRORS_CLAST, CL_PLATFORM_SURVEY_CLAST};
 use super::{dispatch, entry};
@@ -48,6 +49,15 @@ fn platform_info(platform: cl_platform_id, name: cl_platform_info, reply: Reply<
         CL_PLATFORM_SEMAPHORE_TYPES_KHR => {
             reply.put::<cl_semaphore_type_khr>(CL_SEMAPHORE_TYPE_BINARY_KHR)
         }
+        CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR
+        | CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => reply.put_slice(&common_kinds(
+            platform,
+            CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR,
+        )?),
+        CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR => reply.put_slice(&common_kinds(
+            platform,
+            CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR,
+        )?),
         CL_PLATFORM_ICD_SUFFIX_KHR => reply.put_str("CLAST"),
         CL_PLATFORM_SURVEY_CLAST => reply.put_str(survey::describe(platform)?),
         CL_PLATFORM_LOADER_ERRORS_CLAST => reply.put_str(platform.loader_errors()?.join("\n")),

@@ -1,12 +1,16 @@
-//! `cl_khr_semaphore`.
+//! `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 
+use std::os::fd::IntoRawFd;
 use std::sync::Arc;
 
+use super::args::PropertyReader;
+use super::descriptor::{consume, semaphore_code};
 use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
-use crate::runtime::semaphore::{Operation, Semaphore};
+use crate::runtime::semaphore::{Operation, Semaphore, Sharing};
+use crate::vulkan::SemaphoreHandle;
 
 #[entry_point(clCreateSemaphoreWithPropertiesKHR)]
 unsafe fn create(
@@ -15,20 +19,14 @@ unsafe fn create(
 ) -> Result<cl_semaphore_khr> {
     let context = Context::from_handle(context)?;
     ensure!(!list.is_null(), CL_INVALID_VALUE, "sema_props is null");
-    let mut properties = Vec::new();
-    let mut next = || {
-        // SAFETY: the application passes a list that ends, and nothing is read after its end.
-        let value = unsafe { *list.add(properties.len()) };
-        properties.push(value);
-        value
-    };
-    let (mut has_type, mut device) = (false, None);
+    // SAFETY: the application passes a list that ends, and nothing is read after its end.
+    let mut reader = unsafe { PropertyReader::new(list) };
+    let (mut has_type, mut devices, mut exports, mut import) = (false, None, None, None);
     loop {
-        let name = next();
-        match cl_uint::try_from(name) {
-            Ok(0) => break,
-            Ok(CL_SEMAPHORE_TYPE_KHR) if !has_type => {
-                let kind = next();
+        match reader.value() {
+            0 => break,
+            name if name == u64::from(CL_SEMAPHORE_TYPE_KHR) && !has_type => {
+                let kind = reader.value();
                 has_type = kind == u64::from(CL_SEMAPHORE_TYPE_BINARY_KHR);
                 ensure!(
                     has_type,
@@ -36,20 +34,23 @@ unsafe fn create(
                     "{kind:#x} is not a type of semaphore"
                 );
             }
-            Ok(CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR) if device.is_none() => {
-                let named =
-                    Device::from_handle(std::ptr::with_exposed_provenance_mut(next() as usize))?;
-                context.position(&named)?;
+            name if name == u64::from(CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR) && devices.is_none() => {
+                let named = devices.insert(reader.devices(&context)?);
                 ensure!(
-                    next() == 0,
+                    named.len() == 1,
                     CL_INVALID_DEVICE,
                     "a semaphore belongs to one device"
                 );
-                device = Some(named);
             }
-            _ => bail!(
+            CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR if exports.is_none() => {
+                exports = Some(reader.values())
+            }
+            name if let (Some(handle), None) = (handle_of(name), import) => {
+                import = Some((handle, reader.value() as i32));
+            }
+            name => bail!(
                 CL_INVALID_PROPERTY,
-                "property {name:#x} is unknown or given twice"
+                "property {name:#x} is unknown or one too many"
             ),
         }
     }
@@ -58,13 +59,77 @@ unsafe fn create(
         CL_INVALID_VALUE,
         "CL_SEMAPHORE_TYPE_KHR is not given"
     );
-    ensure!(
-        device.is_some() || context.devices().len() == 1,
-        CL_INVALID_PROPERTY,
-        "the context has several devices, and the properties name none"
-    );
-    let device = device.unwrap_or_else(|| context.devices()[0].clone());
-    Semaphore::new(context, device, properties).publish()
+    let [device] = devices.as_deref().unwrap_or(context.devices()) else {
+        bail!(
+            CL_INVALID_PROPERTY,
+            "the context has several devices, and the properties name none"
+        );
+    };
+    let (engine, offered) = (context.engine(device), &device.adapter().handles.semaphores);
+    let new =
+        |sharing| Semaphore::new(context.clone(), device.clone(), reader.into_list(), sharing);
+    match (import, exports.as_deref()) {
+        (None, None | Some([])) => new(Sharing::None).publish(),
+        (None, Some(&[code])) => match handle_of(code).filter(|handle| offered.contains(handle)) {
+            Some(handle) => new(Sharing::exported(engine, handle)?).publish(),
+            None => bail!(
+                CL_INVALID_PROPERTY,
+                "the device does not export type {code:#x}"
+            ),
+        },
+        (None, Some(_)) => bail!(CL_INVALID_VALUE, "a semaphore is exported as one type only"),
+        (Some(_), Some(_)) => bail!(
+            CL_INVALID_OPERATION,
+            "an imported semaphore cannot be exported"
+        ),
+        (Some((handle, _)), None) if !offered.contains(&handle) => {
+            bail!(
+                CL_INVALID_DEVICE,
+                "the device does not import {handle:?} descriptors"
+            )
+        }
+        (Some((SemaphoreHandle::Opaque, number)), None) => consume(number, |file, _| {
+            new(Sharing::imported(engine, file)?).publish()
+        }),
+        (Some((SemaphoreHandle::Fence, number)), None) => {
+            let semaphore = new(Sharing::ImportsFences);
+            import_fence(&semaphore, number)?;
+            semaphore.publish()
+        }
+    }
+}
+
+fn handle_of(code: u64) -> Option<SemaphoreHandle> {
+    let mut all = [SemaphoreHandle::Opaque, SemaphoreHandle::Fence].into_iter();
+    all.find(|&handle| u64::from(semaphore_code(handle)) == code)
+}
+
+fn import_fence(semaphore: &Semaphore, number: i32) -> Result<()> {
+    if number == -1 {
+        return semaphore.import_fence(None);
+    }
+    consume(number, |file, status| {
+        // A sync file is of no type. The others would pass for a fence that has signalled.
+        ensure!(
+            !matches!(
+                status.st_mode & libc::S_IFMT,
+                libc::S_IFREG | libc::S_IFDIR | libc::S_IFCHR
+            ),
+            CL_INVALID_VALUE,
+            "descriptor {number} is not a sync file's"
+        );
+        semaphore.import_fence(Some(file))
+    })
+}
+
+#[entry_point(clReImportSemaphoreSyncFdKHR)]
+unsafe fn reimport(semaphore: cl_semaphore_khr, properties: *const u64, number: i32) -> Result<()> {
+    let semaphore = Semaphore::from_handle(semaphore)?;
+    // SAFETY: the application passes null or a list that ends.
+    if let Some(name @ 1..) = unsafe { properties.as_ref() } {
+        bail!(CL_INVALID_PROPERTY, "unsupported property {name:#x}");
+    }
+    import_fence(&semaphore, number)
 }
 
 counted!(Semaphore, clRetainSemaphoreKHR, clReleaseSemaphoreKHR);
@@ -85,6 +150,10 @@ fn info(semaphore: cl_semaphore_khr, name: cl_semaphore_info_khr, reply: Reply<'
         CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR => {
             reply.put::<cl_device_id>(semaphore.device().handle())
         }
+        _ if u64::from(name) == CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+            reply.put_slice::<cl_uint>(semaphore.exported_as().map(semaphore_code).as_slice())
+        }
+        CL_SEMAPHORE_EXPORTABLE_KHR => reply.put_bool(semaphore.exported_as().is_some()),
         _ => Err(unknown_query(name)),
     }
 }
@@ -121,11 +190,7 @@ unsafe fn semaphores_for(
         Ok(semaphore)
     };
     let semaphores = handles.iter().map(check).collect::<Result<_>>()?;
-    ensure!(
-        !call.has_failed_event(),
-        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-        "an event in the wait list has failed"
-    );
+    call.refuse_failed_events()?;
     Ok(semaphores)
 }
 
@@ -169,17 +234,30 @@ unsafe fn enqueue_signal(
     outcome
 }
 
-/// No semaphore is exportable, but applications look the function up with the others.
 #[entry_point(clGetSemaphoreHandleForTypeKHR)]
 fn export(
     semaphore: cl_semaphore_khr,
-    _device: cl_device_id,
+    device: cl_device_id,
     handle_type: cl_uint,
-    _reply: Reply<'_>,
+    reply: Reply<'_>,
 ) -> Result<()> {
-    Semaphore::from_handle(semaphore)?;
-    bail!(
+    let semaphore = Semaphore::from_handle(semaphore)?;
+    ensure!(
+        Arc::ptr_eq(&Device::from_handle(device)?, semaphore.device()),
+        CL_INVALID_DEVICE,
+        "the semaphore is another device's"
+    );
+    ensure!(
+        semaphore.exported_as().map(semaphore_code) == Some(handle_type),
         CL_INVALID_VALUE,
         "the semaphore cannot be exported as type {handle_type:#x}"
-    )
+    );
+    // A query for the size alone exports nothing, and nor does one that will fail.
+    match reply
+        .capacity()
+        .is_some_and(|room| room >= size_of::<i32>())
+    {
+        true => reply.put::<i32>(semaphore.export()?.map_or(-1, IntoRawFd::into_raw_fd)),
+        false => reply.put::<i32>(-1),
+    }
 }

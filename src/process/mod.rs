@@ -1,5 +1,6 @@
 //! The state of the application's process that the driver must respect.
 
+pub mod descriptor;
 pub mod reserve;
 pub mod thread;
 

@@ -7,7 +7,7 @@ use clast_binary::target::Target;
 
 use crate::cl::*;
 use crate::registry::{Handle, object};
-use crate::vulkan::{Adapter, AdapterKind, Limits};
+use crate::vulkan::{Adapter, AdapterKind, Limits, MemoryHandle, SemaphoreHandle};
 
 const fn named(name: &'static str, version: Version) -> Named {
     Named { name, version }
@@ -83,7 +83,21 @@ impl Device {
 
     /// Those of the API and those of the kernel language.
     pub fn extensions(&self) -> Vec<Named> {
+        let (memory, semaphores) = (
+            &self.adapter.handles.memory,
+            &self.adapter.handles.semaphores,
+        );
+        let revised = [
+            ("cl_khr_external_memory", !memory.is_empty()),
+            ("cl_khr_external_semaphore", !semaphores.is_empty()),
+        ];
+        let revised = revised.into_iter().filter(|(_, is_present)| *is_present);
+        #[rustfmt::skip]
         let optional = [
+            ("cl_khr_external_memory_opaque_fd", memory.contains(&MemoryHandle::Opaque)),
+            ("cl_khr_external_memory_dma_buf", memory.contains(&MemoryHandle::DmaBuf)),
+            ("cl_khr_external_semaphore_opaque_fd", semaphores.contains(&SemaphoreHandle::Opaque)),
+            ("cl_khr_external_semaphore_sync_fd", semaphores.contains(&SemaphoreHandle::Fence)),
             ("cl_khr_image2d_from_buffer", self.target().images),
             ("cl_khr_pci_bus_info", self.adapter.pci.is_some()),
         ];
@@ -95,6 +109,7 @@ impl Device {
         (language::extensions(self.target()).into_iter())
             .chain(has_usm.then_some(named("cl_intel_unified_shared_memory", (1, 2, 0))))
             .chain(PLATFORM_EXTENSIONS.iter().copied())
+            .chain(revised.map(|(name, _)| named(name, (1, 0, 1))))
             .chain(present.map(|(name, _)| named(name, (1, 0, 0))))
             .collect()
     }

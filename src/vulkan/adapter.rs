@@ -9,6 +9,7 @@ use clast_binary::quirks::{Kind, Quirks};
 use clast_binary::signature::ImageShape;
 use clast_binary::target::{Profile, Target};
 
+use super::external::Handles;
 use super::features::{Features, Offer};
 use super::memory_types::MemoryTypes;
 use super::{Error, FormatTable, Limits, Result, check, gate, instance};
@@ -67,6 +68,7 @@ pub struct Adapter {
     pub unified_memory: bool,
     pub limits: Limits,
     pub formats: FormatTable,
+    pub handles: Handles,
     pub target: Target,
     /// Why clast cannot run on it.
     pub unusable: Option<String>,
@@ -284,6 +286,7 @@ impl Adapter {
             memory_types,
             limits,
             formats,
+            handles: Handles::query(instance, physical, &offer),
             unusable,
             unreliable: quirks.ends_long_loops.then(|| {
                 let major = driver.1;

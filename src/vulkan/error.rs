@@ -14,6 +14,8 @@ pub enum Error {
     OutOfDeviceMemory,
     #[error("the Vulkan device is lost")]
     Lost,
+    #[error("the Vulkan driver refuses the handle")]
+    BadDescriptor,
     #[error("Vulkan is unavailable: {0}")]
     Unavailable(&'static str),
     #[error("{call} failed: {}", vk::Result::from_raw(*code))]
@@ -28,6 +30,7 @@ impl Error {
             vk::Result::ERROR_OUT_OF_HOST_MEMORY => Self::OutOfHostMemory,
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => Self::OutOfDeviceMemory,
             vk::Result::ERROR_DEVICE_LOST => Self::Lost,
+            vk::Result::ERROR_INVALID_EXTERNAL_HANDLE => Self::BadDescriptor,
             _ => Self::Failed {
                 call,
                 code: result.as_raw(),
@@ -46,6 +49,7 @@ impl From<Error> for crate::error::Error {
         let code = match error {
             Error::OutOfHostMemory => cl::CL_OUT_OF_HOST_MEMORY,
             Error::OutOfDeviceMemory => cl::CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            Error::BadDescriptor => cl::CL_INVALID_VALUE,
             _ => cl::CL_OUT_OF_RESOURCES,
         };
         Self::new(code, error.to_string())

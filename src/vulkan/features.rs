@@ -61,6 +61,9 @@ const PLAIN_EXTENSIONS: &[&CStr] = &[
     khr::push_descriptor::NAME,
     khr::format_feature_flags2::NAME,
     ext::external_memory_host::NAME,
+    khr::external_memory_fd::NAME,
+    ext::external_memory_dma_buf::NAME,
+    khr::external_semaphore_fd::NAME,
 ];
 
 /// A physical device's answers. It must have Vulkan 1.2.

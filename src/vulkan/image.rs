@@ -6,7 +6,7 @@ use ash::vk;
 use clast_binary::signature::{Access, ImageShape};
 
 use super::heap::{Claim, clear};
-use super::{Buffer, Error, Live, Owner, Result, Ticket, Usage, Use, check};
+use super::{Buffer, Error, External, Live, Owner, Result, Ticket, Usage, Use, check};
 use crate::format::{Format, ImageDescription};
 use crate::geometry::{Extent, Origin};
 
@@ -44,6 +44,28 @@ const ALL_LAYERS: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
 impl Image {
     /// An image that shows no bytes of any but `owner`. Call [`Self::prepare`] once before any use.
     pub fn new(live: &Live, owner: Owner, description: ImageDescription) -> Result<Self> {
+        Self::create(live, owner, description, None)
+    }
+
+    /// An image in memory that another API has too. One that is imported is taken to be prepared.
+    pub fn external(
+        live: &Live,
+        description: ImageDescription,
+        memory: External<'_>,
+    ) -> Result<Self> {
+        let image = Self::create(live, Owner::ANYONE, description, Some(memory))?;
+        if let External::Export(..) = memory {
+            image.prepare(live)?;
+        }
+        Ok(image)
+    }
+
+    fn create(
+        live: &Live,
+        owner: Owner,
+        description: ImageDescription,
+        external: Option<External<'_>>,
+    ) -> Result<Self> {
         use {vk::ImageType as T, vk::ImageUsageFlags as U, vk::ImageViewType as V};
         let ImageDescription { shape, format, .. } = description;
         let (kind, view_kind) = match shape {
@@ -67,7 +89,7 @@ impl Image {
             return Err(NO_FORMAT);
         }
         let whole = texels(&description, [0; 3], description.extent());
-        let info = vk::ImageCreateInfo::default()
+        let mut info = vk::ImageCreateInfo::default()
             .image_type(kind)
             .format(format.raw())
             .extent(whole.extent)
@@ -75,16 +97,25 @@ impl Image {
             .mip_levels(1)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(usage | U::TRANSFER_SRC | U::TRANSFER_DST);
+        let mut sharing = vk::ExternalMemoryImageCreateInfo::default();
+        if let Some(external) = external {
+            sharing.handle_types = external.raw();
+            info = info.push_next(&mut sharing);
+        }
         let heap = live.heap();
         // SAFETY: the device is live and has the format; the API has checked the size against its
         // limits; the memory is allocated to the image's requirements.
         let (claim, (raw, views, mapped)) = heap.create(|device, resource| unsafe {
             let raw = check("vkCreateImage", device.create_image(&info, None))?;
             resource.image = raw;
-            let requirements = device.get_image_memory_requirements(raw);
-            heap.allocate(resource, requirements, Usage::Image)?;
-            let memory = &resource.allocation;
-            let bound = device.bind_image_memory(raw, memory.memory(), memory.offset());
+            let bound = if let Some(external) = external {
+                device.bind_image_memory(raw, external.allocate(live, resource)?, 0)
+            } else {
+                let requirements = device.get_image_memory_requirements(raw);
+                heap.allocate(resource, requirements, Usage::Image)?;
+                let memory = &resource.allocation;
+                device.bind_image_memory(raw, memory.memory(), memory.offset())
+            };
             check("vkBindImageMemory", bound)?;
             for (view, wanted) in resource.image_views.iter_mut().zip(views) {
                 let Some((_, swizzle)) = wanted else { continue };
@@ -118,10 +149,7 @@ impl Image {
     /// Records the change to the `GENERAL` layout, and any clearing. It is apart from creation so
     /// that an image that is never used is not held by a batch.
     pub fn prepare(&self, live: &Live) -> Result<Ticket> {
-        let barrier = vk::ImageMemoryBarrier::default()
-            .image(self.raw(live))
-            .subresource_range(ALL_LAYERS)
-            .new_layout(vk::ImageLayout::GENERAL)
+        let barrier = (self.barrier(live))
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
@@ -152,6 +180,14 @@ impl Image {
             }
             Ok(())
         })
+    }
+
+    /// A barrier that leaves all of it in the `GENERAL` layout.
+    pub(super) fn barrier(&self, live: &Live) -> vk::ImageMemoryBarrier<'static> {
+        vk::ImageMemoryBarrier::default()
+            .image(self.raw(live))
+            .subresource_range(ALL_LAYERS)
+            .new_layout(vk::ImageLayout::GENERAL)
     }
 
     pub fn description(&self) -> &ImageDescription {

@@ -128,6 +128,15 @@ impl MemoryTypes {
         Some(coherent.min_by_key(|one| !one.is_cached)?.index)
     }
 
+    /// The types to try for memory that another API has too, the device's own first.
+    pub fn for_sharing(&self, allowed: u32) -> impl Iterator<Item = u32> {
+        let those = move |is_local| {
+            self.among(allowed)
+                .filter(move |one| one.is_local == is_local)
+        };
+        those(true).chain(those(false)).map(|one| one.index)
+    }
+
     /// Whether the host reads this type as fast as any that the device could copy to.
     pub fn is_quick_to_read(&self, one: MemoryType) -> bool {
         one.is_cached || !(self.all.iter()).any(|other| other.is_visible && other.is_cached)

@@ -10,6 +10,7 @@ mod copy;
 pub mod cost;
 mod device;
 mod error;
+mod external;
 mod features;
 mod fma;
 mod format;
@@ -26,14 +27,15 @@ pub use adapter::{Adapter, AdapterKind, adapters};
 pub use contents::{Data, owned_buffer, upload_data};
 pub use copy::{Place, copy, fill_box};
 pub use device::{
-    Descriptor, Device, Dispatch, Live, PerDevice, Pipeline, Pipelines, Recorder, Sequence, Stream,
-    WAIT_SLICE,
+    Descriptor, Device, Dispatch, Live, PerDevice, Pipeline, Pipelines, Recorder, Semaphore,
+    Sequence, Stream, WAIT_SLICE,
 };
 use error::check;
 pub use error::{Error, Result};
+pub use external::{Direction, MemoryHandle, SemaphoreHandle, hand_over};
 pub use format::FormatTable;
 pub use hazards::Use;
-pub use heap::{BUFFER_PADDING, Buffer, Heap, Loan, Owner, sampler_bits};
+pub use heap::{BUFFER_PADDING, Buffer, Exported, External, Heap, Loan, Owner, sampler_bits};
 pub use image::{Image, TexelView};
 pub use limits::Limits;
 pub use memory_types::Usage;

@@ -5,6 +5,7 @@ use clast_binary::limits::MAX_PROGRAM_DATA_BYTES;
 use clast_binary::target::Profile;
 
 use super::language;
+use crate::api::descriptor::device_kinds;
 use crate::api::memory::{svm, usm};
 use crate::api::platform::{joined_names, name_versions, pack_version, version_text};
 use crate::api::prelude::*;
@@ -61,6 +62,7 @@ pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Resu
         _ if let Some(bits) = crate::api::command_buffer::device_bits(name) => {
             reply.put::<cl_bitfield>(bits)
         }
+        _ if let Some(kinds) = device_kinds(device, name) => reply.put_slice::<cl_uint>(&kinds),
         CL_DEVICE_REFERENCE_COUNT => reply.put::<cl_uint>(1),
         _ => execution(device, name, reply),
     }

@@ -1,9 +1,10 @@
 //! Creating buffers and sub-buffers.
 
+use super::external::MemoryProperties;
 use super::{largest_allocation, request};
 use crate::api::prelude::*;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{BASE_ALIGNMENT, Flags, Memory};
+use crate::runtime::memory::{BASE_ALIGNMENT, Form, Memory};
 
 #[entry_point(clCreateBuffer)]
 unsafe fn create_buffer(
@@ -26,16 +27,9 @@ unsafe fn create_with_properties(
 ) -> Result<cl_mem> {
     let context = Context::from_handle(context)?;
     // SAFETY: the application's list ends.
-    let properties = unsafe { Properties::read(properties, CL_INVALID_PROPERTY) }?;
-    let mut exposed = false;
-    for property in properties.pairs() {
-        match property {
-            (CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, value @ (0 | 1)) => exposed = value == 1,
-            _ => bail!(CL_INVALID_PROPERTY, "unsupported property {property:x?}"),
-        }
-    }
+    let properties = unsafe { MemoryProperties::read(&context, properties) }?;
     let (flags, size, largest) = (
-        Flags::new(flags)?,
+        properties.flags(flags)?,
         size as u64,
         largest_allocation(&context),
     );
@@ -44,8 +38,11 @@ unsafe fn create_with_properties(
         CL_INVALID_BUFFER_SIZE,
         "size {size} is not between 1 and {largest}"
     );
-    let mut request = request(context, flags, host_pointer, properties)?;
-    request.exposed = exposed;
+    let mut request = request(context, flags, host_pointer, properties.list)?;
+    request.exposed = properties.exposed == Some(true);
+    if let Some(import) = properties.import {
+        return import.create(request, Form::Buffer(size));
+    }
     // SAFETY: the application's pointer is as the specification requires.
     unsafe { Memory::buffer(request, size) }?.publish()
 }

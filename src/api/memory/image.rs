@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use clast_binary::signature::{Access, ImageShape};
 
+use super::external::MemoryProperties;
 use super::geometry::pitches;
 use super::image_info::{format_of, has_slices, shape_of};
 use super::request;
@@ -12,7 +13,8 @@ use crate::format::{Format, ImageDescription};
 use crate::geometry::{Extent, Layout};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
-use crate::runtime::memory::{Flags, Memory, Request};
+use crate::runtime::memory::{Flags, Form, Memory, Request};
+use crate::vulkan::MemoryHandle;
 
 /// Checks that a device can have the image.
 pub(super) fn check_device(
@@ -76,16 +78,18 @@ unsafe fn create_with_properties(
     let context = Context::from_handle(context)?;
     // SAFETY: the application's pointers are as the specification requires.
     let (properties, format, given) = unsafe {
-        let properties = Properties::read(properties, CL_INVALID_PROPERTY)?;
+        let properties = MemoryProperties::read(&context, properties)?;
         (properties, format.as_ref(), given.as_ref())
     };
     let mut devices = context.devices().iter().filter(|one| one.target().images);
     let Some(first) = devices.next() else {
         bail!(CL_INVALID_OPERATION, "no device of the context has images");
     };
-    if let Some(property) = properties.pairs().next() {
-        bail!(CL_INVALID_PROPERTY, "unsupported property {property:x?}");
-    }
+    ensure!(
+        properties.exposed.is_none(),
+        CL_INVALID_PROPERTY,
+        "an image has no device address"
+    );
     Flags::consistent(flags)?;
     let Some(format) = format else {
         bail!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is null");
@@ -96,8 +100,13 @@ unsafe fn create_with_properties(
     let description = describe(format, given)?;
     let parent = parent_of(&context, description.shape, given.buffer)?;
     let flags = match &parent {
-        None => Flags::new(flags)?,
+        None => properties.flags(flags)?,
         Some(parent) => {
+            ensure!(
+                properties.import.is_none(),
+                CL_INVALID_IMAGE_DESCRIPTOR,
+                "the image has both a descriptor and a mem_object"
+            );
             ensure!(
                 !parent.flags().is_immutable() || flags & CL_MEM_IMMUTABLE_EXT != 0,
                 CL_INVALID_VALUE,
@@ -119,13 +128,20 @@ unsafe fn create_with_properties(
         );
         let pitches = pitches_over(&parent, &description, given)?;
         let mut request = Request::plain(context, flags);
-        request.properties = properties.into_list();
+        request.properties = properties.list;
         return parent.image_over(request, description, pitches).publish();
     }
     let limits = context.devices().iter().map(|device| device.limits());
     let largest = limits.fold(0, |largest, one| one.max_image_bytes.max(largest));
     let bytes = description.extent().bytes();
-    let request = request(context, flags, host_pointer, properties)?;
+    let request = request(context, flags, host_pointer, properties.list)?;
+    if let Some(import) = properties.import {
+        let form = match import.handle == MemoryHandle::Opaque && given.image_row_pitch == 0 {
+            true => Form::Tiled(description),
+            false => Form::Rows(description, given_pitches(&description, given)?),
+        };
+        return import.create(request, form);
+    }
     ensure!(
         !host_pointer.is_null() || given.image_row_pitch | given.image_slice_pitch == 0,
         CL_INVALID_IMAGE_DESCRIPTOR,

@@ -2,6 +2,7 @@
 
 mod buffer;
 pub mod buffer_commands;
+mod external;
 mod geometry;
 mod image;
 pub mod image_commands;
@@ -97,7 +98,7 @@ fn request(
     context: Arc<Context>,
     flags: Flags,
     host_pointer: *mut c_void,
-    properties: Properties<cl_mem_properties>,
+    properties: Vec<cl_mem_properties>,
 ) -> Result<Request> {
     let wanted = flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
     ensure!(
@@ -107,7 +108,7 @@ fn request(
         flags.bits()
     );
     Ok(Request {
-        properties: properties.into_list(),
+        properties,
         host_pointer: host_pointer.cast(),
         ..Request::plain(context, flags)
     })

@@ -28,14 +28,19 @@ impl Flags {
         Ok(flags)
     }
 
-    /// The flags of an object that shares this one's memory and asks for `bits`.
-    pub fn narrowed(self, bits: cl_mem_flags) -> Result<Self> {
-        Self::consistent(bits)?;
+    /// The flags of an object whose memory comes from another object or another API.
+    pub fn without_pointer(bits: cl_mem_flags) -> Result<Self> {
         ensure!(
             bits & POINTER == 0,
             CL_INVALID_VALUE,
-            "flags {bits:#x} name a host pointer, which is the parent object's to give"
+            "flags {bits:#x} name a host pointer, but the object's memory is given otherwise"
         );
+        Self::consistent(bits)
+    }
+
+    /// The flags of an object that shares this one's memory and asks for `bits`.
+    pub fn narrowed(self, bits: cl_mem_flags) -> Result<Self> {
+        Self::without_pointer(bits)?;
         let inherited = [KERNEL | CL_MEM_IMMUTABLE_EXT, HOST, POINTER]
             .into_iter()
             .filter(|group| bits & group == 0)

@@ -42,7 +42,7 @@ struct Mirror {
 const NEVER: u64 = u64::MAX;
 
 impl ImageInfo {
-    fn new(description: ImageDescription, pitches: Layout, linear: bool) -> Self {
+    pub(super) fn new(description: ImageDescription, pitches: Layout, linear: bool) -> Self {
         Self {
             description,
             pitches,
@@ -53,7 +53,7 @@ impl ImageInfo {
         }
     }
 
-    fn bytes(&self) -> u64 {
+    pub(super) fn bytes(&self) -> u64 {
         self.pitches.slice_pitch * self.description.size[2]
     }
 

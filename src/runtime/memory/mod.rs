@@ -6,6 +6,7 @@ mod commands;
 mod copier;
 mod exchange;
 mod flags;
+mod foreign;
 mod host;
 mod image;
 mod map;
@@ -22,6 +23,7 @@ pub use self::address::at_device_address;
 pub use self::commands::{Copy, Fill, HostCopy, Migrate, Read, Write};
 pub use self::exchange::{Exchange, Peer};
 pub use self::flags::Flags;
+pub use self::foreign::{Foreign, Form, Handover};
 pub use self::host::HostPlace;
 pub use self::image::{ImageInfo, channel_order_code, channel_type_code};
 use self::map::Maps;
@@ -54,6 +56,7 @@ pub struct Memory {
     /// On each device, once the application has asked.
     addresses: OnceLock<Vec<u64>>,
     destructors: Destructors,
+    foreign: Option<Box<Foreign>>,
     backing: Backing,
     context: Arc<Context>,
 }
@@ -123,6 +126,7 @@ impl Memory {
             maps: Maps::default(),
             addresses: OnceLock::new(),
             destructors: Destructors::default(),
+            foreign: None,
             backing,
             context: request.context,
         }

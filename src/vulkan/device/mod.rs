@@ -26,7 +26,7 @@ pub use self::owned::PerDevice;
 pub use self::pipeline::{Pipeline, Pipelines};
 pub use self::sequence::Sequence;
 use self::stream::Streams;
-pub use self::stream::{Stream, WAIT_SLICE};
+pub use self::stream::{Semaphore, Stream, WAIT_SLICE};
 use super::clock::DeviceClock;
 use super::gate::{self, Pass};
 use super::milestone::Milestone;
@@ -59,6 +59,9 @@ pub struct Device {
     clock: Mutex<DeviceClock, rank::Clock>,
     objects: Mutex<Objects, rank::Objects>,
     push_descriptors: Option<khr::push_descriptor::Device>,
+    /// These two may be called only if the adapter has such handles.
+    memory_descriptors: khr::external_memory_fd::Device,
+    semaphore_descriptors: khr::external_semaphore_fd::Device,
 }
 
 /// A device that this thread may use: the exit guard destroys nothing while it exists. Enter before
@@ -139,6 +142,8 @@ impl Device {
             objects: Mutex::default(),
             push_descriptors: (adapter.limits.max_push_descriptors > 0)
                 .then(|| khr::push_descriptor::Device::new(instance, &raw)),
+            memory_descriptors: khr::external_memory_fd::Device::new(instance, &raw),
+            semaphore_descriptors: khr::external_semaphore_fd::Device::new(instance, &raw),
             raw,
         });
         DEVICES.lock().push(device.clone());
@@ -147,6 +152,10 @@ impl Device {
 
     pub fn all() -> Vec<Arc<Self>> {
         DEVICES.lock().clone()
+    }
+
+    pub fn is_of(&self, adapter: &Adapter) -> bool {
+        std::ptr::eq(self.adapter, adapter)
     }
 
     /// Whether it is a successor, on which memory has other addresses than before.
@@ -274,6 +283,10 @@ impl Live {
 
     pub(super) fn raw(&self) -> &ash::Device {
         &self.device.raw
+    }
+
+    pub(super) fn memory_descriptors(&self) -> &khr::external_memory_fd::Device {
+        &self.device.memory_descriptors
     }
 
     /// The outcome of the Vulkan function `call`, with the device's loss noted.

@@ -37,6 +37,7 @@ objects! {
     PipelineCache: destroy_pipeline_cache,
     PipelineLayout: destroy_pipeline_layout,
     QueryPool: destroy_query_pool,
+    Semaphore: destroy_semaphore,
     ShaderModule: destroy_shader_module,
 }
 

@@ -29,7 +29,7 @@ struct Whole {
 }
 
 #[derive(Clone, Copy)]
-struct Handles {
+pub(super) struct Handles {
     raw: vk::Buffer,
     address: u64,
     mapped: Option<Mapping>,
@@ -196,7 +196,7 @@ impl Heap {
         Some(Buffer::new(claim, handles, capacity).slice(skipped, size))
     }
 
-    fn buffer_info(&self, size: u64) -> vk::BufferCreateInfo<'_> {
+    pub(super) fn buffer_info(&self, size: u64) -> vk::BufferCreateInfo<'_> {
         use vk::BufferUsageFlags as U;
         let texels = U::UNIFORM_TEXEL_BUFFER | U::STORAGE_TEXEL_BUFFER;
         let kernels = U::STORAGE_BUFFER | U::SHADER_DEVICE_ADDRESS | texels;
@@ -211,7 +211,7 @@ impl Heap {
         }
     }
 
-    fn unbound_buffer(
+    pub(super) fn unbound_buffer(
         &self,
         info: vk::BufferCreateInfo<'_>,
     ) -> Result<(vk::Buffer, vk::MemoryRequirements)> {
@@ -227,7 +227,7 @@ impl Heap {
 /// # Safety
 ///
 /// The memory at `offset` meets the requirements of `raw`, which is not bound yet.
-unsafe fn bind(
+pub(super) unsafe fn bind(
     device: &ash::Device,
     raw: vk::Buffer,
     memory: vk::DeviceMemory,
@@ -248,7 +248,7 @@ unsafe fn bind(
 }
 
 impl Buffer {
-    fn new(claim: Claim, handles: Handles, size: u64) -> Self {
+    pub(super) fn new(claim: Claim, handles: Handles, size: u64) -> Self {
         Self {
             whole: Arc::new(Whole { claim, handles }),
             offset: 0,

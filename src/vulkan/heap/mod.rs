@@ -4,6 +4,7 @@
 //! them while handles live on, and dropping a handle after that does nothing.
 
 mod buffer;
+mod external;
 mod loan;
 mod mapping;
 mod owners;
@@ -26,6 +27,7 @@ use parking_lot::lock_api::MutexGuard;
 
 use self::buffer::Spare;
 pub use self::buffer::{BUFFER_ALIGNMENT, BUFFER_PADDING, Buffer};
+pub use self::external::{Exported, External};
 pub use self::loan::Loan;
 use self::owners::Ledger;
 pub use self::owners::Owner;

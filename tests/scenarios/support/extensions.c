@@ -1,5 +1,20 @@
 #include "extensions.h"
 
+bool has_extension(struct app *app, const char *name)
+{
+    char all[8192];
+    OK(clGetDeviceInfo(app->device, CL_DEVICE_EXTENSIONS, sizeof all, all, NULL));
+    return strstr(all, name);
+}
+
+void require_extension(struct app *app, const char *name)
+{
+    char reason[128];
+    snprintf(reason, sizeof reason, "the device lacks %s", name);
+    if (!has_extension(app, name))
+        skip(reason);
+}
+
 void *extension(const char *name)
 {
     cl_platform_id platform;

@@ -29,6 +29,10 @@ enum {
 // Enough to become a Vulkan command buffer of their own.
 enum { LAUNCHES = 4 };
 
+bool has_extension(struct app *app, const char *name);
+// Skips the scenario on a device without it.
+void require_extension(struct app *app, const char *name);
+
 void *extension(const char *name);
 #define EXTENSION(type, name) ((type)extension(#name))
 

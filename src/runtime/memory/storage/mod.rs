@@ -24,7 +24,7 @@ use crate::geometry::{Extent, Layout, Origin};
 use crate::lock::{Mutex, rank};
 use crate::runs::Runs;
 use crate::runtime::pool::{Piece, Pool};
-use crate::vulkan::{Buffer, Live, Loan, Place};
+use crate::vulkan::{Buffer, Image, Live, Loan, Place};
 
 /// A set of copies, one bit each. The empty set marks bytes that nothing has written.
 type Holders = u64;
@@ -244,6 +244,13 @@ impl Storage {
     pub fn adopt(&self, live: &Live, buffer: Buffer) -> Result<()> {
         let state = &mut *self.state.lock();
         self.add(state, live, Content::Buffer(buffer), None)
+            .map(drop)
+    }
+
+    /// The same for an image that is prepared.
+    pub fn adopt_image(&self, live: &Live, image: Image) -> Result<()> {
+        let (state, prepared) = (&mut *self.state.lock(), true);
+        self.add(state, live, Content::Image { image, prepared }, None)
             .map(drop)
     }
 

@@ -3,6 +3,7 @@
 //! Commands go into the open batch. Barriers go between those that collide, in one batch or in two,
 //! so a stream behaves as if its commands ran in the order that they were recorded.
 
+mod semaphore;
 mod set;
 mod submit;
 mod timing;
@@ -23,6 +24,7 @@ use crate::vulkan::cost::{BATCH_TIME, Bill, Forecast};
 use crate::vulkan::hazards::Hazards;
 use crate::vulkan::milestone::Milestone;
 use crate::vulkan::{Error, Live, Result, check};
+pub use semaphore::Semaphore;
 pub(super) use set::Streams;
 pub use wait::WAIT_SLICE;
 

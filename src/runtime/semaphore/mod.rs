@@ -1,9 +1,13 @@
 //! Binary semaphores. Each wait is paired with a signal, and then simply depends on that command.
 //! Both are paired as their turns come, which need not be the order that they were enqueued in.
 
+mod external;
+
 use std::collections::VecDeque;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+pub use self::external::Sharing;
 use super::context::Context;
 use super::device::Device;
 use super::engine::Progress;
@@ -12,13 +16,14 @@ use crate::cl::*;
 use crate::error::Result;
 use crate::lock::{Mutex, rank};
 use crate::registry::{Handle, object};
-use crate::vulkan::Live;
+use crate::vulkan::{self, Live, SemaphoreHandle};
 
 pub struct Semaphore {
     handle: Handle,
     context: Arc<Context>,
     device: Arc<Device>,
     properties: Vec<cl_semaphore_properties_khr>,
+    sharing: Sharing,
     /// Waits hold only this, so that they do not keep alive what they wait for in vain.
     state: Arc<Mutex<State, rank::Semaphore>>,
 }
@@ -31,6 +36,11 @@ struct State {
     stand_ins: VecDeque<Arc<Progress>>,
     /// Each signal that was taken, with the wait that took it.
     taken: VecDeque<(Arc<Progress>, Arc<Progress>)>,
+    /// The sync file that was imported last, or else the last signal that was enqueued on a semaphore
+    /// that is shared. The next wait to be enqueued takes it.
+    latest: Option<Arc<Progress>>,
+    /// The last signal that has reached the device, with its sync file, if those are exported.
+    fence: Option<(Arc<Progress>, Option<OwnedFd>)>,
     /// The semaphore is gone, and no signal is to come.
     is_closed: bool,
 }
@@ -68,12 +78,14 @@ impl Semaphore {
         context: Arc<Context>,
         device: Arc<Device>,
         properties: Vec<cl_semaphore_properties_khr>,
+        sharing: Sharing,
     ) -> Arc<Self> {
         Arc::new(Self {
             handle: Handle::default(),
             context,
             device,
             properties,
+            sharing,
             state: Arc::default(),
         })
     }
@@ -105,6 +117,7 @@ impl Semaphore {
     pub fn withdraw(&self, command: &Arc<Progress>) {
         let mut state = self.state.lock();
         state.signals.retain(|signal| !Arc::ptr_eq(signal, command));
+        state.latest.take_if(|signal| Arc::ptr_eq(signal, command));
     }
 
     /// Whether a signal is complete and its wait is not.
@@ -112,8 +125,12 @@ impl Semaphore {
         let mut state = self.state.lock();
         state.prune();
         let (signals, taken) = (state.signals.clone(), state.taken.clone());
+        let latest = state.latest.clone();
         drop(state);
-        signals.iter().any(|signal| signal.poll() == CL_COMPLETE)
+        signals
+            .iter()
+            .chain(&latest)
+            .any(|signal| signal.poll() == CL_COMPLETE)
             || (taken.iter())
                 .any(|(signal, wait)| signal.poll() == CL_COMPLETE && wait.poll() > CL_COMPLETE)
     }
@@ -136,24 +153,61 @@ impl Drop for Semaphore {
 pub struct Operation {
     signals: Vec<Arc<Semaphore>>,
     waits: Vec<Arc<Mutex<State, rank::Semaphore>>>,
+    /// The signals that it waits for, where they are known when it is enqueued.
+    known: Vec<Arc<Progress>>,
+    /// The Vulkan semaphores that it signals, and those that it waits for.
+    payloads: [Vec<vulkan::Semaphore>; 2],
+    /// The semaphores that it gives a sync file.
+    fenced: Vec<Arc<Mutex<State, rank::Semaphore>>>,
     progress: Arc<Progress>,
 }
 
 impl Operation {
-    pub fn signal(semaphores: &[Arc<Semaphore>], progress: &Arc<Progress>) -> Self {
+    fn new(progress: &Arc<Progress>) -> Self {
         Self {
-            signals: semaphores.to_vec(),
+            signals: Vec::new(),
             waits: Vec::new(),
+            known: Vec::new(),
+            payloads: Default::default(),
+            fenced: Vec::new(),
             progress: progress.clone(),
         }
     }
 
-    pub fn wait(semaphores: &[Arc<Semaphore>], progress: &Arc<Progress>) -> Self {
-        Self {
-            signals: Vec::new(),
-            waits: semaphores.iter().map(|one| one.state.clone()).collect(),
-            progress: progress.clone(),
+    pub fn signal(semaphores: &[Arc<Semaphore>], progress: &Arc<Progress>) -> Self {
+        let mut operation = Self::new(progress);
+        for semaphore in semaphores {
+            match &semaphore.sharing {
+                Sharing::Opaque { payload, .. } => operation.payloads[0].push(payload.clone()),
+                Sharing::ExportsFences => {
+                    operation.signals.push(semaphore.clone());
+                    operation.fenced.push(semaphore.state.clone());
+                }
+                Sharing::None | Sharing::ImportsFences => {
+                    operation.signals.push(semaphore.clone());
+                    continue;
+                }
+            }
+            let _earlier = semaphore.state.lock().latest.replace(progress.clone());
         }
+        operation
+    }
+
+    pub fn wait(semaphores: &[Arc<Semaphore>], progress: &Arc<Progress>) -> Self {
+        let mut operation = Self::new(progress);
+        for semaphore in semaphores {
+            let latest = semaphore.state.lock().latest.take();
+            match (&semaphore.sharing, latest) {
+                // Vulkan wants a signal submitted before its wait.
+                (Sharing::Opaque { payload, .. }, signal) => {
+                    operation.payloads[1].push(payload.clone());
+                    operation.known.extend(signal);
+                }
+                (Sharing::ImportsFences, Some(fence)) => operation.known.push(fence),
+                _ => operation.waits.push(semaphore.state.clone()),
+            }
+        }
+        operation
     }
 }
 
@@ -167,20 +221,33 @@ impl Command for Operation {
             semaphore.signal(&self.progress);
         }
         let waits = self.waits.drain(..);
-        waits
-            .map(|state| state.lock().wait(&self.progress))
-            .collect()
+        let paired = waits.map(|state| state.lock().wait(&self.progress));
+        paired.chain(self.known.drain(..)).collect()
     }
 
     fn stay_on_host(&mut self) -> bool {
-        true
+        let is_on_host = self.payloads.iter().all(Vec::is_empty);
+        if is_on_host {
+            // It is complete at once, which needs no file.
+            self.fenced.clear();
+        }
+        is_on_host
     }
 
-    fn run(&mut self, _: &Live) -> Result<()> {
+    fn run(&mut self, live: &Live) -> Result<()> {
+        let [signals, waits] = &self.payloads;
+        signals.iter().try_for_each(|one| one.signal(live))?;
+        waits.iter().try_for_each(|one| one.wait(live))?;
+        for state in self.fenced.drain(..) {
+            let semaphore = vulkan::Semaphore::new(live, Some(SemaphoreHandle::Fence))?;
+            semaphore.signal(live)?;
+            let file = semaphore.export(live, SemaphoreHandle::Fence)?;
+            let _earlier = state.lock().fence.replace((self.progress.clone(), file));
+        }
         Ok(())
     }
 
     fn run_without_device(&mut self) -> Option<Result<()>> {
-        Some(Ok(()))
+        self.stay_on_host().then_some(Ok(()))
     }
 }

@@ -1,0 +1,39 @@
+//! File descriptors that pass between the application, clast and the drivers.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, RawFd};
+
+/// What the kernel knows of a descriptor's file, if the descriptor is open.
+pub fn status(number: RawFd) -> Option<libc::stat> {
+    let mut status = MaybeUninit::uninit();
+    // SAFETY: the call takes any number, and fills the structure if it succeeds.
+    unsafe { (libc::fstat(number, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }
+}
+
+/// Gives a duplicate of `file` to a driver's `import`, which owns it if it succeeds. After a failure
+/// it should still be the caller's, but some drivers have closed it, so that is looked up.
+pub fn give<T, E>(
+    file: BorrowedFd<'_>,
+    import: impl FnOnce(RawFd) -> Result<T, E>,
+) -> io::Result<Result<T, E>> {
+    let duplicate = file.try_clone_to_owned()?.into_raw_fd();
+    let outcome = import(duplicate);
+    let identity = |number| status(number).map(|file| (file.st_dev, file.st_ino));
+    if outcome.is_err() && identity(duplicate) == identity(file.as_raw_fd()) {
+        // SAFETY: the driver has left it open, and has no claim to it.
+        unsafe { libc::close(duplicate) };
+    }
+    Ok(outcome)
+}
+
+/// Whether the file becomes readable within this time, as a fence's does once it has signalled.
+pub fn is_ready(file: BorrowedFd<'_>, milliseconds: i32) -> bool {
+    let mut wanted = libc::pollfd {
+        fd: file.as_raw_fd(),
+        events: libc::POLLIN,
+        revents: 0,
+    };
+    // SAFETY: there is one structure.
+    unsafe { libc::poll(&mut wanted, 1, milliseconds) > 0 }
+}

@@ -1,0 +1,198 @@
+//! Memory objects that belong to another API, and the commands that acquire and release them.
+//!
+//! The shared memory is the storage's replica on one device, its *home*. A context's other devices
+//! get copies, as of any object. Acquiring makes those stale, and releasing brings what they have
+//! written home.
+
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+
+use super::storage::{Addressing, Intent, Shape, Storage};
+use super::{Backing, ImageInfo, Memory, Request};
+use crate::error::Result;
+use crate::format::ImageDescription;
+use crate::geometry::Layout;
+use crate::runtime::device::Device;
+use crate::runtime::engine::command::{Command, Needs};
+use crate::vulkan::{self, Direction, External, Image, Live, MemoryHandle};
+
+pub struct Foreign {
+    pub(super) home: Arc<vulkan::Device>,
+    /// Those that may acquire it.
+    pub devices: Vec<Arc<Device>>,
+}
+
+/// How an object's bytes lie in its memory.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Buffer(u64),
+    /// An image with these pitches.
+    Rows(ImageDescription, Layout),
+    /// An image as the device likes it.
+    Tiled(ImageDescription),
+}
+
+impl Form {
+    /// The least size of its memory.
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Buffer(size) => size,
+            Self::Rows(description, pitches) => pitches.span(description.extent()).end,
+            Self::Tiled(description) => description.extent().bytes(),
+        }
+    }
+
+    /// Storage for it, with no replica.
+    pub(super) fn storage(self, request: &Request) -> Storage {
+        let shape = match self {
+            Self::Tiled(description) => Shape::Image(description, description.extent().packed()),
+            _ => Shape::Linear(self.bytes()),
+        };
+        let addressing = match request.exposed {
+            true => Addressing::Exposed,
+            false => Addressing::Hidden,
+        };
+        Storage::new(request.context.pool(), shape, None, addressing)
+    }
+
+    /// Storage for it whose contents are those of external memory on this device.
+    pub(super) fn share(
+        self,
+        request: &Request,
+        live: &Live,
+        memory: External<'_>,
+    ) -> Result<Storage> {
+        let storage = self.storage(request);
+        match self {
+            Self::Tiled(description) => {
+                storage.adopt_image(live, Image::external(live, description, memory)?)?
+            }
+            _ => storage.adopt(live, memory.buffer(live, self.bytes())?)?,
+        }
+        storage.commit(live, storage.whole());
+        Ok(storage)
+    }
+}
+
+impl Memory {
+    /// An object in the memory of a descriptor, which stays the caller's. Each of `devices` takes
+    /// that kind.
+    pub fn import(
+        request: Request,
+        form: Form,
+        (handle, file): (MemoryHandle, BorrowedFd<'_>),
+        devices: Vec<Arc<Device>>,
+    ) -> Result<Arc<Self>> {
+        let import = |device: &Arc<Device>| {
+            request.context.engine(device).with(|live| {
+                let storage = form.share(&request, live, External::Import(handle, file))?;
+                Ok((storage, live.device().clone()))
+            })
+        };
+        let others = devices[1..].iter();
+        let (storage, home) = others.fold(import(&devices[0]), |found, device| {
+            found.or_else(|_| import(device))
+        })?;
+        Ok(Self::of_foreign(
+            request,
+            form,
+            storage,
+            Foreign { home, devices },
+        ))
+    }
+
+    pub(super) fn of_foreign(
+        request: Request,
+        form: Form,
+        storage: Storage,
+        foreign: Foreign,
+    ) -> Arc<Self> {
+        let image = match form {
+            Form::Buffer(_) => None,
+            Form::Rows(description, pitches) => Some(ImageInfo::new(description, pitches, true)),
+            Form::Tiled(description) => Some(ImageInfo::new(
+                description,
+                description.extent().packed(),
+                false,
+            )),
+        };
+        let size = image.as_ref().map_or(form.bytes(), ImageInfo::bytes);
+        let mut memory = Self::new(request, Backing::Own(storage), 0, size);
+        (memory.image, memory.foreign) = (image, Some(Box::new(foreign)));
+        Arc::new(memory)
+    }
+
+    /// What it, or the object that it was made from, shares with another API.
+    pub fn foreign(&self) -> Option<&Foreign> {
+        match &self.backing {
+            Backing::Own(_) => self.foreign.as_deref(),
+            Backing::Shared(parent) => parent.foreign(),
+        }
+    }
+}
+
+/// Records that the replica at `home` passes from or to the other API. `live` is the command's
+/// device. If that is another, this waits for the work.
+pub(super) fn hand_over(
+    storage: &Storage,
+    home: &Arc<vulkan::Device>,
+    live: &Live,
+    direction: Direction,
+) -> Result<()> {
+    if !Arc::ptr_eq(home, live.device()) {
+        let live = home.enter()?;
+        hand_over(storage, home, &live, direction)?;
+        return Ok(live.wait_for_recorded()?);
+    }
+    let intent = match direction {
+        Direction::Acquire => Intent::Replace,
+        Direction::Release => Intent::Use,
+    };
+    vulkan::hand_over(
+        live,
+        &storage.acquire(live, storage.whole(), intent)?,
+        direction,
+    )?;
+    if direction == Direction::Acquire {
+        storage.commit(live, storage.whole());
+    }
+    Ok(())
+}
+
+/// Acquires or releases objects that are [foreign](Memory::foreign).
+pub struct Handover {
+    objects: Vec<Arc<Memory>>,
+    direction: Direction,
+    needs: Needs,
+}
+
+impl Handover {
+    /// For a queue of `device`.
+    pub fn new(objects: Vec<Arc<Memory>>, direction: Direction, device: &Device) -> Self {
+        let only_records = |memory: &Arc<Memory>| {
+            (memory.foreign()).is_some_and(|foreign| foreign.home.is_of(device.adapter()))
+        };
+        let needs = match objects.iter().all(only_records) {
+            true => Needs::Order,
+            false => Needs::Completion,
+        };
+        Self {
+            objects,
+            direction,
+            needs,
+        }
+    }
+}
+
+impl Command for Handover {
+    fn needs(&self) -> Needs {
+        self.needs
+    }
+
+    fn run(&mut self, live: &Live) -> Result<()> {
+        self.objects.iter().try_for_each(|memory| {
+            let foreign = memory.foreign().expect("the API has checked");
+            hand_over(memory.storage(), &foreign.home, live, self.direction)
+        })
+    }
+}

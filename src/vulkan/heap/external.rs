@@ -1,0 +1,164 @@
+//! Memory that a file descriptor stands for.
+
+use std::cell::OnceCell;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+
+use ash::vk;
+
+use super::buffer::bind;
+use super::{Buffer, Heap, Owner, Resource};
+use crate::process::descriptor;
+use crate::vulkan::{Error, Live, MemoryHandle, Result, check};
+
+/// How an object's memory comes to be shared.
+#[derive(Clone, Copy)]
+pub enum External<'a> {
+    /// The descriptor stays the caller's.
+    Import(MemoryHandle, BorrowedFd<'a>),
+    /// New memory, whose descriptor is put here. Its owner must write all of it before reading any.
+    Export(Owner, &'a OnceCell<Exported>),
+}
+
+/// An opaque descriptor, with what an importer must know.
+pub struct Exported {
+    pub file: OwnedFd,
+    pub size: u64,
+    pub is_dedicated: bool,
+}
+
+impl External<'_> {
+    pub(in crate::vulkan) fn raw(self) -> vk::ExternalMemoryHandleTypeFlags {
+        match self {
+            Self::Import(handle, _) => handle.raw(),
+            Self::Export(..) => MemoryHandle::Opaque.raw(),
+        }
+    }
+
+    pub fn buffer(self, live: &Live, size: u64) -> Result<Buffer> {
+        let heap = live.heap();
+        let (claim, handles) = heap.create(|device, resource| {
+            let mut kind = vk::ExternalMemoryBufferCreateInfo::default().handle_types(self.raw());
+            (resource.buffer, _) =
+                heap.unbound_buffer(heap.buffer_info(size).push_next(&mut kind))?;
+            let memory = self.allocate(live, resource)?;
+            // SAFETY: the memory is new, and has what the buffer requires.
+            unsafe { bind(device, resource.buffer, memory, 0, None) }
+        })?;
+        Ok(Buffer::new(claim, handles, size))
+    }
+
+    /// Gives a resource the memory for its buffer or image, which was made for this kind of handle.
+    pub(in crate::vulkan) fn allocate(
+        self,
+        live: &Live,
+        resource: &mut Resource,
+    ) -> Result<vk::DeviceMemory> {
+        let (requirements, must_be_dedicated) = requirements(live, resource);
+        let is_image = resource.image != vk::Image::null();
+        // An importer learns an image's layout from memory that is the image's alone.
+        let is_dedicated = must_be_dedicated || is_image && matches!(self, Self::Export(..));
+        let allocate = |kind: u32, sharing: &mut dyn vk::ExtendsMemoryAllocateInfo| {
+            let mut flags = vk::MemoryAllocateFlagsInfo::default()
+                .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+            let mut dedicated = vk::MemoryDedicatedAllocateInfo::default()
+                .buffer(resource.buffer)
+                .image(resource.image);
+            let mut info = vk::MemoryAllocateInfo::default()
+                .allocation_size(requirements.size)
+                .memory_type_index(kind)
+                .push_next(sharing);
+            if !is_image {
+                info = info.push_next(&mut flags);
+            }
+            if is_dedicated {
+                info = info.push_next(&mut dedicated);
+            }
+            // SAFETY: `info` is complete, and the driver checks a descriptor.
+            check("vkAllocateMemory", unsafe {
+                live.raw().allocate_memory(&info, None)
+            })
+        };
+        let attempt = |kind: u32| match self {
+            Self::Import(_, file) => descriptor::give(file, |number| {
+                let info = vk::ImportMemoryFdInfoKHR::default().handle_type(self.raw());
+                allocate(kind, &mut info.fd(number))
+            })
+            .unwrap_or(Err(Error::OutOfHostMemory)),
+            Self::Export(..) => {
+                let info = vk::ExportMemoryAllocateInfo::default();
+                allocate(kind, &mut info.handle_types(self.raw()))
+            }
+        };
+        // An opaque descriptor does not tell which type of memory it has, so each is tried.
+        let allowed = requirements.memory_type_bits & self.allowed_types(live)?;
+        let kinds = live.heap().types.for_sharing(allowed);
+        let memory = kinds.fold(Err(Error::BadDescriptor), |found, kind| {
+            found.or_else(|_| attempt(kind))
+        })?;
+        resource.imported = memory;
+
+        if let Self::Export(owner, place) = self {
+            let range = 0..requirements.size;
+            let mut state = live.heap().state()?;
+            // The memory will go straight back to the driver, with the owner's bytes in it.
+            state.ledger.allocated(memory, range.clone());
+            state.ledger.freeing(memory, range, owner);
+            drop(state);
+            let info = vk::MemoryGetFdInfoKHR::default()
+                .memory(memory)
+                .handle_type(self.raw());
+            let _streams = crate::process::occupy_closed_streams();
+            // SAFETY: the memory was made to be exported so, and the descriptor is new.
+            let file = unsafe {
+                let exported = live.memory_descriptors().get_memory_fd(&info);
+                OwnedFd::from_raw_fd(check("vkGetMemoryFdKHR", exported)?)
+            };
+            let size = requirements.size;
+            place.get_or_init(|| Exported {
+                file,
+                size,
+                is_dedicated,
+            });
+        }
+        Ok(memory)
+    }
+
+    fn allowed_types(self, live: &Live) -> Result<u32> {
+        let Self::Import(MemoryHandle::DmaBuf, file) = self else {
+            return Ok(u32::MAX);
+        };
+        let (functions, mut found) = (live.memory_descriptors(), Default::default());
+        // SAFETY: the driver checks the descriptor, and leaves it open.
+        let asked =
+            unsafe { functions.get_memory_fd_properties(self.raw(), file.as_raw_fd(), &mut found) };
+        check("vkGetMemoryFdPropertiesKHR", asked).map(|()| found.memory_type_bits)
+    }
+}
+
+/// What the resource's buffer or image needs, and whether that is memory of its own.
+fn requirements(live: &Live, resource: &Resource) -> (vk::MemoryRequirements, bool) {
+    let mut dedicated = vk::MemoryDedicatedRequirements::default();
+    let mut found = vk::MemoryRequirements2::default().push_next(&mut dedicated);
+    // SAFETY: the buffer or image is this device's.
+    unsafe {
+        if resource.image == vk::Image::null() {
+            let info = vk::BufferMemoryRequirementsInfo2::default().buffer(resource.buffer);
+            live.raw()
+                .get_buffer_memory_requirements2(&info, &mut found);
+        } else {
+            let info = vk::ImageMemoryRequirementsInfo2::default().image(resource.image);
+            live.raw().get_image_memory_requirements2(&info, &mut found);
+        }
+    }
+    (
+        found.memory_requirements,
+        dedicated.requires_dedicated_allocation == vk::TRUE,
+    )
+}
+
+impl Heap {
+    /// Whether several queue families use buffers, so that none owns one.
+    pub(in crate::vulkan) fn shares_buffers(&self) -> bool {
+        self.queue_families.len() > 1
+    }
+}
