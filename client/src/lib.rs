@@ -5,6 +5,7 @@
 
 mod loader;
 mod mapping;
+mod opengl;
 
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::{null, null_mut};
@@ -54,6 +55,8 @@ macro_rules! create {
         check(stringify!($function), status).map(|()| Owned(handle, loader.$release))
     }};
 }
+
+use create;
 
 /// Calls an info query for its size, then for its text.
 macro_rules! text {

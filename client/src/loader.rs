@@ -49,6 +49,9 @@ functions! {
     clCreateBuffer(Handle, u64, usize, *const c_void, *mut i32) -> Handle;
     clCreateImage(Handle, u64, *const opencl_sys::cl_image_format, *const opencl_sys::cl_image_desc,
         *const c_void, *mut i32) -> Handle;
+    clCreateFromGLTexture(Handle, u64, u32, i32, u32, *mut i32) -> Handle;
+    clEnqueueAcquireGLObjects(Handle, u32, *const Handle, u32, *const Handle, *mut Handle) -> i32;
+    clEnqueueReleaseGLObjects(Handle, u32, *const Handle, u32, *const Handle, *mut Handle) -> i32;
     clSVMAlloc(Handle, u64, usize, u32) -> *mut c_void;
     clSVMFree(Handle, *mut c_void) -> ();
     clRetainMemObject(Handle) -> i32;

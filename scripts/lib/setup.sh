@@ -157,16 +157,29 @@ conda_environment() {
         touch "$prefix/complete"
 }
 
-# Fetches lavapipe 26 into $private/lavapipe. Where an application has already loaded Debian's older
-# libxcb-dri3 (FFmpeg, darktable), lavapipe would miss a symbol, so it names its own by the full file name.
+# Fetches lavapipe 26 into $private/lavapipe. Where an application has already loaded Debian's older XCB libraries
+# (FFmpeg, darktable, anything with GL), lavapipe would miss symbols, so it names its own by their full file names.
 conda_lavapipe() {
-    local lib=$private/lavapipe/lib xcb
+    local lib=$private/lavapipe/lib name xcb
     conda_environment lavapipe 'mesa-lavapipe=26' patchelf || return
-    xcb=$(basename "$(realpath "$lib/libxcb-dri3.so.0")")
-    grep -qF "$xcb" "$lib/libvulkan_lvp.so" && return
-    # The file may be a hard link into micromamba's cache, which must stay as it is.
-    "$lib/../bin/patchelf" --replace-needed libxcb-dri3.so.0 "$xcb" --output "$lib/patched" "$lib/libvulkan_lvp.so" &&
-        mv "$lib/patched" "$lib/libvulkan_lvp.so"
+    for name in libxcb-dri3.so.0 libxcb-present.so.0; do
+        xcb=$(basename "$(realpath "$lib/$name")")
+        grep -qF "$xcb" "$lib/libvulkan_lvp.so" && continue
+        # The file may be a hard link into micromamba's cache, which must stay as it is.
+        "$lib/../bin/patchelf" --replace-needed "$name" "$xcb" --output "$lib/patched" "$lib/libvulkan_lvp.so" &&
+            mv "$lib/patched" "$lib/libvulkan_lvp.so" || return
+    done
+}
+
+# Provides the system's GL, an X server, and beside lavapipe 26 the GL of the same build, which can import its memory.
+need_gl() {
+    local prefix=$private/lavapipe
+    need 'libegl-dev:<EGL/egl.h>' 'libgl-dev:<GL/glx.h>' libopengl-dev:libOpenGL.so.0 libegl-mesa0:libEGL_mesa.so.0 \
+        libglx-mesa0:libGLX_mesa.so.0 xvfb:Xvfb
+    [[ ${VK_DRIVER_FILES:-} == "$prefix"/* ]] || return 0
+    [[ -e $prefix/lib/libEGL_mesa.so.0 ]] ||
+        retry micromamba install -y -q -p "$prefix" -c conda-forge --override-channels --freeze-installed mesa-llvmpipe >/dev/null
+    export CLTEST_TWIN_GL=$prefix/lib
 }
 
 # Unpacks lavapipe from Debian's backports into $private/backports, with an apt state of its own.

@@ -8,6 +8,7 @@ use super::prelude::*;
 use crate::callback::{ErrorCallback, Notifier, ObjectCallback};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
+use crate::runtime::gl::{Link, Links, Target};
 use crate::runtime::platform::Platform;
 
 #[entry_point(clCreateContext)]
@@ -44,26 +45,33 @@ unsafe fn create_context_from_type(
 
 /// # Safety
 ///
-/// As for [`Notifier::new`].
+/// As for [`Notifier::new`] and [`Link::open`].
 unsafe fn create(
     devices: Vec<Arc<Device>>,
-    properties: Vec<cl_context_properties>,
+    (properties, gl): (Vec<cl_context_properties>, Option<Target>),
     on_error: Option<ErrorCallback>,
     user_data: *mut c_void,
 ) -> Result<cl_context> {
     // SAFETY: the caller's guarantee.
     let on_error = on_error.map(|function| unsafe { Notifier::new(function, user_data) });
-    Context::new(devices, properties, on_error).publish()
+    // SAFETY: the caller's guarantee.
+    let link = gl
+        .map(|target| unsafe { Link::open(target, devices[0].adapter()) })
+        .transpose()?;
+    Context::new(devices, properties, Links::new(link), on_error).publish()
 }
 
+/// The list, and the GL context that it names.
+///
 /// # Safety
 ///
 /// `list` is null, or points to a list that ends.
-unsafe fn read_properties(
+pub unsafe fn read_properties(
     list: *const cl_context_properties,
-) -> Result<Vec<cl_context_properties>> {
+) -> Result<(Vec<cl_context_properties>, Option<Target>)> {
     // SAFETY: the caller's guarantee.
     let properties = unsafe { Properties::read(list, CL_INVALID_PROPERTY) }?;
+    let (mut gl_context, mut displays) = (0, Vec::new());
     for (name, value) in properties.pairs() {
         match name as cl_context_properties {
             CL_CONTEXT_PLATFORM => _ = Platform::from_handle(value as cl_platform_id)?,
@@ -72,10 +80,30 @@ unsafe fn read_properties(
                 CL_INVALID_PROPERTY,
                 "CL_CONTEXT_INTEROP_USER_SYNC is {value}, not a cl_bool"
             ),
+            CL_GL_CONTEXT_KHR => gl_context = value,
+            CL_EGL_DISPLAY_KHR | CL_GLX_DISPLAY_KHR | CL_WGL_HDC_KHR | CL_CGL_SHAREGROUP_KHR => {
+                displays.extend((value != 0).then_some((name, value)))
+            }
             _ => bail!(CL_INVALID_PROPERTY, "unsupported property {name:#x}"),
         }
     }
-    Ok(properties.into_list())
+    let target = match (gl_context, &displays[..]) {
+        (0, []) => None,
+        (0, [(CL_EGL_DISPLAY_KHR | CL_GLX_DISPLAY_KHR, _)]) | (_, []) => bail!(
+            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
+            "sharing with GL needs both CL_GL_CONTEXT_KHR and a display"
+        ),
+        (_, &[(name @ (CL_EGL_DISPLAY_KHR | CL_GLX_DISPLAY_KHR), display)]) => Some(Target {
+            is_glx: name == CL_GLX_DISPLAY_KHR,
+            display: display as *mut c_void,
+            context: gl_context as *mut c_void,
+        }),
+        _ => bail!(
+            CL_INVALID_OPERATION,
+            "sharing with GL takes one display, of EGL or of GLX"
+        ),
+    };
+    Ok((properties.into_list(), target))
 }
 
 /// Refuses `user_data` that comes without a callback.

@@ -15,7 +15,7 @@ type EventCallback = unsafe extern "C" fn(cl_event, cl_int, *mut c_void);
 
 #[entry_point(clCreateUserEvent)]
 fn create_user_event(context: cl_context) -> Result<cl_event> {
-    Event::user(Context::from_handle(context)?).publish()
+    Event::outside_queues(Context::from_handle(context)?, CL_COMMAND_USER).publish()
 }
 
 #[entry_point(clSetUserEventStatus)]

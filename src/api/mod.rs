@@ -17,6 +17,7 @@ mod event;
 mod kernel;
 mod launch;
 mod memory;
+mod opengl;
 mod platform;
 mod pointers;
 mod program;

@@ -10,6 +10,7 @@ use super::driver::{self, Survey};
 use super::suspend::suspend;
 use super::{patch, precedence};
 use crate::process;
+use crate::runtime::gl;
 use crate::vulkan::gate::Closed;
 use crate::vulkan::instance::{self, forbid};
 use crate::vulkan::{Device, Milestone, WAIT_SLICE};
@@ -125,6 +126,7 @@ unsafe fn take_down() {
         forbid("the heap was exhausted when the process began to exit");
     }
     let is_idle = is_empty && !was_loading && has_heap && suspend(deadline);
+    gl::retire();
     if is_idle {
         // SAFETY: the gate is closed and empty.
         Device::all()

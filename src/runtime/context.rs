@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::device::Device;
 use super::engine::{Engine, Listener};
+use super::gl::Links;
 use super::leases::Leases;
 use super::pool::Pool;
 use crate::callback::{Destructors, Notifier};
@@ -19,6 +20,7 @@ pub struct Context {
     pool: Arc<Pool>,
     leases: Arc<Leases>,
     properties: Vec<cl_context_properties>,
+    gl: Links,
     on_error: Option<Notifier>,
     destructors: Destructors,
 }
@@ -29,6 +31,7 @@ impl Context {
     pub fn new(
         devices: Vec<Arc<Device>>,
         properties: Vec<cl_context_properties>,
+        gl: Links,
         on_error: Option<Notifier>,
     ) -> Arc<Self> {
         let engines = devices
@@ -42,6 +45,7 @@ impl Context {
             pool: Pool::new(),
             leases: Arc::default(),
             properties,
+            gl,
             on_error,
             destructors: Destructors::default(),
         });
@@ -82,6 +86,10 @@ impl Context {
         &self.properties
     }
 
+    pub fn gl(&self) -> &Links {
+        &self.gl
+    }
+
     pub fn destructors(&self) -> &Destructors {
         &self.destructors
     }
@@ -103,6 +111,8 @@ impl Listener for Context {
 impl Drop for Context {
     fn drop(&mut self) {
         let handle = self.handle();
+        // A callback may destroy the GL context's display.
+        self.gl = Links::default();
         self.engines.clear();
         self.destructors.run(handle);
     }

@@ -22,6 +22,8 @@ pub const PLATFORM_EXTENSIONS: &[Named] = &[
     named("cl_khr_create_command_queue", (1, 0, 0)),
     named("cl_khr_device_uuid", (1, 0, 0)),
     named("cl_khr_extended_versioning", (1, 0, 0)),
+    named("cl_khr_gl_event", (1, 0, 0)),
+    named("cl_khr_gl_sharing", (1, 0, 0)),
     named("cl_khr_il_program", (1, 0, 0)),
     named("cl_khr_spirv_queries", (1, 0, 0)),
     named("cl_khr_suggested_local_work_size", (1, 0, 0)),
@@ -99,6 +101,7 @@ impl Device {
             ("cl_khr_external_semaphore_opaque_fd", semaphores.contains(&SemaphoreHandle::Opaque)),
             ("cl_khr_external_semaphore_sync_fd", semaphores.contains(&SemaphoreHandle::Fence)),
             ("cl_khr_image2d_from_buffer", self.target().images),
+            ("cl_khr_egl_image", self.target().images),
             ("cl_khr_pci_bus_info", self.adapter.pci.is_some()),
         ];
         let present = optional.into_iter().filter(|(_, is_present)| *is_present);

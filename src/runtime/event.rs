@@ -20,7 +20,7 @@ pub struct Event {
 
 enum Source {
     Queue(Arc<Queue>),
-    User(Arc<Context>),
+    Context(Arc<Context>),
 }
 
 object!(Event, Event);
@@ -40,13 +40,14 @@ impl Event {
         })
     }
 
-    pub fn user(context: Arc<Context>) -> Arc<Self> {
+    /// A user event, or one that stands for another API's.
+    pub fn outside_queues(context: Arc<Context>, kind: cl_command_type) -> Arc<Self> {
         Arc::new(Self {
             handle: Handle::default(),
-            kind: CL_COMMAND_USER,
+            kind,
             profiled: false,
             progress: context.engines()[0].manual_progress(),
-            source: Source::User(context),
+            source: Source::Context(context),
         })
     }
 
@@ -58,31 +59,31 @@ impl Event {
         &self.progress
     }
 
-    /// `None` for a user event.
+    /// `None` if it is no command's.
     pub fn queue(&self) -> Option<&Arc<Queue>> {
         match &self.source {
             Source::Queue(queue) => Some(queue),
-            Source::User(_) => None,
+            Source::Context(_) => None,
         }
     }
 
     pub fn context(&self) -> &Arc<Context> {
         match &self.source {
             Source::Queue(queue) => queue.context(),
-            Source::User(context) => context,
+            Source::Context(context) => context,
         }
     }
 
     pub fn status(&self) -> cl_int {
         match self.source {
             Source::Queue(_) => self.progress.poll(),
-            Source::User(_) => self.progress.status(),
+            Source::Context(_) => self.progress.status(),
         }
     }
 
     pub fn set_status(&self, status: cl_int) -> Result<()> {
         ensure!(
-            self.queue().is_none(),
+            self.kind == CL_COMMAND_USER,
             CL_INVALID_EVENT,
             "the event is not a user event"
         );
@@ -118,7 +119,7 @@ impl Event {
 impl Drop for Event {
     /// Nobody can set a user event that is gone, so what waits for it fails and is freed.
     fn drop(&mut self) {
-        if self.queue().is_none() && self.progress.resolve(CL_INVALID_EVENT) {
+        if self.kind == CL_COMMAND_USER && self.progress.resolve(CL_INVALID_EVENT) {
             log::info!("a user event was released without being set; what waits for it fails");
         }
     }

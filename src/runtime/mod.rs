@@ -7,6 +7,7 @@ pub mod context;
 pub mod device;
 pub mod engine;
 pub mod event;
+pub mod gl;
 pub mod kernel;
 pub mod launch;
 mod leases;

@@ -9,8 +9,8 @@ use clast_binary::quirks::{Kind, Quirks};
 use clast_binary::signature::ImageShape;
 use clast_binary::target::{Profile, Target};
 
-use super::external::Handles;
 use super::features::{Features, Offer};
+use super::handles::Handles;
 use super::memory_types::MemoryTypes;
 use super::{Error, FormatTable, Limits, Result, check, gate, instance};
 use crate::format::Format;

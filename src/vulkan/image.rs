@@ -109,7 +109,7 @@ impl Image {
             let raw = check("vkCreateImage", device.create_image(&info, None))?;
             resource.image = raw;
             let bound = if let Some(external) = external {
-                device.bind_image_memory(raw, external.allocate(live, resource)?, 0)
+                device.bind_image_memory(raw, external.allocate(heap, resource)?, 0)
             } else {
                 let requirements = device.get_image_memory_requirements(raw);
                 heap.allocate(resource, requirements, Usage::Image)?;

@@ -10,11 +10,11 @@ mod copy;
 pub mod cost;
 mod device;
 mod error;
-mod external;
 mod features;
 mod fma;
 mod format;
 pub mod gate;
+mod handles;
 mod hazards;
 mod heap;
 mod image;
@@ -22,6 +22,7 @@ pub mod instance;
 mod limits;
 mod memory_types;
 mod milestone;
+mod ownership;
 
 pub use adapter::{Adapter, AdapterKind, adapters};
 pub use contents::{Data, owned_buffer, upload_data};
@@ -32,13 +33,14 @@ pub use device::{
 };
 use error::check;
 pub use error::{Error, Result};
-pub use external::{Direction, MemoryHandle, SemaphoreHandle, hand_over};
 pub use format::FormatTable;
+pub use handles::{MemoryHandle, SemaphoreHandle};
 pub use hazards::Use;
 pub use heap::{BUFFER_PADDING, Buffer, Exported, External, Heap, Loan, Owner, sampler_bits};
 pub use image::{Image, TexelView};
 pub use limits::Limits;
 pub use memory_types::Usage;
 pub use milestone::Milestone;
+pub use ownership::{Direction, hand_over};
 
 pub use crate::ticket::Ticket;

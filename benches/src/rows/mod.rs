@@ -2,6 +2,7 @@
 
 mod host;
 mod kernels;
+mod opengl;
 mod queues;
 mod scaling;
 mod small;
@@ -50,6 +51,7 @@ pub fn all() -> impl Iterator<Item = &'static Row> {
         scaling::ROWS,
         small::ROWS,
         queues::ROWS,
+        opengl::ROWS,
     ]
     .into_iter()
     .flatten()

@@ -128,7 +128,7 @@ unsafe fn hand_over(
     let queue = call.queue();
     let check = |&handle: &cl_mem| {
         let memory = Memory::from_handle(handle)?;
-        let Some(foreign) = memory.foreign() else {
+        let Some(importers) = memory.importers() else {
             bail!(
                 CL_INVALID_MEM_OBJECT,
                 "{handle:p} was not created from a descriptor"
@@ -136,7 +136,7 @@ unsafe fn hand_over(
         };
         ensure!(
             Arc::ptr_eq(memory.context(), queue.context())
-                && queue.device().position_in(&foreign.devices).is_some(),
+                && queue.device().position_in(importers).is_some(),
             CL_INVALID_COMMAND_QUEUE,
             "{handle:p} was not imported for the queue's context and device"
         );

@@ -55,6 +55,22 @@ pub(super) fn check_device(
     Ok(())
 }
 
+/// Checks that some device of the context can have the image.
+pub fn check_devices(context: &Context, image: &ImageDescription, access: Access) -> Result<()> {
+    let outcomes = context
+        .devices()
+        .iter()
+        .map(|one| check_device(one, image, access));
+    // A device with images has the more telling reason.
+    let rank = |outcome: &Result<()>| {
+        outcome
+            .as_ref()
+            .err()
+            .map(|error| error.code() == CL_INVALID_OPERATION)
+    };
+    outcomes.min_by_key(rank).expect("a context has a device")
+}
+
 /// The pitches of an image's box in the host's memory. Bad ones give `code`.
 pub(super) fn host_pitches(
     shape: ImageShape,
@@ -81,10 +97,11 @@ unsafe fn create_with_properties(
         let properties = MemoryProperties::read(&context, properties)?;
         (properties, format.as_ref(), given.as_ref())
     };
-    let mut devices = context.devices().iter().filter(|one| one.target().images);
-    let Some(first) = devices.next() else {
-        bail!(CL_INVALID_OPERATION, "no device of the context has images");
-    };
+    ensure!(
+        context.devices().iter().any(|one| one.target().images),
+        CL_INVALID_OPERATION,
+        "no device of the context has images"
+    );
     ensure!(
         properties.exposed.is_none(),
         CL_INVALID_PROPERTY,
@@ -115,10 +132,7 @@ unsafe fn create_with_properties(
             parent.flags().narrowed(flags)?
         }
     };
-    let suits = |device: &Arc<Device>| check_device(device, &description, flags.kernel_access());
-    devices.fold(suits(first), |found, device| {
-        found.or_else(|_| suits(device))
-    })?;
+    check_devices(&context, &description, flags.kernel_access())?;
 
     if let Some(parent) = parent {
         ensure!(

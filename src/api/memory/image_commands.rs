@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clast_binary::signature::ImageShape;
+use clast_binary::signature::{Access, ImageShape};
 
 use super::buffer_commands::buffer_for;
 use super::geometry::*;
@@ -31,7 +31,9 @@ impl Target {
                 "the memory object is a buffer, not an image"
             );
         };
-        check_device(queue.device(), &description, memory.kernel_access())?;
+        // GL's textures can be opened for writing in formats that kernels only read.
+        let check = |access| check_device(queue.device(), &description, access);
+        check(memory.kernel_access()).or_else(|_| check(Access::Read))?;
         Ok(Self {
             memory,
             description,

@@ -13,6 +13,7 @@ pub mod usm;
 
 use std::sync::Arc;
 
+pub use self::image::check_devices;
 use self::transfer::{submit_migration, submit_unmap};
 use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
@@ -115,7 +116,7 @@ fn request(
 }
 
 /// The largest buffer that some device of the context can hold.
-fn largest_allocation(context: &Context) -> u64 {
+pub fn largest_allocation(context: &Context) -> u64 {
     let limits = context.devices().iter().map(|device| device.limits());
     limits.fold(0, |largest, one| largest.max(one.max_allocation_bytes))
 }

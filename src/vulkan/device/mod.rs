@@ -59,8 +59,7 @@ pub struct Device {
     clock: Mutex<DeviceClock, rank::Clock>,
     objects: Mutex<Objects, rank::Objects>,
     push_descriptors: Option<khr::push_descriptor::Device>,
-    /// These two may be called only if the adapter has such handles.
-    memory_descriptors: khr::external_memory_fd::Device,
+    /// To be called only if the adapter has such handles.
     semaphore_descriptors: khr::external_semaphore_fd::Device,
 }
 
@@ -142,7 +141,6 @@ impl Device {
             objects: Mutex::default(),
             push_descriptors: (adapter.limits.max_push_descriptors > 0)
                 .then(|| khr::push_descriptor::Device::new(instance, &raw)),
-            memory_descriptors: khr::external_memory_fd::Device::new(instance, &raw),
             semaphore_descriptors: khr::external_semaphore_fd::Device::new(instance, &raw),
             raw,
         });
@@ -283,10 +281,6 @@ impl Live {
 
     pub(super) fn raw(&self) -> &ash::Device {
         &self.device.raw
-    }
-
-    pub(super) fn memory_descriptors(&self) -> &khr::external_memory_fd::Device {
-        &self.device.memory_descriptors
     }
 
     /// The outcome of the Vulkan function `call`, with the device's loss noted.

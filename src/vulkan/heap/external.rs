@@ -6,9 +6,9 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use ash::vk;
 
 use super::buffer::bind;
-use super::{Buffer, Heap, Owner, Resource};
+use super::{BUFFER_ALIGNMENT, Buffer, Heap, Owner, Resource};
 use crate::process::descriptor;
-use crate::vulkan::{Error, Live, MemoryHandle, Result, check};
+use crate::vulkan::{Error, MemoryHandle, Result, check};
 
 /// How an object's memory comes to be shared.
 #[derive(Clone, Copy)]
@@ -34,13 +34,17 @@ impl External<'_> {
         }
     }
 
-    pub fn buffer(self, live: &Live, size: u64) -> Result<Buffer> {
-        let heap = live.heap();
+    pub fn buffer(self, heap: &Heap, size: u64) -> Result<Buffer> {
+        // Kernels need padding, and llvmpipe's GL wants more of it in memory that it imports.
+        let capacity = match self {
+            Self::Import(..) => size,
+            Self::Export(..) => size + BUFFER_ALIGNMENT,
+        };
         let (claim, handles) = heap.create(|device, resource| {
             let mut kind = vk::ExternalMemoryBufferCreateInfo::default().handle_types(self.raw());
             (resource.buffer, _) =
-                heap.unbound_buffer(heap.buffer_info(size).push_next(&mut kind))?;
-            let memory = self.allocate(live, resource)?;
+                heap.unbound_buffer(heap.buffer_info(capacity).push_next(&mut kind))?;
+            let memory = self.allocate(heap, resource)?;
             // SAFETY: the memory is new, and has what the buffer requires.
             unsafe { bind(device, resource.buffer, memory, 0, None) }
         })?;
@@ -50,10 +54,10 @@ impl External<'_> {
     /// Gives a resource the memory for its buffer or image, which was made for this kind of handle.
     pub(in crate::vulkan) fn allocate(
         self,
-        live: &Live,
+        heap: &Heap,
         resource: &mut Resource,
     ) -> Result<vk::DeviceMemory> {
-        let (requirements, must_be_dedicated) = requirements(live, resource);
+        let (requirements, must_be_dedicated) = requirements(heap, resource);
         let is_image = resource.image != vk::Image::null();
         // An importer learns an image's layout from memory that is the image's alone.
         let is_dedicated = must_be_dedicated || is_image && matches!(self, Self::Export(..));
@@ -75,7 +79,7 @@ impl External<'_> {
             }
             // SAFETY: `info` is complete, and the driver checks a descriptor.
             check("vkAllocateMemory", unsafe {
-                live.raw().allocate_memory(&info, None)
+                heap.shared.device.allocate_memory(&info, None)
             })
         };
         let attempt = |kind: u32| match self {
@@ -90,8 +94,8 @@ impl External<'_> {
             }
         };
         // An opaque descriptor does not tell which type of memory it has, so each is tried.
-        let allowed = requirements.memory_type_bits & self.allowed_types(live)?;
-        let kinds = live.heap().types.for_sharing(allowed);
+        let allowed = requirements.memory_type_bits & self.allowed_types(heap)?;
+        let kinds = heap.types.for_sharing(allowed);
         let memory = kinds.fold(Err(Error::BadDescriptor), |found, kind| {
             found.or_else(|_| attempt(kind))
         })?;
@@ -99,7 +103,7 @@ impl External<'_> {
 
         if let Self::Export(owner, place) = self {
             let range = 0..requirements.size;
-            let mut state = live.heap().state()?;
+            let mut state = heap.state()?;
             // The memory will go straight back to the driver, with the owner's bytes in it.
             state.ledger.allocated(memory, range.clone());
             state.ledger.freeing(memory, range, owner);
@@ -110,7 +114,7 @@ impl External<'_> {
             let _streams = crate::process::occupy_closed_streams();
             // SAFETY: the memory was made to be exported so, and the descriptor is new.
             let file = unsafe {
-                let exported = live.memory_descriptors().get_memory_fd(&info);
+                let exported = heap.descriptors.get_memory_fd(&info);
                 OwnedFd::from_raw_fd(check("vkGetMemoryFdKHR", exported)?)
             };
             let size = requirements.size;
@@ -123,11 +127,11 @@ impl External<'_> {
         Ok(memory)
     }
 
-    fn allowed_types(self, live: &Live) -> Result<u32> {
+    fn allowed_types(self, heap: &Heap) -> Result<u32> {
         let Self::Import(MemoryHandle::DmaBuf, file) = self else {
             return Ok(u32::MAX);
         };
-        let (functions, mut found) = (live.memory_descriptors(), Default::default());
+        let (functions, mut found) = (&heap.descriptors, Default::default());
         // SAFETY: the driver checks the descriptor, and leaves it open.
         let asked =
             unsafe { functions.get_memory_fd_properties(self.raw(), file.as_raw_fd(), &mut found) };
@@ -136,18 +140,21 @@ impl External<'_> {
 }
 
 /// What the resource's buffer or image needs, and whether that is memory of its own.
-fn requirements(live: &Live, resource: &Resource) -> (vk::MemoryRequirements, bool) {
+fn requirements(heap: &Heap, resource: &Resource) -> (vk::MemoryRequirements, bool) {
     let mut dedicated = vk::MemoryDedicatedRequirements::default();
     let mut found = vk::MemoryRequirements2::default().push_next(&mut dedicated);
     // SAFETY: the buffer or image is this device's.
     unsafe {
         if resource.image == vk::Image::null() {
             let info = vk::BufferMemoryRequirementsInfo2::default().buffer(resource.buffer);
-            live.raw()
+            heap.shared
+                .device
                 .get_buffer_memory_requirements2(&info, &mut found);
         } else {
             let info = vk::ImageMemoryRequirementsInfo2::default().image(resource.image);
-            live.raw().get_image_memory_requirements2(&info, &mut found);
+            heap.shared
+                .device
+                .get_image_memory_requirements2(&info, &mut found);
         }
     }
     (

@@ -53,6 +53,8 @@ pub struct Heap {
     queue_families: Vec<u32>,
     /// The extension's functions, and the alignment that it asks for.
     import: Option<(ash::ext::external_memory_host::Device, u64)>,
+    /// To be called only if the adapter has such handles.
+    descriptors: ash::khr::external_memory_fd::Device,
     types: &'static MemoryTypes,
     scratch: Scratch,
 }
@@ -145,6 +147,7 @@ impl Heap {
                 let functions = ash::ext::external_memory_host::Device::new(instance, device);
                 (functions, alignment)
             }),
+            descriptors: ash::khr::external_memory_fd::Device::new(instance, device),
             types: &adapter.memory_types,
             scratch: Scratch::default(),
         })

@@ -66,7 +66,7 @@ fn build(dir: &Path) {
     };
     // The C++ library is linked statically, as the validation layer may need a newer shared one.
     let linked = "-rdynamic support/scenario.c support/app.c support/extensions.c \
-        support/hooks.cpp -lOpenCL -lm -l:libstdc++.a -Wl,--exclude-libs,ALL";
+        support/opengl.c support/hooks.cpp -lOpenCL -lm -l:libstdc++.a -Wl,--exclude-libs,ALL";
     let unlinked = "-rdynamic support/scenario.c";
     for ((name, sources), rest) in EXECUTABLES.into_iter().zip([linked, unlinked]) {
         compile(name, c_files(sources), rest);

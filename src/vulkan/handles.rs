@@ -1,11 +1,8 @@
-//! Memory and semaphores that other APIs have too: which kinds a device has, and passing the
-//! ownership of such memory.
+//! The kinds of file descriptor through which a device shares memory and semaphores.
 
 use ash::{ext, khr, vk};
-use clast_binary::signature::Access;
 
 use super::features::Offer;
-use super::{Live, Place, Result};
 
 /// A kind of file descriptor for memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,13 +26,6 @@ pub enum SemaphoreHandle {
 pub struct Handles {
     pub memory: Vec<MemoryHandle>,
     pub semaphores: Vec<SemaphoreHandle>,
-}
-
-/// Which way memory passes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    Acquire,
-    Release,
 }
 
 impl MemoryHandle {
@@ -105,56 +95,4 @@ impl Handles {
             semaphores: semaphores.into_iter().filter(takes_semaphores).collect(),
         }
     }
-}
-
-/// Records that all of a buffer or an image passes from or to another API. An image stays in the
-/// `GENERAL` layout.
-pub fn hand_over(live: &Live, place: &Place, direction: Direction) -> Result<()> {
-    use {vk::AccessFlags as A, vk::PipelineStageFlags as S};
-    let own = match place {
-        Place::Linear(..) if live.heap().shares_buffers() => vk::QUEUE_FAMILY_IGNORED,
-        _ => live.adapter().compute_family,
-    };
-    let any = A::MEMORY_READ | A::MEMORY_WRITE;
-    let ([from, to], [before, after]) = match direction {
-        Direction::Acquire => ([vk::QUEUE_FAMILY_EXTERNAL, own], [A::empty(), any]),
-        Direction::Release => ([own, vk::QUEUE_FAMILY_EXTERNAL], [any, A::empty()]),
-    };
-    let (mut buffers, mut images) = (None, None);
-    let used = match place {
-        Place::Linear(buffer, _) => {
-            let barrier = vk::BufferMemoryBarrier::default()
-                .buffer(buffer.raw(live.heap()))
-                .size(vk::WHOLE_SIZE)
-                .src_queue_family_index(from)
-                .dst_queue_family_index(to);
-            buffers = Some(barrier.src_access_mask(before).dst_access_mask(after));
-            buffer.used(Access::Write)
-        }
-        Place::Texels(image, _) => {
-            let barrier = (image.barrier(live).old_layout(vk::ImageLayout::GENERAL))
-                .src_queue_family_index(from)
-                .dst_queue_family_index(to);
-            images = Some(barrier.src_access_mask(before).dst_access_mask(after));
-            image.used(Access::Write)
-        }
-    };
-    let recorded = live.stream().record(|recorder| {
-        recorder.keep(place.clone());
-        recorder.access(&[used]);
-        // SAFETY: the command buffer is recording, and the batch keeps the buffer or image.
-        unsafe {
-            live.raw().cmd_pipeline_barrier(
-                recorder.raw(),
-                S::ALL_COMMANDS,
-                S::ALL_COMMANDS,
-                vk::DependencyFlags::empty(),
-                &[],
-                buffers.as_slice(),
-                images.as_slice(),
-            );
-        }
-        Ok(())
-    });
-    recorded.map(drop)
 }

@@ -4,9 +4,12 @@
 //! get copies, as of any object. Acquiring makes those stale, and releasing brings what they have
 //! written home.
 
+mod opengl;
+
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
+use self::opengl::GlObject;
 use super::storage::{Addressing, Intent, Shape, Storage};
 use super::{Backing, ImageInfo, Memory, Request};
 use crate::error::Result;
@@ -14,12 +17,20 @@ use crate::format::ImageDescription;
 use crate::geometry::Layout;
 use crate::runtime::device::Device;
 use crate::runtime::engine::command::{Command, Needs};
+use crate::runtime::gl;
 use crate::vulkan::{self, Direction, External, Image, Live, MemoryHandle};
 
-pub struct Foreign {
-    pub(super) home: Arc<vulkan::Device>,
-    /// Those that may acquire it.
-    pub devices: Vec<Arc<Device>>,
+pub(super) struct Foreign {
+    /// `None` if the contents pass through the host instead.
+    home: Option<Arc<vulkan::Device>>,
+    origin: Origin,
+}
+
+#[allow(clippy::large_enum_variant, reason = "it is boxed")]
+enum Origin {
+    /// With the devices that may acquire it.
+    Descriptor(Vec<Arc<Device>>),
+    Gl(GlObject),
 }
 
 /// How an object's bytes lie in its memory.
@@ -43,7 +54,7 @@ impl Form {
     }
 
     /// Storage for it, with no replica.
-    pub(super) fn storage(self, request: &Request) -> Storage {
+    fn storage(self, request: &Request) -> Storage {
         let shape = match self {
             Self::Tiled(description) => Shape::Image(description, description.extent().packed()),
             _ => Shape::Linear(self.bytes()),
@@ -56,18 +67,13 @@ impl Form {
     }
 
     /// Storage for it whose contents are those of external memory on this device.
-    pub(super) fn share(
-        self,
-        request: &Request,
-        live: &Live,
-        memory: External<'_>,
-    ) -> Result<Storage> {
+    fn share(self, request: &Request, live: &Live, memory: External<'_>) -> Result<Storage> {
         let storage = self.storage(request);
         match self {
             Self::Tiled(description) => {
                 storage.adopt_image(live, Image::external(live, description, memory)?)?
             }
-            _ => storage.adopt(live, memory.buffer(live, self.bytes())?)?,
+            _ => storage.adopt(live, memory.buffer(live.heap(), self.bytes())?)?,
         }
         storage.commit(live, storage.whole());
         Ok(storage)
@@ -86,7 +92,7 @@ impl Memory {
         let import = |device: &Arc<Device>| {
             request.context.engine(device).with(|live| {
                 let storage = form.share(&request, live, External::Import(handle, file))?;
-                Ok((storage, live.device().clone()))
+                Ok((storage, Some(live.device().clone())))
             })
         };
         let others = devices[1..].iter();
@@ -97,16 +103,14 @@ impl Memory {
             request,
             form,
             storage,
-            Foreign { home, devices },
+            Foreign {
+                home,
+                origin: Origin::Descriptor(devices),
+            },
         ))
     }
 
-    pub(super) fn of_foreign(
-        request: Request,
-        form: Form,
-        storage: Storage,
-        foreign: Foreign,
-    ) -> Arc<Self> {
+    fn of_foreign(request: Request, form: Form, storage: Storage, foreign: Foreign) -> Arc<Self> {
         let image = match form {
             Form::Buffer(_) => None,
             Form::Rows(description, pitches) => Some(ImageInfo::new(description, pitches, true)),
@@ -122,8 +126,23 @@ impl Memory {
         Arc::new(memory)
     }
 
+    /// The devices that it was imported for, if its memory is a descriptor's.
+    pub fn importers(&self) -> Option<&[Arc<Device>]> {
+        match &self.foreign()?.origin {
+            Origin::Descriptor(devices) => Some(devices),
+            Origin::Gl(_) => None,
+        }
+    }
+
+    pub fn gl_object(&self) -> Option<&gl::Object> {
+        match &self.foreign()?.origin {
+            Origin::Descriptor(_) => None,
+            Origin::Gl(shared) => Some(&shared.object),
+        }
+    }
+
     /// What it, or the object that it was made from, shares with another API.
-    pub fn foreign(&self) -> Option<&Foreign> {
+    fn foreign(&self) -> Option<&Foreign> {
         match &self.backing {
             Backing::Own(_) => self.foreign.as_deref(),
             Backing::Shared(parent) => parent.foreign(),
@@ -133,7 +152,7 @@ impl Memory {
 
 /// Records that the replica at `home` passes from or to the other API. `live` is the command's
 /// device. If that is another, this waits for the work.
-pub(super) fn hand_over(
+fn hand_over(
     storage: &Storage,
     home: &Arc<vulkan::Device>,
     live: &Live,
@@ -159,7 +178,7 @@ pub(super) fn hand_over(
     Ok(())
 }
 
-/// Acquires or releases objects that are [foreign](Memory::foreign).
+/// Acquires or releases objects that were made from descriptors or from GL's.
 pub struct Handover {
     objects: Vec<Arc<Memory>>,
     direction: Direction,
@@ -169,8 +188,12 @@ pub struct Handover {
 impl Handover {
     /// For a queue of `device`.
     pub fn new(objects: Vec<Arc<Memory>>, direction: Direction, device: &Device) -> Self {
-        let only_records = |memory: &Arc<Memory>| {
-            (memory.foreign()).is_some_and(|foreign| foreign.home.is_of(device.adapter()))
+        let only_records = |memory: &Arc<Memory>| match memory.foreign() {
+            Some(Foreign {
+                home: Some(home),
+                origin: Origin::Descriptor(_),
+            }) => home.is_of(device.adapter()),
+            _ => false,
         };
         let needs = match objects.iter().all(only_records) {
             true => Needs::Order,
@@ -191,8 +214,14 @@ impl Command for Handover {
 
     fn run(&mut self, live: &Live) -> Result<()> {
         self.objects.iter().try_for_each(|memory| {
-            let foreign = memory.foreign().expect("the API has checked");
-            hand_over(memory.storage(), &foreign.home, live, self.direction)
+            let Foreign { home, origin } = memory.foreign().expect("the API has checked");
+            let (storage, direction) = (memory.storage(), self.direction);
+            match origin {
+                Origin::Gl(shared) => shared.hand_over(storage, home.as_ref(), live, direction),
+                Origin::Descriptor(_) => {
+                    (home.iter()).try_for_each(|home| hand_over(storage, home, live, direction))
+                }
+            }
         })
     }
 }

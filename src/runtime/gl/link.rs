@@ -1,0 +1,258 @@
+//! clast's own GL context, and the thread on which it is current.
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, RwLock};
+
+use super::api::{Core, Gl, Pointer, answer};
+use super::binding::{Binding, Current, Target};
+use crate::cl::*;
+use crate::error::{Error, Result, ensure};
+use crate::process;
+use crate::runtime::engine::Progress;
+use crate::runtime::thread;
+use crate::vulkan::{Adapter, AdapterKind};
+
+/// How long a GL thread that has been told to stop is waited for.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// Beside a GPU, each side polls this long before it sleeps. Waking up takes as long as a copy.
+const SPIN: Duration = Duration::from_micros(600);
+
+/// The process is exiting, and GL's libraries may have been torn down.
+static IS_RETIRED: AtomicBool = AtomicBool::new(false);
+/// Each thread holds it for reading while it is inside GL.
+static INSIDE: RwLock<()> = RwLock::new(());
+/// The X displays whose closing is watched, with their links.
+static X_DISPLAYS: Mutex<Vec<(usize, Vec<Weak<Link>>)>> = Mutex::new(Vec::new());
+
+enum Message {
+    Job(Box<dyn FnOnce(&Gl, &Current) + Send>),
+    /// The sender is dropped once the context is gone.
+    Stop(#[expect(dead_code, reason = "only its end counts")] Sender<()>),
+}
+
+pub struct Link {
+    messages: Sender<Message>,
+    binding: Binding,
+    core: Core,
+    spins: bool,
+    /// Of the device and of the driver, if the GL imports memory.
+    uuids: Option<[[u8; 16]; 2]>,
+}
+
+/// Ends all use of GL, and gives the threads that are inside it a moment to come out.
+pub fn retire() {
+    IS_RETIRED.store(true, SeqCst);
+    drop(INSIDE.try_write_for(PATIENCE));
+}
+
+/// Does `work`, unless the process is exiting.
+fn inside<T>(work: impl FnOnce() -> T) -> Result<T> {
+    let _inside = INSIDE.read();
+    ensure!(
+        !IS_RETIRED.load(SeqCst),
+        CL_OUT_OF_RESOURCES,
+        "GL cannot be used once the process has begun to exit"
+    );
+    Ok(work())
+}
+
+fn receive<T>(from: &Receiver<T>, spins: bool) -> Option<T> {
+    let start = Instant::now();
+    while spins && start.elapsed() < SPIN {
+        match from.try_recv() {
+            Err(TryRecvError::Empty) => std::hint::spin_loop(),
+            received => return received.ok(),
+        }
+    }
+    from.recv().ok()
+}
+
+impl Link {
+    /// `adapter` is one that will use it.
+    ///
+    /// # Safety
+    ///
+    /// An X display is open.
+    pub unsafe fn open(target: Target, adapter: &Adapter) -> Result<Arc<Self>> {
+        let binding = Binding::find(target.is_glx)?;
+        // SAFETY: GL's functions have these types, and its library stays loaded.
+        let core = unsafe { Core::load(|name| binding.function(name)) };
+        let core = core.ok_or(Error::new(
+            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
+            "the GL is older than 3.1",
+        ))?;
+        let spins = adapter.kind != AdapterKind::Cpu;
+        let ((messages, inbox), (report, outcome)) = (mpsc::channel(), mpsc::channel());
+        let enter = move || {
+            // SAFETY: the caller's guarantee, and `close_display` stops the thread in time.
+            let current = unsafe { binding.enter(target) }?;
+            // SAFETY: as for `core`.
+            Ok((
+                unsafe { Gl::new(core, |name| binding.function(name)) }?,
+                current,
+            ))
+        };
+        thread::spawn(c"clast-gl", move || match inside(enter).flatten() {
+            Err(error) => _ = report.send(Err(error)),
+            Ok((gl, current)) => {
+                let _ = report.send(inside(|| uuids(&gl)));
+                serve(&gl, current, inbox, spins);
+            }
+        })?;
+        let uuids = outcome.recv().unwrap_or_else(|_| Err(gone()))?;
+        let link = Arc::new(Self {
+            messages,
+            binding,
+            core,
+            spins,
+            uuids,
+        });
+        if target.is_glx {
+            let mut displays = X_DISPLAYS.lock();
+            match displays
+                .iter_mut()
+                .find(|one| one.0 == target.display.addr())
+            {
+                Some((_, links)) => {
+                    links.retain(|link| link.strong_count() > 0);
+                    links.push(Arc::downgrade(&link));
+                }
+                None => {
+                    displays.push((target.display.addr(), vec![Arc::downgrade(&link)]));
+                    // SAFETY: the caller's guarantee, and a context has been made on it.
+                    unsafe { binding.before_closing(target.display, Some(close_display)) };
+                }
+            }
+        }
+        Ok(link)
+    }
+
+    /// Whether the GL runs on this device, and can share memory with its Vulkan driver.
+    pub fn is_on(&self, adapter: &Adapter) -> bool {
+        self.uuids == Some([adapter.uuid, adapter.driver_uuid])
+    }
+
+    /// Whether the application has a context on this thread.
+    pub fn caller_has_context(&self) -> Result<bool> {
+        inside(|| self.binding.has_context())
+    }
+
+    /// Waits for the commands of that context, if there is one.
+    pub fn finish_caller(&self) -> Result<()> {
+        inside(|| self.binding.has_context().then(|| self.core.Finish())).map(drop)
+    }
+
+    /// Has `job` done in clast's context, unless that is gone.
+    pub(super) fn post(&self, job: impl FnOnce(&Gl, &Current) + Send + 'static) {
+        let _ = self.messages.send(Message::Job(Box::new(job)));
+    }
+
+    /// The same, and waits for it.
+    pub(super) fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Gl, &Current) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (report, outcome) = mpsc::channel();
+        self.post(move |gl, current| _ = report.send(job(gl, current)));
+        receive(&outcome, self.spins).unwrap_or_else(|| Err(gone()))
+    }
+
+    /// Has `progress` complete when the application's sync object has signalled.
+    pub fn follow(&self, sync: usize, progress: Arc<Progress>) -> Result<()> {
+        const ALREADY_SIGNALED: u32 = 0x911A;
+        inside(|| self.binding.has_context().then(|| self.core.Flush()))?;
+        let (report, outcome) = mpsc::channel();
+        self.post(move |gl, _| {
+            let sync: Pointer = std::ptr::with_exposed_provenance_mut(sync);
+            let is_valid = gl.IsSync(sync) != 0;
+            if is_valid && gl.ClientWaitSync(sync, 0, 0) != ALREADY_SIGNALED {
+                // From here on the application may delete it.
+                gl.WaitSync(sync, 0, u64::MAX);
+                let _ = report.send(true);
+                gl.Finish();
+            }
+            progress.resolve(CL_COMPLETE);
+            let _ = report.send(is_valid);
+        });
+        let is_valid = receive(&outcome, self.spins).ok_or_else(gone)?;
+        ensure!(
+            is_valid,
+            CL_INVALID_GL_OBJECT,
+            "{sync:#x} is not a sync object of the GL context"
+        );
+        Ok(())
+    }
+
+    fn stop(&self) {
+        let (token, end) = mpsc::channel();
+        let _ = self.messages.send(Message::Stop(token));
+        let _ = end.recv_timeout(PATIENCE);
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        if !IS_RETIRED.load(SeqCst) {
+            self.stop();
+        }
+    }
+}
+
+fn gone() -> Error {
+    let closed = || {
+        Error::new(
+            CL_INVALID_GL_OBJECT,
+            "the GL context's display has been closed",
+        )
+    };
+    inside(closed).unwrap_or_else(|exiting| exiting)
+}
+
+fn uuids(gl: &Gl) -> Option<[[u8; 16]; 2]> {
+    const DEVICE_UUID: u32 = 0x9597;
+    const DRIVER_UUID: u32 = 0x9598;
+    let import = gl.import?;
+    Some([
+        answer(|uuid| import.GetUnsignedBytei_vEXT(DEVICE_UUID, 0, uuid)),
+        answer(|uuid| import.GetUnsignedBytevEXT(DRIVER_UUID, uuid)),
+    ])
+}
+
+fn serve(gl: &Gl, current: Current, inbox: Receiver<Message>, spins: bool) {
+    let last = loop {
+        match receive(&inbox, spins) {
+            Some(Message::Job(job)) => {
+                let _ = inside(|| {
+                    gl.take_error();
+                    job(gl, &current);
+                });
+            }
+            last => break last,
+        }
+    };
+    let mut current = Some(current);
+    let _ = inside(|| drop(current.take()));
+    drop((inbox, last));
+    // Even a thread's end runs code of GL's.
+    while current.is_some() {
+        std::thread::sleep(Duration::MAX);
+    }
+}
+
+extern "C" fn close_display(display: Pointer, _: Pointer) -> i32 {
+    if !process::is_forked_child() && !IS_RETIRED.load(SeqCst) {
+        let found = X_DISPLAYS
+            .lock()
+            .extract_if(.., |one| one.0 == display.addr())
+            .next();
+        let links = found.into_iter().flat_map(|(_, links)| links);
+        links
+            .filter_map(|link| link.upgrade())
+            .for_each(|link| link.stop());
+    }
+    0
+}

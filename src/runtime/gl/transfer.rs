@@ -1,0 +1,205 @@
+//! Copies between a GL object and packed bytes, which lie on the host or in a buffer of GL's.
+
+use std::ptr::null_mut;
+
+use super::api::*;
+use super::describe::{Facts, Name, Store};
+use super::format::Pixels;
+use crate::format::ChannelOrder;
+use crate::vulkan::Direction;
+
+const PIXEL_PACK_BUFFER: u32 = 0x88EB;
+const PIXEL_UNPACK_BUFFER: u32 = 0x88EC;
+const STREAM_DRAW: u32 = 0x88E0;
+const STREAM_READ: u32 = 0x88E1;
+const MAP_READ: u32 = 1;
+const READ_FRAMEBUFFER: u32 = 0x8CA8;
+const DRAW_FRAMEBUFFER: u32 = 0x8CA9;
+/// An attachment, and its bit in a blit's mask.
+const COLOUR: (u32, u32) = (0x8CE0, 0x4000);
+const DEPTH: (u32, u32) = (0x8D00, 0x100);
+
+/// Each of these wants the object bound, and leaves any error to GL's flag.
+impl Facts {
+    /// Copies all of the object to the host for an acquire, and back for a release.
+    ///
+    /// # Safety
+    ///
+    /// The facts are current, and `host` has room for the object.
+    pub(super) unsafe fn copy_on_host(&self, gl: &Gl, direction: Direction, host: Pointer) {
+        let size = match self.store {
+            Store::Bytes { size, .. } => size,
+            // SAFETY: the caller's guarantee.
+            Store::Texels { size, pixels, .. } => {
+                return unsafe { self.name.copy(gl, direction, size, pixels, host) };
+            }
+        };
+        // The application's buffer may be one that can be neither mapped nor updated.
+        let between = gl.new_buffer(ARRAY_BUFFER);
+        // SAFETY: the caller's guarantee, and a mapping has the size that was asked for.
+        unsafe {
+            match direction {
+                Direction::Acquire => gl.BufferData(ARRAY_BUFFER, size, null_mut(), STREAM_READ),
+                Direction::Release => gl.BufferData(ARRAY_BUFFER, size, host, STREAM_DRAW),
+            }
+            self.copy_in_buffer(gl, direction, between);
+            if direction == Direction::Acquire {
+                let mapped = gl.MapBufferRange(ARRAY_BUFFER, 0, size, MAP_READ);
+                if !mapped.is_null() {
+                    host.copy_from_nonoverlapping(mapped, size as usize);
+                }
+            }
+        }
+        gl.delete_buffer(between);
+    }
+
+    /// The same with a buffer of GL's in place of the host.
+    pub(super) fn copy_in_buffer(&self, gl: &Gl, direction: Direction, other: u32) {
+        match self.store {
+            Store::Bytes {
+                buffer,
+                offset,
+                size,
+            } => {
+                let [from, to] = ordered(direction, (buffer, offset), (other, 0));
+                gl.BindBuffer(COPY_READ_BUFFER, from.0);
+                gl.BindBuffer(COPY_WRITE_BUFFER, to.0);
+                gl.CopyBufferSubData(COPY_READ_BUFFER, COPY_WRITE_BUFFER, from.1, to.1, size);
+                gl.BindBuffer(COPY_READ_BUFFER, 0);
+                gl.BindBuffer(COPY_WRITE_BUFFER, 0);
+            }
+            Store::Texels { size, pixels, .. } => {
+                let [target, _] = ordered(direction, PIXEL_PACK_BUFFER, PIXEL_UNPACK_BUFFER);
+                gl.BindBuffer(target, other);
+                // SAFETY: with a buffer bound the pointer is an offset, which GL checks.
+                unsafe { self.name.copy(gl, direction, size, pixels, null_mut()) };
+                gl.BindBuffer(target, 0);
+            }
+        }
+    }
+
+    /// Has GL check such a copy of no texels. OpenGL ES can transfer only some of its formats.
+    pub(super) fn rehearse(&self, gl: &Gl, direction: Direction) {
+        if let Store::Texels { pixels, .. } = self.store
+            && (gl.desktop.is_none() || self.name.target == RENDERBUFFER)
+        {
+            let mut unused = 0_u128;
+            // SAFETY: there are no texels.
+            unsafe {
+                self.name
+                    .copy(gl, direction, [0, 0, 1], pixels, (&raw mut unused).cast())
+            };
+        }
+    }
+}
+
+/// The source and the target of a copy between the application's object and another.
+pub(super) fn ordered<T>(direction: Direction, object: T, other: T) -> [T; 2] {
+    match direction {
+        Direction::Acquire => [object, other],
+        Direction::Release => [other, object],
+    }
+}
+
+impl Name {
+    /// # Safety
+    ///
+    /// `data` has room for `size`. That is the image's, or else [`Facts::rehearse`] is the caller.
+    unsafe fn copy(
+        self,
+        gl: &Gl,
+        direction: Direction,
+        size: [i32; 3],
+        pixels: Pixels,
+        data: Pointer,
+    ) {
+        let (Self { target, level, .. }, [width, height, depth]) = (self, size);
+        let Pixels { order, kind, .. } = pixels;
+        // SAFETY: the caller's guarantee.
+        unsafe {
+            match (direction, target, gl.desktop) {
+                (Direction::Acquire, RENDERBUFFER, _) | (Direction::Acquire, _, None) => {
+                    let slice =
+                        width as usize * height as usize * pixels.format.texel_bytes() as usize;
+                    for layer in 0..depth {
+                        self.attached(gl, READ_FRAMEBUFFER, pixels, layer, || {
+                            let data = data.wrapping_byte_add(layer as usize * slice);
+                            gl.ReadPixels(0, 0, width, height, order, kind, data);
+                        });
+                    }
+                }
+                (Direction::Acquire, _, Some(desktop)) => {
+                    desktop.GetTexImage(target, level, order, kind, data)
+                }
+                (Direction::Release, RENDERBUFFER, _) if width == 0 => {}
+                (Direction::Release, RENDERBUFFER, _) => {
+                    let between = Self {
+                        target: TEXTURE_2D,
+                        number: gl.new_texture(),
+                        level: 0,
+                    };
+                    gl.TexImage2D(
+                        TEXTURE_2D,
+                        0,
+                        pixels.internal,
+                        width,
+                        height,
+                        0,
+                        order,
+                        kind,
+                        data,
+                    );
+                    let mask = attachment(pixels).1;
+                    let blit = || {
+                        gl.BlitFramebuffer(0, 0, width, height, 0, 0, width, height, mask, NEAREST)
+                    };
+                    between.attached(gl, READ_FRAMEBUFFER, pixels, 0, || {
+                        self.attached(gl, DRAW_FRAMEBUFFER, pixels, 0, blit)
+                    });
+                    gl.delete_texture(between.number);
+                }
+                (Direction::Release, TEXTURE_1D, Some(desktop)) => {
+                    desktop.TexSubImage1D(target, level, 0, width, order, kind, data)
+                }
+                (Direction::Release, TEXTURE_3D | TEXTURE_2D_ARRAY, _) => gl.TexSubImage3D(
+                    target, level, 0, 0, 0, width, height, depth, order, kind, data,
+                ),
+                (Direction::Release, ..) => {
+                    gl.TexSubImage2D(target, level, 0, 0, width, height, order, kind, data)
+                }
+            }
+        }
+    }
+
+    /// Does `work` with one layer of the image as a framebuffer.
+    fn attached(self, gl: &Gl, framebuffer: u32, pixels: Pixels, layer: i32, work: impl FnOnce()) {
+        let (
+            Self {
+                target,
+                number,
+                level,
+            },
+            (place, _),
+        ) = (self, attachment(pixels));
+        // SAFETY: there is room for one name.
+        let name = answer(|name| unsafe { gl.GenFramebuffers(1, name) });
+        gl.BindFramebuffer(framebuffer, name);
+        match target {
+            RENDERBUFFER => gl.FramebufferRenderbuffer(framebuffer, place, target, number),
+            TEXTURE_3D | TEXTURE_2D_ARRAY => {
+                gl.FramebufferTextureLayer(framebuffer, place, number, level, layer)
+            }
+            _ => gl.FramebufferTexture2D(framebuffer, place, target, number, level),
+        }
+        work();
+        // SAFETY: there is one name.
+        unsafe { gl.DeleteFramebuffers(1, &name) };
+    }
+}
+
+fn attachment(pixels: Pixels) -> (u32, u32) {
+    match pixels.format.order {
+        ChannelOrder::Depth => DEPTH,
+        _ => COLOUR,
+    }
+}
