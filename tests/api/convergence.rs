@@ -195,3 +195,20 @@ fn a_function_that_returns_a_struct_can_be_seen_to_be_unoptimized() {
     let module = assemble(&format!("{start}{body}").replace(';', "\n"));
     run(|cl| assert_eq!(results(cl, built(cl, &module))[..2], [0, ITEMS as u32]));
 }
+
+#[test]
+fn a_function_without_variables_can_be_seen_to_be_unoptimized() {
+    let body = "%header = OpLabel; %call = OpFunctionCall %void %lock %out; OpReturn
+        OpFunctionEnd
+        %lock = OpFunction %void None %signature; %word = OpFunctionParameter %pointer
+        %start = OpLabel; OpBranch %try
+        %try = OpLabel; %old = OpAtomicCompareExchange %int %word %one %zero %zero %one %zero
+        %is_free = OpIEqual %bool %old %zero; OpBranchConditional %is_free %held %latch
+        %held = OpLabel; %counter = OpPtrAccessChain %pointer %word %one
+        %before = OpAtomicIIncrement %int %counter %one %zero
+        OpAtomicStore %word %one %zero %zero; OpReturn
+        %latch = OpLabel; OpBranch %try
+        OpFunctionEnd";
+    let module = assemble(&format!("{START}{body}").replace(';', "\n"));
+    run(|cl| assert_eq!(results(cl, built(cl, &module))[..2], [0, ITEMS as u32]));
+}

@@ -263,22 +263,27 @@ extern "C" void clast_end_rounds(LLVMValueRef function, const Observed *observed
     restoreDominance(whole);
 }
 
+// Whether an optimizer would have removed the block's jump: it could be one with the next, or it
+// holds nothing else and its only predecessor could jump there itself.
+static bool has_needless_jump(BasicBlock &block) {
+  BasicBlock *before = block.getSinglePredecessor(), *next = block.getSingleSuccessor();
+  if (!next || block.isEntryBlock())
+    return false;
+  bool is_detour = before && block.size() == 1 && !is_contained(successors(before), next);
+  return next->getSinglePredecessor() || is_detour;
+}
+
 // Whether the function shows no sign of an optimizer: it copies each parameter to a variable, or it
-// has two blocks that could be one.
+// has a needless jump.
 extern "C" bool clast_is_unoptimized(LLVMValueRef function) {
   Function &whole = *unwrap<Function>(function);
-  bool has_needless_jump = false;
-  for (BasicBlock &block : whole) {
-    BasicBlock *next = block.getSingleSuccessor();
-    has_needless_jump |= next && next->getSinglePredecessor() && !block.isEntryBlock();
-  }
   auto is_copied = [](Argument &parameter) {
     auto *store = parameter.hasOneUse() ? dyn_cast<StoreInst>(parameter.user_back()) : nullptr;
     return parameter.hasByValAttr() || (store && isa<AllocaInst>(store->getPointerOperand()));
   };
   // The first of several may be the place for a struct that is returned, which gets no copy.
   auto copied = drop_begin(whole.args(), whole.arg_size() > 1);
-  return has_needless_jump ||
+  return any_of(whole, has_needless_jump) ||
          (isa<AllocaInst>(whole.getEntryBlock().front()) && all_of(copied, is_copied));
 }
 
