@@ -1,7 +1,7 @@
 //! The integer functions that LLVM has intrinsics for, at any width.
 
 use clast_backend::Error;
-use clast_backend::ir::{Builder, Field, Glsl, Scalar, Spv, Value, Values};
+use clast_backend::ir::{Builder, Field, Glsl, Op, Scalar, Spv, Value, Values};
 use llvm_sys::LLVMOpcode;
 
 use super::integer::Int;
@@ -134,6 +134,14 @@ pub fn funnel_shift(
 /// `operation` is `s` or `u`, then `add`, `sub` or `mul`.
 pub fn overflowing(b: &mut Builder, operation: &str, x: &Int, y: &Int) -> (Int, Value) {
     let (sign, operation) = operation.split_at(1);
+    // NVIDIA's compiler would recognize the usual test, and then fail for want of one so narrow.
+    if (sign, operation) == ("u", "mul") && matches!(x.bits, 8 | 16) {
+        let [left, right] = [x, y].map(|each| b.resize(each.limbs[0], Scalar::I32));
+        let left = b.immediate(Spv::ShiftLeftLogical, left, (32 - x.bits).into());
+        let excess = b.op(Op::MulHigh { signed: false }, &[left, right], Scalar::I32);
+        let overflows = b.compare(Spv::INotEqual, excess, Value::u32(0));
+        return (x.arithmetic(b, Spv::IMul, y), overflows);
+    }
     if operation == "mul" {
         let extend = if sign == "s" {
             Int::resize_signed
