@@ -115,7 +115,7 @@ class Executor:
         """The suite's sub-tests that match the patterns, each of which must match one."""
         names = [suite.name]
         if suite.harness:
-            listing = subprocess.run([self.programs / suite.program, "--list"], capture_output=True, text=True)
+            listing = subprocess.run([self.programs / suite.program, suite.listing], capture_output=True, text=True)
             names = re.findall(r"(?m)^\t(\S+)$", listing.stdout)
             if not names:
                 raise Refusal(f"{suite.program} lists no sub-tests: {listing.stderr.strip()}")

@@ -19,6 +19,7 @@ class Suite:
     arguments: Sequence[str] = ()
     tests: Sequence[str] = ("*",)
     harness: bool = True
+    listing: str = "--list"
 
 
 def load_suites(path: Path) -> list[Suite]:
