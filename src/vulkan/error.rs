@@ -14,7 +14,7 @@ pub enum Error {
     OutOfDeviceMemory,
     #[error("the Vulkan device is lost")]
     Lost,
-    #[error("the Vulkan driver refuses the handle")]
+    #[error("the Vulkan driver refuses the descriptor")]
     BadDescriptor,
     #[error("Vulkan is unavailable: {0}")]
     Unavailable(&'static str),
@@ -23,6 +23,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// What it means when a descriptor is imported, which takes no memory of the device's. Drivers
+    /// differ in the code that they refuse one with.
+    pub(super) fn of_import(self) -> Self {
+        match self {
+            Self::OutOfDeviceMemory | Self::Failed { .. } => Self::BadDescriptor,
+            _ => self,
+        }
+    }
+
     /// The error for `result`, which the Vulkan function `call` returned.
     pub(super) fn new(call: &'static str, result: vk::Result) -> Self {
         log::debug!("{call} returned {result:?}");
@@ -30,7 +39,6 @@ impl Error {
             vk::Result::ERROR_OUT_OF_HOST_MEMORY => Self::OutOfHostMemory,
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => Self::OutOfDeviceMemory,
             vk::Result::ERROR_DEVICE_LOST => Self::Lost,
-            vk::Result::ERROR_INVALID_EXTERNAL_HANDLE => Self::BadDescriptor,
             _ => Self::Failed {
                 call,
                 code: result.as_raw(),

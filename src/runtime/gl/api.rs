@@ -3,8 +3,8 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
-use crate::cl::{CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, CL_OUT_OF_RESOURCES, cl_int};
-use crate::error::{Error, Result, bail, ensure};
+use crate::cl::{CL_OUT_OF_RESOURCES, cl_int};
+use crate::error::{Error, Result, bail};
 
 pub type Pointer = *mut c_void;
 
@@ -62,6 +62,7 @@ functions! {
     [unsafe] GenBuffers(count: i32, names: *mut u32);
     [unsafe] DeleteBuffers(count: i32, names: *const u32);
     BindBuffer(target: u32, name: u32);
+    GetBufferParameteriv(target: u32, name: u32, value: &mut i32);
     GetBufferParameteri64v(target: u32, name: u32, value: &mut i64);
     [unsafe] BufferData(target: u32, size: isize, data: Pointer, usage: u32);
     CopyBufferSubData(from: u32, to: u32, from_offset: isize, to_offset: isize, size: isize);
@@ -144,8 +145,6 @@ pub const INVALID_OPERATION: u32 = 0x0502;
 const OUT_OF_MEMORY: u32 = 0x0505;
 const VERSION: u32 = 0x1F02;
 const EXTENSIONS: u32 = 0x1F03;
-const MAJOR_VERSION: u32 = 0x821B;
-const MINOR_VERSION: u32 = 0x821C;
 const NUM_EXTENSIONS: u32 = 0x821D;
 const UNPACK_ALIGNMENT: u32 = 0x0CF5;
 const PACK_ALIGNMENT: u32 = 0x0D05;
@@ -190,17 +189,11 @@ impl Gl {
     /// # Safety
     ///
     /// As for [`Core::load`].
-    pub unsafe fn new(core: Core, find: impl Fn(&CStr) -> Pointer) -> Result<Self> {
+    pub unsafe fn new(core: Core, find: impl Fn(&CStr) -> Pointer) -> Self {
         let integer = |name| answer(|value| core.GetIntegerv(name, value));
         // SAFETY: GL's strings last as long as the context.
         let string = |start| unsafe { text(start) };
         let version = string(core.GetString(VERSION));
-        let number = [MAJOR_VERSION, MINOR_VERSION].map(integer);
-        ensure!(
-            number >= [3, 1],
-            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
-            "the GL's version is {version}, and clast needs 3.1"
-        );
         let extensions: Vec<&str> = (0..integer(NUM_EXTENSIONS) as u32)
             .map(|index| string(core.GetStringi(EXTENSIONS, index)))
             .collect();
@@ -219,7 +212,7 @@ impl Gl {
         if let Some(desktop) = gl.desktop {
             desktop.ClampColor(CLAMP_READ_COLOR, 0);
         }
-        Ok(gl)
+        gl
     }
 
     /// The first error since the last call, or 0.

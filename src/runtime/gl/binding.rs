@@ -164,7 +164,8 @@ fn enter_egl(
     const CONFIG_ID: i32 = 0x3028;
     const EXTENSIONS: i32 = 0x3055;
     const CLIENT_TYPE: i32 = 0x3097;
-    const MAJOR_VERSION: i32 = 0x3098;
+    const MAJOR: i32 = 0x3098;
+    const MINOR: i32 = 0x30FB;
     const OPENGL_ES: i32 = 0x30A0;
     const OPENGL: i32 = 0x30A2;
     /// Contexts that share must agree on this, which OpenGL and OpenGL ES name differently.
@@ -204,7 +205,7 @@ fn enter_egl(
     }
     let attempts = apis.into_iter().flat_map(|api| {
         let strategy = RESET_STRATEGY[usize::from(api == OPENGL_ES)];
-        [NONE, strategy].map(|name| (api, [MAJOR_VERSION, 3, name, LOSE_CONTEXT, NONE]))
+        [NONE, strategy].map(|name| (api, [MAJOR, 3, MINOR, 1, name, LOSE_CONTEXT, NONE]))
     });
     for (api, list) in attempts.filter(|&(api, _)| egl.BindAPI(api) != 0) {
         // SAFETY: the list ends.
@@ -224,7 +225,7 @@ fn enter_egl(
     }
     bail!(
         INVALID,
-        "EGL gives no second context that works without a surface"
+        "EGL gives no second context of version 3.1 that works without a surface"
     )
 }
 
@@ -241,7 +242,8 @@ unsafe fn enter_glx(
     }: Target,
 ) -> Result<Current> {
     const SCREEN: i32 = 0x800C;
-    const MAJOR_VERSION: i32 = 0x2091;
+    const MAJOR: i32 = 0x2091;
+    const MINOR: i32 = 0x2092;
     const RESET_STRATEGY: i32 = 0x8256;
     const LOSE_CONTEXT: i32 = 0x8252;
 
@@ -261,7 +263,7 @@ unsafe fn enter_glx(
         };
         xlib.Free(configs.cast());
         for name in [0, RESET_STRATEGY] {
-            let list = [MAJOR_VERSION, 3, name, LOSE_CONTEXT, 0];
+            let list = [MAJOR, 3, MINOR, 1, name, LOSE_CONTEXT, 0];
             let context =
                 creation.CreateContextAttribsARB(display, config, shared, 1, list.as_ptr());
             if context.is_null() {
@@ -280,7 +282,7 @@ unsafe fn enter_glx(
     }
     bail!(
         INVALID,
-        "GLX gives no second context that works without a window"
+        "GLX gives no second context of version 3.1 that works without a window"
     )
 }
 

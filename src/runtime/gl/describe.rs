@@ -126,8 +126,10 @@ impl Name {
     }
 
     fn buffer_facts(self, gl: &Gl) -> Result<Facts> {
-        let size =
-            answer(|size| gl.GetBufferParameteri64v(ARRAY_BUFFER, BUFFER_SIZE, size)) as isize;
+        // OpenGL 3.1 has only the narrow query.
+        let narrow = answer(|size| gl.GetBufferParameteriv(ARRAY_BUFFER, BUFFER_SIZE, size));
+        let wide = answer(|size| gl.GetBufferParameteri64v(ARRAY_BUFFER, BUFFER_SIZE, size));
+        let size = wide.max(narrow.into()) as isize;
         let buffer = self.number;
         ensure!(
             size > 0,
@@ -162,7 +164,11 @@ impl Name {
                 CL_INVALID_OPERATION,
                 "the texture has a border"
             );
-            (TEXTURE_SIZES.map(ask), ask(TEXTURE_INTERNAL_FORMAT) as u32)
+            let [width, height, depth] = TEXTURE_SIZES.map(ask);
+            (
+                [width, height.max(1), depth.max(1)],
+                ask(TEXTURE_INTERNAL_FORMAT) as u32,
+            )
         };
         ensure!(
             size.iter().all(|&side| side > 0),

@@ -92,7 +92,7 @@ impl Link {
             let current = unsafe { binding.enter(target) }?;
             // SAFETY: as for `core`.
             Ok((
-                unsafe { Gl::new(core, |name| binding.function(name)) }?,
+                unsafe { Gl::new(core, |name| binding.function(name)) },
                 current,
             ))
         };

@@ -241,8 +241,10 @@ impl Command for Operation {
         for state in self.fenced.drain(..) {
             let semaphore = vulkan::Semaphore::new(live, Some(SemaphoreHandle::Fence))?;
             semaphore.signal(live)?;
-            let file = semaphore.export(live, SemaphoreHandle::Fence)?;
-            let _earlier = state.lock().fence.replace((self.progress.clone(), file));
+            // Without a file, as when descriptors have run out, an export waits for this command.
+            if let Ok(file) = semaphore.export(live, SemaphoreHandle::Fence) {
+                let _earlier = state.lock().fence.replace((self.progress.clone(), file));
+            }
         }
         Ok(())
     }

@@ -87,7 +87,9 @@ impl External<'_> {
                 let info = vk::ImportMemoryFdInfoKHR::default().handle_type(self.raw());
                 allocate(kind, &mut info.fd(number))
             })
-            .unwrap_or(Err(Error::OutOfHostMemory)),
+            .map_or(Err(Error::OutOfHostMemory), |outcome| {
+                outcome.map_err(Error::of_import)
+            }),
             Self::Export(..) => {
                 let info = vk::ExportMemoryAllocateInfo::default();
                 allocate(kind, &mut info.handle_types(self.raw()))
@@ -135,7 +137,8 @@ impl External<'_> {
         // SAFETY: the driver checks the descriptor, and leaves it open.
         let asked =
             unsafe { functions.get_memory_fd_properties(self.raw(), file.as_raw_fd(), &mut found) };
-        check("vkGetMemoryFdPropertiesKHR", asked).map(|()| found.memory_type_bits)
+        check("vkGetMemoryFdPropertiesKHR", asked).map_err(Error::of_import)?;
+        Ok(found.memory_type_bits)
     }
 }
 

@@ -46,7 +46,7 @@ impl Semaphore {
         // SAFETY: nothing uses the semaphore yet, and the driver checks the descriptor.
         let import = |number| unsafe { functions.import_semaphore_fd(&info.fd(number)) };
         let imported = descriptor::give(file, import).or(Err(Error::OutOfHostMemory))?;
-        live.check("vkImportSemaphoreFdKHR", imported)?;
+        (live.check("vkImportSemaphoreFdKHR", imported)).map_err(Error::of_import)?;
         Ok(semaphore)
     }
 
