@@ -145,6 +145,12 @@ impl<'a> Reader<'a> {
         }
         let result = self.ty(header.type_id).unwrap_or(LONG);
         let (name, linkage) = self.symbol(header.id);
+        // LLVM lets nothing define an intrinsic, which is what Intel's explicit SIMD imports.
+        if name.starts_with(r#"@"llvm\2E"#) {
+            self.refused.insert(header.id, problem);
+            self.globals.remove(&header.id);
+            return Ok(());
+        }
         // Another object may define an import, but nothing here can call it.
         let linkage = if linkage == "external" {
             "internal"
