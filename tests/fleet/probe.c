@@ -243,11 +243,13 @@ static void print_facts(void) {
     print_chosen("denormals", 2, (const char *[]){"half", "float"},
                  (bool[]){half & CL_FP_DENORM, single & CL_FP_DENORM});
     const char *extensions = text(CL_DEVICE_EXTENSIONS);
-    print_chosen("features", 7,
-                 (const char *[]){"half", "double", "int64_atomics", "sub_groups", "images", "read_write_images", "svm"},
+    cl_bitfield svm = number(CL_DEVICE_SVM_CAPABILITIES);
+    print_chosen("features", 8,
+                 (const char *[]){"half", "double", "int64_atomics", "sub_groups", "images", "read_write_images", "svm",
+                                  "host_svm"},
                  (bool[]){half, number(CL_DEVICE_DOUBLE_FP_CONFIG), strstr(extensions, "int64_base_atomics"),
                           number(CL_DEVICE_MAX_NUM_SUB_GROUPS), number(CL_DEVICE_IMAGE_SUPPORT),
-                          number(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS), number(CL_DEVICE_SVM_CAPABILITIES)});
+                          number(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS), svm, svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER});
     print_chosen("memory", 3, (const char *[]){"unified", "direct_transfers", "host_pointers_in_place"},
                  (bool[]){number(CL_DEVICE_HOST_UNIFIED_MEMORY), transfers_directly(), uses_host_memory()});
     // clast needs that call for it.
