@@ -53,6 +53,7 @@ functions! {
     clEnqueueAcquireGLObjects(Handle, u32, *const Handle, u32, *const Handle, *mut Handle) -> i32;
     clEnqueueReleaseGLObjects(Handle, u32, *const Handle, u32, *const Handle, *mut Handle) -> i32;
     clSVMAlloc(Handle, u64, usize, u32) -> *mut c_void;
+    clSetKernelExecInfo(Handle, u32, usize, *const c_void) -> i32;
     clSVMFree(Handle, *mut c_void) -> ();
     clRetainMemObject(Handle) -> i32;
     clReleaseMemObject(Handle) -> i32;

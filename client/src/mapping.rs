@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
-use crate::{Context, Memory, Owned, Queue, Result, call, check, cl, loader};
+use crate::{Context, Kernel, Memory, Owned, Queue, Result, call, check, cl, loader};
 
 const REPLACE: u64 = cl::CL_MAP_WRITE_INVALIDATE_REGION;
 
@@ -20,6 +20,26 @@ impl Drop for SharedMemory {
             // SAFETY: the allocation is this value's, and so is a reference to its context.
             unsafe { (loader.clSVMFree)(self.context.0, self.start) };
         }
+    }
+}
+
+impl SharedMemory {
+    pub fn address(&self) -> usize {
+        self.start.addr()
+    }
+}
+
+impl Kernel {
+    /// Declares the allocations that it reaches other than through a pointer argument.
+    pub fn declare_shared(&self, all: &[SharedMemory]) -> Result<()> {
+        let pointers: Vec<_> = all.iter().map(SharedMemory::address).collect();
+        let (name, size) = (cl::CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(&pointers[..]));
+        call!(clSetKernelExecInfo(
+            self.0.0,
+            name,
+            size,
+            pointers.as_ptr().cast()
+        ))
     }
 }
 

@@ -32,14 +32,18 @@ pub(super) struct Hazards {
     writes: Vec<Use>,
     /// One of them may touch anything.
     everything: bool,
+    /// One of them may touch more than it has said, which concerns only commands that follow it.
+    unknown: bool,
     any_command: bool,
 }
 
 impl Hazards {
-    /// Notes a command, and says whether a barrier must come before it.
-    pub fn add(&mut self, uses: &[Use]) -> bool {
+    /// Notes a command, and says whether a barrier must come before it. A *free* command depends on
+    /// no unfinished one, so only clast's own use of memory can order it.
+    pub fn add(&mut self, uses: &[Use], is_free: bool) -> bool {
         let hits = |earlier: &[Use], new: &Use| earlier.iter().any(|old| old.overlaps(new));
         let barrier = self.everything
+            || self.unknown && !is_free
             || self.reads.len() + self.writes.len() >= CAPACITY
             || uses.iter().any(|new| {
                 hits(&self.writes, new) || new.access != Access::Read && hits(&self.reads, new)
@@ -58,6 +62,13 @@ impl Hazards {
         barrier
     }
 
+    /// The same for a command that may touch more of the application's memory than `uses`.
+    pub fn add_unknown(&mut self, uses: &[Use], is_free: bool) -> bool {
+        let barrier = (!is_free && self.clear()) | self.add(uses, is_free);
+        self.unknown = true;
+        barrier
+    }
+
     /// The same for a command that may touch anything.
     pub fn add_everything(&mut self) -> bool {
         let barrier = self.clear();
@@ -71,6 +82,7 @@ impl Hazards {
         self.reads.clear();
         self.writes.clear();
         self.everything = false;
+        self.unknown = false;
         std::mem::take(&mut self.any_command)
     }
 }
@@ -88,7 +100,7 @@ mod tests {
             access,
             mapped: false,
         });
-        uses.map(|one| hazards.add(&[one])).collect()
+        uses.map(|one| hazards.add(&[one], false)).collect()
     }
 
     #[test]
@@ -113,7 +125,18 @@ mod tests {
     fn a_command_that_may_touch_anything_stands_alone() {
         let mut hazards = Hazards::default();
         assert!(!hazards.add_everything());
-        assert!(hazards.add(&[]));
+        assert!(hazards.add(&[], true));
         assert!(hazards.add_everything());
+    }
+
+    #[test]
+    fn unknown_memory_orders_only_commands_with_dependencies() {
+        let mut hazards = Hazards::default();
+        assert!(!hazards.add_unknown(&[], false));
+        assert!(!hazards.add_unknown(&[], true));
+        assert!(!hazards.add(&[], true));
+        assert!(hazards.add(&[], false));
+        assert!(!hazards.add(&[], false));
+        assert!(hazards.add_unknown(&[], false));
     }
 }

@@ -3,6 +3,7 @@
 mod host;
 mod kernels;
 mod opengl;
+mod pointers;
 mod queues;
 mod scaling;
 mod small;
@@ -52,6 +53,7 @@ pub fn all() -> impl Iterator<Item = &'static Row> {
         small::ROWS,
         queues::ROWS,
         opengl::ROWS,
+        pointers::ROWS,
     ]
     .into_iter()
     .flatten()

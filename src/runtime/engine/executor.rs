@@ -226,6 +226,9 @@ impl scheduler::Device for Executor {
             }
         };
         live.select(slot.stream);
+        if slot.after.is_empty() {
+            live.set_free();
+        }
         let mut must_record = false;
         for ticket in slot.after.iter().filter(|one| one.stream != slot.stream) {
             must_record |= !live.is_over(ticket);

@@ -94,15 +94,18 @@ impl Plan {
     /// Takes the kernel's arguments as they are now.
     pub fn new(device: &Device, kernel: &Kernel, sizes: &Sizes) -> Result<Self> {
         let code = kernel.code(device)?;
-        let (mut arguments, mut indirect) = (kernel.arguments(device)?, kernel.indirect_memory());
+        let mut arguments = kernel.arguments(device)?;
         for &derived in &code.shader().derived {
             arguments.push(kernel.derive(device, &arguments, derived)?);
         }
         let mut accesses = arguments.iter().zip(&code.shader().argument_access);
         let follows = code.shader().follows_addresses
             || accesses.any(|(value, access)| access.is_some() && is_astray(value));
-        let kinds = kernel.indirect_kinds();
-        let roams = follows && !kinds.is_empty();
+        let (mut indirect, kinds) = match follows {
+            true => (kernel.indirect_memory(), kernel.indirect_kinds()),
+            false => Default::default(),
+        };
+        let roams = !kinds.is_empty();
         // With one device, every allocation is on it from the start.
         if roams && kernel.context().devices().len() > 1 {
             indirect.extend(svm::reachable(kernel.context(), device, &kinds)?);
@@ -325,7 +328,7 @@ impl Plan {
         while cursor.items < end {
             let record = |recorder: &mut Recorder<'_>| {
                 match self.is_indirect() {
-                    true => recorder.access_all(),
+                    true => recorder.access_unknown(&uses),
                     false => recorder.access(&uses),
                 }
                 if let Some(private) = &private {

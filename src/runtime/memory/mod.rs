@@ -325,6 +325,7 @@ impl Request {
                     // A kernel may reach it without naming it.
                     storage.acquire(live, storage.whole(), Intent::Use)?;
                     storage.commit(live, storage.whole());
+                    storage.await_setup(live)?;
                 }
                 Ok(())
             })?;

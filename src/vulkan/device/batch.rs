@@ -202,7 +202,15 @@ impl<'a> Recorder<'a> {
         self.batch.writes_mapped |= uses
             .iter()
             .any(|one| one.mapped && one.access != Access::Read);
-        let collides = self.batch.hazards.add(uses);
+        let collides = self.batch.hazards.add(uses, self.live.is_free.take());
+        self.barrier_if(collides);
+    }
+
+    /// The same for a command that may also touch any memory whose address the application knows.
+    pub fn access_unknown(&mut self, uses: &[Use]) {
+        self.batch.count += 1;
+        self.batch.writes_mapped = true;
+        let collides = (self.batch.hazards).add_unknown(uses, self.live.is_free.take());
         self.barrier_if(collides);
     }
 
@@ -210,6 +218,7 @@ impl<'a> Recorder<'a> {
     pub fn access_all(&mut self) {
         self.batch.count += 1;
         self.batch.writes_mapped = true;
+        self.live.is_free.set(false);
         let collides = self.batch.hazards.add_everything();
         self.barrier_if(collides);
     }

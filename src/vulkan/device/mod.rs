@@ -76,6 +76,8 @@ pub struct Live {
     forecast: Cell<u64>,
     /// What must be over before anything that is recorded through this runs.
     followed: RefCell<Tickets>,
+    /// The next copy or dispatch is a command's first, and depends on no unfinished one.
+    is_free: Cell<bool>,
     _pass: Pass,
 }
 
@@ -214,6 +216,7 @@ impl Device {
             recorded: Cell::new(None),
             forecast: Cell::new(0),
             followed: RefCell::default(),
+            is_free: Cell::new(false),
             _pass: pass,
         })
     }

@@ -112,6 +112,11 @@ impl Live {
         self.stream = stream.min(self.device().stream_count() - 1);
     }
 
+    /// Says that the command about to be recorded has no unfinished dependency.
+    pub fn set_free(&self) {
+        self.is_free.set(true);
+    }
+
     /// The stream to record into.
     pub fn stream(&self) -> Stream<'_> {
         self.stream_at(self.stream)
