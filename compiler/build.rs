@@ -15,6 +15,7 @@ const SHIMS: &[&str] = &[
     "src/frontend/clang/assembly.cpp",
     "src/frontend/clang/folding.cpp",
     "src/frontend/clang/leniency.cpp",
+    "src/frontend/clang/origins.cpp",
     "src/frontend/clang/shim.cpp",
     "src/frontend/clang/steps.cpp",
     "src/llvm/lending.cpp",
@@ -22,6 +23,7 @@ const SHIMS: &[&str] = &[
     "src/llvm/passes.cpp",
     "src/llvm/shim.cpp",
     "src/llvm/sprawl.cpp",
+    "src/llvm/surgery.cpp",
     "src/llvm/undefined.cpp",
     "src/llvm/variables.cpp",
 ];

@@ -13,6 +13,12 @@ pub fn install(level: LevelFilter) {
     }
 }
 
+/// Writes to standard error, whatever the level.
+pub fn write(text: &str) {
+    // SAFETY: the pointer and length are those of `text`.
+    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+}
+
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
         metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
@@ -33,8 +39,7 @@ impl Log for Logger {
             }
         }
         line.push('\n');
-        // SAFETY: the pointer and length are those of `line`.
-        unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+        write(&line);
     }
 
     fn flush(&self) {}

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use clast_binary::check::Level;
 use clast_binary::quirks::Forced;
 use log::LevelFilter;
 
@@ -19,6 +20,10 @@ pub struct Settings {
     pub cache: Option<PathBuf>,
     /// The file that receives a timeline.
     pub trace: Option<PathBuf>,
+    /// The checks that kernels get.
+    pub check: Option<Level>,
+    /// The file that receives their findings.
+    pub check_log: Option<PathBuf>,
     /// Turn optional features off and clamp limits to Vulkan's minimums.
     pub minimal: bool,
     pub quirks: Forced,
@@ -42,7 +47,7 @@ pub enum DeviceChoice {
 /// Stores a variable's value, or says what was expected.
 type Setter = fn(&mut Settings, &OsStr) -> Result<(), &'static str>;
 
-const VARIABLES: [(&str, Setter); 8] = [
+const VARIABLES: [(&str, Setter); 10] = [
     ("CLAST_LOG", |settings, value| {
         let level = word(value).parse();
         settings.log = level.or(Err("off, error, warn, info or debug"))?;
@@ -81,6 +86,18 @@ const VARIABLES: [(&str, Setter); 8] = [
         };
         Ok(())
     }),
+    ("CLAST_CHECK", |settings, value| {
+        settings.check = match word(value).as_str() {
+            "off" | "0" | "no" | "false" => None,
+            "on" | "1" | "yes" | "true" => Some(Level::All),
+            level => Some(level.parse().or(Err("off, bounds or all"))?),
+        };
+        Ok(())
+    }),
+    ("CLAST_CHECK_LOG", |settings, value| {
+        settings.check_log = Some(absolute(value)?);
+        Ok(())
+    }),
     ("CLAST_MINIMAL", |settings, value| {
         settings.minimal = match word(value).as_str() {
             "1" => true,
@@ -109,6 +126,8 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         compiler: None,
         cache: default_cache(),
         trace: None,
+        check: None,
+        check_log: None,
         minimal: false,
         quirks: Forced::default(),
         streams: None,

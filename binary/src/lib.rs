@@ -1,5 +1,7 @@
 //! What the driver and the compiler exchange and store. They share nothing else.
 
+pub mod check;
+pub mod finding;
 pub mod language;
 pub mod limits;
 pub mod options;

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::check::Level;
 use crate::limits::{MAX_MESSAGE_BYTES, MAX_SOURCE_BYTES};
 use crate::options::Options;
 use crate::program::{HostVariable, Program};
@@ -26,6 +27,7 @@ pub const SERVE_ARGUMENT: &str = "--serve";
 /// Starts every message. It follows the text of the messages' definitions, so a driver and a
 /// compiler that disagree about them find out at once.
 const FINGERPRINT: u64 = fingerprint(&[
+    include_bytes!("check.rs"),
     include_bytes!("options.rs"),
     include_bytes!("program.rs"),
     include_bytes!("protocol.rs"),
@@ -68,6 +70,7 @@ pub enum Job {
     Lower {
         program: Arc<Program>,
         kernel: String,
+        checks: Option<Level>,
     },
 }
 

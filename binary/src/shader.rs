@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::Checks;
 use crate::signature::Access;
 
 /// The name of every shader's entry point.
@@ -40,6 +41,8 @@ pub struct Shader {
     pub constants: DataImage,
     /// The kernel's `printf` calls, by the index that starts each record.
     pub printf_calls: Vec<PrintfCall>,
+    /// What `clast check` has added.
+    pub checks: Option<Checks>,
     /// Bytes of `local` variables, without the `local` arguments.
     pub local_bytes: u64,
     /// Further local memory, for each work-item of a group.
@@ -128,6 +131,11 @@ pub enum Input {
     /// [`Shader::private_buffer_bytes`] for each work-item of the dispatch, and for as many more as
     /// make a multiple of [`PRIVATE_BUFFER_LANES`].
     PrivateBuffer,
+    /// `u64`: the address of the buffer that [`crate::check`] describes.
+    Checks,
+    /// `u64`: the address of memory that no other dispatch uses meanwhile, with a shadow of local
+    /// memory for each of the dispatch's groups.
+    Shadow,
     /// `u64`: the address of the block's bytes from `push_size` on.
     Spill,
 }

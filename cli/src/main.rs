@@ -1,6 +1,7 @@
 //! Runs, installs and inspects clast.
 
 mod cache;
+mod check;
 mod doctor;
 mod files;
 mod install;
@@ -28,6 +29,8 @@ enum Command {
         #[command(flatten)]
         launch: run::Launch,
     },
+    /// Run a program as `run` does, and report its kernels' bad accesses, races and divergent barriers
+    Check(check::Check),
     /// Check every link from the OpenCL loader to a kernel's result, and say how to mend a break
     Doctor {
         /// Print JSON, for bug reports
@@ -66,6 +69,7 @@ fn execute(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(launch) => return Err(launch.exec()),
         Command::Trace { output, launch } => return trace::record(&output, &launch),
+        Command::Check(check) => return check.run(),
         Command::Doctor { json } => return doctor::examine(json),
         Command::Cache { action } => cache::act(action)?,
         Command::Install(place) => install::install(&place)?,

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Error, Result};
@@ -50,7 +50,18 @@ impl Launch {
         }
     }
 
-    pub fn not_started(&self, error: io::Error) -> Error {
+    /// Runs its [`command`](Self::command), and gives the exit status as a shell would.
+    pub fn wait(&self, command: &mut Command) -> Result<ExitCode> {
+        let mut child = command.spawn().map_err(|error| self.not_started(error))?;
+        // SAFETY: ignoring a signal has no precondition. Ctrl-C then ends only the program, and what
+        // it has recorded is still summed up.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+        let status = child.wait()?;
+        let code = status.code().or(status.signal().map(|signal| 128 + signal));
+        Ok(ExitCode::from(code.unwrap_or(1) as u8))
+    }
+
+    fn not_started(&self, error: io::Error) -> Error {
         Error::new(error).context(NotStarted(self.words[0].clone()))
     }
 }

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path};
 use std::process::ExitCode;
 
@@ -46,11 +45,7 @@ pub fn record(output: &Path, launch: &Launch) -> Result<ExitCode> {
     );
 
     command.env("CLAST_TRACE", path::absolute(output)?);
-    let mut child = command.spawn().map_err(|error| launch.not_started(error))?;
-    // SAFETY: ignoring a signal has no precondition. Ctrl-C then ends only the program, and its
-    // trace is still finished.
-    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
-    let status = child.wait()?;
+    let status = launch.wait(&mut command)?;
 
     let totals = finish(&file).with_context(cannot_write)?;
     if totals.is_empty() {
@@ -65,8 +60,7 @@ pub fn record(output: &Path, launch: &Launch) -> Result<ExitCode> {
         "\nThe timeline is in {}; Perfetto opens it.",
         output.display()
     );
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(ExitCode::from(code.unwrap_or(1) as u8))
+    Ok(status)
 }
 
 /// Sums the events, and ends the list after the last whole one.

@@ -6,6 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use clast_binary::check::Level;
 use clast_binary::options::{OptionError, Options, Stage as Step};
 use clast_binary::program::{self, BinaryError, Program, ProgramKind};
 use clast_binary::protocol::Input;
@@ -49,6 +50,9 @@ pub struct Command {
         default_value = ""
     )]
     quirks: Forced,
+    /// Add the checks of `clast check`: bounds or all
+    #[arg(long, value_name = "LEVEL")]
+    check: Option<Level>,
     /// Write each kernel's SPIR-V to DIRECTORY/NAME.spv instead of printing it
     #[arg(long, short, value_name = "DIRECTORY")]
     output: Option<PathBuf>,
@@ -212,7 +216,7 @@ impl Command {
         out: &mut impl Write,
     ) -> Result<(), Error> {
         let context = Context::new();
-        let kernel = kernel::prepare(&context, program, name, target)?;
+        let kernel = kernel::prepare(&context, program, name, target, self.check)?;
         match self.emit {
             Stage::Llvm => return Ok(write!(out, "{}", kernel.module)?),
             Stage::Ir => return Ok(write!(out, "// kernel {name}\n{}", lower::to_ir(&kernel)?)?),

@@ -48,9 +48,13 @@ fn outcome(session: &mut Session<'_>, request: &Request) -> Result<Outcome, Erro
         }
         Job::Extract { program, kernels } => Outcome::Program(frontend::extract(program, kernels)?),
         Job::Variables { program } => Outcome::Variables(frontend::variables(program)?),
-        Job::Lower { program, kernel } => {
+        Job::Lower {
+            program,
+            kernel,
+            checks,
+        } => {
             let context = Context::new();
-            let kernel = kernel::prepare(&context, program, kernel, &request.target)?;
+            let kernel = kernel::prepare(&context, program, kernel, &request.target, *checks)?;
             Outcome::Shader(lower::to_shader(kernel)?)
         }
     })

@@ -43,6 +43,7 @@ pub fn to_shader(kernel: Kernel<'_>) -> Result<Shader, Error> {
         required_sub_group_size: kernel.required_sub_group_size,
         constants: kernel.constants,
         printf_calls: kernel.printf_calls,
+        checks: kernel.checks,
         ..clast_backend::emit(&module, &kernel.target, shader)?
     })
 }

@@ -10,6 +10,7 @@ mod libraries;
 mod patch;
 mod precedence;
 mod suspend;
+mod verdict;
 
 /// Must come before any use of Vulkan.
 pub fn install() {

@@ -1,6 +1,7 @@
 //! The OpenCL objects, and the work behind each call.
 
 mod cache;
+pub mod check;
 pub mod command_buffer;
 pub mod compiler;
 pub mod context;

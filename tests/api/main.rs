@@ -7,6 +7,7 @@
 extern crate clast_test_attribute;
 
 mod cache;
+mod check;
 mod convergence;
 mod event;
 mod icd;

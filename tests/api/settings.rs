@@ -54,7 +54,7 @@ fn fuses(cl: &Cl) -> bool {
     let seen = cl.buffer(&[0]);
     cl.launch(cl.kernel(source, "f"), &[&seen], &[1]);
     let fuses = config & CL_FP_FMA != 0;
-    assert_eq!(cl.read::<i32>(seen), [fuses.into()]);
+    assert_eq!(cl.read::<i32>(seen), [i32::from(fuses)]);
     fuses
 }
 

@@ -344,7 +344,7 @@ SCENARIO(lost_with_commands_pending)
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(pthread_join(waiter, NULL));
     AWAIT(failures == COUNT(pending) && app.notices > 0 && neighbour.notices > 0);
-    expect_log("lost");
+    expect_log("is lost; if a kernel made a bad access, `clast check -- PROGRAM` names it");
     REQUIRE(clEnqueueReadBuffer(app.queue, app.buffer, CL_TRUE, 0, BYTES, values, NO_EVENTS) < 0);
     whole_app();
     close_app(&neighbour);

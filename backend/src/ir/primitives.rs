@@ -220,6 +220,8 @@ pub enum Primitive {
     Buffer(Input),
     WorkGroupScratch,
     SamplerBits,
+    /// Which of the kernel's arguments an image is.
+    ImageArgument,
     ImageProperty,
     ImageTexels,
     ImageRead {
@@ -256,6 +258,7 @@ impl Primitive {
             }
             "local_size" => Self::InDimension(|dim| Op::Specialization(LocalSize(dim))),
             "local_index" => built_in(BuiltIn::LocalInvocationIndex),
+            "index_in_dispatch" => Self::Plain(Op::IndexInDispatch),
             "sub_group_id" => built_in(BuiltIn::SubgroupId),
             "sub_group_local_id" => built_in(BuiltIn::SubgroupLocalInvocationId),
             "sub_group_count" => built_in(BuiltIn::NumSubgroups),
@@ -272,6 +275,8 @@ impl Primitive {
             "printf_buffer" => Self::Buffer(Input::Printf),
             "program_data" => Self::Buffer(Input::ProgramData),
             "constants" => Self::Buffer(Input::Constants),
+            "checks" => Self::Buffer(Input::Checks),
+            "shadow" => Self::Buffer(Input::Shadow),
 
             "work_group_scratch" => Self::WorkGroupScratch,
             "smul_hi" => Self::Plain(Op::MulHigh { signed: true }),
@@ -280,6 +285,7 @@ impl Primitive {
             "is_private" => Self::Plain(Op::IsIn(Space::Private)),
 
             "sampler_bits" => Self::SamplerBits,
+            "image_argument" => Self::ImageArgument,
             "image_property" => Self::ImageProperty,
             "image_texels" => Self::ImageTexels,
             "image_read_f" | "image_read_u" => Self::ImageRead { signed: false },

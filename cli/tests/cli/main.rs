@@ -1,6 +1,7 @@
 //! Runs the `clast` command as a user would. `cargo build` must have run.
 
 mod cache;
+mod check;
 mod doctor;
 mod install;
 mod run;

@@ -12,6 +12,7 @@ pub mod kernel;
 mod library;
 mod link;
 mod mangle;
+mod origins;
 mod semantics;
 mod signature;
 

@@ -44,6 +44,7 @@ impl Importer<'_, '_> {
             Primitive::Buffer(input) => smallvec![self.buffer(input)],
             Primitive::WorkGroupScratch => smallvec![self.scratch()],
             Primitive::SamplerBits => self.sampler_bits(args[0])?,
+            Primitive::ImageArgument => self.value(args[0])?,
             Primitive::ImageProperty => self.image_property(args[0], args[1])?,
             Primitive::ImageTexels => self.image_texels(args[0])?,
             Primitive::ImageRead { signed } => self.image_access(call, signed, ImageOp::Read)?,

@@ -84,14 +84,50 @@ impl Builder {
         default: Value,
     ) -> Value {
         (cases.into_iter()).fold(default, |otherwise, (case, result)| {
-            assert_eq!(result.ty(), otherwise.ty());
-            let operands = [self.equal(key, case), result, otherwise];
-            let [matches, result, otherwise] = operands.map(Value::raw);
-            self.add(&operands, |builder| {
-                ffi!(LLVMBuildSelect(
-                    builder, matches, result, otherwise, UNNAMED
-                ))
-            })
+            self.select(self.equal(key, case), result, otherwise)
+        })
+    }
+
+    pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value {
+        assert!(condition.ty() == self.integer(1) && then.ty() == otherwise.ty());
+        let operands = [condition, then, otherwise];
+        let [condition, then, otherwise] = operands.map(Value::raw);
+        self.add(&operands, |builder| {
+            ffi!(LLVMBuildSelect(
+                builder, condition, then, otherwise, UNNAMED
+            ))
+        })
+    }
+
+    /// Of two integers. It wraps around.
+    pub fn sum(&self, left: Value, right: Value) -> Value {
+        assert!(left.ty() == right.ty() && left.ty().is_integer());
+        self.add(&[left, right], |builder| {
+            ffi!(LLVMBuildAdd(builder, left.raw(), right.raw(), UNNAMED))
+        })
+    }
+
+    /// The bits of a number or a vector as another of the same size.
+    pub fn reinterpret(&self, value: Value, to: Type) -> Value {
+        let bits = |ty: Type| ty.bits() * ty.lanes().1;
+        assert!(bits(to) != 0 && bits(to) == bits(value.ty()));
+        self.add(&[value], |builder| {
+            ffi!(LLVMBuildBitCast(builder, value.raw(), to.raw(), UNNAMED))
+        })
+    }
+
+    /// It has no operands yet.
+    pub fn phi(&self, ty: Type) -> Value {
+        self.add(&[], |builder| {
+            ffi!(LLVMBuildPhi(builder, ty.raw_sized(), UNNAMED))
+        })
+    }
+
+    /// A private array.
+    pub fn allocate(&self, element: Type, count: u64) -> Value {
+        let array = ffi!(LLVMArrayType2(element.raw_sized(), count));
+        self.add(&[], |builder| {
+            ffi!(LLVMBuildAlloca(builder, array, UNNAMED))
         })
     }
 

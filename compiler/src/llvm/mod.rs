@@ -22,6 +22,7 @@ mod edits;
 mod flow;
 mod handle;
 mod instruction;
+mod surgery;
 mod symbol;
 #[cfg(test)]
 mod tests;

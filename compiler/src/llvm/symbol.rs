@@ -156,6 +156,13 @@ impl Value {
         ))
     }
 
+    /// The function that a parameter belongs to.
+    pub fn parameter_of(self) -> Self {
+        ffi!(Self::of(LLVMGetParamParent(
+            self.raw_as(&[LLVMIsAArgument])
+        )))
+    }
+
     pub fn blocks(self) -> Vec<Block> {
         ffi!(chain(
             LLVMGetFirstBasicBlock(self.raw_as(FUNCTION)),

@@ -44,6 +44,10 @@ impl Context {
         ffi!(Type::of(LLVMIntTypeInContext(self.raw, bits)))
     }
 
+    pub fn void(&self) -> Type {
+        ffi!(Type::of(LLVMVoidTypeInContext(self.raw)))
+    }
+
     pub fn pointer(&self, space: Space) -> Type {
         ffi!(Type::of(LLVMPointerTypeInContext(self.raw, space as u32)))
     }
@@ -65,6 +69,12 @@ impl Type {
             raw.len() as u32,
             0
         )))
+    }
+
+    /// A vector of this integer type.
+    pub fn vector(self, lanes: u32) -> Self {
+        assert!(self.is_integer() && lanes > 0);
+        ffi!(Self::of(LLVMVectorType(self.raw(), lanes)))
     }
 
     pub fn kind(self) -> TypeKind {

@@ -55,7 +55,11 @@ impl Server {
 
     pub fn lower(&self, program: &Arc<Program>, kernel: &str) -> Response {
         let (program, kernel) = (program.clone(), kernel.into());
-        self.ask(Job::Lower { program, kernel })
+        self.ask(Job::Lower {
+            program,
+            kernel,
+            checks: None,
+        })
     }
 }
 

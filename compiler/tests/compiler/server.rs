@@ -31,7 +31,7 @@ fn source_as_people_save_it_builds_like_clean_source() {
     for text in [
         &b"#define A \\\r\n1\r\nkernel void k(global int *p)\n{ *p = A; }\r\n"[..],
         b"\xef\xbb\xbf#define A \\\n1\n\xef\xbb\xbfkernel void k(global int *p)\n{ *p = A; }",
-        b"#define A \\\n1 // caf\xe9\nkernel void k(global int *p)\n{ *p = A; } /* \xb5 */",
+        b"#define A \\\n1 // caf\xe9\nkernel void k(global int *p)\n{ *p = A; }\n/* \xb5 */",
         b"#define A \\\n1\n\0kernel void k(global int *p)\n{ *p = A; }\0",
         b"#define A \\\r\n1\r\nkernel void k(global int *p)\r\n{ *p = A; }\r\n\x1a",
         b"#define A \\\r1\r/* a file */\xef\xbb\xbfkernel void k(global int *p)\n{ *p = A; }\xef\xbb\xbf",
@@ -223,7 +223,14 @@ fn a_binary_from_a_fuller_device_is_refused_where_it_needs_more() {
         ("read", ":3:69: error: the device has no images"),
     ] {
         let (program, kernel) = (program.clone(), kernel.into());
-        let (target, job) = (Target::minimal(), Job::Lower { program, kernel });
+        let (target, job) = (
+            Target::minimal(),
+            Job::Lower {
+                program,
+                kernel,
+                checks: None,
+            },
+        );
         protocol::send(&server.socket, &Request { target, job }).unwrap();
         assert_ends(
             protocol::receive(&server.socket).unwrap(),

@@ -62,9 +62,12 @@ impl<'a> Block<'a> {
                 Input::GlobalSize(d) => put(&range.global[usize::from(d)].to_ne_bytes()),
                 Input::GroupCount(d) => put(&range.group_count(d.into()).to_ne_bytes()),
                 Input::EnqueuedLocalSize(d) => put(&range.local[usize::from(d)].to_ne_bytes()),
-                Input::Printf | Input::ProgramData | Input::Constants | Input::PrivateBuffer => {
-                    put(&address(slot.input).to_ne_bytes())
-                }
+                Input::Printf
+                | Input::ProgramData
+                | Input::Constants
+                | Input::PrivateBuffer
+                | Input::Checks
+                | Input::Shadow => put(&address(slot.input).to_ne_bytes()),
                 Input::GlobalBase(_) | Input::GroupBase(_) | Input::Spill => {}
             }
         }

@@ -1,6 +1,7 @@
 //! The command that runs a kernel.
 
 mod block;
+mod checked;
 mod plan;
 mod private;
 mod range;
@@ -157,6 +158,7 @@ impl<P: std::borrow::Borrow<Plan> + Send + 'static> Command for Launch<P> {
     }
 
     fn finish(&mut self, _live: &Live) -> Result<()> {
+        self.plan.borrow().report(&self.held)?;
         self.plan.borrow().print(&self.held)
     }
 

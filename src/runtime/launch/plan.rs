@@ -7,11 +7,13 @@ use clast_binary::signature::{Access, ArgumentKind};
 use smallvec::SmallVec;
 
 use super::block::{self, Block};
+use super::checked::Checked;
 use super::range::{Cursor, Part, Range};
 use super::slices::Slicer;
 use super::{Sizes, private, resolve};
 use crate::cl::*;
 use crate::error::{Result, ensure};
+use crate::runtime::check::{Run, Subject};
 use crate::runtime::device::Device;
 use crate::runtime::engine::command::Addresses;
 use crate::runtime::kernel::{Code, Kernel, Value};
@@ -41,6 +43,7 @@ pub struct Plan {
     range: Option<Range>,
     /// The context's, if the kernel keeps private arrays in a buffer.
     pool: Option<Arc<Pool>>,
+    checked: Option<Checked>,
 }
 
 /// What the device uses in one run of a plan.
@@ -49,6 +52,7 @@ pub struct Resources {
     /// For each argument, and then for the indirect memory.
     bound: Vec<Option<Bound>>,
     printf: Option<Buffer>,
+    checks: Option<Box<Run>>,
     /// The batches that fill the program's variables and constants.
     pub setup: Tickets,
     /// How much of the range has been recorded.
@@ -125,6 +129,7 @@ impl Plan {
         let has_private_buffer = code.shader().private_buffer_bytes > 0;
         Ok(Self {
             pool: has_private_buffer.then(|| kernel.context().pool().clone()),
+            checked: Checked::new(device, kernel, &code)?,
             code,
             arguments,
             indirect,
@@ -289,6 +294,16 @@ impl Plan {
             .map(|pool| pool.private(live, private::buffer_bytes(shader, range, live.adapter())))
             .transpose()?;
         uses.extend(private.iter().map(|buffer| buffer.used(Access::ReadWrite)));
+        let (subject, mut shadow) = (self.subject(), None);
+        if let Some(subject) = subject {
+            let run = match &mut resources.checks {
+                Some(run) => run,
+                none => none.insert(Box::new(subject.begin(live, &resources.bound)?)),
+            };
+            shadow = subject.shadow(live)?;
+            uses.push(run.buffer.used(Access::ReadWrite));
+            uses.extend(shadow.iter().map(|it| it.buffer.used(Access::ReadWrite)));
+        }
         let mut block = Block::new(shader, &self.arguments, range, |input| match input {
             Input::Argument(index) => match (
                 &resources.bound[index as usize],
@@ -307,6 +322,8 @@ impl Plan {
             Input::ProgramData => program_data,
             Input::Constants => constants,
             Input::PrivateBuffer => private.as_deref().map_or(0, Buffer::device_address),
+            Input::Checks => (resources.checks.as_ref()).map_or(0, |run| pointer_to(&run.buffer)),
+            Input::Shadow => shadow.as_ref().map_or(0, |it| pointer_to(&it.buffer)),
             _ => resources.printf.as_ref().map_or(0, pointer_to),
         });
 
@@ -324,7 +341,7 @@ impl Plan {
         let mut forecast = Some(Forecast { cost, load, time });
         let (end, max_groups) = (cursor.items + items, live.adapter().limits.max_group_count);
         // Vulkan counts any two dispatches that write one image as a hazard.
-        let collides = !descriptors.is_empty() || private.is_some();
+        let collides = !descriptors.is_empty() || private.is_some() || shadow.is_some();
         while cursor.items < end {
             let record = |recorder: &mut Recorder<'_>| {
                 match self.is_indirect() {
@@ -334,8 +351,13 @@ impl Plan {
                 if let Some(private) = &private {
                     recorder.keep(private.clone());
                 }
+                let mut room = u64::MAX;
+                if let Some(shadow) = &shadow {
+                    recorder.keep(shadow.buffer.clone());
+                    room = shadow.groups * cursor.group_items(&parts);
+                }
                 loop {
-                    let piece = range.cut(&parts, cursor, end - cursor.items, max_groups);
+                    let piece = range.cut(&parts, cursor, room.min(end - cursor.items), max_groups);
                     let dispatch = Dispatch {
                         pipeline: &pipelines[piece.part],
                         descriptors: &descriptors,
@@ -358,12 +380,27 @@ impl Plan {
             }
         }
 
+        if let Some((subject, run)) = subject.zip(resources.checks.as_mut())
+            && end == range.items()
+        {
+            subject.end(live, run)?;
+        }
         for (index, memory) in self.memory().enumerate() {
             if let Some((memory, Some(Access::Write | Access::ReadWrite))) = memory {
                 memory.written(live, self.is_texels(index))?;
             }
         }
         Ok(())
+    }
+
+    fn subject(&self) -> Option<Subject<'_>> {
+        (self.checked.as_ref()?).subject(&self.code, &self.arguments, self.range.as_ref()?)
+    }
+
+    /// Reports what a run's checks have found, if its last slice has finished.
+    pub fn report(&self, resources: &Resources) -> Result<()> {
+        let both = resources.checks.as_ref().zip(self.subject());
+        both.map_or(Ok(()), |(run, subject)| subject.report(run))
     }
 
     pub fn name(&self) -> &str {
@@ -419,13 +456,14 @@ impl Plan {
         };
         self.code.shader().printf_calls.is_empty()
             && self.pool.is_none()
+            && self.checked.is_none()
             && !self.arguments.iter().any(needs_copies)
     }
 
     /// The staging memory that a run holds until it has finished.
     pub fn staging_bytes(&self) -> u64 {
         match self.code.shader().printf_calls.is_empty() {
-            true => 0,
+            true => self.subject().map_or(0, |subject| subject.record_bytes()),
             false => printf::CAPACITY as u64,
         }
     }

@@ -54,6 +54,13 @@ pub struct Cursor {
     pub items: u64,
 }
 
+impl Cursor {
+    /// The work-items of the next group. `parts` are the range's own.
+    pub fn group_items(&self, parts: &[Part]) -> u64 {
+        parts[self.part].size.into_iter().map(u64::from).product()
+    }
+}
+
 impl Range {
     pub fn group_count(&self, dimension: usize) -> u64 {
         self.global[dimension].div_ceil(self.local[dimension].into())

@@ -36,6 +36,13 @@ pub fn at_device_address(
     (address - start <= memory.size).then_some((memory, address - start))
 }
 
+/// The buffers whose addresses on the `device`th of `context` are known, with those.
+pub fn addressed(context: &Arc<Context>, device: usize) -> Vec<(u64, Arc<Memory>)> {
+    let known = KNOWN.read();
+    let all = known.range(key(context, device, 0)..=key(context, device, u64::MAX));
+    (all.filter_map(|(key, memory)| Some((key.2, memory.upgrade()?)))).collect()
+}
+
 impl Memory {
     /// The buffer's address on each of the context's devices.
     pub fn device_addresses(self: &Arc<Self>) -> Result<Vec<u64>> {

@@ -7,6 +7,7 @@ mod copier;
 mod exchange;
 mod flags;
 mod foreign;
+mod freed;
 mod host;
 mod image;
 mod map;
@@ -19,12 +20,13 @@ use std::sync::{Arc, OnceLock};
 
 use clast_binary::signature::Access;
 
-pub use self::address::at_device_address;
+pub use self::address::{addressed, at_device_address};
 pub use self::commands::{Copy, Fill, HostCopy, Migrate, Read, Write};
 pub use self::exchange::{Exchange, Peer};
 pub use self::flags::Flags;
 use self::foreign::Foreign;
 pub use self::foreign::{Form, Handover};
+pub use self::freed::freed_at;
 pub use self::host::HostPlace;
 pub use self::image::{ImageInfo, channel_order_code, channel_type_code};
 use self::map::Maps;

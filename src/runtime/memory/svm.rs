@@ -145,6 +145,7 @@ pub fn free(context: &Arc<Context>, start: *mut u8, is_unified: bool) -> Result<
     let freed = allocations.remove(&start.addr());
     drop(allocations);
     if let Some(freed) = freed {
+        super::freed::remember(freed.start as u64, freed.memory.size);
         context.leases().retire(freed.memory);
     }
     Ok(())
@@ -269,6 +270,13 @@ pub fn unfreed() -> impl Iterator<Item = (usize, &'static str)> {
         *counts.entry(allocation.order.kind.maker()).or_default() += 1;
     }
     counts.into_iter().map(|(maker, count)| (count, maker))
+}
+
+/// The address and size of each of a context's allocations.
+pub fn ranges(context: &Arc<Context>) -> Vec<(u64, u64)> {
+    let allocations = ALLOCATIONS.read();
+    let own = allocations.values().filter(|one| one.is_of(context));
+    own.map(|one| (one.start as u64, one.memory.size)).collect()
 }
 
 pub(super) fn allocations() -> Vec<Arc<Memory>> {

@@ -26,6 +26,7 @@ pub struct Pool {
     /// Of coherent memory, and of memory that lies [apart](Way::Apart).
     shared: [PerDevice<Arc<Shelf>>; 2],
     private: PrivateBuffers,
+    shadows: PrivateBuffers,
 }
 
 impl Pool {
@@ -35,6 +36,7 @@ impl Pool {
             host: Arc::default(),
             shared: Default::default(),
             private: PrivateBuffers::default(),
+            shadows: PrivateBuffers::default(),
         })
     }
 
@@ -46,6 +48,11 @@ impl Pool {
     /// At least `bytes` for kernels' private arrays, on the stream at hand.
     pub fn private(&self, live: &Live, bytes: u64) -> Result<Arc<Buffer>> {
         Ok(self.private.get(live, self.owner, bytes)?)
+    }
+
+    /// The same for the shadows of local memory that `clast check` keeps.
+    pub fn shadow(&self, live: &Live, bytes: u64) -> Result<Arc<Buffer>> {
+        Ok(self.shadows.get(live, self.owner, bytes)?)
     }
 
     pub fn on_host(&self, bytes: u64) -> Result<Piece> {

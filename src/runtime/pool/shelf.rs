@@ -26,6 +26,11 @@ const LARGEST_BLOCK: u64 = 4 << 20;
 const IDLE_COUNT: usize = 64;
 const IDLE_BYTES: u64 = 64 << 20;
 
+/// Under `clast check`, so many pieces of shared virtual memory, and so many bytes, are kept from
+/// reuse. A stale pointer to one then reaches nothing else.
+const HELD_COUNT: usize = 4096;
+const HELD_BYTES: u64 = 256 << 20;
+
 #[derive(Default)]
 pub struct Shelf(Mutex<State>);
 
@@ -40,6 +45,9 @@ struct State {
     idle: VecDeque<(Key, u64)>,
     /// The bytes of all blocks, by the size of their pieces.
     totals: BTreeMap<u64, u64>,
+    /// The block, offset and size of each piece that is kept from reuse. The oldest is first.
+    held: VecDeque<(Arc<Block>, u64, u64)>,
+    held_bytes: u64,
 }
 
 struct Open {
@@ -102,6 +110,41 @@ impl Shelf {
             offset,
             size: key.0,
         })
+    }
+
+    fn give_back(&self, block: &Arc<Block>, offset: u64, size: u64) {
+        let (key, bytes) = ((size, block.address()), block.size());
+        let mut state = self.0.lock();
+        let full = || Open::new(Arc::clone(block), bytes - bytes % size);
+        let open = state.open.entry(key).or_insert_with(full);
+        open.returned.push(offset);
+        if !open.is_idle(size) {
+            return;
+        }
+        if bytes > IDLE_BYTES / 2 {
+            // The caller still holds the block, which is therefore freed after the lock.
+            state.remove(key);
+        } else {
+            state.idle.push_back((key, bytes));
+            drop(state);
+            self.trim(IDLE_COUNT, IDLE_BYTES);
+        }
+    }
+
+    /// Gives a piece back only once many others have followed it.
+    fn hold(&self, piece: &Piece) {
+        let mut state = self.0.lock();
+        (state.held).push_back((Arc::clone(&piece.block), piece.offset, piece.size));
+        state.held_bytes += piece.size;
+        while (state.held.len() > HELD_COUNT || state.held_bytes > HELD_BYTES)
+            && let Some((block, offset, size)) = state.held.pop_front()
+        {
+            state.held_bytes -= size;
+            drop(state);
+            self.give_back(&block, offset, size);
+            drop(block);
+            state = self.0.lock();
+        }
     }
 
     /// Frees the oldest idle blocks, until those left are within these limits.
@@ -186,21 +229,9 @@ impl Piece {
 
 impl Drop for Piece {
     fn drop(&mut self) {
-        let (key, bytes) = ((self.size, self.block.address()), self.block.size());
-        let mut state = self.shelf.0.lock();
-        let full = || Open::new(Arc::clone(&self.block), bytes - bytes % self.size);
-        let open = state.open.entry(key).or_insert_with(full);
-        open.returned.push(self.offset);
-        if !open.is_idle(self.size) {
-            return;
-        }
-        if bytes > IDLE_BYTES / 2 {
-            // This piece still holds the block, which is therefore freed after the lock.
-            state.remove(key);
-        } else {
-            state.idle.push_back((key, bytes));
-            drop(state);
-            self.shelf.trim(IDLE_COUNT, IDLE_BYTES);
+        match self.block.twin().is_some() && crate::settings::get().check.is_some() {
+            true => self.shelf.hold(self),
+            false => self.shelf.give_back(&self.block, self.offset, self.size),
         }
     }
 }

@@ -180,6 +180,10 @@ impl Code {
         self.max_work_group_size
     }
 
+    pub fn has_program_data(&self) -> bool {
+        self.variables.binary().data.size > 0
+    }
+
     pub fn program_data(&self, live: &Live) -> Result<Data> {
         self.variables.buffer(live)
     }

@@ -29,7 +29,13 @@ impl Parts {
         let (program, kernels) = (self.whole.clone(), &self.whole.kernels);
         let Some(size) = program.kernels_per_part() else {
             let kernel = kernels[index].name.clone();
-            return compiler::run(target, Job::Lower { program, kernel }, Engine::warm_up);
+            let checks = crate::settings::get().check;
+            let job = Job::Lower {
+                program,
+                kernel,
+                checks,
+            };
+            return compiler::run(target, job, Engine::warm_up);
         };
         let mut known = self.parts[index / size].lock();
         let part = if let Some(part) = &*known {

@@ -191,7 +191,10 @@ impl Device {
 
     fn lose(&self) {
         if self.health.fetch_max(Health::Lost as u8, SeqCst) == Health::Working as u8 {
-            log::error!("the Vulkan device {} is lost", self.adapter.name);
+            log::error!(
+                "the Vulkan device {} is lost; if a kernel made a bad access, `clast check -- PROGRAM` names it",
+                self.adapter.name
+            );
         }
     }
 

@@ -19,7 +19,6 @@ const ALWAYS: &[&str] = &[
     "-nobuiltininc",
     "-cl-kernel-arg-info",
     "-debug-info-kind=line-tables-only",
-    "-discard-value-names",
     "-ferror-limit",
     "20",
     "-fbracket-depth",

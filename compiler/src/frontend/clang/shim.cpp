@@ -5,11 +5,16 @@
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/Preprocessor.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 // In assembly.cpp.
 void replaceBlankAssembly(llvm::Module &module);
+
+// In origins.cpp.
+void keepOrigins(llvm::Module &module, clang::SourceManager &sources,
+                 clang::IdentifierTable &identifiers);
 
 // In leniency.cpp.
 std::unique_ptr<clang::CodeGenAction> makeLenientAction(llvm::LLVMContext *context,
@@ -126,5 +131,6 @@ extern "C" LLVMModuleRef clast_run_clang(LLVMContextRef context, const char *con
   }
   std::unique_ptr<llvm::Module> module = action->takeModule();
   replaceBlankAssembly(*module);
+  keepOrigins(*module, compiler.getSourceManager(), compiler.getPreprocessor().getIdentifierTable());
   return llvm::wrap(module.release());
 }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::{LONG, Type, Value};
 use super::words::{self, Instruction};
-use super::{Id, Problem, Reader, Result, list};
+use super::{Id, Problem, Reader, Result, list, quoted};
 use crate::frontend::contraction;
 
 /// The function that is being read.
@@ -79,8 +79,9 @@ impl<'a> Reader<'a> {
 
     /// Adds an instruction whose result has type `ty`.
     pub fn emit(&mut self, ty: &Type, instruction: impl Display) -> Value {
+        let instruction = format!("{instruction}{}", self.debug.suffix());
         if matches!(ty, Type::Void) {
-            self.body.lines.push(instruction.to_string());
+            self.body.lines.push(instruction);
             return ty.value("");
         }
         let result = self.temporary(ty);
@@ -93,6 +94,30 @@ impl<'a> Reader<'a> {
     /// A private variable. `alignment` is the suffix that gives it one.
     pub fn allocate(&mut self, pointer: &Type, content: &Type, alignment: &str) -> Value {
         let result = self.temporary(pointer);
+        self.allocate_as(result, content, alignment)
+    }
+
+    /// The same for an `OpVariable`, which keeps its name.
+    pub fn allocate_named(
+        &mut self,
+        id: Id,
+        pointer: &Type,
+        content: &Type,
+        alignment: &str,
+    ) -> Value {
+        let name = self
+            .debug
+            .name(id)
+            .or(self.names.get(&id).map(String::as_str));
+        let name = format!("{id} {}", name.unwrap_or_default().replace('\0', ""));
+        self.allocate_as(
+            pointer.value(format_args!("%{}", quoted(&name))),
+            content,
+            alignment,
+        )
+    }
+
+    fn allocate_as(&mut self, result: Value, content: &Type, alignment: &str) -> Value {
         self.body
             .prologue
             .push(format!("{} = alloca {content}{alignment}", result.text));
@@ -168,10 +193,15 @@ impl<'a> Reader<'a> {
 
     fn read_in_function(&mut self, instruction: &Instruction<'a>) -> Result<()> {
         let id = instruction.id;
+        self.debug.follow(instruction);
         let value = match instruction.op {
             _ if self.is_commentary(instruction) => return Ok(()),
             Op::Function => {
                 self.body.header = Some(*instruction);
+                if let Some(node) = self.debug.start_function(self.nodes) {
+                    self.nodes += 1;
+                    self.define(node);
+                }
                 return Ok(());
             }
             _ if self.body.header.is_none() => {
@@ -192,7 +222,9 @@ impl<'a> Reader<'a> {
             Op::Phi => {
                 let place = self.body.lines.len();
                 self.body.phis.push((*instruction, self.body.block, place));
-                self.emit(&self.ty(instruction.type_id)?, "phi")
+                let phi = self.temporary(&self.ty(instruction.type_id)?);
+                self.body.lines.push(format!("{} = phi", phi.text));
+                phi
             }
             _ if self.transfer_control(instruction)? => return Ok(()),
             _ => self.compute(instruction)?,
@@ -340,7 +372,11 @@ impl<'a> Reader<'a> {
         match body.first_block {
             None => self.define(format!("declare {signature}")),
             Some(first) => {
-                let mark = self.contraction_mark();
+                let mark = format!(
+                    "{} {}",
+                    self.contraction_mark(),
+                    self.debug.function_suffix()
+                );
                 self.define(format!("define {linkage} {signature} {inlining} {mark} {{"));
                 self.define(body.prologue.join("\n"));
                 self.define(format!("br label %b{first}"));

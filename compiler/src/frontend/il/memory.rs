@@ -191,7 +191,8 @@ impl Reader<'_> {
                 .transpose()?,
         };
         let alignment = self.alignment(instruction.id);
-        let variable = self.allocate(
+        let variable = self.allocate_named(
+            instruction.id,
             &Type::Pointer(Space::Private, pointee),
             &content,
             &alignment,

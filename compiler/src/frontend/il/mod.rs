@@ -9,6 +9,7 @@ mod atomic;
 mod builtin;
 mod composite;
 mod constant;
+mod debug;
 mod entry;
 mod function;
 mod group;
@@ -33,6 +34,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::convergence;
 use crate::llvm::{self, Context, Module};
 use crate::symbols::BODY_PREFIX;
+use debug::Debug;
 use function::Body;
 use support::Lacking;
 use types::{Type, Value};
@@ -81,6 +83,7 @@ struct Reader<'a> {
     /// How many numbered metadata nodes `text` has.
     nodes: usize,
     names: FxHashMap<Id, String>,
+    debug: Debug,
     /// Each decoration's number and operands.
     decorations: FxHashMap<Id, Vec<&'a [u32]>>,
     /// The kernels that start at each function.
@@ -140,14 +143,17 @@ pub fn translate<'c>(
     let instructions = words::instructions(&words)?;
     let lacking = Lacking::of(&instructions, target)?;
     validate::module(&instructions, bound)?;
+    let debug = Debug::of(&instructions);
+    let (unit, nodes) = debug.preamble();
     let reader = Reader {
         options,
         lacking: &lacking,
         refused: FxHashMap::default(),
         specializations,
-        text: PREAMBLE.into(),
+        text: PREAMBLE.to_owned() + &unit,
         symbols: FxHashSet::default(),
-        nodes: 0,
+        nodes,
+        debug,
         names: FxHashMap::default(),
         decorations: FxHashMap::default(),
         entry_points: FxHashMap::default(),

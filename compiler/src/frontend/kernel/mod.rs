@@ -8,6 +8,7 @@
 //! that are not LLVM's own.
 
 mod arrays;
+mod checking;
 mod inline;
 mod operators;
 mod printf;
@@ -16,6 +17,7 @@ mod queries;
 use std::slice;
 
 use clast_backend::ir::Effect;
+use clast_binary::check::{Checks, Level};
 use clast_binary::program::Program;
 use clast_binary::shader::{DataImage, PrintfCall};
 use clast_binary::signature::KernelSignature;
@@ -50,6 +52,7 @@ pub struct Kernel<'a> {
     pub required_sub_group_size: Option<u32>,
     pub constants: DataImage,
     pub printf_calls: Vec<PrintfCall>,
+    pub checks: Option<Checks>,
 }
 
 pub fn prepare<'a>(
@@ -57,6 +60,7 @@ pub fn prepare<'a>(
     program: &'a Program,
     name: &str,
     target: &Target,
+    level: Option<Level>,
 ) -> Result<Kernel<'a>> {
     let missing = || Error::NoSuchKernel(name.to_owned());
     let signature = program.kernel(name).ok_or_else(missing)?;
@@ -71,19 +75,26 @@ pub fn prepare<'a>(
     let required_sub_group_size = super::signature::required_sub_group_size(function);
     target.sub_group_size = required_sub_group_size.or(target.sub_group_size);
 
-    module.define_behaviour(SignedOverflow::Undefined);
+    // A check and its access must agree on an index that overflows.
+    module.define_behaviour(level.map_or(SignedOverflow::Undefined, |_| SignedOverflow::Wraps));
     contraction::limit(&module, function);
     share_copied_arguments(&module, name);
     arrays::keep_whole(&module)?;
     promote_variables(&module)?;
     convergence::end_rounds(&module);
-    module.run("function(sroa,early-cse,simplify-flow)")?;
+    // These passes would drop a bad access, or merge it with another line's.
+    if level.is_none() {
+        module.run("function(sroa,early-cse,simplify-flow)")?;
+    }
+    let own = module.definitions();
     let printf_calls = printf::lower(&module)?;
     arrays::funnel_uses(&module);
-    operators::replace(&module)?;
+    operators::replace(&module, level.is_none())?;
 
     inline::note_wishes(&module);
     library::link(&module)?;
+    let add_checks = |level| checking::add(&module, function, &own, signature, level);
+    let checks = level.map(add_checks).transpose()?;
     module.define_behaviour(SignedOverflow::Wraps);
     link::internalize(&module, |each| each == function);
     queries::answer(&module, &target, &semantics, signature)?;
@@ -113,6 +124,7 @@ pub fn prepare<'a>(
         required_sub_group_size,
         constants,
         printf_calls,
+        checks,
     })
 }
 

@@ -8,7 +8,8 @@ use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
 /// The built-ins take any integer of more than 64 bits with this many, the most that Clang allows.
 const WIDE_BITS: u32 = 128;
 
-pub fn replace(module: &Module<'_>) -> Result<()> {
+/// `may_optimize` is false while a kernel's accesses must stay as they are written.
+pub fn replace(module: &Module<'_>, may_optimize: bool) -> Result<()> {
     for function in module.definitions() {
         if function
             .instructions()
@@ -19,7 +20,9 @@ pub fn replace(module: &Module<'_>) -> Result<()> {
         }
         // Many go by themselves, as in `(float)(x * 0.5)`. Equal products are merged first, as
         // one of them might be rewritten to take in a sign.
-        module.run_on(function, "early-cse,combine")?;
+        if may_optimize {
+            module.run_on(function, "early-cse,combine")?;
+        }
         for instruction in function.instructions() {
             if let Some(name) = builtin_for(instruction) {
                 call_for_each_lane(module, instruction, &name);

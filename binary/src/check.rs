@@ -1,0 +1,169 @@
+//! What a kernel that was compiled with checks has in common with the driver. `docs/check.md`
+//! explains the mechanism, and `compiler/builtins/check.cl` is the device's side of it.
+//!
+//! A launch has a buffer at [`Input::Checks`](crate::shader::Input::Checks):
+//!
+//! | Part | Contents |
+//! | --- | --- |
+//! | [`HEADER_BYTES`] | `u32`s: 0; the words of a group's shadow; where the spans start, their number; where the records start |
+//! | an extent for each [`Object`] | `u64`s: where an argument points in its memory, or where local memory starts in the shadow; the size |
+//! | the spans, by address | `u64`s: the address of memory that a stored pointer may reach; its size; its object |
+//! | a [`Record`] for each [`Site`] | zeros |
+//!
+//! A size carries the [flags](size) in its top bits.
+
+use serde::{Deserialize, Serialize};
+
+pub const HEADER_BYTES: u64 = 32;
+pub const RECORD_BYTES: usize = 32;
+/// What a group's shadow has before its cells.
+pub const SHADOW_HEADER_WORDS: u64 = 4;
+
+/// The flags in a size.
+pub mod size {
+    pub const READ_ONLY: u64 = 1 << 63;
+    pub const LOCAL: u64 = 1 << 62;
+    pub const PRIVATE: u64 = 1 << 61;
+    /// The rest.
+    pub const BYTES: u64 = PRIVATE - 1;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Level {
+    /// Each access is tested by itself.
+    Bounds,
+    /// So are barriers, and how work-items share local memory.
+    All,
+}
+
+impl std::str::FromStr for Level {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "bounds" => Ok(Self::Bounds),
+            "all" => Ok(Self::All),
+            _ => Err("bounds or all"),
+        }
+    }
+}
+
+/// The checks in one kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checks {
+    /// They start with [`Object::Null`] and [`Object::Unknown`].
+    pub objects: Vec<Object>,
+    pub sites: Vec<Site>,
+    /// The kernel looks pointers up by their address, so it needs the spans.
+    pub looks_up: bool,
+    /// The bytes of local memory that a word of the shadow stands for, if there is a shadow.
+    pub cell_bytes: Option<u32>,
+}
+
+/// What a pointer was derived from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Object {
+    Null,
+    /// It was read from memory or made from an integer.
+    Unknown,
+    /// A buffer or local memory.
+    Argument(u32),
+    Variable {
+        name: Option<String>,
+        /// Its address space's keyword.
+        space: String,
+        /// With its flags.
+        size: u64,
+    },
+}
+
+/// One test in the code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    pub place: Place,
+    pub test: Test,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    /// The function's name, if the line is not known.
+    pub file: String,
+    /// 0 if it is not known, and the column then only tells places apart.
+    pub line: u32,
+    pub column: u32,
+    /// The line as it was written; empty if that is not known.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// Each says what a [`Record`]'s `offset` and `detail` are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Test {
+    /// The offset, or the address where the object is unknown; the access's size.
+    Bounds { action: Action, align: u32 },
+    /// The same.
+    Unwritten(Action),
+    /// The offset; the other access's [`Mark`].
+    Race(Action),
+    /// The first two coordinates; the third. The record's object is the argument's index.
+    ImageWrite,
+    /// How many work-items came to any barrier; the group's size.
+    Barrier,
+}
+
+/// The failures of one site's test, and the first of them.
+#[derive(Clone, Copy)]
+pub struct Record {
+    pub count: u32,
+    /// From the number of objects on, these stand for the spans.
+    pub object: u32,
+    /// The global linear ID.
+    pub item: u64,
+    pub offset: u64,
+    pub detail: u64,
+}
+
+impl Record {
+    /// `None` if the test never failed.
+    pub fn read(bytes: &[u8; RECORD_BYTES]) -> Option<Self> {
+        let words = bytes.as_chunks().0;
+        let [head, item, offset, detail] = [0, 1, 2, 3].map(|at| u64::from_le_bytes(words[at]));
+        Some(Self {
+            // It has wrapped around if it is 0.
+            count: (head as u32)
+                .checked_sub(1)
+                .map_or(u32::MAX, |less| less + 1),
+            object: ((head >> 32) as u32).checked_sub(1)?,
+            item,
+            offset,
+            detail,
+        })
+    }
+}
+
+/// A word of the shadow: who has used a cell of local memory since the last barrier.
+#[derive(Clone, Copy)]
+pub struct Mark(pub u32);
+
+impl Mark {
+    /// Sites from this one on share its number.
+    const LAST_SITE: u32 = 0x7ff;
+
+    pub fn site(self) -> Option<usize> {
+        Some(self.0 >> 14 & Self::LAST_SITE)
+            .filter(|&site| site != Self::LAST_SITE)
+            .map(|site| site as usize)
+    }
+
+    /// The local linear ID.
+    pub fn item(self) -> u32 {
+        self.0 >> 4 & 0x3ff
+    }
+}

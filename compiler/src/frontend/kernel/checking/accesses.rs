@@ -1,0 +1,278 @@
+//! Finds what each instruction does to memory, and guards it.
+
+use clast_backend::ir::{Primitive, Spv};
+use clast_binary::check::{Action, Test, size};
+use rustc_hash::FxHashSet;
+
+use super::Checker;
+use super::flow::is_pointer;
+use super::origin::Origin;
+use crate::llvm::{Builder, Module, Opcode, Space, TypeKind, Value};
+use crate::symbols::plain_name;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Read,
+    /// It only keeps the other lanes of a vector, some of which are then stored.
+    Keep,
+    /// With the value, unless it is a block.
+    Write(Option<Value>),
+    Atomic {
+        reads: bool,
+        writes: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub instruction: Value,
+    /// Which of its operands is the pointer.
+    operand: usize,
+    pub kind: Kind,
+    /// An integer.
+    pub bytes: Value,
+    align: u32,
+}
+
+impl Kind {
+    pub fn action(self) -> Action {
+        match self {
+            Self::Read | Self::Keep | Self::Atomic { writes: false, .. } => Action::Read,
+            Self::Write(_) => Action::Write,
+            Self::Atomic { .. } => Action::Atomic,
+        }
+    }
+
+    /// As `check.cl` has it in a mark.
+    fn bits(self) -> u32 {
+        match self {
+            Self::Read | Self::Keep => 1,
+            Self::Write(_) => 3,
+            Self::Atomic { writes, .. } => 2 * u32::from(writes),
+        }
+    }
+
+    fn reads(self) -> bool {
+        matches!(self, Self::Read | Self::Atomic { reads: true, .. })
+    }
+}
+
+impl Access {
+    pub fn pointer(&self) -> Value {
+        self.instruction.operand(self.operand)
+    }
+
+    /// A block copy has two, of which the write comes first.
+    pub fn all_of(module: &Module<'_>, instruction: Value) -> Vec<Self> {
+        use Opcode::*;
+        let operand = |index| instruction.operand(index);
+        let of_value = |operand: usize, kind: Kind, value: Value, align: Option<u32>| {
+            let (lane, lanes) = value.ty().lanes();
+            let bytes = module.size_of(lane) * u64::from(lanes);
+            vec![Self {
+                instruction,
+                operand,
+                kind,
+                bytes: module.context().integer(64).constant(bytes),
+                align: align.unwrap_or(bytes as u32),
+            }]
+        };
+        let of_block = |index: usize, kind: Kind| Self {
+            instruction,
+            operand: index,
+            kind,
+            bytes: operand(2),
+            align: instruction.argument_alignment(index).unwrap_or(1),
+        };
+        let atomic = |reads, writes| Kind::Atomic { reads, writes };
+        let callee = instruction.callee().map(Value::name).unwrap_or_default();
+        match instruction.opcode() {
+            Some(LLVMLoad) => {
+                let kind = match instruction.is_atomic() {
+                    true => atomic(true, false),
+                    false if only_keeps_lanes(instruction) => Kind::Keep,
+                    false => Kind::Read,
+                };
+                of_value(0, kind, instruction, Some(instruction.alignment()))
+            }
+            Some(LLVMStore) => {
+                let kind = match instruction.is_atomic() {
+                    true => atomic(false, true),
+                    false => Kind::Write(Some(operand(0))),
+                };
+                of_value(1, kind, operand(0), Some(instruction.alignment()))
+            }
+            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => {
+                of_value(0, atomic(true, true), operand(1), None)
+            }
+            _ if callee.starts_with("llvm.memset") => vec![of_block(0, Kind::Write(None))],
+            _ if callee.starts_with("llvm.memcpy") || callee.starts_with("llvm.memmove") => {
+                vec![of_block(0, Kind::Write(None)), of_block(1, Kind::Read)]
+            }
+            _ => match Primitive::named(plain_name(&callee)) {
+                Some(Primitive::Atomic(Spv::AtomicStore)) => {
+                    of_value(0, atomic(false, true), operand(3), None)
+                }
+                Some(Primitive::Atomic(op)) => {
+                    let reads = op != Spv::AtomicExchange || !instruction.users().is_empty();
+                    of_value(0, atomic(reads, op != Spv::AtomicLoad), instruction, None)
+                }
+                _ => Vec::new(),
+            },
+        }
+    }
+
+    /// Whether it is an atomic that may be what lets its work-item go on, as a lock's is.
+    pub fn may_acquire(&self) -> bool {
+        use Opcode::*;
+        let mut pending = vec![self.instruction];
+        pending.retain(|_| matches!(self.kind, Kind::Atomic { .. }));
+        let may_be_private =
+            |pointer: Value| matches!(pointer.ty().space(), Some(Space::Private | Space::Generic));
+        let mut seen = FxHashSet::default();
+        while let Some(value) = pending.pop() {
+            for user in value.users().into_iter().filter(|user| seen.insert(*user)) {
+                match user.opcode() {
+                    Some(LLVMBr | LLVMSwitch | LLVMRet) => return true,
+                    Some(LLVMCall) if !user.callee().is_some_and(Value::is_declaration) => {
+                        return true;
+                    }
+                    Some(LLVMStore) if may_be_private(user.operand(1)) => return true,
+                    Some(LLVMGetElementPtr) => {}
+                    _ => pending.push(user),
+                }
+            }
+        }
+        false
+    }
+}
+
+/// Clang stores some lanes of a vector by loading all of it, and storing that back with the new ones.
+fn only_keeps_lanes(load: Value) -> bool {
+    use Opcode::*;
+    let (mut pending, mut is_stored) = (vec![load], false);
+    let mut seen = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        for user in value.users().into_iter().filter(|user| seen.insert(*user)) {
+            match user.opcode() {
+                Some(LLVMInsertElement | LLVMShuffleVector) => pending.push(user),
+                Some(LLVMSelect) if user.operand(0).ty().count() > 1 => pending.push(user),
+                Some(LLVMStore) if value != load && user.operand(1) == load.operand(0) => {
+                    is_stored = true;
+                }
+                _ => return false,
+            }
+        }
+    }
+    is_stored
+}
+
+impl Checker<'_> {
+    /// Lets the access happen only if it fits its object, and reports it otherwise.
+    pub(super) fn guard(&mut self, access: &Access) {
+        let Access {
+            instruction, kind, ..
+        } = *access;
+        let (pointer, builder) = (access.pointer(), Builder::before(instruction));
+        let (action, long) = (kind.action(), self.long(0).ty());
+        let (bytes, writes) = (
+            builder.resize(access.bytes, long, false),
+            self.flag(action != Action::Read),
+        );
+        let mut origin = self.origin(pointer);
+        if self.maybe_unknown.contains(&pointer) {
+            let [object, offset, size] = origin.parts();
+            let (state, address) = (self.state(instruction), builder.cast_pointer(pointer, long));
+            let arguments = [state, object, offset, size, address, bytes, writes];
+            origin = self.origin_from(instruction, "resolve", &arguments);
+        }
+        let align = match pointer.ty().space() {
+            Some(Space::Private | Space::Local) => 1,
+            _ => access.align,
+        };
+        if !is_known_to_fit(origin, bytes, align) {
+            let arguments = [origin.offset, origin.size, bytes, self.word(align), writes];
+            let fits = self.call(instruction, "fits", writes.ty(), &arguments);
+            let site = self.site(instruction, Test::Bounds { action, align });
+            let instead = instruction.run_only_if(fits);
+            self.run(
+                instead,
+                "report",
+                &[site, origin.object, origin.offset, bytes],
+            );
+            if kind == Kind::Read && instruction.callee().is_some() {
+                instruction.clear_destination(instead);
+            }
+        }
+        if self.is_shadowed(access) {
+            self.mark(access, origin, bytes);
+        }
+    }
+
+    pub(super) fn is_shadowed(&self, access: &Access) -> bool {
+        access.kind != Kind::Keep && self.maybe_local.contains(&access.pointer())
+    }
+
+    /// Notes an access to local memory in the shadow.
+    fn mark(&mut self, access: &Access, origin: Origin, bytes: Value) {
+        let Access {
+            instruction, kind, ..
+        } = *access;
+        let value = match kind {
+            Kind::Write(Some(value)) => self.digest(instruction, value),
+            _ => None,
+        };
+        let race = self.site(instruction, Test::Race(kind.action()));
+        let unwritten = match kind.reads() {
+            true => self.site(instruction, Test::Unwritten(kind.action())),
+            false => race,
+        };
+        let arguments = [
+            self.state(instruction),
+            origin.object,
+            origin.offset,
+            origin.size,
+            bytes,
+            self.word(kind.bits()),
+            self.flag(kind.reads()),
+            value.unwrap_or(self.word(0)),
+            self.flag(value.is_some()),
+            race,
+            unwritten,
+        ];
+        let is_written = self.call(instruction, "uses", self.flag(true).ty(), &arguments);
+        if instruction.is(Opcode::LLVMLoad) {
+            instruction.run_only_if(is_written);
+        }
+    }
+
+    /// A word that depends on all of a number, a vector or a pointer.
+    fn digest(&self, place: Value, mut value: Value) -> Option<Value> {
+        if is_pointer(value) {
+            value = Builder::before(place).cast_pointer(value, self.long(0).ty());
+        }
+        let (builder, (lane, lanes)) = (Builder::before(place), value.ty().lanes());
+        let bits = Some(lane.bits()).filter(|bits| (1..=128).contains(bits))?;
+        let piece = self.module.context().integer(bits.min(32));
+        let count = (bits * lanes).div_ceil(piece.bits());
+        if count * piece.bits() != bits * lanes {
+            return None;
+        }
+        let word = |value| builder.resize(value, self.word(0).ty(), false);
+        if count == 1 && !matches!(value.ty().kind(), TypeKind::Vector { .. }) {
+            return Some(word(builder.reinterpret(value, piece)));
+        }
+        let pieces = builder.reinterpret(value, piece.vector(count));
+        let words = (0..count).map(|at| word(builder.lane(pieces, at)));
+        words.reduce(|digest, next| builder.sum(builder.sum(digest, digest), next))
+    }
+}
+
+fn is_known_to_fit(origin: Origin, bytes: Value, align: u32) -> bool {
+    let [Some(offset), Some(size), Some(bytes)] =
+        [origin.offset, origin.size, bytes].map(Value::as_integer)
+    else {
+        return false;
+    };
+    offset.saturating_add(bytes) <= size & size::BYTES && offset.is_multiple_of(align.into())
+}

@@ -1,0 +1,253 @@
+//! The driver's side of `clast check`: it tells a launch the sizes of its objects, and reads what the
+//! kernel has found. `docs/check.md` explains the mechanism.
+
+mod explain;
+pub mod journal;
+
+use std::sync::Arc;
+
+use clast_binary::check::{
+    Checks, HEADER_BYTES, Object, RECORD_BYTES, Record, SHADOW_HEADER_WORDS, size,
+};
+use clast_binary::signature::Access;
+
+use self::explain::Scene;
+use super::context::Context;
+use super::kernel::{Code, Value};
+use super::memory::{Bound, Memory, addressed, svm};
+use crate::error::Result;
+use crate::geometry::Extent;
+use crate::vulkan::{self, Buffer, Live, Place, Usage};
+
+/// The most memory that a [`Shadow`] wants.
+const SHADOW_BYTES: u64 = 256 << 20;
+
+/// Where each local object starts in the shadow is a multiple of this.
+const LOCAL_ALIGNMENT: u64 = 16;
+
+/// A launch of a kernel that has checks.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub context: &'a Arc<Context>,
+    /// The device's position in the context.
+    pub device: usize,
+    pub code: &'a Code,
+    pub checks: &'a Checks,
+    pub arguments: &'a [Value],
+    pub dimensions: usize,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: [u32; 3],
+}
+
+/// Memory that a stored pointer may reach.
+#[derive(Clone, Copy)]
+struct Span {
+    address: u64,
+    /// With its flags.
+    size: u64,
+    owner: Owner,
+}
+
+#[derive(Clone, Copy)]
+enum Owner {
+    Nobody,
+    Argument(u32),
+    Allocation,
+    Buffer,
+    Variables,
+}
+
+/// The checks' memory in one run of a launch.
+pub struct Run {
+    pub buffer: Buffer,
+    /// Its records, once they are on their way to the host.
+    readback: Option<Buffer>,
+    spans: Vec<Span>,
+    /// Dropping one may call the application, so that waits for the end of the command.
+    _addressed: Vec<Arc<Memory>>,
+}
+
+/// The memory for the shadows of a dispatch's groups.
+pub struct Shadow {
+    pub buffer: Arc<Buffer>,
+    /// How many it has room for.
+    pub groups: u64,
+}
+
+fn flagged_size(memory: &Memory) -> u64 {
+    match memory.kernel_access() {
+        Access::Read => memory.size() | size::READ_ONLY,
+        _ => memory.size(),
+    }
+}
+
+impl Subject<'_> {
+    /// Where an argument points in its memory, and that memory's size with its flags.
+    fn extent(&self, object: &Object) -> [u64; 2] {
+        match *object {
+            Object::Null | Object::Unknown => [0, 0],
+            Object::Variable { size, .. } => [0, size],
+            Object::Argument(index) => match &self.arguments[index as usize] {
+                Value::Memory(memory) => [0, flagged_size(memory)],
+                Value::Pointer(memory, offset) => [*offset, flagged_size(memory)],
+                Value::Local(bytes) => [0, bytes | size::LOCAL],
+                _ => [0, 0],
+            },
+        }
+    }
+
+    /// Each object's extent, with the local ones in a row; and the words of a group's shadow.
+    fn extents(&self) -> (Vec<[u64; 2]>, u64) {
+        let objects = self.checks.objects.iter();
+        let mut extents: Vec<_> = objects.map(|object| self.extent(object)).collect();
+        let mut end = 0;
+        for [start, flagged] in extents.iter_mut().filter(|it| it[1] & size::LOCAL != 0) {
+            *start = end;
+            end += (*flagged & size::BYTES).next_multiple_of(LOCAL_ALIGNMENT);
+        }
+        let cells = end / u64::from(self.checks.cell_bytes.unwrap_or(1));
+        (extents, SHADOW_HEADER_WORDS + cells)
+    }
+
+    /// `None` if the kernel needs none.
+    pub fn shadow(&self, live: &Live) -> Result<Option<Shadow>> {
+        if self.checks.cell_bytes.is_none() {
+            return Ok(None);
+        }
+        let groups = (0..3).map(|d| self.global[d].div_ceil(self.local[d].into()));
+        let each = 4 * self.extents().1;
+        let room = SHADOW_BYTES.min(live.adapter().limits.global_memory_bytes / 32);
+        let wanted = groups.fold(each, u64::saturating_mul).min(room).max(each);
+        // Few distinct sizes let launches share a buffer.
+        let bytes = wanted.next_power_of_two();
+        let buffer = self.context.pool().shadow(live, bytes)?;
+        let groups = bytes / each;
+        Ok(Some(Shadow { buffer, groups }))
+    }
+
+    /// By address, with none inside another.
+    fn spans(
+        &self,
+        live: &Live,
+        bound: &[Option<Bound>],
+        addressed: &[(u64, Arc<Memory>)],
+    ) -> Result<Vec<Span>> {
+        let span = |address, size, owner| Span {
+            address,
+            size,
+            owner,
+        };
+        let mut spans = vec![span(0, 0, Owner::Nobody)];
+        let declared = 0..self.code.signature().arguments.len() as u32;
+        for (index, (value, bound)) in declared.zip(self.arguments.iter().zip(bound)) {
+            if let (Value::Memory(memory) | Value::Pointer(memory, _), Some(Bound::Buffer(buffer))) =
+                (value, bound)
+                && memory.is_buffer()
+            {
+                spans.push(span(
+                    buffer.address(),
+                    flagged_size(memory),
+                    Owner::Argument(index),
+                ));
+            }
+        }
+        let allocations = svm::ranges(self.context).into_iter();
+        spans.extend(allocations.map(|(address, size)| span(address, size, Owner::Allocation)));
+        for (address, memory) in addressed {
+            spans.push(span(*address, flagged_size(memory), Owner::Buffer));
+        }
+        if self.code.has_program_data() {
+            let data = self.code.program_data(live)?.buffer;
+            spans.push(span(data.address(), data.size(), Owner::Variables));
+        }
+        let end = |span: &Span| span.address + (span.size & size::BYTES);
+        spans.sort_by_key(|span| (span.address, u64::MAX - end(span), span.size));
+        spans.dedup_by(|later, earlier| end(later) <= end(earlier));
+        Ok(spans)
+    }
+
+    /// The bytes that go to the device and come back.
+    pub fn record_bytes(&self) -> u64 {
+        (RECORD_BYTES * self.checks.sites.len().max(1)) as u64
+    }
+
+    /// Records the filling of a run's buffer. `bound` has the memory of the arguments.
+    pub fn begin(&self, live: &Live, bound: &[Option<Bound>]) -> Result<Run> {
+        let (mut spans, mut held) = (Vec::new(), Vec::new());
+        if self.checks.looks_up {
+            held = addressed(self.context, self.device);
+            spans = self.spans(live, bound, &held)?;
+        }
+        let (extents, shadow_words) = self.extents();
+        let mut table = extents.concat();
+        let spans_start = HEADER_BYTES + 8 * table.len() as u64;
+        for (span, object) in spans.iter().zip(extents.len() as u64..) {
+            table.extend([span.address, span.size, object]);
+        }
+        let records_start = (HEADER_BYTES + 8 * table.len() as u64).next_multiple_of(16);
+        let header = [
+            0,
+            shadow_words,
+            spans_start,
+            spans.len() as u64,
+            records_start,
+        ];
+        let mut bytes: Vec<u8> =
+            (header.iter().flat_map(|&it| (it as u32).to_le_bytes())).collect();
+        bytes.resize(HEADER_BYTES as usize, 0);
+        bytes.extend(table.into_iter().flat_map(u64::to_le_bytes));
+        let size = records_start + self.record_bytes();
+        bytes.resize(size as usize, 0);
+
+        let (staged, buffer) = (
+            live.heap().scratch(size)?,
+            live.heap().buffer(size, Usage::Device)?,
+        );
+        staged.write(0, &bytes)?;
+        copy(live, staged, buffer.clone())?;
+        Ok(Run {
+            buffer,
+            readback: None,
+            spans,
+            _addressed: held.into_iter().map(|(_, memory)| memory).collect(),
+        })
+    }
+
+    /// Records the reading of the records, after the last dispatch.
+    pub fn end(&self, live: &Live, run: &mut Run) -> Result<()> {
+        let bytes = self.record_bytes();
+        let readback = run.readback.insert(live.heap().readback(bytes)?).clone();
+        copy(
+            live,
+            run.buffer.slice(run.buffer.size() - bytes, bytes),
+            readback,
+        )
+    }
+
+    /// Reports what a run has found, if it has finished. The device must be live.
+    pub fn report(&self, run: &Run) -> Result<()> {
+        let Some(readback) = &run.readback else {
+            return Ok(());
+        };
+        let mut bytes = vec![0; readback.size() as usize];
+        readback.read(0, &mut bytes)?;
+        let records = self.checks.sites.iter().zip(bytes.as_chunks().0);
+        let failed: Vec<_> = records
+            .filter_map(|(site, record)| Some((site, Record::read(record)?)))
+            .collect();
+        let scene = Scene {
+            subject: *self,
+            spans: &run.spans,
+        };
+        journal::add_launch(scene.findings(failed));
+        Ok(())
+    }
+}
+
+fn copy(live: &Live, from: Buffer, to: Buffer) -> Result<()> {
+    let extent = Extent::linear(from.size());
+    let [from, to] = [from, to].map(|buffer| Place::Linear(buffer, extent.packed()));
+    vulkan::copy(live, live.stream(), &from, &to, extent)?;
+    Ok(())
+}

@@ -1,0 +1,101 @@
+kernel void missing_barrier(global int *a, global int *b, int n, local int *scratch) {
+    int i = get_local_id(0);
+    scratch[i] = i; // race
+    a[i] = scratch[31 - i]; // race
+}
+
+kernel void fence_is_no_barrier(global int *a) {
+    local int tile[32];
+    int i = get_local_id(0);
+    tile[i] = i; // race
+    mem_fence(CLK_LOCAL_MEM_FENCE);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    a[i] = tile[i ^ 1]; // race
+}
+
+kernel void reused_too_early(global int *a, global int *b, int n) {
+    local int tile[32];
+    int i = get_local_id(0), sum = 0;
+    for (int round = 0; round < n; round++) {
+        tile[i] = round; // race
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sum += tile[(i + 1) % 32]; // race
+    }
+    a[i] = sum;
+}
+
+kernel void one_reader_writes(global int *a) {
+    local int shared;
+    int i = get_local_id(0);
+    shared = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[i] = shared; // race
+    if (i == 0) {
+        shared = 2; // race
+    }
+}
+
+kernel void different_values(global int *a) {
+    local float last;
+    last = get_local_id(0); // race
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[0] = last;
+}
+
+kernel void atomics_and_a_plain_read(global int *a) {
+    local int sum;
+    sum = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_add(&sum, 1); // race
+    if (get_local_id(0) == 31) {
+        a[0] = sum; // race
+    }
+}
+
+kernel void slots_from_a_counter(global int *a) {
+    local int count, list[32];
+    count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    list[atomic_inc(&count)] = 1; // race
+    a[0] = list[0]; // race
+}
+
+kernel void reduction(global int *a, global int *b, int n, local int *scratch) {
+    int i = get_local_id(0);
+    scratch[i] = b[i];
+    for (int step = 16; step > 0; step /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i < step) {
+            scratch[i] += scratch[i + step];
+        }
+    }
+    if (i == 0) {
+        a[0] = scratch[0];
+    }
+}
+
+kernel void neighbouring_bytes(global int *a) {
+    local uchar bytes[32];
+    int i = get_local_id(0);
+    bytes[i] = i;
+    bytes[i]++;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[i] = ((local int *)bytes)[i / 4];
+}
+
+kernel void under_a_lock(global int *a) {
+    local int lock, total;
+    lock = total = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (bool done = false; !done;) {
+        if (atomic_cmpxchg(&lock, 0, 1) == 0) {
+            mem_fence(CLK_LOCAL_MEM_FENCE);
+            total += get_local_id(0);
+            mem_fence(CLK_LOCAL_MEM_FENCE);
+            atomic_xchg(&lock, 0);
+            done = true;
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[0] = total;
+}
