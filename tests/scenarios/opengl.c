@@ -225,6 +225,18 @@ SCENARIO(formats, "gl twin")
     }
 }
 
+// Such a texture cannot be attached to a framebuffer, through which OpenGL ES reads.
+SCENARIO(unsized_floats, "gles")
+{
+    require_images();
+    open_with_gl(&app);
+    GLuint name = new_texture(GL_TEXTURE_2D);
+    GL(glTexImage2D)(GL_TEXTURE_2D, 0, GL_RGBA, 13, 7, 0, GL_RGBA, GL_FLOAT, pattern(0));
+    cl_mem image = CREATE(clCreateFromGLTexture, app.context, CL_MEM_READ_WRITE, GL_TEXTURE_2D, 0, name);
+    exchange(image, (size_t[]){13, 7, 1}, 0, 1);
+    exchange(image, (size_t[]){13, 7, 1}, 1, 2);
+}
+
 // Large enough for a device to tile it, and in a format that takes each path on the device.
 SCENARIO(a_kernel_filters_a_texture, "sized unsized", "gl twin")
 {

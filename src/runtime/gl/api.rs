@@ -89,6 +89,7 @@ functions! {
     FramebufferRenderbuffer(target: u32, attachment: u32, kind: u32, name: u32);
     FramebufferTexture2D(target: u32, attachment: u32, kind: u32, name: u32, level: i32);
     FramebufferTextureLayer(target: u32, attachment: u32, name: u32, level: i32, layer: i32);
+    CheckFramebufferStatus(target: u32) -> u32;
     BlitFramebuffer(x0: i32, y0: i32, x1: i32, y1: i32, u0: i32, v0: i32, u1: i32, v1: i32,
         mask: u32, filter: u32);
     [unsafe] ReadPixels(x: i32, y: i32, width: i32, height: i32, format: u32, kind: u32, data: Pointer);
@@ -104,7 +105,7 @@ functions! {
 }
 
 functions! {
-    /// `GL_EXT_memory_object_fd`, and copies between images.
+    /// `GL_EXT_memory_object_fd`.
     Import, "gl":
     GetUnsignedBytevEXT(name: u32, uuid: &mut [u8; 16]);
     GetUnsignedBytei_vEXT(name: u32, index: u32, uuid: &mut [u8; 16]);
@@ -115,6 +116,11 @@ functions! {
     BufferStorageMemEXT(target: u32, size: isize, memory: u32, offset: u64);
     TexStorageMem2DEXT(target: u32, levels: i32, internal: u32, width: i32, height: i32, memory: u32,
         offset: u64);
+}
+
+functions! {
+    /// Of OpenGL 4.3 and OpenGL ES 3.2.
+    ImageCopy, "gl":
     CopyImageSubData(from: u32, from_target: u32, from_level: i32, x: i32, y: i32, z: i32, to: u32,
         to_target: u32, to_level: i32, u: i32, v: i32, w: i32, width: i32, height: i32, depth: i32);
 }
@@ -172,6 +178,7 @@ pub struct Gl {
     core: Core,
     pub desktop: Option<Desktop>,
     pub import: Option<Import>,
+    pub image_copy: Option<ImageCopy>,
     pub egl_image: Option<EglImage>,
 }
 
@@ -204,6 +211,7 @@ impl Gl {
                 core,
                 desktop: Desktop::load(&find).filter(|_| !version.starts_with("OpenGL ES")),
                 import: Import::load(&find).filter(|_| has("GL_EXT_memory_object_fd")),
+                image_copy: ImageCopy::load(&find),
                 egl_image: EglImage::load(&find).filter(|_| has("GL_OES_EGL_image")),
             }
         };

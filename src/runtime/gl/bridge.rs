@@ -6,7 +6,7 @@ use super::api::*;
 use super::describe::{Facts, Name, Store};
 use super::transfer::ordered;
 use crate::cl::CL_OUT_OF_RESOURCES;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 use crate::process::descriptor;
 use crate::vulkan::{Direction, Exported};
 
@@ -16,6 +16,7 @@ const OPAQUE_FD: u32 = 0x9586;
 #[derive(Clone, Copy)]
 pub(super) struct Bridge {
     import: Import,
+    image_copy: ImageCopy,
     memory: u32,
     /// A texture like the application's, or else a buffer of packed bytes.
     is_texture: bool,
@@ -25,7 +26,9 @@ pub(super) struct Bridge {
 impl Bridge {
     /// Makes it, and copies the object into it. That must be bound, and may not be afterwards.
     pub fn new(gl: &Gl, facts: &Facts, exported: Exported, is_texture: bool) -> Result<Self> {
-        let import = gl.import.expect("the GL has told its device");
+        let Some((import, image_copy)) = gl.import.zip(gl.image_copy) else {
+            bail!(CL_OUT_OF_RESOURCES, "GL cannot import memory");
+        };
         // SAFETY: there is room for one name.
         let memory = answer(|name| unsafe { import.CreateMemoryObjectsEXT(1, name) });
         import.MemoryObjectParameterivEXT(memory, DEDICATED_MEMORY, &exported.is_dedicated.into());
@@ -54,6 +57,7 @@ impl Bridge {
         };
         let bridge = Self {
             import,
+            image_copy,
             memory,
             is_texture,
             number,
@@ -84,17 +88,11 @@ impl Bridge {
             number: self.number,
             level: 0,
         };
-        let ends = ordered(direction, facts.name, own);
-        let [(from, source, a, z), (to, target, b, w)] = ends.map(|end| {
-            (
-                end.number,
-                end.binding(),
-                end.level,
-                end.face().unwrap_or(0),
-            )
-        });
-        (self.import).CopyImageSubData(
-            from, source, a, 0, 0, z, to, target, b, 0, 0, w, width, height, 1,
+        let layer = facts.name.face().unwrap_or(0);
+        (self.image_copy).layer(
+            ordered(direction, (facts.name, layer), (own, 0)),
+            width,
+            height,
         );
     }
 

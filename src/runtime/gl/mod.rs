@@ -96,10 +96,11 @@ impl Facts {
         name.bound(gl, || {
             name.check_levels(gl)?;
             let facts = name.facts(gl)?;
-            facts.rehearse(gl, Direction::Acquire);
             if is_written {
                 facts.rehearse(gl, Direction::Release);
             }
+            // This comes last, since it may unbind the object.
+            facts.rehearse(gl, Direction::Acquire);
             gl.check(
                 CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
                 "transfer pixels of the object's format",

@@ -15,6 +15,7 @@ const STREAM_READ: u32 = 0x88E1;
 const MAP_READ: u32 = 1;
 const READ_FRAMEBUFFER: u32 = 0x8CA8;
 const DRAW_FRAMEBUFFER: u32 = 0x8CA9;
+const FRAMEBUFFER_COMPLETE: u32 = 0x8CD5;
 /// An attachment, and its bit in a blit's mask.
 const COLOUR: (u32, u32) = (0x8CE0, 0x4000);
 const DEPTH: (u32, u32) = (0x8D00, 0x100);
@@ -122,10 +123,9 @@ impl Name {
                     let slice =
                         width as usize * height as usize * pixels.format.texel_bytes() as usize;
                     for layer in 0..depth {
-                        self.attached(gl, READ_FRAMEBUFFER, pixels, layer, || {
-                            let data = data.wrapping_byte_add(layer as usize * slice);
-                            gl.ReadPixels(0, 0, width, height, order, kind, data);
-                        });
+                        let data = data.wrapping_byte_add(layer as usize * slice);
+                        let read = || gl.ReadPixels(0, 0, width, height, order, kind, data);
+                        self.readable(gl, [width, height], pixels, layer, read);
                     }
                 }
                 (Direction::Acquire, _, Some(desktop)) => {
@@ -133,22 +133,7 @@ impl Name {
                 }
                 (Direction::Release, RENDERBUFFER, _) if width == 0 => {}
                 (Direction::Release, RENDERBUFFER, _) => {
-                    let between = Self {
-                        target: TEXTURE_2D,
-                        number: gl.new_texture(),
-                        level: 0,
-                    };
-                    gl.TexImage2D(
-                        TEXTURE_2D,
-                        0,
-                        pixels.internal,
-                        width,
-                        height,
-                        0,
-                        order,
-                        kind,
-                        data,
-                    );
+                    let between = Self::scratch(gl, [width, height], pixels, data);
                     let mask = attachment(pixels).1;
                     let blit = || {
                         gl.BlitFramebuffer(0, 0, width, height, 0, 0, width, height, mask, NEAREST)
@@ -168,6 +153,58 @@ impl Name {
                     gl.TexSubImage2D(target, level, 0, 0, width, height, order, kind, data)
                 }
             }
+        }
+    }
+
+    /// Does `read` with one layer of the image as the framebuffer to read. Some textures cannot be one,
+    /// such as OpenGL ES's unsized ones of floats, and a copy in a sized format stands in.
+    fn readable(
+        self,
+        gl: &Gl,
+        [width, height]: [i32; 2],
+        pixels: Pixels,
+        layer: i32,
+        read: impl Fn(),
+    ) {
+        self.attached(gl, READ_FRAMEBUFFER, pixels, layer, || {
+            let is_complete = gl.CheckFramebufferStatus(READ_FRAMEBUFFER) == FRAMEBUFFER_COMPLETE;
+            let Some(image_copy) = gl.image_copy.filter(|_| !is_complete) else {
+                return read();
+            };
+            // SAFETY: there are no texels to read.
+            let between =
+                unsafe { Self::scratch(gl, [width.max(1), height.max(1)], pixels, null_mut()) };
+            image_copy.layer(
+                [(self, self.face().unwrap_or(layer)), (between, 0)],
+                width,
+                height,
+            );
+            between.attached(gl, READ_FRAMEBUFFER, pixels, 0, read);
+            gl.delete_texture(between.number);
+        });
+    }
+
+    /// A new 2D texture, which takes the place of any that is bound.
+    ///
+    /// # Safety
+    ///
+    /// `data` is null, or has its texels.
+    unsafe fn scratch(gl: &Gl, [width, height]: [i32; 2], pixels: Pixels, data: Pointer) -> Self {
+        let (
+            number,
+            Pixels {
+                internal,
+                order,
+                kind,
+                ..
+            },
+        ) = (gl.new_texture(), pixels);
+        // SAFETY: the caller's guarantee.
+        unsafe { gl.TexImage2D(TEXTURE_2D, 0, internal, width, height, 0, order, kind, data) };
+        Self {
+            target: TEXTURE_2D,
+            number,
+            level: 0,
         }
     }
 
@@ -194,6 +231,17 @@ impl Name {
         work();
         // SAFETY: there is one name.
         unsafe { gl.DeleteFramebuffers(1, &name) };
+    }
+}
+
+impl ImageCopy {
+    /// Copies a layer or a face of one image to one of another, bit for bit.
+    pub(super) fn layer(&self, ends: [(Name, i32); 2], width: i32, height: i32) {
+        let [(from, source, a, z), (to, target, b, w)] =
+            ends.map(|(end, layer)| (end.number, end.binding(), end.level, layer));
+        self.CopyImageSubData(
+            from, source, a, 0, 0, z, to, target, b, 0, 0, w, width, height, 1,
+        );
     }
 }
 
