@@ -1,7 +1,7 @@
 //! Pages of the host, and how devices reach them.
 //!
-//! What the application may point into is never Vulkan's, so that it outlives a suspension. A
-//! device imports it instead, or has memory of its own at the same address.
+//! They are never Vulkan's, so that the application's pointers into them outlive a suspension. A
+//! device imports them instead, or has memory of its own at the same address.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
