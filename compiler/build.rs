@@ -23,6 +23,7 @@ const SHIMS: &[&str] = &[
     "src/llvm/passes.cpp",
     "src/llvm/shim.cpp",
     "src/llvm/sprawl.cpp",
+    "src/llvm/streaming.cpp",
     "src/llvm/surgery.cpp",
     "src/llvm/undefined.cpp",
     "src/llvm/variables.cpp",

@@ -1,7 +1,7 @@
 //! Expands block copies and fills.
 
 use clast_backend::Error;
-use clast_backend::ir::{Builder, Jump, Op, Scalar, Spv, Type, Unroll, Value};
+use clast_backend::ir::{Builder, Jump, Op, Place, Scalar, Space, Spv, Type, Unroll, Value};
 
 use super::memory::{Cursor, WIDEST_ACCESS, pieces};
 use super::{Importer, Node};
@@ -15,6 +15,14 @@ const UNROLLED_ACCESSES_IN_BUFFER: u64 = 1;
 enum Source {
     Memory(Cursor),
     Byte(Value),
+}
+
+/// The back end finds out for itself how a variable's bytes are aligned, and splits a word that is not.
+fn useful_alignment(Cursor { access, .. }: Cursor) -> u32 {
+    match access.place {
+        Place::Pointer(Space::Private | Space::Local) => access.align.max(4),
+        _ => access.align,
+    }
 }
 
 impl Importer<'_, '_> {
@@ -50,11 +58,11 @@ impl Importer<'_, '_> {
     }
 
     fn transfer(&mut self, mut to: Cursor, mut source: Source, length: Value, may_overlap: bool) {
-        let mut align = to.access.align;
+        let mut align = useful_alignment(to);
         to.access.untyped = true;
         if let Source::Memory(from) = &mut source {
             from.access.untyped = true;
-            align = align.min(from.access.align);
+            align = align.min(useful_alignment(*from));
         }
         let scalar = Scalar::integer(8 * align.min(4));
         let may_be_in_buffer =

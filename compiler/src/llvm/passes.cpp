@@ -11,6 +11,8 @@ using namespace llvm;
 void zeroUnsetValues(Function &function);
 // In sprawl.cpp.
 void registerSprawlPasses(PassBuilder &builder);
+// In streaming.cpp.
+void registerStreamingPass(PassBuilder &builder);
 
 namespace {
 
@@ -36,6 +38,7 @@ extern "C" LLVMErrorRef clast_run_passes(LLVMModuleRef module, LLVMValueRef func
   });
   PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), {}, std::nullopt, &callbacks);
   registerSprawlPasses(builder);
+  registerStreamingPass(builder);
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;

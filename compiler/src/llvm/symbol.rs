@@ -234,6 +234,19 @@ impl Value {
     }
 
     /// Sets one of a function's `"key"="value"` attributes.
+    /// Promises that this function's result, of 32 bits, is below `limit`.
+    pub fn bound_word_result(self, limit: u64) {
+        let (context, kind) = (self.ty().context(), attribute_kind("range"));
+        let attribute = ffi!(LLVMCreateConstantRangeAttribute(
+            context, kind, 32, &0, &limit
+        ));
+        ffi!(LLVMAddAttributeAtIndex(
+            self.raw_as(FUNCTION),
+            llvm_sys::LLVMAttributeReturnIndex,
+            attribute
+        ));
+    }
+
     pub fn set_text_attribute(self, key: &str, value: &str) {
         let attribute = ffi!(LLVMCreateStringAttribute(
             self.ty().context(),

@@ -9,11 +9,17 @@ use clast_binary::shader::Input;
 use super::provenance::{ClassId, InstanceId, Provenance};
 use crate::id::Table;
 use crate::ir::{
-    Choice, Glsl, Instruction, Module, Op, Size, Spv, Temp, TempId, Value, Variable, mask,
+    Access, Choice, Glsl, Instruction, Module, Op, Size, Spv, Temp, TempId, Value, Variable, mask,
 };
 
 /// No access to a variable is wider, so no better alignment matters.
 pub const WIDEST: u32 = 16;
+
+/// The most alignment that an access can use. One to a packed struct declares none, and still moves
+/// whole words where it is seen to be aligned.
+pub fn wanted(access: Access) -> u32 {
+    access.align.max(4)
+}
 
 /// The alignment that a variable gets if accesses of `widest` bytes may reach it. Programs cast
 /// arrays of bytes to wider types, and count on finding them aligned.

@@ -198,7 +198,7 @@ impl Lowerer<'_> {
             let request = Request {
                 op: instruction.op,
                 access,
-                proven: access.align.min(self.alignments.of(self.instance, old[0])),
+                proven: alignment::wanted(access).min(self.alignments.of(self.instance, old[0])),
                 operands: &args[1..],
                 ty: instruction.accessed_type(),
                 has_result: result.is_some(),

@@ -124,7 +124,7 @@ fn agreed_element(uses: &[Use], alignments: &Alignments) -> Option<Scalar> {
     accesses()
         .all(|(used, access)| {
             let proven = alignments.of(used.instance, used.pointer);
-            granule(used.ty, access.align.min(proven)) >= element.bytes()
+            granule(used.ty, alignment::wanted(access).min(proven)) >= element.bytes()
         })
         .then_some(element)
 }
@@ -306,7 +306,7 @@ impl Planner<'_> {
         let variable = |root: RootId| self.module.variables[self.provenance.roots[root].variable];
         // The proofs of alignment hold as far as any access or the program itself can tell.
         let widest = (group.uses.iter())
-            .filter_map(|used| Some(granule(used.ty, used.op.access()?.align)))
+            .filter_map(|used| Some(granule(used.ty, alignment::wanted(used.op.access()?))))
             .chain(group.is_exposed.then_some(alignment::WIDEST))
             .fold(1, u32::max);
         let alignment = |root: RootId| alignment::of_variable(variable(root), widest);

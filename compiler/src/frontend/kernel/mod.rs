@@ -4,8 +4,8 @@
 //! declarations are LLVM's intrinsics and the primitives.
 //!
 //! The passes are chosen one by one. LLVM's own pipelines merge loops and thread jumps, after which
-//! work-items no longer reconverge where the source has them. `llvm/sprawl.cpp` defines those
-//! that are not LLVM's own.
+//! work-items no longer reconverge where the source has them. `llvm/sprawl.cpp` and
+//! `llvm/streaming.cpp` define those that are not LLVM's own.
 
 mod arrays;
 mod checking;
@@ -32,6 +32,10 @@ use crate::symbols::{BODY_PREFIX, primitive_effect};
 const LOOP_PASSES: &str = "simplify-flow,loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),\
     simplify-flow,loop(loop-unroll-full),\
     loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa";
+
+/// Unrolls short loops over global memory, of any length.
+const STREAMING_PASSES: &str = "combine,mark-streaming-loops,\
+    loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>";
 
 const LAST_PASSES: &str =
     "function(simplify-flow,number-values,combine,simplify-flow,adce),globaldce";
@@ -98,11 +102,12 @@ pub fn prepare<'a>(
     module.define_behaviour(SignedOverflow::Wraps);
     link::internalize(&module, |each| each == function);
     queries::answer(&module, &target, &semantics, signature)?;
+    queries::bound_local_ids(&module);
     correct_attributes(&module);
     let is_large = inline::run(&module, function, &target)?;
     queries::answer_sampler_bits(&module);
     arrays::funnel_uses(&module);
-    optimize(&module)?;
+    optimize(&module, &target)?;
     if is_large && module.definitions().len() > 1 {
         function.pass_loans_by_value();
         infer_address_spaces(&module)?;
@@ -191,12 +196,15 @@ fn fold_null_casts(module: &Module<'_>) {
     }
 }
 
-fn optimize(module: &Module<'_>) -> Result<()> {
+fn optimize(module: &Module<'_>, target: &Target) -> Result<()> {
     infer_address_spaces(module)?;
     for function in module.definitions() {
         module.run_on(function, "lower-constant-intrinsics,sroa,combine")?;
         if (1..=MAX_OPTIMIZED_LOOPS).contains(&function.loop_count()) && !function.sprawls() {
             module.run_on(function, LOOP_PASSES)?;
+            if !target.quirks.slow_on_unrolled_loops {
+                module.run_on(function, STREAMING_PASSES)?;
+            }
         }
     }
     infer_address_spaces(module)?;

@@ -47,6 +47,25 @@ pub fn answer(
     Ok(module.run("function(instsimplify,simplify-flow),globaldce")?)
 }
 
+/// Tells LLVM that places in a work-group are small, so that signed arithmetic on them is cheap.
+pub fn bound_local_ids(module: &Module<'_>) {
+    const BEYOND_ANY_GROUP: u64 = 1 << 16;
+    for function in module.declarations() {
+        if let Some(
+            "local_id"
+            | "local_index"
+            | "local_size"
+            | "enqueued_local_size"
+            | "sub_group_id"
+            | "sub_group_local_id"
+            | "sub_group_count",
+        ) = plain_name(&function.name()).strip_prefix("__clast_")
+        {
+            function.bound_word_result(BEYOND_ANY_GROUP);
+        }
+    }
+}
+
 /// Leaves only one of the ways to sample where the sampler is written in the source.
 pub fn answer_sampler_bits(module: &Module<'_>) {
     let literals = module.function(SAMPLER_LITERAL).map(Value::calls);

@@ -34,7 +34,7 @@ pub struct Arrays {
 pub struct Request<'a> {
     pub op: Op,
     pub access: Access,
-    /// As much of its declared alignment as is certain, unless it goes to one of the application's buffers.
+    /// As much of the alignment that it wants as is certain, unless it goes to one of the application's buffers.
     pub proven: u32,
     /// Those after the pointer.
     pub operands: &'a [Value],
