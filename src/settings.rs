@@ -9,11 +9,13 @@ use clast_binary::check::Level;
 use clast_binary::quirks::Forced;
 use log::LevelFilter;
 
+use crate::hardware::Vendor;
 use crate::ticket::MAX_STREAMS;
 
 pub struct Settings {
     pub log: LevelFilter,
     pub devices: DeviceChoice,
+    pub identity: Identity,
     /// The compiler, where it is not beside the library.
     pub compiler: Option<PathBuf>,
     /// The directory of the persistent cache, unless that is off.
@@ -44,10 +46,27 @@ pub enum DeviceChoice {
     Name(String),
 }
 
+/// What applications are told that the devices are.
+#[derive(Default)]
+pub struct Identity {
+    pub vendor: VendorChoice,
+    /// CPU devices are presented as GPUs.
+    pub is_gpu: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum VendorChoice {
+    /// clast, but for the applications that are known to do better otherwise.
+    #[default]
+    Automatic,
+    Clast,
+    Named(Vendor),
+}
+
 /// Stores a variable's value, or says what was expected.
 type Setter = fn(&mut Settings, &OsStr) -> Result<(), &'static str>;
 
-const VARIABLES: [(&str, Setter); 10] = [
+const VARIABLES: [(&str, Setter); 11] = [
     ("CLAST_LOG", |settings, value| {
         let level = word(value).parse();
         settings.log = level.or(Err("off, error, warn, info or debug"))?;
@@ -64,6 +83,26 @@ const VARIABLES: [(&str, Setter); 10] = [
                 _ => DeviceChoice::Name(word.to_owned()),
             },
         };
+        Ok(())
+    }),
+    ("CLAST_IDENTITY", |settings, value| {
+        let mut identity = Identity::default();
+        for word in word(value).split([',', ' ']) {
+            match word {
+                "" => {}
+                "gpu" => identity.is_gpu = true,
+                "clast" => identity.vendor = VendorChoice::Clast,
+                "amd" => identity.vendor = VendorChoice::Named(Vendor::AMD),
+                "intel" => identity.vendor = VendorChoice::Named(Vendor::INTEL),
+                "nvidia" => identity.vendor = VendorChoice::Named(Vendor::NVIDIA),
+                _ => {
+                    return Err(
+                        "gpu, or one of clast, amd, intel and nvidia, or both as in gpu,amd",
+                    );
+                }
+            }
+        }
+        settings.identity = identity;
         Ok(())
     }),
     ("CLAST_COMPILER", |settings, value| {
@@ -123,6 +162,7 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let mut settings = Settings {
         log: LevelFilter::Error,
         devices: DeviceChoice::Automatic,
+        identity: Identity::default(),
         compiler: None,
         cache: default_cache(),
         trace: None,

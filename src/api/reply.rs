@@ -69,6 +69,14 @@ impl Reply<'_> {
         Ok(())
     }
 
+    /// Fills the room with zeros, in place of an answer.
+    pub fn clear(self) {
+        if let Some(capacity) = self.capacity() {
+            // SAFETY: guaranteed to `new`.
+            unsafe { self.value.cast::<u8>().write_bytes(0, capacity) };
+        }
+    }
+
     /// Reports the answer's size, and returns room for it if the application gave any.
     pub fn reserve(self, size: usize) -> Result<Option<*mut u8>> {
         let (wanted, capacity) = (!self.value.is_null(), self.capacity);

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::device::identity;
 use super::prelude::*;
 use crate::runtime::platform::Platform;
 
@@ -12,6 +13,7 @@ pub const CL_PLATFORM_LOADER_ERRORS_CLAST: cl_platform_info = 0x7C1A_5701;
 pub fn describe(platform: &Platform) -> Result<String> {
     let listed = platform.devices()?;
     let devices = platform.adapters()?.iter().map(|adapter| {
+        let rows = identity::rows(adapter).map(|row| [row.application, row.reason]);
         json!({
             "name": adapter.name,
             "driver": format!("{} {}", adapter.driver_name, adapter.driver_info),
@@ -19,6 +21,7 @@ pub fn describe(platform: &Platform) -> Result<String> {
             "unusable": adapter.unusable,
             "unreliable": adapter.unreliable,
             "flushes_double_denormals": adapter.flushes_double_denormals,
+            "told_the_vendor": Vec::from_iter(rows),
         })
     });
     Ok(Value::from_iter(devices).to_string())

@@ -4,10 +4,12 @@
 mod drm;
 mod files;
 mod models;
+mod vendor;
 
 use std::path::{Path, PathBuf};
 
 use self::drm::Node;
+pub use self::vendor::Vendor;
 
 /// `None` is what nothing tells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! What follows from a GPU's model.
 
-use super::{Facts, Gpu};
+use super::{Facts, Gpu, Vendor};
 
-const NVIDIA: u32 = 0x10de;
+const NVIDIA: u32 = Vendor::NVIDIA.id;
 const QUALCOMM: u32 = 0x5143;
 /// Khronos's number for Mesa, which its driver for Apple's GPUs reports.
 const MESA: u32 = 0x10005;

@@ -12,6 +12,11 @@ mod precedence;
 mod suspend;
 mod verdict;
 
+/// Whether the process has loaded the library that has this file name.
+pub fn is_loaded(name: &std::ffi::CStr) -> bool {
+    libraries::loaded().iter().any(|one| one.is_named(name))
+}
+
 /// Must come before any use of Vulkan.
 pub fn install() {
     crate::vulkan::Milestone::listen(guard::hear);

@@ -11,6 +11,7 @@ mod check;
 mod convergence;
 mod event;
 mod icd;
+mod identity;
 mod il;
 mod kernel;
 mod launch;

@@ -52,6 +52,8 @@ pub struct VulkanDevice {
     /// What it is known to get wrong.
     pub unreliable: Option<String>,
     pub flushes_double_denormals: bool,
+    /// The applications that are told its real vendor, each with the reason.
+    pub told_the_vendor: Vec<(String, String)>,
 }
 
 impl fmt::Display for VulkanDevice {

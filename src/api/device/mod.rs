@@ -1,7 +1,9 @@
 //! Finding devices, and their queries.
 
+pub mod identity;
 mod language;
 mod query;
+mod vendor;
 
 use std::sync::Arc;
 
@@ -46,7 +48,7 @@ pub fn devices_of_type(platform: &Platform, types: cl_device_type) -> Result<Vec
     let all = platform.devices()?;
     let is_wanted = |device: &&Arc<Device>| {
         let default = flags(&[(CL_DEVICE_TYPE_DEFAULT, device.index() == 0)]);
-        types & (Device::type_of(device.adapter()) | default) != 0
+        types & (identity::device_type(device.adapter()) | default) != 0
     };
     let devices: Vec<_> = all.iter().filter(is_wanted).cloned().collect();
     ensure!(
@@ -77,5 +79,9 @@ fn retain_or_release_device(device: cl_device_id) -> Result<()> {
 
 #[entry_point(clGetDeviceInfo)]
 fn device_info(device: cl_device_id, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
-    query::identity(&*Device::from_handle(device)?, name, reply)
+    let device = Device::from_handle(device)?;
+    match vendor::is_attribute(name) {
+        true => vendor::attribute(&device, name, reply),
+        false => query::identity(&device, name, reply),
+    }
 }

@@ -4,7 +4,7 @@ use clast_binary::language::opencl_version;
 use clast_binary::limits::MAX_PROGRAM_DATA_BYTES;
 use clast_binary::target::Profile;
 
-use super::language;
+use super::{identity, language};
 use crate::api::descriptor::device_kinds;
 use crate::api::memory::{svm, usm};
 use crate::api::platform::{joined_names, name_versions, pack_version, version_text};
@@ -28,11 +28,10 @@ const NOMINAL_LINE_BYTES: u32 = 64;
 pub fn identity(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()> {
     let (adapter, version) = (device.adapter(), opencl_version(device.target()));
     match name {
-        CL_DEVICE_TYPE => reply.put::<cl_device_type>(Device::type_of(adapter)),
+        CL_DEVICE_TYPE => reply.put::<cl_device_type>(identity::device_type(adapter)),
         CL_DEVICE_NAME => reply.put_str(&adapter.name),
-        // Applications send a vendor's own assembly to a device that has the vendor's name.
-        CL_DEVICE_VENDOR => reply.put_str(platform::NAME),
-        CL_DEVICE_VENDOR_ID => reply.put::<cl_uint>(adapter.vendor_id),
+        CL_DEVICE_VENDOR => reply.put_str(identity::vendor(adapter).name),
+        CL_DEVICE_VENDOR_ID => reply.put::<cl_uint>(identity::vendor(adapter).id),
         CL_DEVICE_PLATFORM => reply.put::<cl_platform_id>(Platform::get()?.handle()),
         CL_DEVICE_PROFILE => reply.put_str(match device.target().profile {
             Profile::Full => platform::PROFILE,
@@ -145,7 +144,7 @@ fn memory(device: &Device, name: cl_device_info, reply: Reply<'_>) -> Result<()>
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => reply.put::<cl_ulong>(MAX_CONSTANT_BYTES),
         CL_DEVICE_MAX_CONSTANT_ARGS => reply.put::<cl_uint>(MAX_CONSTANT_ARGUMENTS),
         CL_DEVICE_LOCAL_MEM_TYPE => {
-            reply.put::<cl_device_local_mem_type>(match Device::type_of(adapter) {
+            reply.put::<cl_device_local_mem_type>(match identity::device_type(adapter) {
                 CL_DEVICE_TYPE_CPU => CL_GLOBAL,
                 _ => CL_LOCAL,
             })

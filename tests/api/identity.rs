@@ -1,0 +1,54 @@
+//! What applications are told that a device is.
+
+use clast_harness::*;
+
+fn vendor(cl: &Cl) -> (String, cl_uint) {
+    let name = info!(clGetDeviceInfo(cl.device, CL_DEVICE_VENDOR)).text();
+    (name, cl.device_info(CL_DEVICE_VENDOR_ID))
+}
+
+#[test]
+fn the_vendor_is_clast_by_default() {
+    run(|cl| assert_eq!(vendor(cl).0, "clast"));
+}
+
+#[test]
+fn a_setting_makes_any_device_a_named_vendors_gpu() {
+    Case::default().env("CLAST_IDENTITY", "GPU, amd").run(|cl| {
+        assert_eq!(vendor(cl), ("Advanced Micro Devices, Inc.".into(), 0x1002));
+        assert_eq!(
+            cl.device_info::<cl_device_type>(CL_DEVICE_TYPE),
+            CL_DEVICE_TYPE_GPU
+        );
+        let find = |kind| unsafe { clGetDeviceIDs(cl.platform, kind, 0, null_mut(), &mut 0) };
+        let codes = [CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_CPU].map(find);
+        assert_eq!(codes, [CL_SUCCESS, CL_DEVICE_NOT_FOUND]);
+    });
+}
+
+#[test]
+fn a_mistyped_identity_is_reported_and_changes_nothing() {
+    let case = Case::default().env("CLAST_IDENTITY", "nvidia,gup");
+    let output = case.run(|cl| assert_eq!(vendor(cl).0, "clast"));
+    assert!(output.stderr.contains("ignoring CLAST_IDENTITY"));
+}
+
+#[test]
+fn a_vendors_harmless_queries_are_answered_and_the_others_leave_zeros() {
+    Case::default().env("CLAST_IDENTITY", "nvidia").run(|cl| {
+        let width: usize = cl.device_info(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+        assert_eq!(
+            cl.device_info::<cl_uint>(CL_DEVICE_WARP_SIZE_NV) as usize,
+            width
+        );
+        for name in [
+            CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV,
+            CL_DEVICE_WAVEFRONT_WIDTH_AMD,
+        ] {
+            let mut room = [7u32; 2];
+            let place = room.as_mut_ptr().cast();
+            let code = unsafe { clGetDeviceInfo(cl.device, name, 4, place, null_mut()) };
+            assert_eq!((code, room), (CL_INVALID_VALUE, [0, 7]));
+        }
+    });
+}
