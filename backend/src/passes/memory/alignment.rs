@@ -21,6 +21,11 @@ pub fn wanted(access: Access) -> u32 {
     access.align.max(4)
 }
 
+/// Whether clast lays the buffer out, and so knows how its contents are aligned.
+pub fn holds_variables(buffer: &Input) -> bool {
+    matches!(buffer, Input::Constants | Input::ProgramData)
+}
+
 /// The alignment that a variable gets if accesses of `widest` bytes may reach it. Programs cast
 /// arrays of bytes to wider types, and count on finding them aligned.
 pub fn of_variable(variable: Variable, widest: u32) -> u32 {
@@ -151,7 +156,7 @@ impl Alignments {
         solver.found
     }
 
-    /// The alignment that a pointer has whenever it points into a variable or the kernel's constants.
+    /// The alignment that a pointer has whenever it points into a variable, in any address space.
     pub fn of(&self, instance: InstanceId, pointer: Value) -> u32 {
         let zeros = self
             .bits(instance, pointer)
@@ -242,8 +247,8 @@ impl<'a> Solver<'a> {
             Op::Variable(variable) => {
                 Bits::multiple_of(of_variable(self.module.variables[variable], WIDEST))
             }
-            // Only the constants' alignment is asked for, but no other buffer must spoil that of
-            // a variable which the same generic pointer may point into.
+            // Only the alignment of clast's own buffers is asked for, but no other must spoil that
+            // of a variable which the same generic pointer may point into.
             Op::Buffer(_) => Bits::multiple_of(WIDEST),
             Op::Expose => match self.provenance.class(instance, args[0]) {
                 Some(class) if self.has_foreign_buffers(class) => Bits::UNKNOWN,
@@ -275,7 +280,7 @@ impl<'a> Solver<'a> {
 
     fn has_foreign_buffers(&self, class: ClassId) -> bool {
         let buffers = &self.provenance.classes[class].buffers;
-        buffers.iter().any(|&buffer| buffer != Input::Constants)
+        !buffers.iter().all(holds_variables)
     }
 }
 

@@ -54,7 +54,8 @@ pub struct ClassPlan {
     pub private: Option<StorageId>,
     /// Nothing writes the class's buffers while the kernel runs.
     pub read_only: bool,
-    /// It points only into the kernel's own constants. LLVM moves a private array there if it never changes.
+    /// Its only buffers are those of the program's variables. LLVM reads a private array that never
+    /// changes from its initializer there.
     pub is_table: bool,
 }
 
@@ -387,7 +388,8 @@ impl Planner<'_> {
             global: !class.buffers.is_empty() || class.has_unknown(Space::Global),
             local: local.filter(|_| self.reaches(class, Space::Local)),
             private: private.filter(|_| self.reaches(class, Space::Private)),
-            is_table: class.unknown.is_empty() && class.buffers == [Input::Constants],
+            is_table: class.unknown.is_empty()
+                && class.buffers.iter().all(alignment::holds_variables),
             read_only: class.unknown.is_empty() && class.buffers.iter().all(is_unwritten),
         }
     }
