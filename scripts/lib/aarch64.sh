@@ -37,16 +37,17 @@ need_aarch64_compiler() {
     ln -sf "$lib/libLLVM.so.22.1" "$aarch64_root/link/libLLVM-22.so"
     ln -sf "$lib/libclang-cpp.so.22.1" "$aarch64_root/link/libclang-cpp.so"
     ln -sf "$lib/libOpenCL.so.1" "$aarch64_root/link/libOpenCL.so"
-    [[ -x $aarch64_root/cc ]] && return
+    # It names the root by its full path, which changes when the checkout moves.
     printf '#!/bin/bash\nexec aarch64-linux-gnu-gcc -L%q -Wl,-rpath-link,%q "$@"\n' \
         "$aarch64_root/link" "$aarch64_libraries" >"$aarch64_root/cc"
     chmod +x "$aarch64_root/cc"
 }
 
-# cross_build ARGUMENT...: `cargo build`, into $target/$aarch64.
-cross_build() {
+# cross_cargo COMMAND ARGUMENT...: builds into $target/$aarch64.
+cross_cargo() {
     need_aarch64_compiler
-    local cargo=(cargo build --locked --target "$aarch64")
+    local cargo=(cargo "$1" --locked --target "$aarch64")
+    shift
     # `rustup target add` provides this library. Debian's goes only with Debian's compiler.
     if [[ ! -d $(rustc --print target-libdir --target "$aarch64") ]]; then
         apt_install rustc-web

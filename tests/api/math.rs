@@ -1,9 +1,7 @@
 //! The math built-ins' accuracy. The check is the C program in tests/math, since its references
 //! need `long double`.
 
-use std::process::Command;
-
-use clast_harness::{Sandbox, skip};
+use clast_harness::{Sandbox, c_compiler, skip, target_program};
 
 const SAMPLES: &str = "4096";
 const TYPE_IS_MISSING: i32 = 77;
@@ -11,7 +9,7 @@ const TYPE_IS_MISSING: i32 = 77;
 fn check(type_name: &str, needs: Option<&str>) {
     let sandbox = Sandbox::default().limit(300);
     let program = sandbox.path("accuracy");
-    let compiled = Command::new("cc")
+    let compiled = c_compiler()
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/math"))
         .args(["accuracy.c", "device.c", "functions.c", "-lOpenCL", "-lm"])
         .args(["-Wall", "-o"])
@@ -19,7 +17,7 @@ fn check(type_name: &str, needs: Option<&str>) {
         .status();
     assert!(compiled.expect("cc").success());
 
-    let output = sandbox.run(Command::new(program).args([SAMPLES, type_name]));
+    let output = sandbox.run(target_program(program).args([SAMPLES, type_name]));
     if let (Some(name), Ok(())) = (needs, output.require_status(TYPE_IS_MISSING)) {
         skip(&format!("the device lacks {name}"));
     }

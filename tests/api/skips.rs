@@ -1,7 +1,6 @@
 //! The harness's own promise that no test is skipped quietly.
 
 use std::env;
-use std::process::Command;
 
 use clast_harness::*;
 
@@ -14,7 +13,7 @@ fn a_skip_is_counted_and_must_be_expected() {
         Case::default().run_bare(|| skip(&reason));
     }
     let summary = |reason: &str, skips: &str, minimal: &str| {
-        let mut command = Command::new(env::current_exe().unwrap());
+        let mut command = this_program();
         command.args(["--exact", "skips::a_skip_is_counted_and_must_be_expected"]);
         let variables = [
             (REASON, reason),

@@ -1,6 +1,8 @@
-//! Finds the build under test.
+//! Finds the build under test, and starts programs of its architecture.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fs};
 
@@ -13,6 +15,33 @@ pub fn build_dir() -> PathBuf {
     let test = env::current_exe().expect("the test's own path");
     let dir = test.ancestors().nth(2);
     dir.expect("a test in cargo's deps directory").to_owned()
+}
+
+/// Names the emulator, where the tests were built for another architecture than the machine's.
+const EMULATOR: &str = "CLTEST_EMULATOR";
+
+pub fn is_emulated() -> bool {
+    env::var_os(EMULATOR).is_some()
+}
+
+/// Starts a program that was built for the tests' architecture.
+pub fn target_program(path: impl AsRef<OsStr>) -> Command {
+    let Some(emulator) = env::var_os(EMULATOR) else {
+        return Command::new(path);
+    };
+    let mut command = Command::new(emulator);
+    command.arg(path);
+    command
+}
+
+/// Starts the running test program again.
+pub fn this_program() -> Command {
+    target_program(env::current_exe().expect("the test's own path"))
+}
+
+/// The C compiler for the tests' architecture.
+pub fn c_compiler() -> Command {
+    Command::new(env::var_os("CLTEST_CC").unwrap_or("cc".into()))
 }
 
 /// The library under test. `cargo test` builds neither it nor the compiler, so this stops the test

@@ -3,9 +3,9 @@
 
 use std::ffi::OsStr;
 use std::panic::{self, AssertUnwindSafe};
-use std::process::{self, Command};
-use std::{env, thread};
+use std::{env, process, thread};
 
+use crate::build::this_program;
 use crate::cl::Cl;
 use crate::runner::Skipped;
 use crate::sandbox::{Output, Sandbox};
@@ -69,7 +69,7 @@ impl Case {
             let passed = panic::catch_unwind(AssertUnwindSafe(body)).is_ok();
             process::exit(if passed { 0 } else { 1 });
         };
-        let mut command = Command::new(env::current_exe().expect("the test's own path"));
+        let mut command = this_program();
         command.args(["--exact", name, "--nocapture", "--test-threads=1"]);
         let mut output = sandbox.run(command.env(INSIDE, "1"));
         let Some((_, printed)) = output.stdout.split_once(START) else {

@@ -27,7 +27,7 @@ mod sandbox;
 pub use std::ffi::c_void;
 pub use std::ptr::{null, null_mut};
 
-pub use build::{build_dir, library};
+pub use build::{build_dir, c_compiler, is_emulated, library, target_program, this_program};
 pub use case::{Case, run, skip};
 pub use cl::{Argument, Cl, Local, create, event_of, list, ok, status};
 pub use info::Info;

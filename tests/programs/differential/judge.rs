@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fmt, fs};
+use std::{fmt, fs};
 
 use clap::ValueEnum;
-use clast_harness::{Output, Sandbox};
+use clast_harness::{Output, Sandbox, this_program};
 
 use super::generate::Feature;
 use super::program::{Program, difference};
@@ -137,7 +137,7 @@ fn run_files(sandbox: &Sandbox, files: &[PathBuf], seconds: u32) -> Vec<Option<F
 }
 
 fn worker() -> Command {
-    let mut command = Command::new(env::current_exe().expect("the test's own path"));
+    let mut command = this_program();
     command.arg(super::COMMAND);
     command
 }

@@ -16,12 +16,19 @@ pub fn trials() -> Vec<Trial> {
     let mut paths = Vec::new();
     find(Path::new("tests/kernels"), &mut paths);
     paths.sort();
+    let all = paths.clone();
+    // An emulator translates the Vulkan driver anew in each process, which outlasts most files.
+    let together = is_emulated()
+        .then(|| crate::isolated("kernels_together".into(), move |cl| run_files(cl, &all)));
     let trial = |path: PathBuf| {
         let name = path.strip_prefix("tests").expect("a path under tests");
         let name = name.with_extension("").display().to_string();
-        crate::isolated(name, move |cl| run_file(cl, &path))
+        crate::isolated(name, move |cl| {
+            run_file(cl, &path)
+                .unwrap_or_else(|Lacks(name)| skip(&format!("the device lacks {name}")))
+        })
     };
-    paths.into_iter().map(trial).collect()
+    paths.into_iter().map(trial).chain(together).collect()
 }
 
 fn find(dir: &Path, paths: &mut Vec<PathBuf>) {
@@ -35,17 +42,36 @@ fn find(dir: &Path, paths: &mut Vec<PathBuf>) {
     }
 }
 
-fn run_file(cl: &Cl, path: &Path) {
+/// What a file needs and the device does not have.
+struct Lacks(String);
+
+fn run_files(cl: &Cl, paths: &[PathBuf]) {
+    let mut lacking = Vec::new();
+    for path in paths {
+        println!("starting {}", path.display());
+        if let Err(Lacks(name)) = run_file(cl, path) {
+            lacking.push(format!("{name} for {}", path.display()));
+        }
+    }
+    if !lacking.is_empty() {
+        skip(&format!(
+            "the rest passed, but the device lacks {}",
+            lacking.join(", ")
+        ));
+    }
+}
+
+fn run_file(cl: &Cl, path: &Path) -> Result<(), Lacks> {
     let source = fs::read(path).expect("the test's file");
     let File { config, tests } = File::parse(&String::from_utf8_lossy(&source));
-    for name in config.all("require_device_extensions") {
-        name.split_whitespace().for_each(|name| cl.require(name));
+    let named = config.all("require_device_extensions");
+    let images = (config.flag("need_image_support")).then_some("__opencl_c_images");
+    let mut needs = named.flat_map(str::split_whitespace).chain(images);
+    if let Some(name) = needs.find(|name| !cl.has(name)) {
+        return Err(Lacks(name.into()));
     }
     if config.flag("need_special_values") && !keeps_special_values() {
-        skip("the device lacks exact infinities and NaN");
-    }
-    if config.flag("need_image_support") {
-        cl.require("__opencl_c_images");
+        return Err(Lacks("exact infinities and NaN".into()));
     }
 
     let program = cl.source(&source);
@@ -70,6 +96,7 @@ fn run_file(cl: &Cl, path: &Path) {
         failures.extend(wrong.iter().map(|line| format!("{name}: {line}")));
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
 }
 
 /// Launches one kernel, and describes the values that are wrong.

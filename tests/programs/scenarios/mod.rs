@@ -4,9 +4,8 @@ mod programs;
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
-use clast_harness::{Output, Sandbox, Trial, library, skip, validating};
+use clast_harness::{Output, Sandbox, Trial, library, skip, target_program, validating};
 
 use programs::{EXECUTABLES, SOURCES, c_files};
 
@@ -52,7 +51,7 @@ fn trial(executable: &'static str, file: &Path, words: Vec<String>) -> Trial {
             .env("CLTEST_PROGRAMS", dir)
             .env("CLTEST_LIBRARY", library())
             .env("CLTEST_COMPILER", library().with_file_name("clast-cc"));
-        let output = sandbox.run(Command::new(dir.join(executable)).arg(&file).args(&words));
+        let output = sandbox.run(target_program(dir.join(executable)).arg(&file).args(&words));
 
         if let Some(reason) = notes(&sandbox, "skipped").pop() {
             skip(&reason);

@@ -3,10 +3,9 @@
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::OnceLock;
 
-use clast_harness::build_dir;
+use clast_harness::{build_dir, c_compiler};
 
 pub const SOURCES: &str = "tests/scenarios";
 
@@ -54,7 +53,7 @@ pub fn built() -> &'static Path {
 fn build(dir: &Path) {
     fs::create_dir_all(dir).expect("a directory for the scenarios");
     let compile = |name: &str, scenarios: Vec<PathBuf>, rest: &str| {
-        let status = Command::new("cc")
+        let status = c_compiler()
             .current_dir(SOURCES)
             .args(FLAGS.split(' '))
             .arg("-o")
