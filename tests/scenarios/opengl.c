@@ -135,9 +135,7 @@ SCENARIO(every_target, "gl gles twin")
     require_images();
     open_with_gl(&app);
     if (variant("twin")) {
-        expect_log("shared through an image on the device");
-        expect_log("shared through a buffer on the device");
-        forbid_log("shared through the host");
+        expect_log("shared by a copy on the device");
     }
     GL(glBindFramebuffer)(GL_FRAMEBUFFER, GENERATE(glGenFramebuffers));
     for (int i = 0; i < (variant("gles") ? 5 : COUNT(cases)); i++) {
@@ -237,7 +235,7 @@ SCENARIO(unsized_floats, "gles")
     exchange(image, (size_t[]){13, 7, 1}, 1, 2);
 }
 
-// Large enough for a device to tile it, and in a format that takes each path on the device.
+// Large enough for a device to tile it, and in a format that is copied there and one that is not.
 SCENARIO(a_kernel_filters_a_texture, "sized unsized", "gl twin")
 {
     enum { WIDTH = 700, HEIGHT = 500 };

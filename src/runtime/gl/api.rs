@@ -1,6 +1,7 @@
 //! The functions and constants of OpenGL that clast uses. It finds the functions in the libraries
 //! that the application has loaded.
 
+use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_void};
 
 use crate::cl::{CL_OUT_OF_RESOURCES, cl_int};
@@ -147,7 +148,6 @@ pub const COPY_WRITE_BUFFER: u32 = 0x8F37;
 pub const TEXTURE_MAG_FILTER: u32 = 0x2800;
 pub const TEXTURE_MIN_FILTER: u32 = 0x2801;
 pub const NEAREST: u32 = 0x2600;
-pub const INVALID_OPERATION: u32 = 0x0502;
 const OUT_OF_MEMORY: u32 = 0x0505;
 const VERSION: u32 = 0x1F02;
 const EXTENSIONS: u32 = 0x1F03;
@@ -173,6 +173,12 @@ pub unsafe fn text<'a>(text: *const c_char) -> &'a str {
     text.and_then(|text| text.to_str().ok()).unwrap_or_default()
 }
 
+#[derive(Clone, Copy)]
+pub enum Stored {
+    Buffer(u32),
+    Texture(u32),
+}
+
 /// The functions of clast's own context, on the thread where that is current.
 pub struct Gl {
     core: Core,
@@ -180,6 +186,8 @@ pub struct Gl {
     pub import: Option<Import>,
     pub image_copy: Option<ImageCopy>,
     pub egl_image: Option<EglImage>,
+    /// Each memory object, and the buffer or texture in it.
+    pub imported: RefCell<Vec<(u32, Stored)>>,
 }
 
 impl std::ops::Deref for Gl {
@@ -211,6 +219,7 @@ impl Gl {
                 core,
                 desktop: Desktop::load(&find).filter(|_| !version.starts_with("OpenGL ES")),
                 import: Import::load(&find).filter(|_| has("GL_EXT_memory_object_fd")),
+                imported: RefCell::default(),
                 image_copy: ImageCopy::load(&find),
                 egl_image: EglImage::load(&find).filter(|_| has("GL_OES_EGL_image")),
             }
@@ -258,6 +267,21 @@ impl Gl {
             self.TexParameteri(TEXTURE_2D, filter, NEAREST as i32);
         }
         name
+    }
+
+    /// Deletes the memory objects that `is_meant` picks, with what is stored in them.
+    pub fn delete_imported(&self, is_meant: impl Fn(u32) -> bool) {
+        let mut imported = self.imported.borrow_mut();
+        for (memory, stored) in imported.extract_if(.., |one| is_meant(one.0)) {
+            match stored {
+                Stored::Buffer(name) => self.delete_buffer(name),
+                Stored::Texture(name) => self.delete_texture(name),
+            }
+            // SAFETY: there is one name.
+            (self.import).inspect(|import| unsafe { import.DeleteMemoryObjectsEXT(1, &memory) });
+            // A driver may keep the memory until then.
+            self.Finish();
+        }
     }
 
     pub fn delete_buffer(&self, name: u32) {

@@ -4,7 +4,7 @@ use std::os::fd::AsFd;
 
 use super::api::*;
 use super::describe::{Facts, Name, Store};
-use super::transfer::ordered;
+use super::transfer::{copy_bytes, ordered};
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Error, Result, bail};
 use crate::process::descriptor;
@@ -15,17 +15,15 @@ const OPAQUE_FD: u32 = 0x9586;
 
 #[derive(Clone, Copy)]
 pub(super) struct Bridge {
-    import: Import,
     image_copy: ImageCopy,
     memory: u32,
-    /// A texture like the application's, or else a buffer of packed bytes.
-    is_texture: bool,
-    number: u32,
+    /// A buffer or a texture like the application's.
+    stored: Stored,
 }
 
 impl Bridge {
-    /// Makes it, and copies the object into it. That must be bound, and may not be afterwards.
-    pub fn new(gl: &Gl, facts: &Facts, exported: Exported, is_texture: bool) -> Result<Self> {
+    /// Makes it, and copies the object into it.
+    pub fn new(gl: &Gl, facts: &Facts, exported: Exported) -> Result<Self> {
         let Some((import, image_copy)) = gl.import.zip(gl.image_copy) else {
             bail!(CL_OUT_OF_RESOURCES, "GL cannot import memory");
         };
@@ -37,30 +35,29 @@ impl Bridge {
             unsafe { import.ImportMemoryFdEXT(memory, exported.size, OPAQUE_FD, number) };
             gl.check(CL_OUT_OF_RESOURCES, "import Vulkan's memory")
         });
-        let number = match facts.store {
+        let stored = match facts.store {
             Store::Texels {
                 size: [width, height, _],
                 pixels,
                 ..
-            } if is_texture => {
+            } => {
                 let texture = gl.new_texture();
                 import.TexStorageMem2DEXT(TEXTURE_2D, 1, pixels.internal, width, height, memory, 0);
                 gl.BindTexture(TEXTURE_2D, 0);
-                texture
+                Stored::Texture(texture)
             }
-            _ => {
+            Store::Bytes { size, .. } => {
                 let buffer = gl.new_buffer(COPY_READ_BUFFER);
-                import.BufferStorageMemEXT(COPY_READ_BUFFER, facts.bytes() as isize, memory, 0);
+                import.BufferStorageMemEXT(COPY_READ_BUFFER, size, memory, 0);
                 gl.BindBuffer(COPY_READ_BUFFER, 0);
-                buffer
+                Stored::Buffer(buffer)
             }
         };
+        gl.imported.borrow_mut().push((memory, stored));
         let bridge = Self {
-            import,
             image_copy,
             memory,
-            is_texture,
-            number,
+            stored,
         };
         let imported = imported.map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.to_string()));
         let filled = imported.flatten().and_then(|()| {
@@ -71,39 +68,40 @@ impl Bridge {
         filled.inspect_err(|_| bridge.delete(gl)).map(|()| bridge)
     }
 
-    /// The object must be bound.
     pub fn copy(&self, gl: &Gl, facts: &Facts, direction: Direction) {
-        let (
-            Store::Texels {
-                size: [width, height, _],
-                ..
-            },
-            true,
-        ) = (facts.store, self.is_texture)
-        else {
-            return facts.copy_in_buffer(gl, direction, self.number);
-        };
-        let own = Name {
-            target: TEXTURE_2D,
-            number: self.number,
-            level: 0,
-        };
-        let layer = facts.name.face().unwrap_or(0);
-        (self.image_copy).layer(
-            ordered(direction, (facts.name, layer), (own, 0)),
-            width,
-            height,
-        );
+        match (facts.store, self.stored) {
+            (
+                Store::Texels {
+                    size: [width, height, _],
+                    ..
+                },
+                Stored::Texture(number),
+            ) => {
+                let own = Name {
+                    target: TEXTURE_2D,
+                    number,
+                    level: 0,
+                };
+                let layer = facts.name.face().unwrap_or(0);
+                (self.image_copy).layer(
+                    ordered(direction, (facts.name, layer), (own, 0)),
+                    width,
+                    height,
+                );
+            }
+            (
+                Store::Bytes {
+                    buffer,
+                    offset,
+                    size,
+                },
+                Stored::Buffer(own),
+            ) => copy_bytes(gl, ordered(direction, (buffer, offset), (own, 0)), size),
+            _ => unreachable!("it was made for this object"),
+        }
     }
 
     pub fn delete(&self, gl: &Gl) {
-        match self.is_texture {
-            true => gl.delete_texture(self.number),
-            false => gl.delete_buffer(self.number),
-        }
-        // SAFETY: there is one name.
-        unsafe { self.import.DeleteMemoryObjectsEXT(1, &self.memory) };
-        // A driver may keep the memory until then.
-        gl.Finish();
+        gl.delete_imported(|memory| memory == self.memory);
     }
 }

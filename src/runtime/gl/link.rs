@@ -16,7 +16,7 @@ use crate::runtime::engine::Progress;
 use crate::runtime::thread;
 use crate::vulkan::{Adapter, AdapterKind};
 
-/// How long a GL thread that has been told to stop is waited for.
+/// How long a GL thread that has been told something is waited for.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// Beside a GPU, each side polls this long before it sleeps. Waking up takes as long as a copy.
 const SPIN: Duration = Duration::from_micros(600);
@@ -25,28 +25,41 @@ const SPIN: Duration = Duration::from_micros(600);
 static IS_RETIRED: AtomicBool = AtomicBool::new(false);
 /// Each thread holds it for reading while it is inside GL.
 static INSIDE: RwLock<()> = RwLock::new(());
-/// The X displays whose closing is watched, with their links.
-static X_DISPLAYS: Mutex<Vec<(usize, Vec<Weak<Link>>)>> = Mutex::new(Vec::new());
+static LINKS: Mutex<Vec<Weak<Link>>> = Mutex::new(Vec::new());
+/// The X displays whose closing is watched.
+static X_DISPLAYS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
+type Job = Box<dyn FnOnce(&Gl, &Current) + Send>;
+
+/// The sender in one is dropped when it has been acted on.
 enum Message {
-    Job(Box<dyn FnOnce(&Gl, &Current) + Send>),
-    /// The sender is dropped once the context is gone.
-    Stop(#[expect(dead_code, reason = "only its end counts")] Sender<()>),
+    Job(Job),
+    /// Let go of Vulkan's memory, though the process is exiting.
+    Retire(Sender<()>),
+    Stop(Sender<()>),
 }
 
 pub struct Link {
     messages: Sender<Message>,
     binding: Binding,
+    display: usize,
     core: Core,
     spins: bool,
     /// Of the device and of the driver, if the GL imports memory.
     uuids: Option<[[u8; 16]; 2]>,
 }
 
-/// Ends all use of GL, and gives the threads that are inside it a moment to come out.
+/// Ends all use of GL, and gives the threads that are inside it a moment to come out. GL must not keep
+/// Vulkan's memory, since NVIDIA's crashes at exit if it has any once Vulkan is gone.
 pub fn retire() {
     IS_RETIRED.store(true, SeqCst);
-    drop(INSIDE.try_write_for(PATIENCE));
+    if INSIDE.try_write_for(PATIENCE).is_some() {
+        links().iter().for_each(|link| link.tell(Message::Retire));
+    }
+}
+
+fn links() -> Vec<Arc<Link>> {
+    LINKS.lock().iter().filter_map(Weak::upgrade).collect()
 }
 
 /// Does `work`, unless the process is exiting.
@@ -107,26 +120,20 @@ impl Link {
         let link = Arc::new(Self {
             messages,
             binding,
+            display: target.display.addr(),
             core,
             spins,
             uuids,
         });
-        if target.is_glx {
-            let mut displays = X_DISPLAYS.lock();
-            match displays
-                .iter_mut()
-                .find(|one| one.0 == target.display.addr())
-            {
-                Some((_, links)) => {
-                    links.retain(|link| link.strong_count() > 0);
-                    links.push(Arc::downgrade(&link));
-                }
-                None => {
-                    displays.push((target.display.addr(), vec![Arc::downgrade(&link)]));
-                    // SAFETY: the caller's guarantee, and a context has been made on it.
-                    unsafe { binding.before_closing(target.display, Some(close_display)) };
-                }
-            }
+        let mut links = LINKS.lock();
+        links.retain(|link| link.strong_count() > 0);
+        links.push(Arc::downgrade(&link));
+        drop(links);
+        let mut watched = X_DISPLAYS.lock();
+        if target.is_glx && !watched.contains(&link.display) {
+            watched.push(link.display);
+            // SAFETY: the caller's guarantee, and a context has been made on it.
+            unsafe { binding.before_closing(target.display, Some(close_display)) };
         }
         Ok(link)
     }
@@ -187,9 +194,9 @@ impl Link {
         Ok(())
     }
 
-    fn stop(&self) {
+    fn tell(&self, message: fn(Sender<()>) -> Message) {
         let (token, end) = mpsc::channel();
-        let _ = self.messages.send(Message::Stop(token));
+        let _ = self.messages.send(message(token));
         let _ = end.recv_timeout(PATIENCE);
     }
 }
@@ -197,7 +204,7 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         if !IS_RETIRED.load(SeqCst) {
-            self.stop();
+            self.tell(Message::Stop);
         }
     }
 }
@@ -231,11 +238,16 @@ fn serve(gl: &Gl, current: Current, inbox: Receiver<Message>, spins: bool) {
                     job(gl, &current);
                 });
             }
-            last => break last,
+            Some(Message::Retire(_token)) => gl.delete_imported(|_| true),
+            Some(Message::Stop(token)) => break Some(token),
+            None => break None,
         }
     };
     let mut current = Some(current);
-    let _ = inside(|| drop(current.take()));
+    let _ = inside(|| {
+        gl.delete_imported(|_| true);
+        current.take();
+    });
     drop((inbox, last));
     // Even a thread's end runs code of GL's.
     while current.is_some() {
@@ -245,14 +257,11 @@ fn serve(gl: &Gl, current: Current, inbox: Receiver<Message>, spins: bool) {
 
 extern "C" fn close_display(display: Pointer, _: Pointer) -> i32 {
     if !process::is_forked_child() && !IS_RETIRED.load(SeqCst) {
-        let found = X_DISPLAYS
-            .lock()
-            .extract_if(.., |one| one.0 == display.addr())
-            .next();
-        let links = found.into_iter().flat_map(|(_, links)| links);
-        links
-            .filter_map(|link| link.upgrade())
-            .for_each(|link| link.stop());
+        X_DISPLAYS.lock().retain(|&one| one != display.addr());
+        let those = links()
+            .into_iter()
+            .filter(|link| link.display == display.addr());
+        those.for_each(|link| link.tell(Message::Stop));
     }
     0
 }

@@ -20,7 +20,7 @@ use clast_binary::signature::ImageShape;
 use parking_lot::Mutex;
 
 pub use self::api::{ARRAY_BUFFER, RENDERBUFFER};
-use self::api::{Gl, INVALID_OPERATION, TEXTURE_2D};
+use self::api::{Gl, TEXTURE_2D};
 pub use self::binding::Target;
 use self::bridge::Bridge;
 use self::describe::Store;
@@ -29,7 +29,7 @@ pub use self::link::{Link, retire};
 use crate::cl::cl_egl::CL_INVALID_EGL_OBJECT_KHR;
 use crate::cl::*;
 use crate::error::{Result, bail, ensure};
-use crate::format::ChannelOrder;
+use crate::format::{ChannelOrder, ImageDescription};
 use crate::vulkan::{Adapter, Direction, Exported};
 
 /// An OpenCL context's links.
@@ -83,13 +83,17 @@ impl Facts {
         }
     }
 
-    /// Whether GL can copy it bit for bit to a texture that is a Vulkan image too.
-    pub fn suits_texture(&self) -> bool {
+    /// Whether GL can copy it bit for bit to a like object in Vulkan's memory. Other textures could pass
+    /// through a pixel buffer there, but NVIDIA's GL can then miss what Vulkan has written.
+    pub fn suits_bridge(&self) -> bool {
         use ChannelOrder::{Bgra, Depth};
-        matches!(self.store, Store::Texels { is_exact: true, .. })
-            && (self.image).is_some_and(|one| {
-                one.shape == ImageShape::D2 && ![Bgra, Depth].contains(&one.format.order)
-            })
+        let is_flat_colour = |image: ImageDescription| {
+            image.shape == ImageShape::D2 && ![Bgra, Depth].contains(&image.format.order)
+        };
+        match self.store {
+            Store::Bytes { .. } => true,
+            Store::Texels { is_exact, .. } => is_exact && self.image.is_some_and(is_flat_colour),
+        }
     }
 
     fn of(gl: &Gl, name: Name, is_written: bool) -> Result<Self> {
@@ -155,13 +159,10 @@ impl Object {
             let facts = || match gl.take_error() {
                 0 => Facts::of(gl, name, is_written)
                     .map_err(|error| error.with_code(CL_IMAGE_FORMAT_NOT_SUPPORTED)),
-                INVALID_OPERATION => bail!(
-                    CL_IMAGE_FORMAT_NOT_SUPPORTED,
-                    "GL cannot make a 2D texture of the image"
-                ),
+                // Drivers' errors do not tell a wrong handle from an image of another kind.
                 _ => bail!(
                     CL_INVALID_EGL_OBJECT_KHR,
-                    "{image:#x} is not an image of the EGL display"
+                    "{image:#x} is no image that the display's GL takes as a 2D texture"
                 ),
             };
             facts().inspect_err(|_| gl.delete_texture(name.number))
@@ -185,11 +186,11 @@ impl Object {
         Ok(exported.map(|(file, start)| (file, start + offset as u64)))
     }
 
-    /// Has later copies go to and from Vulkan's memory, and makes the first. That memory is an image's
-    /// that [suits](Facts::suits_texture) the object, or holds packed bytes.
-    pub fn attach(&mut self, memory: Exported, is_texture: bool) -> Result<()> {
+    /// Has later copies go to and from Vulkan's memory, and makes the first. The object must
+    /// [suit](Facts::suits_bridge) that.
+    pub fn attach(&mut self, memory: Exported) -> Result<()> {
         let facts = self.facts;
-        let make = move |gl: &Gl| facts.checked(gl, || Bridge::new(gl, &facts, memory, is_texture));
+        let make = move |gl: &Gl| facts.checked(gl, || Bridge::new(gl, &facts, memory));
         self.bridge = Some(self.link.run(move |gl, _| make(gl))?);
         Ok(())
     }

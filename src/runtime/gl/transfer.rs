@@ -1,4 +1,4 @@
-//! Copies between a GL object and packed bytes, which lie on the host or in a buffer of GL's.
+//! Copies between a GL object and packed bytes on the host, and between two of GL's objects.
 
 use std::ptr::null_mut;
 
@@ -8,8 +8,6 @@ use super::format::Pixels;
 use crate::format::ChannelOrder;
 use crate::vulkan::Direction;
 
-const PIXEL_PACK_BUFFER: u32 = 0x88EB;
-const PIXEL_UNPACK_BUFFER: u32 = 0x88EC;
 const STREAM_DRAW: u32 = 0x88E0;
 const STREAM_READ: u32 = 0x88E1;
 const MAP_READ: u32 = 1;
@@ -28,10 +26,14 @@ impl Facts {
     ///
     /// The facts are current, and `host` has room for the object.
     pub(super) unsafe fn copy_on_host(&self, gl: &Gl, direction: Direction, host: Pointer) {
-        let size = match self.store {
-            Store::Bytes { size, .. } => size,
-            // SAFETY: the caller's guarantee.
+        let (object, size) = match self.store {
+            Store::Bytes {
+                buffer,
+                offset,
+                size,
+            } => ((buffer, offset), size),
             Store::Texels { size, pixels, .. } => {
+                // SAFETY: the caller's guarantee.
                 return unsafe { self.name.copy(gl, direction, size, pixels, host) };
             }
         };
@@ -43,7 +45,7 @@ impl Facts {
                 Direction::Acquire => gl.BufferData(ARRAY_BUFFER, size, null_mut(), STREAM_READ),
                 Direction::Release => gl.BufferData(ARRAY_BUFFER, size, host, STREAM_DRAW),
             }
-            self.copy_in_buffer(gl, direction, between);
+            copy_bytes(gl, ordered(direction, object, (between, 0)), size);
             if direction == Direction::Acquire {
                 let mapped = gl.MapBufferRange(ARRAY_BUFFER, 0, size, MAP_READ);
                 if !mapped.is_null() {
@@ -52,31 +54,6 @@ impl Facts {
             }
         }
         gl.delete_buffer(between);
-    }
-
-    /// The same with a buffer of GL's in place of the host.
-    pub(super) fn copy_in_buffer(&self, gl: &Gl, direction: Direction, other: u32) {
-        match self.store {
-            Store::Bytes {
-                buffer,
-                offset,
-                size,
-            } => {
-                let [from, to] = ordered(direction, (buffer, offset), (other, 0));
-                gl.BindBuffer(COPY_READ_BUFFER, from.0);
-                gl.BindBuffer(COPY_WRITE_BUFFER, to.0);
-                gl.CopyBufferSubData(COPY_READ_BUFFER, COPY_WRITE_BUFFER, from.1, to.1, size);
-                gl.BindBuffer(COPY_READ_BUFFER, 0);
-                gl.BindBuffer(COPY_WRITE_BUFFER, 0);
-            }
-            Store::Texels { size, pixels, .. } => {
-                let [target, _] = ordered(direction, PIXEL_PACK_BUFFER, PIXEL_UNPACK_BUFFER);
-                gl.BindBuffer(target, other);
-                // SAFETY: with a buffer bound the pointer is an offset, which GL checks.
-                unsafe { self.name.copy(gl, direction, size, pixels, null_mut()) };
-                gl.BindBuffer(target, 0);
-            }
-        }
     }
 
     /// Has GL check such a copy of no texels. OpenGL ES can transfer only some of its formats.
@@ -232,6 +209,15 @@ impl Name {
         // SAFETY: there is one name.
         unsafe { gl.DeleteFramebuffers(1, &name) };
     }
+}
+
+/// Each end is a buffer and an offset.
+pub(super) fn copy_bytes(gl: &Gl, [from, to]: [(u32, isize); 2], size: isize) {
+    gl.BindBuffer(COPY_READ_BUFFER, from.0);
+    gl.BindBuffer(COPY_WRITE_BUFFER, to.0);
+    gl.CopyBufferSubData(COPY_READ_BUFFER, COPY_WRITE_BUFFER, from.1, to.1, size);
+    gl.BindBuffer(COPY_READ_BUFFER, 0);
+    gl.BindBuffer(COPY_WRITE_BUFFER, 0);
 }
 
 impl ImageCopy {

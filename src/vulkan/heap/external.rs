@@ -97,10 +97,11 @@ impl External<'_> {
         };
         // An opaque descriptor does not tell which type of memory it has, so each is tried.
         let allowed = requirements.memory_type_bits & self.allowed_types(heap)?;
-        let kinds = heap.types.for_sharing(allowed);
-        let memory = kinds.fold(Err(Error::BadDescriptor), |found, kind| {
-            found.or_else(|_| attempt(kind))
-        })?;
+        let mut found = Err(Error::BadDescriptor);
+        for kind in heap.types.for_sharing(allowed) {
+            found = found.or_else(|_| attempt(kind));
+        }
+        let memory = found?;
         resource.imported = memory;
 
         if let Self::Export(owner, place) = self {

@@ -23,49 +23,42 @@ pub struct GlObject {
     acquired: AtomicU64,
 }
 
-/// A storage that GL can reach, with its form and its path's name in the log.
-type Shared = (Storage, Form, &'static str);
+/// Makes a storage that GL can reach, unless the object or the device does not suit it.
+type Path = fn(&Request, Form, &mut gl::Object, &Live) -> Result<Option<Storage>>;
+
+/// With their names in the log, the best first.
+const PATHS: [(&str, Path); 2] = [
+    ("without a copy", in_place),
+    ("by a copy on the device", bridged),
+];
 
 impl Memory {
     /// Takes the best path that works.
     pub fn of_gl(request: Request, mut object: gl::Object) -> Arc<Self> {
         let facts = object.facts;
-        let packed = (facts.image).map_or(Form::Buffer(facts.bytes()), |image| {
-            Form::Rows(image, image.extent().packed())
-        });
-        let tiled = facts
-            .image
-            .filter(|image| image.shape != ImageShape::D1Buffer)
-            .map(Form::Tiled);
+        let form = match facts.image {
+            None => Form::Buffer(facts.bytes()),
+            Some(image) if image.shape == ImageShape::D1Buffer => {
+                Form::Rows(image, image.extent().packed())
+            }
+            Some(image) => Form::Tiled(image),
+        };
         let context = &request.context;
-        let device = context
-            .devices()
-            .iter()
-            .find(|one| object.link.is_on(one.adapter()));
+        let device = (context.devices().iter()).find(|one| object.link.is_on(one.adapter()));
         let shared = device.and_then(|device| {
-            let mut attempt = |path: &dyn Fn(&mut gl::Object, &Live) -> Result<Option<Shared>>| {
-                let outcome = context
-                    .engine(device)
-                    .with(|live| Ok(path(&mut object, live)?.zip(Some(live.device().clone()))));
-                outcome.unwrap_or_else(|error| {
-                    log::debug!("a path for sharing with GL fails: {error}");
-                    None
-                })
-            };
-            let texture = tiled.filter(|_| facts.suits_texture());
-            attempt(&|object, live| in_place(&request, packed, object, live))
-                .or_else(|| {
-                    texture.and_then(|form| {
-                        attempt(&|object, live| bridged(&request, form, object, live))
-                    })
-                })
-                .or_else(|| attempt(&|object, live| bridged(&request, packed, object, live)))
+            PATHS.into_iter().find_map(|(name, path)| {
+                let attempt = |live: &Live| {
+                    let storage = path(&request, form, &mut object, live)?;
+                    Ok(storage.map(|storage| (storage, Some(live.device().clone()), name)))
+                };
+                let outcome = context.engine(device).with(attempt);
+                outcome
+                    .inspect_err(|error| log::debug!("cannot share {name}: {error}"))
+                    .ok()?
+            })
         });
-        let (shared, home) = shared.unzip();
-        let (storage, form, path) = shared.unwrap_or_else(|| {
-            let form = tiled.unwrap_or(packed);
-            (form.storage(&request), form, "through the host")
-        });
+        let (storage, home, path) =
+            shared.unwrap_or_else(|| (form.storage(&request), None, "through the host"));
         log::info!("GL's object {} is shared {path}", facts.name.number);
         let origin = Origin::Gl(GlObject {
             object,
@@ -79,9 +72,9 @@ impl Memory {
 fn in_place(
     request: &Request,
     form: Form,
-    object: &gl::Object,
+    object: &mut gl::Object,
     live: &Live,
-) -> Result<Option<Shared>> {
+) -> Result<Option<Storage>> {
     if !(live.adapter().handles.memory).contains(&MemoryHandle::DmaBuf) {
         return Ok(None);
     }
@@ -95,7 +88,7 @@ fn in_place(
         .buffer(live.heap(), offset + form.bytes())?;
     let storage = form.storage(request);
     storage.adopt(live, whole.slice(offset, form.bytes()))?;
-    Ok(Some((storage, form, "without a copy")))
+    Ok(Some(storage))
 }
 
 /// New memory of Vulkan's, which GL imports.
@@ -104,8 +97,10 @@ fn bridged(
     form: Form,
     object: &mut gl::Object,
     live: &Live,
-) -> Result<Option<Shared>> {
-    if !(live.adapter().handles.memory).contains(&MemoryHandle::Opaque) {
+) -> Result<Option<Storage>> {
+    if !(live.adapter().handles.memory).contains(&MemoryHandle::Opaque)
+        || !object.facts.suits_bridge()
+    {
         return Ok(None);
     }
     let exported = OnceCell::new();
@@ -116,17 +111,8 @@ fn bridged(
     )?;
     hand_over(&storage, live.device(), live, Direction::Release)?;
     live.wait_for_recorded()?;
-    let is_texture = matches!(form, Form::Tiled(_));
-    object.attach(
-        exported.into_inner().expect("the memory is exported"),
-        is_texture,
-    )?;
-    let path = if is_texture {
-        "through an image on the device"
-    } else {
-        "through a buffer on the device"
-    };
-    Ok(Some((storage, form, path)))
+    object.attach(exported.into_inner().expect("the memory is exported"))?;
+    Ok(Some(storage))
 }
 
 impl GlObject {
