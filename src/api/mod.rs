@@ -14,6 +14,7 @@ mod dispatch;
 mod enqueue;
 mod entry;
 mod event;
+mod identity;
 mod kernel;
 mod launch;
 mod memory;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::device::identity;
+use super::identity;
 use super::prelude::*;
 use crate::runtime::platform::Platform;
 

@@ -1,12 +1,12 @@
 //! Finding devices, and their queries.
 
-pub mod identity;
 mod language;
 mod query;
 mod vendor;
 
 use std::sync::Arc;
 
+use super::identity;
 use super::platform::platform_or_default;
 use super::prelude::*;
 use crate::runtime::device::Device;

@@ -4,8 +4,9 @@ use clast_binary::language::opencl_version;
 use clast_binary::limits::MAX_PROGRAM_DATA_BYTES;
 use clast_binary::target::Profile;
 
-use super::{identity, language};
+use super::language;
 use crate::api::descriptor::device_kinds;
+use crate::api::identity;
 use crate::api::memory::{svm, usm};
 use crate::api::platform::{joined_names, name_versions, pack_version, version_text};
 use crate::api::prelude::*;

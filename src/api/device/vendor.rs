@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::identity;
+use crate::api::identity;
 use crate::api::prelude::*;
 use crate::hardware::Vendor;
 use crate::runtime::device::Device;
