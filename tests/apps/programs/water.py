@@ -25,5 +25,5 @@ for method in (app.PME, app.CutoffPeriodic):
         reference.setPositions(device.getState(getPositions=True).getPositions())
         (forces, energy), (right_forces, right_energy) = measure(device), measure(reference)
         error = np.linalg.norm(forces - right_forces) / np.linalg.norm(right_forces)
-        print(f"{method} after {steps} steps: forces are off by {error:.1e}, energy {energy:.1f} for {right_energy:.1f}")
+        print(f"{method} after {steps} steps: forces off by {error:.1e}, energy {energy:.1f} for {right_energy:.1f}")
         assert error < 1e-3 and abs(energy / right_energy - 1) < 1e-4
