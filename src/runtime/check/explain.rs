@@ -5,7 +5,7 @@ use clast_binary::finding::{Deed, Finding, Kind, counted, tuple};
 use clast_binary::shader::ImageProperty;
 use clast_binary::signature::{ArgumentKind, ImageShape};
 
-use super::{Owner, Span, Subject};
+use super::{Grid, Owner, Span, Subject};
 use crate::runtime::kernel::Value;
 use crate::runtime::memory::freed_at;
 
@@ -13,7 +13,7 @@ use crate::runtime::memory::freed_at;
 const NULL_PAGES: u64 = 1 << 16;
 
 pub struct Scene<'a> {
-    pub subject: Subject<'a>,
+    pub subject: &'a Subject,
     pub spans: &'a [Span],
 }
 
@@ -151,7 +151,7 @@ impl Scene<'_> {
 
     /// Where an access went whose pointer has no object, or 0 for null; and whether that is an argument.
     fn address(&self, record: &Record) -> Option<(u64, bool)> {
-        match self.subject.checks.objects.get(record.object as usize)? {
+        match self.subject.checks().objects.get(record.object as usize)? {
             Object::Null => Some((0, false)),
             Object::Unknown => Some((record.offset, false)),
             Object::Argument(index) => match self.subject.arguments[*index as usize] {
@@ -165,7 +165,7 @@ impl Scene<'_> {
 
     /// Its name, and its size with the flags.
     fn object(&self, number: u32) -> (String, u64) {
-        let objects = &self.subject.checks.objects;
+        let objects = &self.subject.checks().objects;
         let Some(object) = objects.get(number as usize) else {
             let span = self.spans.get(number as usize - objects.len());
             return span.map_or_else(Default::default, |span| (self.owner(span), span.size));
@@ -178,7 +178,7 @@ impl Scene<'_> {
                 None => format!("a {space} object"),
             },
         };
-        (name, self.subject.extent(object)[1])
+        (name, self.subject.extents[number as usize][1])
     }
 
     fn owner(&self, Span { address, owner, .. }: &Span) -> String {
@@ -231,7 +231,7 @@ impl Scene<'_> {
 
     /// Adds the other side of a race, and puts the side first that is later in the source.
     fn with_rival(&self, mut finding: Finding, record: &Record) -> Finding {
-        let Subject { global, local, .. } = self.subject;
+        let Grid { global, local, .. } = self.subject.grid;
         let (mark, own) = (Mark(record.detail as u32), self.position(record.item));
         let mut rest = u64::from(mark.item());
         let theirs: [u64; 3] = std::array::from_fn(|d| {
@@ -241,7 +241,9 @@ impl Scene<'_> {
             rest /= size;
             place
         });
-        let site = mark.site().and_then(|at| self.subject.checks.sites.get(at));
+        let site = mark
+            .site()
+            .and_then(|at| self.subject.checks().sites.get(at));
         if let Some(Site {
             place,
             test: Test::Race(action),
@@ -268,7 +270,7 @@ impl Scene<'_> {
 
     /// Where the work-item with this linear ID is in the range.
     fn position(&self, mut linear: u64) -> [u64; 3] {
-        self.subject.global.map(|size| {
+        self.subject.grid.global.map(|size| {
             let place = linear % size;
             linear /= size;
             place
@@ -276,7 +278,7 @@ impl Scene<'_> {
     }
 
     fn global_id(&self, position: [u64; 3]) -> Vec<u64> {
-        let dimensions = 0..self.subject.dimensions;
-        (dimensions.map(|d| self.subject.offset[d] + position[d])).collect()
+        let dimensions = 0..self.subject.grid.dimensions;
+        (dimensions.map(|d| self.subject.grid.offset[d] + position[d])).collect()
     }
 }

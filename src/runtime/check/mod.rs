@@ -13,6 +13,7 @@ use clast_binary::signature::Access;
 
 use self::explain::Scene;
 use super::context::Context;
+use super::device::Device;
 use super::kernel::{Code, Value};
 use super::memory::{Bound, Memory, addressed, svm};
 use crate::error::Result;
@@ -26,14 +27,21 @@ const SHADOW_BYTES: u64 = 256 << 20;
 const LOCAL_ALIGNMENT: u64 = 16;
 
 /// A launch of a kernel that has checks.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub context: &'a Arc<Context>,
+pub struct Subject {
+    context: Arc<Context>,
     /// The device's position in the context.
-    pub device: usize,
-    pub code: &'a Code,
-    pub checks: &'a Checks,
-    pub arguments: &'a [Value],
+    device: usize,
+    code: Arc<Code>,
+    arguments: Vec<Value>,
+    grid: Grid,
+    /// For each object, where it starts and its size with the flags. The local ones lie in a row.
+    extents: Vec<[u64; 2]>,
+    /// Of one group.
+    shadow_words: u64,
+}
+
+/// A launch's work-items.
+pub struct Grid {
     pub dimensions: usize,
     pub offset: [u64; 3],
     pub global: [u64; 3],
@@ -82,41 +90,62 @@ fn flagged_size(memory: &Memory) -> u64 {
     }
 }
 
-impl Subject<'_> {
-    /// Where an argument points in its memory, and that memory's size with its flags.
-    fn extent(&self, object: &Object) -> [u64; 2] {
-        match *object {
-            Object::Null | Object::Unknown => [0, 0],
-            Object::Variable { size, .. } => [0, size],
-            Object::Argument(index) => match &self.arguments[index as usize] {
-                Value::Memory(memory) => [0, flagged_size(memory)],
-                Value::Pointer(memory, offset) => [*offset, flagged_size(memory)],
-                Value::Local(bytes) => [0, bytes | size::LOCAL],
-                _ => [0, 0],
-            },
-        }
+/// Where an argument points in its memory, and that memory's size with its flags.
+fn extent(object: &Object, arguments: &[Value]) -> [u64; 2] {
+    match *object {
+        Object::Null | Object::Unknown => [0, 0],
+        Object::Variable { size, .. } => [0, size],
+        Object::Argument(index) => match &arguments[index as usize] {
+            Value::Memory(memory) => [0, flagged_size(memory)],
+            Value::Pointer(memory, offset) => [*offset, flagged_size(memory)],
+            Value::Local(bytes) => [0, bytes | size::LOCAL],
+            _ => [0, 0],
+        },
     }
+}
 
-    /// Each object's extent, with the local ones in a row; and the words of a group's shadow.
-    fn extents(&self) -> (Vec<[u64; 2]>, u64) {
-        let objects = self.checks.objects.iter();
-        let mut extents: Vec<_> = objects.map(|object| self.extent(object)).collect();
+fn checks_of(code: &Code) -> &Checks {
+    (code.shader().checks.as_ref()).expect("only a kernel with checks is a subject")
+}
+
+impl Subject {
+    pub fn new(
+        context: &Arc<Context>,
+        device: &Device,
+        code: &Arc<Code>,
+        arguments: &[Value],
+        grid: Grid,
+    ) -> Result<Self> {
+        let checks = checks_of(code);
+        let objects = checks.objects.iter();
+        let mut extents: Vec<_> = objects.map(|object| extent(object, arguments)).collect();
         let mut end = 0;
         for [start, flagged] in extents.iter_mut().filter(|it| it[1] & size::LOCAL != 0) {
             *start = end;
             end += (*flagged & size::BYTES).next_multiple_of(LOCAL_ALIGNMENT);
         }
-        let cells = end / u64::from(self.checks.cell_bytes.unwrap_or(1));
-        (extents, SHADOW_HEADER_WORDS + cells)
+        Ok(Self {
+            context: context.clone(),
+            device: context.position(device)?,
+            code: code.clone(),
+            arguments: arguments.to_vec(),
+            grid,
+            extents,
+            shadow_words: SHADOW_HEADER_WORDS + end / u64::from(checks.cell_bytes.unwrap_or(1)),
+        })
+    }
+
+    fn checks(&self) -> &Checks {
+        checks_of(&self.code)
     }
 
     /// `None` if the kernel needs none.
     pub fn shadow(&self, live: &Live) -> Result<Option<Shadow>> {
-        if self.checks.cell_bytes.is_none() {
+        if self.checks().cell_bytes.is_none() {
             return Ok(None);
         }
-        let groups = (0..3).map(|d| self.global[d].div_ceil(self.local[d].into()));
-        let each = 4 * self.extents().1;
+        let groups = (0..3).map(|d| self.grid.global[d].div_ceil(self.grid.local[d].into()));
+        let each = 4 * self.shadow_words;
         let room = SHADOW_BYTES.min(live.adapter().limits.global_memory_bytes / 32);
         let wanted = groups.fold(each, u64::saturating_mul).min(room).max(each);
         // Few distinct sizes let launches share a buffer.
@@ -152,7 +181,7 @@ impl Subject<'_> {
                 ));
             }
         }
-        let allocations = svm::ranges(self.context).into_iter();
+        let allocations = svm::ranges(&self.context).into_iter();
         spans.extend(allocations.map(|(address, size)| span(address, size, Owner::Allocation)));
         for (address, memory) in addressed {
             spans.push(span(*address, flagged_size(memory), Owner::Buffer));
@@ -169,26 +198,25 @@ impl Subject<'_> {
 
     /// The bytes that go to the device and come back.
     pub fn record_bytes(&self) -> u64 {
-        (RECORD_BYTES * self.checks.sites.len().max(1)) as u64
+        (RECORD_BYTES * self.checks().sites.len().max(1)) as u64
     }
 
     /// Records the filling of a run's buffer. `bound` has the memory of the arguments.
     pub fn begin(&self, live: &Live, bound: &[Option<Bound>]) -> Result<Run> {
         let (mut spans, mut held) = (Vec::new(), Vec::new());
-        if self.checks.looks_up {
-            held = addressed(self.context, self.device);
+        if self.checks().looks_up {
+            held = addressed(&self.context, self.device);
             spans = self.spans(live, bound, &held)?;
         }
-        let (extents, shadow_words) = self.extents();
-        let mut table = extents.concat();
+        let mut table = self.extents.concat();
         let spans_start = HEADER_BYTES + 8 * table.len() as u64;
-        for (span, object) in spans.iter().zip(extents.len() as u64..) {
+        for (span, object) in spans.iter().zip(self.extents.len() as u64..) {
             table.extend([span.address, span.size, object]);
         }
         let records_start = (HEADER_BYTES + 8 * table.len() as u64).next_multiple_of(16);
         let header = [
             0,
-            shadow_words,
+            self.shadow_words,
             spans_start,
             spans.len() as u64,
             records_start,
@@ -232,12 +260,12 @@ impl Subject<'_> {
         };
         let mut bytes = vec![0; readback.size() as usize];
         readback.read(0, &mut bytes)?;
-        let records = self.checks.sites.iter().zip(bytes.as_chunks().0);
+        let records = self.checks().sites.iter().zip(bytes.as_chunks().0);
         let failed: Vec<_> = records
             .filter_map(|(site, record)| Some((site, Record::read(record)?)))
             .collect();
         let scene = Scene {
-            subject: *self,
+            subject: self,
             spans: &run.spans,
         };
         journal::add_launch(scene.findings(failed));

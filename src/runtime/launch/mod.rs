@@ -1,5 +1,6 @@
 //! The command that runs a kernel.
 
+mod addresses;
 mod block;
 mod checked;
 mod plan;

@@ -7,10 +7,10 @@ use clast_binary::signature::{Access, ArgumentKind};
 use smallvec::SmallVec;
 
 use super::block::{self, Block};
-use super::checked::Checked;
+use super::checked::{self, Checked};
 use super::range::{Cursor, Part, Range};
 use super::slices::Slicer;
-use super::{Sizes, private, resolve};
+use super::{Sizes, addresses, private, resolve};
 use crate::cl::*;
 use crate::error::{Result, ensure};
 use crate::runtime::check::{Run, Subject};
@@ -43,7 +43,8 @@ pub struct Plan {
     range: Option<Range>,
     /// The context's, if the kernel keeps private arrays in a buffer.
     pool: Option<Arc<Pool>>,
-    checked: Option<Checked>,
+    /// If the kernel has checks.
+    subject: Option<Box<Subject>>,
 }
 
 /// What the device uses in one run of a plan.
@@ -129,7 +130,7 @@ impl Plan {
         let has_private_buffer = code.shader().private_buffer_bytes > 0;
         Ok(Self {
             pool: has_private_buffer.then(|| kernel.context().pool().clone()),
-            checked: Checked::new(device, kernel, &code)?,
+            subject: checked::subject(device, kernel, &code, &arguments, range.as_ref())?,
             code,
             arguments,
             indirect,
@@ -224,12 +225,9 @@ impl Plan {
             return Ok(());
         };
         let shader = self.code.shader();
-        ensure!(
-            !(self.follows && live.device().is_resumed()),
-            CL_OUT_OF_RESOURCES,
-            "kernel {} follows stored addresses, which went stale when the process began to exit",
-            self.name()
-        );
+        if self.follows {
+            addresses::ensure_current(live, self.name())?;
+        }
         let mut uses: SmallVec<[Use; 8]> = SmallVec::new();
         resources.bound.clear();
         resources
@@ -242,17 +240,6 @@ impl Plan {
                     false => memory.bind(live, access),
                 })
                 .transpose()?;
-            if let (Some(Bound::Buffer(buffer)), Some((memory, _))) = (&bound, memory) {
-                ensure!(
-                    !(shader.observes_addresses
-                        && memory.is_buffer()
-                        && memory.is_displaced(buffer)),
-                    CL_OUT_OF_RESOURCES,
-                    "kernel {} needs shared virtual memory at its address, which {} cannot give it",
-                    self.name(),
-                    live.adapter().name
-                );
-            }
             if let (Some(bound), Some((_, Some(access)))) = (&bound, memory) {
                 uses.push(match bound {
                     Bound::Buffer(buffer) => buffer.used(access),
@@ -261,6 +248,10 @@ impl Plan {
                 });
             }
             resources.bound.push(bound);
+        }
+        if shader.observes_addresses {
+            let objects = self.memory().map(|each| Some(each?.0));
+            addresses::ensure_in_place(live, self.name(), objects, &resources.bound)?;
         }
         let descriptors = self.descriptors(live, &resources.bound)?;
 
@@ -294,16 +285,9 @@ impl Plan {
             .map(|pool| pool.private(live, private::buffer_bytes(shader, range, live.adapter())))
             .transpose()?;
         uses.extend(private.iter().map(|buffer| buffer.used(Access::ReadWrite)));
-        let (subject, mut shadow) = (self.subject(), None);
-        if let Some(subject) = subject {
-            let run = match &mut resources.checks {
-                Some(run) => run,
-                none => none.insert(Box::new(subject.begin(live, &resources.bound)?)),
-            };
-            shadow = subject.shadow(live)?;
-            uses.push(run.buffer.used(Access::ReadWrite));
-            uses.extend(shadow.iter().map(|it| it.buffer.used(Access::ReadWrite)));
-        }
+        let checked = (self.subject.as_ref())
+            .map(|it| Checked::new(it, live, &resources.bound, &mut resources.checks, &mut uses))
+            .transpose()?;
         let mut block = Block::new(shader, &self.arguments, range, |input| match input {
             Input::Argument(index) => match (
                 &resources.bound[index as usize],
@@ -322,8 +306,9 @@ impl Plan {
             Input::ProgramData => program_data,
             Input::Constants => constants,
             Input::PrivateBuffer => private.as_deref().map_or(0, Buffer::device_address),
-            Input::Checks => (resources.checks.as_ref()).map_or(0, |run| pointer_to(&run.buffer)),
-            Input::Shadow => shadow.as_ref().map_or(0, |it| pointer_to(&it.buffer)),
+            Input::Checks | Input::Shadow => {
+                (checked.as_ref().and_then(|it| it.buffer(input))).map_or(0, pointer_to)
+            }
             _ => resources.printf.as_ref().map_or(0, pointer_to),
         });
 
@@ -341,7 +326,7 @@ impl Plan {
         let mut forecast = Some(Forecast { cost, load, time });
         let (end, max_groups) = (cursor.items + items, live.adapter().limits.max_group_count);
         // Vulkan counts any two dispatches that write one image as a hazard.
-        let collides = !descriptors.is_empty() || private.is_some() || shadow.is_some();
+        let collides = !descriptors.is_empty() || private.is_some() || checked.is_some();
         while cursor.items < end {
             let record = |recorder: &mut Recorder<'_>| {
                 match self.is_indirect() {
@@ -351,11 +336,8 @@ impl Plan {
                 if let Some(private) = &private {
                     recorder.keep(private.clone());
                 }
-                let mut room = u64::MAX;
-                if let Some(shadow) = &shadow {
-                    recorder.keep(shadow.buffer.clone());
-                    room = shadow.groups * cursor.group_items(&parts);
-                }
+                let groups = checked.as_ref().and_then(|it| it.lend_shadow(recorder));
+                let room = groups.map_or(u64::MAX, |groups| groups * cursor.group_items(&parts));
                 loop {
                     let piece = range.cut(&parts, cursor, room.min(end - cursor.items), max_groups);
                     let dispatch = Dispatch {
@@ -380,7 +362,7 @@ impl Plan {
             }
         }
 
-        if let Some((subject, run)) = subject.zip(resources.checks.as_mut())
+        if let Some((subject, run)) = self.subject.as_ref().zip(resources.checks.as_mut())
             && end == range.items()
         {
             subject.end(live, run)?;
@@ -393,13 +375,9 @@ impl Plan {
         Ok(())
     }
 
-    fn subject(&self) -> Option<Subject<'_>> {
-        (self.checked.as_ref()?).subject(&self.code, &self.arguments, self.range.as_ref()?)
-    }
-
     /// Reports what a run's checks have found, if its last slice has finished.
     pub fn report(&self, resources: &Resources) -> Result<()> {
-        let both = resources.checks.as_ref().zip(self.subject());
+        let both = resources.checks.as_ref().zip(self.subject.as_ref());
         both.map_or(Ok(()), |(run, subject)| subject.report(run))
     }
 
@@ -456,14 +434,14 @@ impl Plan {
         };
         self.code.shader().printf_calls.is_empty()
             && self.pool.is_none()
-            && self.checked.is_none()
+            && self.subject.is_none()
             && !self.arguments.iter().any(needs_copies)
     }
 
     /// The staging memory that a run holds until it has finished.
     pub fn staging_bytes(&self) -> u64 {
         match self.code.shader().printf_calls.is_empty() {
-            true => self.subject().map_or(0, |subject| subject.record_bytes()),
+            true => self.subject.as_ref().map_or(0, |it| it.record_bytes()),
             false => printf::CAPACITY as u64,
         }
     }
