@@ -77,6 +77,8 @@ quirks! {
 
     /// Compile time grows much faster than the code, so that calls must be shared early.
     Cost slow_on_large_kernels: (Lavapipe, ..),
+    /// Tens of thousands of instructions without a branch take minutes to compile.
+    Cost slow_on_long_code: (PanVk | V3dv, ..),
     /// A large work-group leaves each work-item a half or a quarter of the registers, and long code
     /// that runs out of them takes minutes to compile.
     Cost slow_to_spill: (Anv, ..),

@@ -4,6 +4,7 @@ mod dead;
 mod dispatch;
 mod edit;
 mod faults;
+mod joins;
 mod memory;
 mod narrow;
 mod parameters;
@@ -49,6 +50,11 @@ const REMOVE_DEAD_CODE: Pass = Pass {
 /// In the order in which they run.
 pub const PASSES: &[Pass] = &[
     REMOVE_DEAD_CODE,
+    Pass {
+        name: "bypass_joins",
+        suits: |_| true,
+        rewrite: Rewrite::Plain(joins::bypass_joins),
+    },
     Pass {
         name: "flatten_switches",
         suits: |_| true,

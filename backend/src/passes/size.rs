@@ -7,6 +7,8 @@ use crate::id::Table;
 use crate::ir::{Block, FunctionId, Instruction, Module, Op};
 
 const LIMIT: u64 = 100_000;
+/// With `slow_on_long_code`.
+const MIDDLE_LIMIT: u64 = 24_000;
 const LOW_LIMIT: u64 = 12_000;
 /// A kernel that is this large takes long to compile whatever is done, so it gets the low limit.
 const VAST: u64 = 16 * LIMIT;
@@ -29,6 +31,7 @@ const LARGEST: u64 = 1 << 32;
 pub fn size_limit(target: &Target, inlined: u64) -> u64 {
     match target.quirks.slow_on_large_kernels || inlined > VAST {
         true => LOW_LIMIT,
+        false if target.quirks.slow_on_long_code => MIDDLE_LIMIT,
         false => LIMIT,
     }
 }
