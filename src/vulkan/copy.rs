@@ -5,7 +5,7 @@ use clast_binary::signature::Access;
 use smallvec::SmallVec;
 
 use super::memory_types::CACHE_LINE;
-use super::{Buffer, Image, Live, Recorder, Result, Stream, Ticket, Usage, Use};
+use super::{AdapterKind, Buffer, Image, Live, Recorder, Result, Stream, Ticket, Usage, Use};
 use crate::geometry::{Extent, Layout, Origin};
 
 /// The most rows in one Vulkan command.
@@ -16,6 +16,9 @@ const PIECE: u64 = 4 << 20;
 
 /// How much of a fill the host writes out.
 const SEED: u64 = 16 << 10;
+
+/// Each row of a box with gaps is a copy of its own, which takes as long as this many more bytes.
+const ROW_BYTES: u64 = 4 << 10;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -59,20 +62,30 @@ impl Place {
 
     /// To be called after the host has written the box in place.
     pub fn flush(&self, extent: Extent) -> Result<()> {
-        self.bytes(extent).map_or(Ok(()), |bytes| bytes.flush())
+        self.each_stretch(extent, Buffer::flush)
     }
 
     /// To be called before the host reads the box in place.
     pub fn invalidate(&self, extent: Extent) -> Result<()> {
-        self.bytes(extent)
-            .map_or(Ok(()), |bytes| bytes.invalidate())
+        self.each_stretch(extent, Buffer::invalidate)
     }
 
-    fn bytes(&self, extent: Extent) -> Option<Buffer> {
-        match self {
-            Self::Linear(buffer, layout) => Some(spanned(buffer, *layout, extent)),
-            Self::Texels(..) => None,
+    /// Visits the box's bytes if they are not coherent. Whole lines between its rows are left out,
+    /// since the application may be writing them through a map.
+    fn each_stretch(&self, extent: Extent, visit: fn(&Buffer) -> Result<()>) -> Result<()> {
+        let (buffer, layout) = match self {
+            Self::Linear(buffer, layout) if !buffer.is_coherent() => (buffer, *layout),
+            _ => return Ok(()),
+        };
+        let mut runs = extent.runs(layout, layout).peekable();
+        while let Some((start, _, size)) = runs.next() {
+            let mut end = start + size;
+            while let Some((next, ..)) = runs.next_if(|run| run.0 < end + CACHE_LINE) {
+                end = next + size;
+            }
+            visit(&buffer.slice(start, end - start))?;
         }
+        Ok(())
     }
 
     fn used(&self, extent: Extent, access: Access) -> Use {
@@ -118,7 +131,25 @@ pub fn copy(
     {
         return copy_through_buffer(live, from, to, extent);
     }
-    stream.record(|recorder| {
+    let row_bytes = match (from, to) {
+        (Place::Linear(_, a), Place::Linear(_, b))
+            if !(a.is_contiguous(extent) && b.is_contiguous(extent)) =>
+        {
+            extent.width + ROW_BYTES
+        }
+        _ => extent.width,
+    };
+    let (bytes, most) = (row_bytes * extent.rows * extent.slices, most_bytes(live));
+    if bytes > most {
+        let limit = match most / row_bytes {
+            0 => most,
+            rows => rows * extent.width,
+        };
+        return in_pieces(extent, limit, |origin, piece| {
+            copy(live, stream, &from.at(origin), &to.at(origin), piece)
+        });
+    }
+    stream.record_move((bytes, most), |recorder| {
         recorder.keep((from.clone(), to.clone()));
         recorder.access(&[
             from.used(extent, Access::Read),
@@ -126,9 +157,26 @@ pub fn copy(
         ]);
         // SAFETY: the batch keeps both ends, and `used` has checked their bounds.
         unsafe { record_copy(live, recorder, from, to, extent) };
-        recorder.add_work(extent.bytes());
-        Ok(())
     })
+}
+
+/// The bytes that one submission may move. The slowest such GPU takes about a tenth of a second.
+fn most_bytes(live: &Live) -> u64 {
+    match live.adapter().kind {
+        AdapterKind::DiscreteGpu => 1 << 30,
+        AdapterKind::OtherGpu | AdapterKind::Cpu => 256 << 20,
+    }
+}
+
+/// Gives the last piece's ticket.
+fn in_pieces(
+    extent: Extent,
+    limit: u64,
+    mut record: impl FnMut(Origin, Extent) -> Result<Ticket>,
+) -> Result<Ticket> {
+    let mut pieces = extent.pieces(limit);
+    let last = pieces.try_fold(None, |_, (origin, piece)| record(origin, piece).map(Some))?;
+    Ok(last.expect("a box has a piece"))
 }
 
 /// Whether Vulkan can express the layout, which it counts in texels and rows of 32 bits.
@@ -155,13 +203,11 @@ fn used_pitches(mut layout: Layout, extent: Extent) -> Layout {
 fn copy_through_buffer(live: &Live, from: &Place, to: &Place, extent: Extent) -> Result<Ticket> {
     let size = extent.bytes().min(PIECE);
     let buffer = live.heap().buffer(size, Usage::Device)?;
-    let mut last = None;
-    for (origin, piece) in extent.pieces(PIECE) {
+    in_pieces(extent, PIECE, |origin, piece| {
         let between = Place::Linear(buffer.clone(), piece.packed());
         copy(live, live.stream(), &from.at(origin), &between, piece)?;
-        last = Some(copy(live, live.stream(), &between, &to.at(origin), piece)?);
-    }
-    Ok(last.expect("a box has a piece"))
+        copy(live, live.stream(), &between, &to.at(origin), piece)
+    })
 }
 
 /// # Safety
@@ -303,14 +349,16 @@ pub(super) fn fill(live: &Live, buffer: &Buffer, mut pattern: &[u8]) -> Result<(
 }
 
 pub(super) fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<Ticket> {
-    live.stream().record(|recorder| {
-        recorder.keep(words.clone());
-        recorder.access(&[words.used(Access::Write)]);
-        let (raw, offset, size) = (words.raw(live.heap()), words.offset(), words.size());
-        // SAFETY: the batch keeps the buffer, and the range is of whole words within it.
-        unsafe { (live.raw()).cmd_fill_buffer(recorder.raw(), raw, offset, size, word) };
-        recorder.add_work(size);
-        Ok(())
+    let most = most_bytes(live);
+    in_pieces(Extent::linear(words.size()), most, |[start, ..], piece| {
+        let words = words.slice(start, piece.width);
+        live.stream().record_move((piece.width, most), |recorder| {
+            recorder.keep(words.clone());
+            recorder.access(&[words.used(Access::Write)]);
+            let (raw, offset, size) = (words.raw(live.heap()), words.offset(), words.size());
+            // SAFETY: the batch keeps the buffer, and the range is of whole words within it.
+            unsafe { (live.raw()).cmd_fill_buffer(recorder.raw(), raw, offset, size, word) };
+        })
     })
 }
 

@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BYTES = 2 << 20, MSEAL = 462 };
+enum { BYTES = 2 << 20, LINE = 128, MSEAL = 462 };
 
 static cl_device_id device;
 static cl_context context;
@@ -202,8 +202,8 @@ static bool uses_host_memory(void) {
 static bool maps_in_place(cl_mem_flags flags) {
     cl_mem whole = buffer(flags, NULL);
     char *bytes = MADE(clEnqueueMapBuffer(queue, whole, CL_TRUE, CL_MAP_READ, 0, 1, 0, NULL, NULL, &code));
-    MUST(clEnqueueWriteBuffer(queue, whole, CL_TRUE, BYTES - 1, 1, "x", 0, NULL, NULL));
-    bool is_in_place = bytes[BYTES - 1] == 'x';
+    MUST(clEnqueueWriteBuffer(queue, whole, CL_TRUE, BYTES - LINE, LINE, (char[LINE]){'x'}, 0, NULL, NULL));
+    bool is_in_place = bytes[BYTES - LINE] == 'x';
     mapped[flags != 0] = memset(bytes, 'm', BYTES);
     return is_in_place;
 }

@@ -25,7 +25,8 @@ impl Transfer {
         let mapped =
             adapter.unified_memory && region.image_shape().is_none() || region.memory.is_coherent();
         let bytes = region.extent().bytes();
-        let batched = bytes <= SMALL && !(blocking && mapped);
+        let is_in_window = region.memory.storage().in_window(region.area, false) == Some(host);
+        let batched = bytes <= SMALL && !(blocking && mapped) && !is_in_window;
         Self {
             reservation: batched.then(|| Reservation::new(bytes)).flatten(),
             region,
@@ -50,10 +51,10 @@ impl Transfer {
     }
 
     /// `None` if the two ends are the same memory.
-    fn ends(&self, device: Place) -> Option<Ends> {
-        (HostPlace::of(&device) != Some(self.host)).then_some(Ends {
+    fn ends(&self, device: &Place) -> Option<Ends> {
+        (HostPlace::of(device) != Some(self.host)).then(|| Ends {
             host: self.host,
-            device,
+            device: device.clone(),
             extent: self.region.extent(),
         })
     }
@@ -102,8 +103,9 @@ impl Command for Read {
         if storage.is_current_at(region.area, *host) {
             return Ok(());
         }
-        let Some(ends) = self.transfer.ends(region.acquire(live, Intent::Use)?) else {
-            return Ok(());
+        let place = region.acquire(live, Intent::Use)?;
+        let Some(ends) = self.transfer.ends(&place) else {
+            return Ok(place.invalidate(region.extent())?);
         };
         if self.transfer.is_direct() {
             storage.await_setup(live)?;
@@ -166,8 +168,8 @@ impl Command for Write {
 
     fn run(&mut self, live: &Live) -> Result<()> {
         let transfer = &self.0;
-        (transfer.region).replace(live, |place| match transfer.ends(place) {
-            None => Ok(()),
+        (transfer.region).replace(live, |place| match transfer.ends(&place) {
+            None => Ok(place.flush(transfer.region.extent())?),
             Some(ends) if transfer.is_direct() => {
                 transfer.region.memory.storage().await_setup(live)?;
                 // SAFETY: guaranteed to `new`, and the dependencies are complete.

@@ -42,8 +42,12 @@ impl Mapping {
     pub fn new(region: Region, access: MapAccess) -> Result<Self> {
         let storage = region.memory.storage();
         // Uncached memory is slow to read, so only a buffer that is meant for maps gets that.
-        storage.map_in_place(!region.memory.flags.has(CL_MEM_ALLOC_HOST_PTR));
-        let host = storage.mapped(region.area)?;
+        let needs_cache = !region.memory.flags.has(CL_MEM_ALLOC_HOST_PTR);
+        storage.map_in_place(needs_cache, region.memory.context.devices().len() == 1);
+        let host = match storage.in_window(region.area, access != MapAccess::Read) {
+            Some(place) => place,
+            None => storage.mapped(region.area)?,
+        };
         Ok(Self {
             region,
             host,

@@ -192,6 +192,16 @@ impl Ends {
             drop(unsafe { copier::start(mapped, self.host, self.extent) });
             return Ok(());
         }
+        // SAFETY: the caller's guarantee.
+        unsafe { self.read_by_device(live, stream) }
+    }
+
+    /// The same, without a touch to what the host's caches hold of the device's box.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::read`].
+    pub unsafe fn read_by_device(&self, live: &Live, stream: Stream<'_>) -> Result<()> {
         if let Some(pinned) = self.host.pinned(live, self.extent) {
             let ticket = vulkan::copy(live, stream, &self.device, &pinned, self.extent)?;
             return Ok(live.wait(ticket)?);

@@ -25,6 +25,8 @@ pub(super) struct Batch {
     pub count: usize,
     /// A rough measure of their cost, in work-items.
     pub work: u64,
+    /// What its copies and fills move.
+    pub bytes: u64,
     pub descriptors: DescriptorPools,
     pub pipelines: Vec<Arc<Pipeline>>,
     /// The pipeline that is bound, if that is known.
@@ -69,6 +71,7 @@ impl Batch {
             commands: live.check("vkAllocateCommandBuffers", commands)?[0],
             count: 0,
             work: 0,
+            bytes: 0,
             descriptors: DescriptorPools::default(),
             pipelines: Vec::new(),
             bound: vk::Pipeline::null(),
@@ -158,7 +161,7 @@ impl Batch {
     /// The batch has finished.
     pub unsafe fn recycle(&mut self, live: &Live) -> Result<()> {
         self.count = 0;
-        self.work = 0;
+        (self.work, self.bytes) = (0, 0);
         self.kept.clear();
         self.pipelines.clear();
         self.bound = vk::Pipeline::null();
@@ -242,6 +245,7 @@ impl<'a> Recorder<'a> {
     /// Counts a copy of `bytes` towards the work that a batch may hold.
     pub fn add_work(&mut self, bytes: u64) {
         self.batch.work += bytes / BYTES_PER_WORK_ITEM;
+        self.batch.bytes += bytes;
     }
 
     pub(super) fn timestamp(&mut self, stamp: Arc<Stamp>, mark: Mark) -> Result<()> {

@@ -6,30 +6,45 @@
 use std::sync::{Arc, LazyLock};
 
 use super::{Buffer, Resource};
-use crate::vulkan::{Adapter, Usage};
+use crate::vulkan::{Adapter, Usage, gate};
 
 /// Keeps a buffer's bytes at one address on the host, whatever becomes of the device.
 pub struct Loan {
     start: usize,
     /// The heap tells by this that the loan still exists.
     _sign: Arc<()>,
-    _buffer: Buffer,
+    buffer: Buffer,
 }
 
 impl Loan {
     pub fn start(&self) -> *mut u8 {
         std::ptr::with_exposed_provenance_mut(self.start)
     }
+
+    pub fn buffer(&self) -> &Buffer {
+        &self.buffer
+    }
+}
+
+impl Drop for Loan {
+    /// What the application wrote and never unmapped must leave the host's caches, or it could later
+    /// land in the next buffer that has this memory.
+    fn drop(&mut self) {
+        if let Some(_pass) = gate::try_enter()
+            && let Err(error) = self.buffer.invalidate()
+        {
+            log::warn!("cannot take back mapped memory: {error}");
+        }
+    }
 }
 
 impl Buffer {
     /// `None` if the application cannot be given the memory, or if it is not cached and
-    /// `needs_cache` is set. Memory that is not coherent is never lent, since a flush for an unmap
-    /// would undo what the device has written to the rest of a line.
+    /// `needs_cache` is set.
     pub fn lend(&self, needs_cache: bool) -> Option<Loan> {
         let mapping = self.mapping()?;
         let is_quick = mapping.is_cached || mapping.is_quick_to_read && !needs_cache;
-        if !(self.shared().lends && is_quick && self.is_coherent()) {
+        if !(self.shared().lends && is_quick) {
             return None;
         }
         let (start, sign) = (self.mapped()?.expose_provenance(), Arc::new(()));
@@ -38,7 +53,7 @@ impl Buffer {
         Some(Loan {
             start,
             _sign: sign,
-            _buffer: self.clone(),
+            buffer: self.clone(),
         })
     }
 }
@@ -62,7 +77,8 @@ impl Adapter {
         self.target.quirks.keeps_sealed_memory && self.unified_memory && *CAN_SEAL
     }
 
-    /// Whether its buffers can be lent, and are as quick for the host as its own pages.
+    /// Whether its buffers can be lent, and are as quick for the host as its own pages, which need
+    /// no flush.
     pub fn lends_cached_memory(&self) -> bool {
         let kinds = self.memory_types.ranked(Usage::Device, !0);
         self.lends() && (kinds.first()).is_some_and(|kind| kind.is_cached && kind.is_coherent)

@@ -1,7 +1,8 @@
 //! The host's access to a buffer's bytes.
 //!
 //! Where memory is not coherent, the host flushes what it has written at once, and invalidates what
-//! it is about to read. So its caches never hold a byte that the memory lacks.
+//! it is about to read. So its caches hold no byte that the memory lacks, but for those that the
+//! application writes through a map.
 
 use ash::vk;
 

@@ -195,6 +195,65 @@ fn a_map_of_a_host_pointer_is_that_pointer() {
     });
 }
 
+/// Regions that fill their cache lines and regions that share them, which matters where memory is
+/// not coherent.
+#[test]
+fn a_map_and_the_commands_beside_it_keep_each_others_bytes() {
+    const SIZE: usize = 1000;
+    run(|cl| {
+        let mut model = vec![0u8; SIZE];
+        let buffer = cl.buffer(&model);
+        let regions = [128..256, 130..256, 128..250, 896..SIZE, 256..640];
+        let flags = [CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION];
+        let cases = regions
+            .iter()
+            .flat_map(|one| flags.map(|flags| (one.clone(), flags)));
+        for (round, (region, flags)) in (1..).zip(cases) {
+            let pointer = map(cl, buffer, flags, region.start, region.len()).unwrap();
+            let mapped = unsafe { std::slice::from_raw_parts_mut(pointer.cast(), region.len()) };
+            assert!(flags != CL_MAP_WRITE || *mapped == model[region.clone()]);
+            mapped.fill(100 + round);
+            for beside in [0..region.start, region.end..SIZE] {
+                ok(fill(cl, buffer, &[round], beside.start, beside.len()));
+            }
+            model.fill(round);
+            model[region.clone()].fill(100 + round);
+
+            // The two rows of this read have the map between them, or else before it.
+            let (mut rows, pitch) = ([0; 2], if region.end < SIZE { SIZE - 1 } else { 1 });
+            let [from, to] = [pitch, 1].map(|pitch| Corner([0; 3], pitch, 0));
+            ok(read_rect(cl, (buffer, from), (&mut rows, to), [1, 2, 1]));
+            assert_eq!(rows, [round; 2]);
+            ok(unmap(cl, buffer, pointer.cast()));
+
+            let copied = cl.buffer(&[0u8; SIZE]);
+            ok(copy(cl, (buffer, 0), (copied, 0), SIZE));
+            assert_eq!(cl.read::<u8>(copied), model, "{region:?}");
+        }
+    });
+}
+
+/// The map is enqueued while the fill has yet to run.
+#[test]
+fn a_map_that_does_not_block_shows_earlier_commands() {
+    run(|cl| {
+        let (queue, buffer) = (cl.queue, cl.buffer(&[0u8; 512]));
+        for round in 1..4u8 {
+            ok(fill(cl, buffer, &[round], 0, 512));
+            let pointer = create(
+                |e| enqueue!(clEnqueueMapBuffer(queue, buffer, CL_FALSE, CL_MAP_READ, 3, 500; e)),
+            );
+            let pointer = pointer.unwrap().cast::<u8>();
+            ok(unsafe { clFinish(queue) });
+            assert_eq!(
+                unsafe { std::slice::from_raw_parts(pointer, 500) },
+                [round; 500]
+            );
+            ok(unmap(cl, buffer, pointer));
+        }
+    });
+}
+
 #[test]
 fn large_transfers_keep_every_byte() {
     run(|cl| {
@@ -211,6 +270,18 @@ fn large_transfers_keep_every_byte() {
             .unwrap()
             .cast::<u8>();
         assert!(unsafe { std::slice::from_raw_parts(mapped, data.len()) } == data);
+    });
+}
+
+#[test]
+fn a_copy_of_more_rows_than_one_submission_takes_keeps_every_byte() {
+    const ROWS: usize = 90_000;
+    run(|cl| {
+        let data: Vec<u8> = (0..6 * ROWS).map(|i| (i % 251) as u8).collect();
+        let (from, to) = (cl.buffer(&data), cl.buffer(&vec![0u8; 3 * ROWS]));
+        let (odd, tight) = (Corner([1, 0, 0], 2, 2 * ROWS), Corner([0; 3], 1, ROWS));
+        ok(copy_rect(cl, (from, odd), (to, tight), [1, ROWS, 3]));
+        assert!(cl.read::<u8>(to).iter().eq(data[1..].iter().step_by(2)));
     });
 }
 

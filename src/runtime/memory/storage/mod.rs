@@ -7,6 +7,7 @@
 //! The state changes as commands are recorded. That is sound because a command is recorded only
 //! after those that it depends on, and after their completion if they ran on another device.
 
+mod lending;
 mod replica;
 mod saved;
 
@@ -70,7 +71,7 @@ pub enum Shape {
 pub enum Host {
     Application(Lent),
     Own(Piece),
-    /// A replica's memory.
+    /// A replica's memory, which is coherent.
     Device(Loan),
 }
 
@@ -107,6 +108,8 @@ pub struct Storage {
     in_place: bool,
     state: Mutex<State, rank::Storage>,
     host: OnceLock<Host>,
+    /// A replica's memory that is not coherent, which most maps return in place of `host`.
+    window: OnceLock<Box<Loan>>,
 }
 
 struct State {
@@ -149,6 +152,7 @@ impl Storage {
                 version: 0,
             }),
             host: host.map_or_else(OnceLock::new, OnceLock::from),
+            window: OnceLock::new(),
         }
     }
 

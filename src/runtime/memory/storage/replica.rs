@@ -12,7 +12,7 @@ use crate::runtime::pool::{self, BASE_ALIGNMENT};
 use crate::vulkan::{self, AdapterKind, Buffer, Device, Image, Live, Place, Ticket};
 
 pub(super) struct Replica {
-    content: Content,
+    pub content: Content,
     pub device: Arc<Device>,
     pub holder: Holders,
     /// The last batch that sets the replica up, outside any queue's order. It is submitted at once,
@@ -106,34 +106,6 @@ impl Storage {
             setup,
         });
         Ok(state.replicas.len() - 1)
-    }
-
-    /// If there is no memory behind maps yet, makes that a replica's own where one can be
-    /// [lent](Buffer::lend).
-    pub fn map_in_place(&self, needs_cache: bool) {
-        if self.host.get().is_some() {
-            return;
-        }
-        let state = &mut *self.state.lock();
-        let lent = state.replicas.iter_mut().find_map(|replica| {
-            let (Content::Buffer(buffer), None) = (&replica.content, replica.setup) else {
-                return None;
-            };
-            let loan = self
-                .host
-                .get()
-                .is_none()
-                .then(|| buffer.lend(needs_cache))??;
-            self.host.set(Host::Device(loan)).ok()?;
-            Some(std::mem::replace(&mut replica.holder, HOST))
-        });
-        if let Some(former) = lent {
-            let renamed = |holders| match holders & former {
-                0 => holders,
-                _ => holders & !former | HOST,
-            };
-            state.validity.update(self.range(self.whole()), renamed);
-        }
     }
 }
 

@@ -46,9 +46,14 @@ impl Storage {
             device: state.replicas[index].place(live, area)?,
             extent: area.extent,
         };
+        let read = match self.window.get() {
+            // The application may be writing there.
+            Some(_) => Ends::read_by_device,
+            None => Ends::read,
+        };
         // SAFETY: the private copy is this storage's, and the commands that write the run are
         // complete.
-        unsafe { ends.read(live, live.stream()) }?;
+        unsafe { read(&ends, live, live.stream()) }?;
         state.validity.update(run, |holders| holders | SAVED);
         Ok(ends.host)
     }

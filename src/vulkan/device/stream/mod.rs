@@ -153,6 +153,25 @@ impl<'a> Stream<'a> {
         })
     }
 
+    /// The same for a copy or a fill of this many bytes. It begins a new batch if the open one would
+    /// then move over `most`.
+    pub fn record_move(
+        self,
+        (bytes, most): (u64, u64),
+        record: impl FnOnce(&mut Recorder<'_>),
+    ) -> Result<Ticket> {
+        self.catch_up();
+        let mut state = self.timeline.state.lock();
+        if (state.open.as_ref()).is_some_and(|batch| batch.bytes + bytes > most) {
+            self.submit(&mut state)?;
+        }
+        self.record_locked(&mut state, |recorder| {
+            record(recorder);
+            recorder.add_work(bytes);
+            Ok(())
+        })
+    }
+
     /// Has the open batch wait for what the recording thread [follows](Live::follow).
     fn catch_up(self) {
         for ticket in self.live.followed.borrow().iter() {
