@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use clast_binary::signature::{Access, Argument, ArgumentKind};
-use smallvec::SmallVec;
 
 use super::prelude::*;
 use crate::runtime::context::Context;
@@ -79,7 +78,7 @@ unsafe fn read_value(
             check_size(size as usize)?;
             ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
             // SAFETY: the caller's guarantee.
-            Value::Bytes(SmallVec::from_slice(unsafe { array(value.cast(), size) }))
+            Value::Bytes(unsafe { array::<u8>(value.cast(), size) }.into())
         }
         ArgumentKind::Local => {
             ensure!(

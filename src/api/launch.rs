@@ -128,7 +128,7 @@ unsafe fn suggested_local_size(
         "suggested_local_work_size is null"
     );
     let code = kernel.code(queue.device())?;
-    kernel.arguments(queue.device())?;
+    kernel.arguments(queue.device(), &code)?;
     let local = suggest_local_size(&code, queue.device(), global);
     for (d, &size) in local[..dimensions as usize].iter().enumerate() {
         // SAFETY: the application passes room for `dimensions` values.

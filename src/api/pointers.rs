@@ -63,7 +63,7 @@ pub fn set_pointer(kernel: &Kernel, index: cl_uint, pointer: *const c_void) -> R
             return Ok(Value::Null);
         }
         find_svm(context, pointer.cast(), CL_INVALID_ARG_VALUE)?;
-        Ok(Value::Shared(pointer.addr()))
+        Ok(Value::Shared(pointer.addr() as u64))
     })
 }
 

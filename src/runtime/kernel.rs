@@ -1,6 +1,7 @@
 //! Kernel objects: a kernel of a program, and the arguments that are set on it.
 
-use std::ptr::without_provenance;
+use std::iter::once;
+use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
 use clast_binary::shader::{Derived, LOCAL_ARGUMENT_GRANULE};
@@ -47,13 +48,13 @@ pub enum Reach {
 /// them strongly.
 #[derive(Clone)]
 pub enum Value<M = Arc<Memory>> {
-    Bytes(SmallVec<[u8; 16]>),
+    Bytes(Bytes),
     Null,
     Memory(M),
     /// An offset into a memory object, which is what a launch makes of the next two.
     Pointer(M, u64),
     /// An address that must be in shared virtual memory at a launch.
-    Shared(usize),
+    Shared(u64),
     /// An address, which need not be any allocation's or buffer's.
     Address(u64),
     /// An image as packed bytes, which only a launch makes.
@@ -64,10 +65,39 @@ pub enum Value<M = Arc<Memory>> {
     Sampler(u32),
 }
 
+/// An argument that is passed by value. Launches share a large one, such as the struct of a SYCL kernel.
+#[derive(Clone)]
+pub enum Bytes {
+    Small([u8; 16], u8),
+    Large(Arc<[u8]>),
+}
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        let mut small = [0; 16];
+        let Some(start) = small.get_mut(..bytes.len()) else {
+            return Self::Large(bytes.into());
+        };
+        start.copy_from_slice(bytes);
+        Self::Small(small, bytes.len() as u8)
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Small(bytes, size) => &bytes[..usize::from(*size)],
+            Self::Large(bytes) => bytes,
+        }
+    }
+}
+
 impl<M> Value<M> {
     fn try_map<N>(&self, convert: impl FnOnce(&M) -> Option<N>) -> Option<Value<N>> {
         Some(match self {
-            Self::Bytes(bytes) => Value::Bytes(SmallVec::from_slice(bytes)),
+            Self::Bytes(bytes) => Value::Bytes(bytes.clone()),
             Self::Null => Value::Null,
             Self::Memory(memory) => Value::Memory(convert(memory)?),
             Self::Pointer(memory, offset) => Value::Pointer(convert(memory)?, *offset),
@@ -77,6 +107,20 @@ impl<M> Value<M> {
             Self::Local(size) => Value::Local(*size),
             Self::Sampler(bits) => Value::Sampler(*bits),
         })
+    }
+}
+
+fn derive(arguments: &[Value], derived: Derived) -> Value {
+    let (Derived::Pointer { argument, .. } | Derived::Texels { argument }) = derived;
+    match (derived, &arguments[argument as usize]) {
+        (Derived::Pointer { offset, .. }, Value::Bytes(bytes)) => {
+            let pointer = bytes[offset as usize..].first_chunk();
+            Value::Address(u64::from_ne_bytes(
+                *pointer.expect("the compiler has checked"),
+            ))
+        }
+        (Derived::Texels { .. }, Value::Memory(image)) => Value::Texels(image.clone()),
+        _ => unreachable!("an argument's value suits its kind"),
     }
 }
 
@@ -158,10 +202,11 @@ impl Kernel {
         self.state.lock().arguments[index as usize] = value;
     }
 
-    /// The present value of every argument. An address becomes a pointer into the memory that has it.
-    pub fn arguments(&self, device: &Device) -> Result<Vec<Value>> {
-        let state = self.state.lock();
-        let mut values = Vec::with_capacity(state.arguments.len());
+    /// The present value of every argument, and then of those that `code` derives from them. An
+    /// address becomes a pointer into the memory that has it.
+    pub fn arguments(&self, device: &Device, code: &Code) -> Result<Vec<Value>> {
+        let (state, derived) = (self.state.lock(), &code.shader().derived);
+        let mut values = Vec::with_capacity(state.arguments.len() + derived.len());
         for (index, value) in state.arguments.iter().enumerate() {
             let fault = match value.as_ref().map(|value| value.try_map(Weak::upgrade)) {
                 Some(Some(value)) => {
@@ -177,58 +222,44 @@ impl Kernel {
         }
         // Looking an address up may drop a memory object too.
         drop(state);
-        for (index, value) in values.iter_mut().enumerate() {
-            let found = match *value {
-                Value::Address(address) => self.memory_at(device, address)?,
-                Value::Shared(address) => {
-                    let found = svm::containing(self.context(), without_provenance(address), 0)?;
-                    ensure!(
-                        found.is_some(),
-                        CL_INVALID_KERNEL_ARGS,
-                        "{} is shared virtual memory that was freed",
-                        self.describe(index)
-                    );
-                    found
-                }
-                _ => None,
-            };
-            if let Some((memory, offset)) = found {
-                *value = Value::Pointer(memory, offset);
-            }
+        for &derived in derived {
+            values.push(derive(&values, derived));
+        }
+        let is_address = |value: &Value| matches!(value, Value::Address(1..) | Value::Shared(_));
+        if values.iter().any(is_address) {
+            self.locate(device, &mut values)?;
         }
         Ok(values)
     }
 
-    /// The value of an argument that is derived from one of `arguments`.
-    pub fn derive(&self, device: &Device, arguments: &[Value], derived: Derived) -> Result<Value> {
-        let (Derived::Pointer { argument, .. } | Derived::Texels { argument }) = derived;
-        Ok(match (derived, &arguments[argument as usize]) {
-            (Derived::Pointer { offset, .. }, Value::Bytes(bytes)) => {
-                let pointer = bytes[offset as usize..]
-                    .first_chunk()
-                    .expect("the compiler has checked");
-                let address = u64::from_ne_bytes(*pointer);
-                let found = self.memory_at(device, address)?;
-                found.map_or(Value::Address(address), |(memory, at)| {
-                    Value::Pointer(memory, at)
-                })
+    /// Finds the allocation that each address is in or just past, or else the buffer, on `device`
+    /// before any other.
+    fn locate(&self, device: &Device, values: &mut [Value]) -> Result<()> {
+        let (context, allocations) = (self.context(), svm::Allocations::read());
+        for value in values.iter_mut() {
+            if let Value::Address(address) | Value::Shared(address) = *value
+                && let Some((memory, offset)) = allocations.containing(context, address)
+            {
+                *value = Value::Pointer(memory, offset);
             }
-            (Derived::Texels { .. }, Value::Memory(image)) => Value::Texels(image.clone()),
-            _ => unreachable!("an argument's value suits its kind"),
-        })
-    }
-
-    /// The allocation that `address` is in or just past, or else the buffer, on `device` before any
-    /// other; and the offset there.
-    fn memory_at(&self, device: &Device, address: u64) -> Result<Option<(Arc<Memory>, u64)>> {
-        let context = self.context();
-        if let Some(found) = svm::containing(context, without_provenance(address as usize), 0)? {
-            return Ok(Some(found));
         }
-        let mut positions = [context.position(device)?]
-            .into_iter()
-            .chain(0..context.devices().len());
-        Ok(positions.find_map(|position| at_device_address(context, position, address)))
+        drop(allocations);
+        for (index, value) in values.iter_mut().enumerate() {
+            ensure!(
+                !matches!(value, Value::Shared(_)),
+                CL_INVALID_KERNEL_ARGS,
+                "{} is shared virtual memory that was freed",
+                self.describe(index)
+            );
+            if let Value::Address(address @ 1..) = *value
+                && let Some((memory, offset)) = (once(context.position(device)?))
+                    .chain(0..context.devices().len())
+                    .find_map(|position| at_device_address(context, position, address))
+            {
+                *value = Value::Pointer(memory, offset);
+            }
+        }
+        Ok(())
     }
 
     /// Names an argument for a message.

@@ -1,7 +1,7 @@
 //! Which of a context's unfinished commands use which allocations of shared virtual memory, so that
 //! a free can wait for them, or leave the memory to them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -16,49 +16,70 @@ pub struct Leases(Mutex<State>);
 
 #[derive(Default)]
 struct State {
+    /// The oldest first. Later calls sweep up those that are over, so a command's end costs nothing.
+    users: VecDeque<(Addresses, Weak<Progress>)>,
     /// The number of the latest lease.
     issued: u64,
-    open: BTreeMap<u64, (Addresses, Weak<Progress>)>,
-    /// Those of them that are for any address.
-    unlimited: BTreeSet<u64>,
-    /// What was freed while such a lease was open, with the latest number at that time.
+    open: BTreeSet<u64>,
+    /// What was freed while a lease was open, with the latest number at that time.
     freed: VecDeque<(u64, Freed)>,
 }
 
-/// Held by a command until it is dropped. Dropping this can call the application.
+/// Held by a command that may use any allocation, until it is dropped. Dropping this can call the
+/// application.
 pub struct Lease {
     leases: Arc<Leases>,
     number: u64,
 }
 
 impl Leases {
-    /// `None` for a command that uses no allocation.
+    /// Notes what a command uses. It needs no lease for what it names, since it holds that itself.
     pub fn issue(self: &Arc<Self>, addresses: Addresses, to: &Arc<Progress>) -> Option<Lease> {
-        if !addresses.any && addresses.named.is_empty() {
+        let any = addresses.any;
+        if !any && addresses.named.is_empty() {
             return None;
         }
         let state = &mut *self.0.lock();
-        state.issued += 1;
-        let number = state.issued;
-        state.unlimited.extend(addresses.any.then_some(number));
-        state.open.insert(number, (addresses, Arc::downgrade(to)));
-        let leases = Arc::clone(self);
-        Some(Lease { leases, number })
+        let users = &mut state.users;
+        users.pop_front_if(|(_, user)| user.strong_count() == 0);
+        if users.len() == users.capacity() {
+            // Leaving as much room as is used spreads this scan over that many commands.
+            users.retain(|(_, user)| user.strong_count() > 0);
+            users.reserve(users.len());
+        }
+        users.push_back((addresses, Arc::downgrade(to)));
+        any.then(|| {
+            state.issued += 1;
+            state.open.insert(state.issued);
+            Lease {
+                leases: Arc::clone(self),
+                number: state.issued,
+            }
+        })
     }
 
     /// The commands that may be using the allocation at `start`.
     pub fn users(&self, start: usize) -> Vec<Arc<Progress>> {
-        let state = self.0.lock();
-        let leases = state.open.values();
-        let users =
-            leases.filter(|(addresses, _)| addresses.any || addresses.named.contains(&start));
-        users.filter_map(|(_, user)| user.upgrade()).collect()
+        // The others may only be dropped outside the lock.
+        let (mut found, mut others) = (Vec::new(), Vec::new());
+        self.0.lock().users.retain(|(addresses, user)| {
+            let Some(user) = user.upgrade() else {
+                return false;
+            };
+            let is_running = !user.is_over();
+            match is_running && (addresses.any || addresses.named.contains(&start)) {
+                true => found.push(user),
+                false => others.push(user),
+            }
+            is_running
+        });
+        found
     }
 
-    /// Drops an allocation once no earlier command can reach it unnamed. One that names it holds it.
+    /// Drops an allocation once no earlier command can reach it unnamed.
     pub fn retire(&self, allocation: Freed) {
         let mut state = self.0.lock();
-        if !state.unlimited.is_empty() {
+        if !state.open.is_empty() {
             let issued = state.issued;
             state.freed.push_back((issued, allocation));
         }
@@ -69,8 +90,7 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let mut state = self.leases.0.lock();
         state.open.remove(&self.number);
-        state.unlimited.remove(&self.number);
-        let oldest = state.unlimited.first().copied().unwrap_or(u64::MAX);
+        let oldest = state.open.first().copied().unwrap_or(u64::MAX);
         let count = state.freed.partition_point(|&(issued, _)| issued < oldest);
         let unreachable: Vec<_> = state.freed.drain(..count).collect();
         drop(state);

@@ -37,7 +37,7 @@ pub struct Plan {
     indirect: Vec<Arc<Memory>>,
     /// It uses addresses that no argument tells the memory of.
     follows: bool,
-    /// Those may be in allocations that it does not name.
+    /// It may use allocations that it does not name.
     roams: bool,
     /// `None` if it has no work-items.
     range: Option<Range>,
@@ -99,20 +99,25 @@ impl Plan {
     /// Takes the kernel's arguments as they are now.
     pub fn new(device: &Device, kernel: &Kernel, sizes: &Sizes) -> Result<Self> {
         let code = kernel.code(device)?;
-        let mut arguments = kernel.arguments(device)?;
-        for &derived in &code.shader().derived {
-            arguments.push(kernel.derive(device, &arguments, derived)?);
-        }
-        let mut accesses = arguments.iter().zip(&code.shader().argument_access);
-        let follows = code.shader().follows_addresses
-            || accesses.any(|(value, access)| access.is_some() && is_astray(value));
-        let (mut indirect, kinds) = match follows {
-            true => (kernel.indirect_memory(), kernel.indirect_kinds()),
-            false => Default::default(),
+        let arguments = kernel.arguments(device, &code)?;
+        let used = || {
+            let accesses = arguments.iter().zip(&code.shader().argument_access);
+            accesses.filter_map(|(value, access)| access.and(Some(value)))
+        };
+        let follows = code.shader().follows_addresses || used().any(is_astray);
+        // A pointer into the middle of one allocation may be meant for another, from before its start.
+        let is_inside = |value: &Value| matches!(value, Value::Pointer(_, 1..));
+        let kinds = match follows || used().any(is_inside) {
+            true => kernel.indirect_kinds(),
+            false => SmallVec::new(),
         };
         let roams = !kinds.is_empty();
+        let mut indirect = match follows {
+            true => kernel.indirect_memory(),
+            false => Vec::new(),
+        };
         // With one device, every allocation is on it from the start.
-        if roams && kernel.context().devices().len() > 1 {
+        if follows && roams && kernel.context().devices().len() > 1 {
             indirect.extend(svm::reachable(kernel.context(), device, &kinds)?);
         }
         check_images(device, kernel, &code, &arguments)?;
@@ -167,7 +172,7 @@ impl Plan {
 
     /// Whether it may touch memory beyond its arguments.
     fn is_indirect(&self) -> bool {
-        self.follows || self.code.shader().indirect_access
+        self.follows || self.roams || self.code.shader().indirect_access
     }
 
     fn is_texels(&self, index: usize) -> bool {

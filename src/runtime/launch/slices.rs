@@ -41,9 +41,12 @@ fn magnitudes(arguments: &[Value]) -> Magnitudes {
         if let Ok(long) = bytes[..].try_into() {
             note(i64::from_le_bytes(long));
         }
-        for chunk in bytes.chunks(4) {
-            let word = std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0));
+        let (words, rest) = bytes.as_chunks();
+        for &word in words {
             note(i32::from_le_bytes(word).into());
+        }
+        if !rest.is_empty() {
+            note((rest.iter()).rfold(0, |number, &byte| number << 8 | i64::from(byte)));
         }
     }
     magnitudes

@@ -182,7 +182,8 @@ impl Memory {
     }
 
     pub fn uses_svm(&self) -> bool {
-        self.is_coherent() || self.storage().addressing() == Addressing::Shared
+        let addressing = self.storage().addressing();
+        matches!(addressing, Addressing::Shared | Addressing::Coherent)
     }
 
     /// Whether it is shared virtual memory whose bytes are always the host's.
@@ -192,16 +193,14 @@ impl Memory {
 
     /// Where the allocation starts that it is or lies in, if it is shared virtual memory.
     fn svm_start(&self) -> Option<usize> {
-        Some(
-            self.storage()
-                .host_start()
-                .filter(|_| self.uses_svm())?
-                .addr(),
-        )
+        let start = self.uses_svm().then(|| self.storage().host_start())??;
+        Some(start.addr())
     }
 
     pub fn note_address(&self, addresses: &mut Addresses) {
-        addresses.named.extend(self.svm_start());
+        if let Some(start) = self.svm_start() {
+            addresses.named.push(start);
+        }
     }
 
     /// Whether a device has it as `buffer`, where the application's pointers do not lead. So it is with
@@ -294,6 +293,8 @@ impl Request {
     ///
     /// `contents`, the request's pointer, is valid for the shape as long as the flags ask.
     unsafe fn storage(&self, shape: Shape, contents: HostPlace) -> Result<Storage> {
+        svm::check_ordinary(self.host_pointer)
+            .map_err(|error| error.with_code(CL_INVALID_HOST_PTR))?;
         let (devices, pool) = (self.context.devices(), self.context.pool());
         // An only device has its memory from the start, and a map may be able to return that.
         let imports = |adapter: &Adapter| {

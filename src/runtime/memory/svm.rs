@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::storage::{Addressing, Host, Shape, Storage};
 use super::{Backing, Flags, HostPlace, Memory, Region, Request};
@@ -151,12 +151,30 @@ pub fn free(context: &Arc<Context>, start: *mut u8, is_unified: bool) -> Result<
     Ok(())
 }
 
+/// All contexts' allocations. None is made or freed while this is held.
+pub struct Allocations(RwLockReadGuard<'static, BTreeMap<usize, Allocation>>);
+
+impl Allocations {
+    pub fn read() -> Self {
+        Self(ALLOCATIONS.read())
+    }
+
+    fn at(&self, address: usize) -> Option<&Allocation> {
+        let (start, found) = self.0.range(..=address).next_back()?;
+        ((address - start) as u64 <= found.memory.size).then_some(found)
+    }
+
+    /// The one of `context` that `address` is in or just past, and its offset there.
+    pub fn containing(&self, context: &Arc<Context>, address: u64) -> Option<(Arc<Memory>, u64)> {
+        let found = (self.at(address as usize)).filter(|found| found.is_of(context))?;
+        Some((Arc::clone(&found.memory), address - found.start as u64))
+    }
+}
+
 impl Allocation {
     /// The one that `pointer` is in or just past, in any context.
     pub fn at(pointer: *const u8) -> Option<Self> {
-        let allocations = ALLOCATIONS.read();
-        let (start, found) = allocations.range(..=pointer.addr()).next_back()?;
-        ((pointer.addr() - start) as u64 <= found.memory.size).then(|| found.clone())
+        Allocations::read().at(pointer.addr()).cloned()
     }
 
     pub fn is_of(&self, context: &Arc<Context>) -> bool {
@@ -171,16 +189,13 @@ pub fn containing(
     pointer: *const u8,
     size: u64,
 ) -> Result<Option<(Arc<Memory>, u64)>> {
-    let Some(found) = Allocation::at(pointer).filter(|found| found.is_of(context)) else {
-        return Ok(None);
-    };
-    let offset = (pointer.addr() - found.start) as u64;
+    let found = Allocations::read().containing(context, pointer.addr() as u64);
     ensure!(
-        size <= found.memory.size - offset,
+        (found.as_ref()).is_none_or(|(memory, offset)| size <= memory.size - offset),
         CL_INVALID_VALUE,
         "{size} bytes at {pointer:p} pass the end of their shared virtual memory"
     );
-    Ok(Some((found.memory, offset)))
+    Ok(found)
 }
 
 /// The host's end of a transfer as a region, if it lies in an allocation that the device must reach
@@ -197,17 +212,19 @@ pub fn region_at(
         let offset = place.0.offset - start as u64;
         Region::rectangle(memory, Layout { offset, ..place.0 }, [0; 3], extent)
     };
-    let found = Allocation::at(place.pointer()).filter(is_for_device);
-    found.map(region).transpose()
+    match Allocation::at(place.pointer()).filter(is_for_device) {
+        Some(found) => region(found).map(Some),
+        None => check_ordinary(place.pointer()).map(|()| None),
+    }
 }
 
-/// Refuses a pointer that is in none of a context's allocations, if it is not the host's memory either.
+/// Refuses a pointer that the host is to use itself, if it is a device's or stale.
 pub fn check_ordinary(pointer: *const u8) -> Result<()> {
     match Allocation::at(pointer) {
-        Some(foreign) if foreign.order.kind == Kind::Device => {
+        Some(found) if found.order.kind == Kind::Device => {
             bail!(
                 CL_INVALID_VALUE,
-                "{pointer:p} is another context's device memory"
+                "{pointer:p} is in a device allocation, which only its context's commands reach"
             )
         }
         None if pool::is_shared(pointer.addr() as u64) => {

@@ -149,7 +149,11 @@ impl<'a> Usm<'a> {
     }
 
     fn follower(&self) -> cl_kernel {
-        let kernel = self.cl.kernel(FOLLOW, "follow");
+        self.with_indirect_access(FOLLOW, "follow")
+    }
+
+    fn with_indirect_access(&self, source: &str, name: &str) -> cl_kernel {
+        let kernel = self.cl.kernel(source, name);
         for name in
             CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL
         {
@@ -194,6 +198,7 @@ on_both! {
     stale_foreign_and_interior_pointers_are_refused refusals;
     a_blocking_free_waits_only_for_the_commands_that_may_use_it blocking_free;
     a_free_leaves_memory_to_a_kernel_that_may_reach_it deferred_free;
+    a_pointer_from_before_an_allocation_may_lie_in_its_neighbour neighbours;
 }
 
 fn reach(usm: &Usm<'_>) {
@@ -278,6 +283,15 @@ fn refusals(usm: &Usm<'_>) {
         };
         assert_eq!(other.copy(CL_TRUE, plain, pointer, 4), foreign);
         assert_eq!(usm.copy(CL_TRUE, plain, stale, 4), CL_INVALID_VALUE);
+        let (queue, buffer) = (other.cl.queue, other.cl.buffer(&[0u32]));
+        for (from, code) in [(pointer, foreign), (stale, CL_INVALID_VALUE)] {
+            let from = from.cast();
+            let written = enqueue!(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, from));
+            assert_eq!(written, code);
+            let (context, flags) = (usm.cl.context, CL_MEM_COPY_HOST_PTR);
+            let made = create(|e| unsafe { clCreateBuffer(context, flags, 4, from, e) });
+            assert_eq!(made.err(), (code != 0).then_some(CL_INVALID_HOST_PTR));
+        }
         assert_eq!(
             usm.copy(CL_TRUE, plain, pointer.wrapping_add(1), 16),
             CL_INVALID_VALUE
@@ -345,6 +359,23 @@ fn deferred_free(usm: &Usm<'_>) {
     assert_eq!(usm.try_new(DEVICE, &[0], 4, 0), Ok(values));
     ok(usm.free(early));
     assert_eq!(usm.try_new(DEVICE, &[0], 4, 0), Ok(early));
+}
+
+fn neighbours(usm: &Usm<'_>) {
+    let source = "kernel void mark(global uint *p, uint n) { p[n] = 7; }";
+    let mut both = [0, 1].map(|_| usm.holding(DEVICE, &[0u32; 4]));
+    both.sort();
+    let ([lower, upper], gate) = (both, usm.cl.user_event());
+    let (pointer, mark) = (
+        lower.wrapping_add(1),
+        usm.with_indirect_access(source, "mark"),
+    );
+    let distance = (upper.addr() - pointer.addr()) / 4;
+    usm.launch(mark, pointer, distance as u32, 1, &[gate]);
+    ok(usm.free(upper));
+    let next = usm.try_new(DEVICE, &[0], 16, 0);
+    ok(unsafe { clSetUserEventStatus(gate, CL_COMPLETE) });
+    assert_ne!(next, Ok(upper));
 }
 
 #[test]
