@@ -113,7 +113,7 @@ quirks! {
     Virtue keeps_calls: (Nvidia, ..),
     /// Memory that is freed keeps its contents for a mapping that `mseal` has made permanent, so
     /// that a map can return the device's memory and still outlive the device.
-    Virtue keeps_sealed_memory: (Anv | Honeykrisp | PanVk | Radv | Turnip | V3dv, ..),
+    Virtue keeps_sealed_memory: (Anv | Honeykrisp | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Denormals are kept without `DenormPreserve`.
     Virtue keeps_denormals_unasked: (Lavapipe, 25, _),
     /// Results round to even without `RoundingModeRTE`. Asking for it would also select a slow,

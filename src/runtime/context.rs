@@ -15,9 +15,10 @@ use crate::registry::{Handle, Object, object};
 pub struct Context {
     handle: Handle,
     devices: Vec<Arc<Device>>,
+    /// Dropped before the engines, since a device leaves behind the pages that are still in use.
+    pool: Arc<Pool>,
     /// One for each device.
     engines: Vec<Arc<Engine>>,
-    pool: Arc<Pool>,
     leases: Arc<Leases>,
     properties: Vec<cl_context_properties>,
     gl: Links,

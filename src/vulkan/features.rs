@@ -54,6 +54,7 @@ features! {
     maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>, khr::maintenance4::NAME;
     float_controls2: vk::PhysicalDeviceShaderFloatControls2FeaturesKHR<'static>, khr::shader_float_controls2::NAME;
     fma: fma::Features, fma::NAME;
+    placed: vk::PhysicalDeviceMapMemoryPlacedFeaturesEXT<'static>, ext::map_memory_placed::NAME;
 }
 
 /// Extensions to enable that have no feature structure.
@@ -61,6 +62,7 @@ const PLAIN_EXTENSIONS: &[&CStr] = &[
     khr::push_descriptor::NAME,
     khr::format_feature_flags2::NAME,
     ext::external_memory_host::NAME,
+    khr::map_memory2::NAME,
     khr::external_memory_fd::NAME,
     ext::external_memory_dma_buf::NAME,
     khr::external_semaphore_fd::NAME,
@@ -75,6 +77,7 @@ pub(super) struct Offer {
     pub size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     pub push: vk::PhysicalDevicePushDescriptorPropertiesKHR<'static>,
     pub host_import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
+    pub placed: vk::PhysicalDeviceMapMemoryPlacedPropertiesEXT<'static>,
     pub maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
     pub pci: Option<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>>,
     pub compute_units: Option<u32>,
@@ -102,6 +105,10 @@ impl Offer {
         if !small {
             let known = FEATURE_EXTENSIONS.iter().chain(PLAIN_EXTENSIONS);
             offer.features.extensions = known.copied().filter(|name| has(name)).collect();
+            // Placed maps stand in for imports. Enabling them can change how a driver allocates.
+            if has(ext::external_memory_host::NAME) || !has(khr::map_memory2::NAME) {
+                (offer.features.extensions).retain(|&name| name != ext::map_memory_placed::NAME);
+            }
         }
         // SAFETY: the chain holds only structures of Vulkan 1.2 and of extensions that are listed.
         offer
@@ -130,6 +137,10 @@ impl Offer {
         }
         if enabled(ext::external_memory_host::NAME) {
             offer.host_import = read(instance, physical);
+        }
+        let placed = &offer.features.placed;
+        if placed.memory_map_placed & placed.memory_unmap_reserve == vk::TRUE {
+            offer.placed = read(instance, physical);
         }
         if enabled(khr::maintenance4::NAME) {
             offer.maintenance4 = read(instance, physical);

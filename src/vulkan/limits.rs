@@ -34,6 +34,8 @@ pub struct Limits {
     pub max_push_descriptors: u32,
     /// `Some` if host memory can be imported.
     pub host_import_alignment: Option<u64>,
+    /// `Some` if it cannot, but clast can choose where memory is mapped.
+    pub placed_map_alignment: Option<u64>,
     pub nanoseconds_per_tick: f64,
 }
 
@@ -83,6 +85,7 @@ impl Limits {
             max_samplers: limits.max_per_stage_descriptor_samplers,
             max_push_descriptors: offer.push.max_push_descriptors,
             host_import_alignment: stated(offer.host_import.min_imported_host_pointer_alignment),
+            placed_map_alignment: stated(offer.placed.min_placed_memory_map_alignment),
             nanoseconds_per_tick: limits.timestamp_period.into(),
         }
     }

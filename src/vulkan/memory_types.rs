@@ -128,6 +128,12 @@ impl MemoryTypes {
         Some(coherent.min_by_key(|one| !one.is_cached)?.index)
     }
 
+    /// The type for memory that stands in for the host's own.
+    pub fn for_placing(&self, allowed: u32) -> Option<MemoryType> {
+        let coherent = self.among(allowed).filter(|one| one.is_coherent);
+        coherent.min_by_key(|one| (!one.is_cached, one.is_local))
+    }
+
     /// The types to try for memory that another API has too, the device's own first.
     pub fn for_sharing(&self, allowed: u32) -> impl Iterator<Item = u32> {
         let those = move |is_local| {
@@ -175,6 +181,8 @@ mod tests {
     fn a_card_keeps_buffers_in_its_own_memory() {
         let card = types(Device::DISCRETE_GPU, &[16, 15, 1], "0L 1VC 2LVC 1VCK");
         assert_eq!(order(&card), [vec![0], vec![2, 3], vec![3, 2], vec![0]]);
+        let placed = [!0, 0b0111].map(|allowed| card.for_placing(allowed).map(|one| one.index));
+        assert_eq!(placed, [Some(3), Some(1)]);
         assert_eq!((card.is_unified, card.own_bytes), (false, 16 << 30));
     }
 

@@ -1,7 +1,7 @@
 //! Pages of the host, and how devices reach them.
 //!
-//! They are never Vulkan's, so that the application's pointers into them outlive a suspension. A
-//! device imports them instead, or has memory of its own at the same address.
+//! The application's pointers into them must outlive a suspension, so they are not Vulkan's unless
+//! they are [placed](Way::Placed). A device imports them, or has memory of its own at the same address.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

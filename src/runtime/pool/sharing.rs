@@ -22,6 +22,8 @@ pub enum Way {
     /// The host's pages, made anew at the address that the device has just given to others. AMD's
     /// kernel driver imports only pages that have one mapping.
     Moved,
+    /// The driver's memory on the host, mapped at the address that the device has given it.
+    Placed,
 }
 
 /// The best way that a device has for each purpose.
@@ -45,7 +47,7 @@ impl Ways {
             }
             Ok(None)
         };
-        let coherent = first(&[Way::InPlace, Way::Aliased, Way::Moved])?;
+        let coherent = first(&[Way::InPlace, Way::Aliased, Way::Moved, Way::Placed])?;
         let fast = match coherent {
             Some(Way::InPlace) => coherent,
             _ => first(&[Way::Apart])?,
@@ -57,7 +59,7 @@ impl Ways {
 }
 
 impl Way {
-    /// Pages and a buffer that have the same address. `size` is a multiple of the page size.
+    /// Pages and a buffer that have the same address. They may be larger than `size`, which is a multiple of the page size.
     pub fn allocate(self, live: &Live, owner: Owner, size: u64) -> Result<(Arc<Pages>, Buffer)> {
         let lend = |pages: Pages| {
             let pages = Arc::new(pages);
@@ -85,6 +87,13 @@ impl Way {
                         return Ok((Arc::new(alias), buffer));
                     }
                     taken.push(buffer);
+                }
+                Self::Placed => {
+                    // SAFETY: the pages are new, and own their addresses.
+                    match unsafe { live.heap().placed(size, Pages::at) }? {
+                        (buffer, Some(pages)) => return Ok((pages, buffer)),
+                        (buffer, None) => taken.push(buffer),
+                    }
                 }
                 Self::InPlace | Self::Moved => {
                     let (buffer, pages) =

@@ -31,8 +31,8 @@ struct Whole {
 #[derive(Clone, Copy)]
 pub(super) struct Handles {
     raw: vk::Buffer,
-    address: u64,
-    mapped: Option<Mapping>,
+    pub address: u64,
+    pub mapped: Option<Mapping>,
 }
 
 #[derive(Clone, Copy)]

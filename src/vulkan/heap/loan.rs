@@ -62,19 +62,29 @@ impl Resource {
     /// To be called before it is destroyed with its heap.
     pub(super) fn honour_loan(&self) {
         let lent = (self.allocation.mapped_ptr()).filter(|_| self.loan.strong_count() > 0);
-        if let Some(start) = lent
-            && let Err(error) = seal(start.addr().get(), self.allocation.size() as usize)
+        let lent = lent.map(|start| (start.addr().get(), self.allocation.size() as usize));
+        if let Some((start, size)) = lent.or_else(|| self.placed_in_use())
+            && let Err(error) = seal(start, size)
         {
-            log::error!("cannot keep the mapped pointer {start:p} valid: {error}");
+            log::error!("cannot keep the mapped pointer {start:#x} valid: {error}");
         }
     }
 }
 
 impl Adapter {
-    pub(super) fn lends(&self) -> bool {
+    fn can_seal(&self) -> bool {
         // Linux can from 6.10 on.
         static CAN_SEAL: LazyLock<bool> = LazyLock::new(|| seal(0, 0).is_ok());
-        self.target.quirks.keeps_sealed_memory && self.unified_memory && *CAN_SEAL
+        self.target.quirks.keeps_sealed_memory && *CAN_SEAL
+    }
+
+    pub(super) fn lends(&self) -> bool {
+        self.unified_memory && self.can_seal()
+    }
+
+    /// `Some` if the application can be given [placed](super::Heap::placed) memory.
+    pub(super) fn placed_alignment(&self) -> Option<u64> {
+        (self.limits.placed_map_alignment).filter(|_| self.can_seal())
     }
 
     /// Whether its buffers can be lent, and are as quick for the host as its own pages, which need

@@ -8,6 +8,7 @@ mod external;
 mod loan;
 mod mapping;
 mod owners;
+mod placed;
 mod sampler;
 mod scratch;
 
@@ -32,6 +33,7 @@ pub use self::loan::Loan;
 use self::owners::Ledger;
 pub use self::owners::Owner;
 pub(super) use self::owners::clear;
+use self::placed::Placement;
 pub use self::sampler::sampler_bits;
 use self::scratch::Scratch;
 use super::memory_types::{MemoryType, MemoryTypes};
@@ -53,6 +55,8 @@ pub struct Heap {
     queue_families: Vec<u32>,
     /// The extension's functions, and the alignment that it asks for.
     import: Option<(ash::ext::external_memory_host::Device, u64)>,
+    /// The same for [placed maps](Self::placed).
+    placing: Option<(ash::khr::map_memory2::Device, u64)>,
     /// To be called only if the adapter has such handles.
     descriptors: ash::khr::external_memory_fd::Device,
     types: &'static MemoryTypes,
@@ -92,9 +96,11 @@ pub(super) struct Resource {
     pub allocation: Allocation,
     /// Whose bytes the allocation may hold.
     holds: Owner,
+    /// Memory that the allocator does not manage.
     pub imported: vk::DeviceMemory,
     /// What keeps imported memory allocated.
     pub keeper: Option<Arc<dyn Send + Sync>>,
+    placement: Option<Placement>,
     /// Lives while a [`Loan`] of the buffer does.
     loan: Weak<()>,
 }
@@ -145,6 +151,10 @@ impl Heap {
             queue_families,
             import: adapter.limits.host_import_alignment.map(|alignment| {
                 let functions = ash::ext::external_memory_host::Device::new(instance, device);
+                (functions, alignment)
+            }),
+            placing: adapter.placed_alignment().map(|alignment| {
+                let functions = ash::khr::map_memory2::Device::new(instance, device);
                 (functions, alignment)
             }),
             descriptors: ash::khr::external_memory_fd::Device::new(instance, device),
@@ -318,6 +328,7 @@ impl State {
     }
 
     fn destroy(&mut self, device: &ash::Device, resource: Resource) {
+        resource.unplace();
         // SAFETY: a batch keeps the claims of what it uses until it has finished, and the resource
         // has left the heap, so nothing refers to these objects. Null handles are ignored.
         unsafe {
