@@ -57,6 +57,8 @@ quirks! {
     /// The weights of linear filtering are not rounded, so the error of normalizing a texel's centre
     /// lets its neighbours in.
     Fault filters_with_unrounded_weights: (Lavapipe, ..),
+    /// A channel of 5 or 6 bits is widened to 8 before it becomes a float, which moves it by up to 0.003.
+    Fault widens_narrow_channels: (Nvidia | Nvk, ..),
     /// An image larger than the largest allocation is accepted, but offsets into it overflow.
     Fault overflows_in_large_images: (Lavapipe, ..),
     /// A sub-group's barrier acts as the work-group's, so that the rest of the kernel is lost to a

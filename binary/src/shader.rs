@@ -160,6 +160,8 @@ pub enum Specialization {
     LocalArgumentBytes(u32),
     /// A sampler argument's state, as OpenCL C's `CLK_*` bits.
     SamplerBits(u32),
+    /// 1 if any image argument has channels of fewer than 8 bits, or else 0.
+    HasNarrowChannels,
 }
 
 /// A descriptor. Several may name one argument. Images are in the `GENERAL` layout.

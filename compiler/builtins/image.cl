@@ -53,7 +53,7 @@ FOR_TEXELS(CHANNEL_ORDERS)
 #define IS_SAMPLED_read_write(IMAGE) false
 
 #define FETCH(suffix, P, image, coord) \
-    FETCH_##suffix(image, AS(int##P, min(AS(uint##P, USED(P, coord)), AS(uint##P, extent(image) - 1))))
+    TEXEL(suffix, image, AS(int##P, min(AS(uint##P, USED(P, coord)), AS(uint##P, extent(image) - 1))))
 #define READ(suffix, T, IMAGE, N, P, ACCESS)                            \
     BUILTIN T##4 read_image##suffix(ACCESS IMAGE image, int##N coord) { \
         T##4 texel = FETCH(suffix, P, image, coord);                    \

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "overloads.h"
+#include "rounding.h"
 
 // M(IMAGE, N, P, ...): an image type, the width of its coordinates, and how many lanes count.
 #define FOR_SHAPES(M, ...)                \
@@ -62,6 +63,22 @@ HELPER bool is_inside(int3 at, int3 size) { return all(as_uint3(at) < as_uint3(s
 #define STORE_f __clast_image_write_f
 #define STORE_i __clast_image_write_i
 #define STORE_ui __clast_image_write_u
+
+// A texel that was fetched, moved back onto its channels' steps if the device has widened them.
+HELPER int4 on_steps(int4 texel, int type) { return texel; }
+HELPER uint4 on_steps(uint4 texel, int type) { return texel; }
+
+HELPER float4 on_steps(float4 texel, int type) {
+    bool is_565 = type == CLK_UNORM_SHORT_565;
+    if (__clast_widens_narrow_channels() && __clast_has_narrow_channels() &&
+        (is_565 || type == CLK_UNORM_SHORT_555)) {
+        float3 steps = ROUND(texel.xyz * (float3)(31, is_565 ? 63 : 31, 31));
+        texel.xyz = steps * (float3)(1.0f / 31, is_565 ? 1.0f / 63 : 1.0f / 31, 1.0f / 31);
+    }
+    return texel;
+}
+
+#define TEXEL(suffix, image, at) on_steps(FETCH_##suffix(image, at), PROPERTY(image, CHANNEL_TYPE))
 
 #define DECLARE_FETCH(suffix, T, IMAGE, P)             \
     PURE T##4 FETCH_##suffix(read_only IMAGE, int##P); \

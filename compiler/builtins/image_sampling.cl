@@ -2,7 +2,6 @@
 // texel by the specification's formulas and fetches it, which is exact.
 
 #include "image.h"
-#include "rounding.h"
 
 enum { ADDRESSING = 0xe };
 
@@ -63,7 +62,7 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
 #define UNFILTERED(suffix, T, IMAGE, P, LAYER)                                       \
     HELPER T##4 fetch_##suffix(IMAGE image, sampler_t sampler, int##P at) {          \
         int##P size = extent(image), clamped = clamp(at, (int##P)0, size - 1);       \
-        T##4 texel = FETCH_##suffix(image, clamped);                                 \
+        T##4 texel = TEXEL(suffix, image, clamped);                                  \
         if (addressing(sampler) != CLK_ADDRESS_CLAMP) {                              \
             return texel;                                                            \
         }                                                                            \

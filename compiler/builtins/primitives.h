@@ -32,6 +32,7 @@ PURE bool __clast_has_storage_images(void);
 PURE bool __clast_has_filtering(void);
 PURE bool __clast_filters_bytes_coarsely(void);
 PURE bool __clast_filters_with_unrounded_weights(void);
+PURE bool __clast_widens_narrow_channels(void);
 PURE bool __clast_relaxed_math(void);
 PURE bool __clast_correctly_rounded_divide_sqrt(void);
 // 0 on a device without sub-groups.
@@ -89,3 +90,5 @@ enum {
 };
 // The sampler's `CLK_*` bits, which are a constant when the pipeline is made.
 PURE uint __clast_sampler_bits(sampler_t);
+// Whether any image argument has channels of fewer than 8 bits. The Vulkan driver sees a constant.
+PURE uint __clast_has_narrow_channels(void);

@@ -238,7 +238,7 @@ pub enum Primitive {
 impl Primitive {
     /// By its name in `primitives.h`.
     pub fn named(name: &str) -> Option<Self> {
-        use clast_binary::shader::Specialization::LocalSize;
+        use clast_binary::shader::Specialization::{HasNarrowChannels, LocalSize};
         if let Some(name) = name.strip_prefix("__glsl_") {
             return Some(Self::Plain(Op::Glsl(glsl_named(name)?)));
         }
@@ -285,6 +285,7 @@ impl Primitive {
             "is_private" => Self::Plain(Op::IsIn(Space::Private)),
 
             "sampler_bits" => Self::SamplerBits,
+            "has_narrow_channels" => Self::Plain(Op::Specialization(HasNarrowChannels)),
             "image_argument" => Self::ImageArgument,
             "image_property" => Self::ImageProperty,
             "image_texels" => Self::ImageTexels,

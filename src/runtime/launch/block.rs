@@ -4,6 +4,7 @@ use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, Shader, Specialization
 use smallvec::{SmallVec, smallvec};
 
 use super::range::{Piece, Range};
+use crate::format::ChannelType::{Unorm555, Unorm565};
 use crate::runtime::kernel::Value;
 use crate::vulkan::{self, Live, Recorder};
 
@@ -14,6 +15,7 @@ pub fn specializations(
 ) -> SmallVec<[u32; 8]> {
     let value = |specialization: &Specialization| match *specialization {
         Specialization::LocalSize(dimension) => local[usize::from(dimension)],
+        Specialization::HasNarrowChannels => arguments.iter().any(has_narrow_channels).into(),
         Specialization::LocalArgumentBytes(index) | Specialization::SamplerBits(index) => {
             match arguments[index as usize] {
                 Value::Local(size) => (size as u32)
@@ -25,6 +27,11 @@ pub fn specializations(
         }
     };
     shader.specializations.iter().map(value).collect()
+}
+
+fn has_narrow_channels(argument: &Value) -> bool {
+    matches!(argument, Value::Memory(memory)
+        if memory.image_info().is_some_and(|image| matches!(image.description.format.channel, Unorm565 | Unorm555)))
 }
 
 pub struct Block<'a> {

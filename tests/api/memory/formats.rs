@@ -67,6 +67,42 @@ fn channels_come_in_their_places() {
 }
 
 #[test]
+fn narrow_channels_are_exact() {
+    const SOURCE: &str = "
+        constant sampler_t nearest = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+        kernel void both(read_only image2d_t image, global float4 *out) {
+            int x = get_global_id(0);
+            out[2 * x] = read_imagef(image, (int2)(x, 0));
+            out[2 * x + 1] = read_imagef(image, nearest, (float2)(x, 0));
+        }";
+    run(|cl| {
+        cl.require("__opencl_c_images");
+        let (kernel, out) = (cl.kernel(SOURCE, "both"), cl.buffer(&[[0.0_f32; 4]; 128]));
+        for (channel, green_bits) in [(CL_UNORM_SHORT_565, 6), (CL_UNORM_SHORT_555, 5)] {
+            let highest = [31, (1 << green_bits) - 1, 31];
+            let steps = |x: usize| highest.map(|mask: u16| x as u16 & mask);
+            let pack = |[r, g, b]: [u16; 3]| (r << green_bits | g) << 5 | b;
+            let mut texels: [u16; 64] = std::array::from_fn(|x| pack(steps(x)));
+            let description = describe(IMAGE_2D, [64, 1, 1], [0; 2], null_mut());
+            let (flags, host) = (
+                CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                texels.as_mut_ptr().cast(),
+            );
+            let image = new_image(cl, flags, [CL_RGB, channel], description, host).unwrap();
+            cl.launch(kernel, &[&image, &out], &[64]);
+            for (index, found) in cl.read::<[f32; 4]>(out).into_iter().enumerate() {
+                for (lane, step) in steps(index / 2).into_iter().enumerate() {
+                    let wanted = f32::from(step) / f32::from(highest[lane]);
+                    let room = u32::from(step % highest[lane] != 0);
+                    let ulps = found[lane].to_bits().abs_diff(wanted.to_bits());
+                    assert!(ulps <= room, "{found:?} for step {step} in {channel:#x}");
+                }
+            }
+        }
+    });
+}
+
+#[test]
 fn an_srgb_view_follows_its_image() {
     run(|cl| {
         cl.require("__opencl_c_images");

@@ -140,6 +140,7 @@ fn answer_to(
         "has_filtering" => flag(target.filtering),
         "filters_bytes_coarsely" => flag(quirks.filters_bytes_coarsely),
         "filters_with_unrounded_weights" => flag(quirks.filters_with_unrounded_weights),
+        "widens_narrow_channels" => flag(quirks.widens_narrow_channels),
         "relaxed_math" => flag(semantics.relaxed),
         "correctly_rounded_divide_sqrt" => flag(semantics.correctly_rounded_divide_sqrt),
         "sub_group_size" => Answer::Always(target.sub_group_size.unwrap_or(0).into()),
