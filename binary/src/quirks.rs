@@ -98,6 +98,9 @@ quirks! {
     /// Each queue adds 10 to 20 ms to making a device, so that it gets only those that it is likely
     /// to need. Copies on a compute queue run beside kernels, as those on a transfer queue do.
     Cost slow_to_make_queues: (Nvidia, ..),
+    /// On a GPU for data centres, which has few units for graphics, the driver's OpenGL takes twenty
+    /// times as long to copy a texture as a compute shader does.
+    Cost slow_at_copying_textures: (Nvidia, ..),
 
     /// GLSL's `Fma` rounds once, so that `VK_KHR_shader_fma` is not needed.
     Virtue fuses_fma: (Nvidia | Honeykrisp, ..) | (Lavapipe, 26.., _),

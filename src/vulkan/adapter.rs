@@ -3,6 +3,7 @@
 use std::ffi::{CStr, FromBytesUntilNulError};
 use std::fmt;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use ash::vk;
 use clast_binary::quirks::{Kind, Quirks};
@@ -144,6 +145,17 @@ fn host_memory_bytes() -> u64 {
 
 fn text(string: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
     string.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl AdapterKind {
+    /// How long a wait for such a device polls before it sleeps, since waking up costs about 30 µs.
+    /// A device that runs on the host's processors has better use for them.
+    pub fn polling_time(self) -> Duration {
+        match self {
+            Self::DiscreteGpu | Self::OtherGpu => Duration::from_micros(600),
+            Self::Cpu => Duration::ZERO,
+        }
+    }
 }
 
 impl Adapter {

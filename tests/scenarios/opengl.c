@@ -10,6 +10,8 @@ static cl_int release(cl_mem memory) { return clEnqueueReleaseGLObjects(app.queu
 
 static void require_images(void)
 {
+    if (variant("shader"))
+        OK(setenv("CLAST_QUIRKS", "+slow_at_copying_textures", 1));
     find_device(&app);
     if (!INFO(cl_bool, clGetDeviceInfo, app.device, CL_DEVICE_IMAGE_SUPPORT))
         skip("the device lacks __opencl_c_images");
@@ -78,6 +80,9 @@ static void exchange(cl_mem image, const size_t size[3], int found, int left)
     OK(release(image));
 }
 
+// Each attachment gets its own, since NVIDIA's GL remembers a texture's layer for a renderbuffer.
+static void new_framebuffer(void) { GL(glBindFramebuffer)(GL_FRAMEBUFFER, GENERATE(glGenFramebuffers)); }
+
 // Requires that what is attached to the framebuffer has these RGBA bytes.
 static void check_attachment(int width, int height, const unsigned char *wanted)
 {
@@ -114,7 +119,7 @@ SCENARIO(buffers, "gl gles glx twin")
     close_app(&app);
 }
 
-SCENARIO(every_target, "gl gles twin")
+SCENARIO(every_target, "gl gles twin shader")
 {
     static const struct {
         GLenum target;
@@ -134,10 +139,13 @@ SCENARIO(every_target, "gl gles twin")
     OK(setenv("CLAST_LOG", "info", 1));
     require_images();
     open_with_gl(&app);
-    if (variant("twin")) {
+    if (variant("shader"))
+        expect_log("a shader to copy textures");
+    if (variant("twin") || variant("shader")) {
         expect_log("shared by a copy on the device");
+        expect_log("shared through a buffer on the device");
+        forbid_log("through the host");
     }
-    GL(glBindFramebuffer)(GL_FRAMEBUFFER, GENERATE(glGenFramebuffers));
     for (int i = 0; i < (variant("gles") ? 5 : COUNT(cases)); i++) {
         GLenum target = cases[i].target, whole = target == GL_TEXTURE_CUBE_MAP_NEGATIVE_Y ? GL_TEXTURE_CUBE_MAP : target;
         int level = cases[i].level, width = cases[i].size[0], height = cases[i].size[1], depth = cases[i].size[2];
@@ -158,6 +166,7 @@ SCENARIO(every_target, "gl gles twin")
         exchange(image, cases[i].size, 0, 1);
 
         // Of several layers, the last is checked.
+        new_framebuffer();
         int layers = target == GL_TEXTURE_1D_ARRAY ? height : depth, rows = height * depth / layers;
         if (layers > 1)
             GL(glFramebufferTextureLayer)(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, name, level, layers - 1);
@@ -172,6 +181,7 @@ SCENARIO(every_target, "gl gles twin")
     GLuint renderbuffer = GENERATE(glGenRenderbuffers);
     GL(glBindRenderbuffer)(GL_RENDERBUFFER, renderbuffer);
     GL(glRenderbufferStorage)(GL_RENDERBUFFER, GL_RGBA8, 13, 7);
+    new_framebuffer();
     GL(glFramebufferRenderbuffer)(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, renderbuffer);
     cl_mem image = CREATE(clCreateFromGLRenderbuffer, app.context, CL_MEM_READ_WRITE, renderbuffer);
     exchange(image, (size_t[]){13, 7, 1}, -1, 2);
@@ -186,7 +196,7 @@ SCENARIO(every_target, "gl gles twin")
     OK(memcmp(GL(glMapBufferRange)(GL_ARRAY_BUFFER, 256, 512, GL_MAP_READ_BIT), pattern(5), 512));
 }
 
-SCENARIO(formats, "gl twin")
+SCENARIO(formats, "gl twin shader")
 {
     static const struct {
         GLenum internal, format, type;
@@ -212,6 +222,9 @@ SCENARIO(formats, "gl twin")
     for (int i = 0; i < COUNT(cases); i++) {
         unsigned char bytes[4096];
         GLuint name = new_texture(GL_TEXTURE_2D);
+        // With this filter a texture of integers is incomplete, and a shader cannot reach it.
+        if (cases[i].internal == GL_RGBA8I)
+            GL(glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_LINEAR);
         GL(glTexImage2D)(GL_TEXTURE_2D, 0, cases[i].internal, 13, 7, 0, cases[i].format, cases[i].type, pattern(0));
         cl_mem image = CREATE(clCreateFromGLTexture, app.context, CL_MEM_READ_WRITE, GL_TEXTURE_2D, 0, name);
         cl_image_format found = INFO(cl_image_format, clGetImageInfo, image, CL_IMAGE_FORMAT);
@@ -328,7 +341,7 @@ SCENARIO(an_egl_image, "gl gles twin")
     OK(clEnqueueReleaseEGLObjectsKHR(plain.queue, 1, &image, NO_EVENTS));
     OK(clFinish(plain.queue));
     OK(memcmp(bytes, pattern(0), sizeof bytes));
-    GL(glBindFramebuffer)(GL_FRAMEBUFFER, GENERATE(glGenFramebuffers));
+    new_framebuffer();
     GL(glFramebufferTexture2D)(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, name, 0);
     check_attachment(13, 7, pattern(1));
 }
@@ -370,11 +383,34 @@ SCENARIO(wrong_objects_get_their_codes, "gl glx")
     GL(glTexImage2D)(GL_TEXTURE_2D, 0, GL_RGBA32F, 512, 512, 0, GL_RGBA, GL_FLOAT, NULL);
     EXPECT(acquire(image), CL_INVALID_GL_OBJECT);
     cl_mem shared = CREATE(clCreateFromGLBuffer, app.context, 0, buffer);
+    GLuint over_buffer = GENERATE(glGenTextures);
+    GL(glBindTexture)(GL_TEXTURE_BUFFER, over_buffer);
+    GL(glTexBuffer)(GL_TEXTURE_BUFFER, GL_RGBA8, buffer);
     GL(glDeleteBuffers)(1, &buffer);
     EXPECT(acquire(shared), CL_INVALID_GL_OBJECT);
+    REFUSED(CL_INVALID_GL_OBJECT, clCreateFromGLTexture, app.context, 0, GL_TEXTURE_BUFFER, 0, over_buffer);
+
+    name = new_texture(GL_TEXTURE_2D);
+    GL(glTexStorage2D)(GL_TEXTURE_2D, 2, GL_RGBA8, 8, 8);
+    REFUSED(CL_INVALID_MIP_LEVEL, clCreateFromGLTexture, app.context, 0, GL_TEXTURE_2D, 2, name);
     OK(GL(glGetError)());
     add(&app, 1, NO_EVENTS);
     check(&app);
+}
+
+SCENARIO(a_deleted_object_holds_no_other_back, "gl twin")
+{
+    open_with_gl(&app);
+    GLuint names[2];
+    cl_mem buffers[2];
+    for (int i = 0; i < 2; i++)
+        buffers[i] = CREATE(clCreateFromGLBuffer, app.context, 0, names[i] = new_gl_buffer());
+    OK(clEnqueueAcquireGLObjects(app.queue, 2, buffers, NO_EVENTS));
+    for (int i = 0; i < 2; i++)
+        OK(enqueue_add(app.queue, app.add, buffers[i], 5, NO_EVENTS));
+    GL(glDeleteBuffers)(1, names);
+    EXPECT(clEnqueueReleaseGLObjects(app.queue, 2, buffers, NO_EVENTS), CL_INVALID_GL_OBJECT);
+    check_gl_buffer(5);
 }
 
 SCENARIO(nothing_leaks, "gl twin")
@@ -409,7 +445,7 @@ static void release_late(void)
     pass();
 }
 
-SCENARIO(gl_goes_first, "gl glx", "at_exit with_its_context with_its_display")
+SCENARIO(gl_goes_first, "gl glx wayland", "at_exit with_its_context with_its_display")
 {
     if (variant("at_exit"))
         OK(atexit(release_late));
@@ -424,12 +460,10 @@ SCENARIO(gl_goes_first, "gl glx", "at_exit with_its_context with_its_display")
     destroy_gl_context();
     if (variant("with_its_display"))
         close_gl_display();
-    // clast's own context keeps the objects for as long as their display lets it.
-    cl_int code = acquire(last);
-    if (code == CL_SUCCESS || variant("with_its_context"))
+    // clast's own context keeps the objects for as long as their display is open.
+    EXPECT(acquire(last), variant("with_its_display") ? CL_INVALID_GL_OBJECT : CL_SUCCESS);
+    if (variant("with_its_context"))
         check_buffer(app.queue, last, 5);
-    else
-        EXPECT(code, CL_INVALID_GL_OBJECT);
     OK(clReleaseMemObject(last));
     close_app(&app);
 }

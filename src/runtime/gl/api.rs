@@ -1,7 +1,7 @@
 //! The functions and constants of OpenGL that clast uses. It finds the functions in the libraries
 //! that the application has loaded.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::{CStr, c_char, c_void};
 
 use crate::cl::{CL_OUT_OF_RESOURCES, cl_int};
@@ -53,6 +53,7 @@ functions! {
     GetString(name: u32) -> *const c_char;
     GetStringi(name: u32, index: u32) -> *const c_char;
     GetIntegerv(name: u32, value: &mut i32);
+    Clear(mask: u32);
     Flush();
     Finish();
     PixelStorei(name: u32, value: i32);
@@ -127,6 +128,19 @@ functions! {
 }
 
 functions! {
+    /// Of OpenGL 4.3.
+    Compute, "gl":
+    [unsafe] CreateShaderProgramv(stage: u32, count: i32, sources: &*const c_char) -> u32;
+    GetProgramiv(program: u32, name: u32, value: &mut i32);
+    UseProgram(program: u32);
+    DeleteProgram(program: u32);
+    BindImageTexture(unit: u32, texture: u32, level: i32, is_layered: u8, layer: i32, access: u32,
+        format: u32);
+    DispatchCompute(x: u32, y: u32, z: u32);
+    MemoryBarrier(kinds: u32);
+}
+
+functions! {
     /// `GL_OES_EGL_image`.
     EglImage, "gl":
     EGLImageTargetTexture2DOES(target: u32, image: Pointer);
@@ -186,6 +200,9 @@ pub struct Gl {
     pub import: Option<Import>,
     pub image_copy: Option<ImageCopy>,
     pub egl_image: Option<EglImage>,
+    pub compute: Option<Compute>,
+    /// The shaders that copy texels of each size, compiled when they are first needed.
+    pub programs: [OnceCell<u32>; 5],
     /// Each memory object, and the buffer or texture in it.
     pub imported: RefCell<Vec<(u32, Stored)>>,
 }
@@ -220,6 +237,8 @@ impl Gl {
                 desktop: Desktop::load(&find).filter(|_| !version.starts_with("OpenGL ES")),
                 import: Import::load(&find).filter(|_| has("GL_EXT_memory_object_fd")),
                 imported: RefCell::default(),
+                compute: Compute::load(&find).filter(|_| has("GL_ARB_compute_shader")),
+                programs: Default::default(),
                 image_copy: ImageCopy::load(&find),
                 egl_image: EglImage::load(&find).filter(|_| has("GL_OES_EGL_image")),
             }

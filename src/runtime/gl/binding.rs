@@ -9,6 +9,8 @@ use super::api::{Pointer, answer, functions, library, text};
 use crate::cl::CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR as INVALID;
 use crate::error::{Error, Result, bail, ensure};
 
+const CLIENT_TYPE: i32 = 0x3097;
+
 /// The application's handles.
 #[derive(Clone, Copy)]
 pub struct Target {
@@ -163,7 +165,6 @@ fn enter_egl(
     const NONE: i32 = 0x3038;
     const CONFIG_ID: i32 = 0x3028;
     const EXTENSIONS: i32 = 0x3055;
-    const CLIENT_TYPE: i32 = 0x3097;
     const MAJOR: i32 = 0x3098;
     const MINOR: i32 = 0x30FB;
     const OPENGL_ES: i32 = 0x30A0;
@@ -311,6 +312,17 @@ impl Current {
     pub fn binding(&self) -> Binding {
         self.binding
     }
+
+    /// Whether its display is still open. EGL keeps a context that is current when its display is
+    /// terminated, but the application may since have closed the connection that it relies on.
+    pub fn is_usable(&self) -> bool {
+        match self.binding {
+            Binding::Egl(egl) => {
+                egl.QueryContext(self.display, self.context, CLIENT_TYPE, &mut 0) != 0
+            }
+            Binding::Glx(..) => true,
+        }
+    }
 }
 
 impl Drop for Current {
@@ -320,7 +332,6 @@ impl Drop for Current {
         } = *self;
         match self.binding {
             Binding::Egl(egl) => {
-                // While it is current its handle names no other, even if the display was terminated.
                 egl.DestroyContext(display, context);
                 egl.MakeCurrent(display, null_mut(), null_mut(), null_mut());
                 egl.ReleaseThread();

@@ -4,7 +4,7 @@ use std::os::fd::AsFd;
 
 use super::api::*;
 use super::describe::{Facts, Name, Store};
-use super::transfer::{copy_bytes, ordered};
+use super::transfer::ordered;
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::error::{Error, Result, bail};
 use crate::process::descriptor;
@@ -13,17 +13,26 @@ use crate::vulkan::{Direction, Exported};
 const DEDICATED_MEMORY: u32 = 0x9581;
 const OPAQUE_FD: u32 = 0x9586;
 
+/// What Vulkan's memory is to GL.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Span {
+    /// A buffer with the object's packed bytes.
+    Buffer,
+    /// A texture like the object, which must [suit](Facts::suits_texture) that.
+    Texture { prefers_shader: bool },
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Bridge {
+    span: Span,
     image_copy: ImageCopy,
     memory: u32,
-    /// A buffer or a texture like the application's.
     stored: Stored,
 }
 
 impl Bridge {
     /// Makes it, and copies the object into it.
-    pub fn new(gl: &Gl, facts: &Facts, exported: Exported) -> Result<Self> {
+    pub fn new(gl: &Gl, facts: &Facts, exported: Exported, span: Span) -> Result<Self> {
         let Some((import, image_copy)) = gl.import.zip(gl.image_copy) else {
             bail!(CL_OUT_OF_RESOURCES, "GL cannot import memory");
         };
@@ -40,21 +49,23 @@ impl Bridge {
                 size: [width, height, _],
                 pixels,
                 ..
-            } => {
+            } if span != Span::Buffer => {
                 let texture = gl.new_texture();
                 import.TexStorageMem2DEXT(TEXTURE_2D, 1, pixels.internal, width, height, memory, 0);
-                gl.BindTexture(TEXTURE_2D, 0);
+                let was_bound = facts.name.target == TEXTURE_2D;
+                gl.BindTexture(TEXTURE_2D, if was_bound { facts.name.number } else { 0 });
                 Stored::Texture(texture)
             }
-            Store::Bytes { size, .. } => {
+            _ => {
                 let buffer = gl.new_buffer(COPY_READ_BUFFER);
-                import.BufferStorageMemEXT(COPY_READ_BUFFER, size, memory, 0);
+                import.BufferStorageMemEXT(COPY_READ_BUFFER, facts.bytes() as isize, memory, 0);
                 gl.BindBuffer(COPY_READ_BUFFER, 0);
                 Stored::Buffer(buffer)
             }
         };
         gl.imported.borrow_mut().push((memory, stored));
         let bridge = Self {
+            span,
             image_copy,
             memory,
             stored,
@@ -68,11 +79,13 @@ impl Bridge {
         filled.inspect_err(|_| bridge.delete(gl)).map(|()| bridge)
     }
 
+    /// The object must be bound.
     pub fn copy(&self, gl: &Gl, facts: &Facts, direction: Direction) {
         match (facts.store, self.stored) {
             (
                 Store::Texels {
                     size: [width, height, _],
+                    pixels,
                     ..
                 },
                 Stored::Texture(number),
@@ -83,20 +96,20 @@ impl Bridge {
                     level: 0,
                 };
                 let layer = facts.name.face().unwrap_or(0);
-                (self.image_copy).layer(
-                    ordered(direction, (facts.name, layer), (own, 0)),
-                    width,
-                    height,
-                );
+                let ends = ordered(direction, (facts.name, layer), (own, 0));
+                let by_shader = self.span
+                    == Span::Texture {
+                        prefers_shader: true,
+                    }
+                    && facts.name.suits_shader(gl, pixels.format)
+                    && gl
+                        .copy_by_shader(ends, [width, height], pixels.format)
+                        .is_some();
+                if !by_shader {
+                    self.image_copy.layer(ends, width, height);
+                }
             }
-            (
-                Store::Bytes {
-                    buffer,
-                    offset,
-                    size,
-                },
-                Stored::Buffer(own),
-            ) => copy_bytes(gl, ordered(direction, (buffer, offset), (own, 0)), size),
+            (_, Stored::Buffer(own)) => facts.copy_in_buffer(gl, direction, own),
             _ => unreachable!("it was made for this object"),
         }
     }

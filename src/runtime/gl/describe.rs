@@ -6,7 +6,7 @@ use super::api::*;
 use super::format::{Allocated, Pixels, UNSIGNED_NORMALIZED};
 use crate::cl::*;
 use crate::error::{Error, Result, bail, ensure};
-use crate::format::ImageDescription;
+use crate::format::{Format, ImageDescription};
 
 const BUFFER_SIZE: u32 = 0x8764;
 const TEXTURE_SIZES: [u32; 3] = [0x1000, 0x1001, 0x8071];
@@ -18,8 +18,12 @@ const TEXTURE_RED_TYPE: u32 = 0x8C10;
 const TEXTURE_BASE_LEVEL: u32 = 0x813C;
 const TEXTURE_MAX_LEVEL: u32 = 0x813D;
 const TEXTURE_IMMUTABLE_FORMAT: u32 = 0x912F;
+const TEXTURE_IMMUTABLE_LEVELS: u32 = 0x82DF;
 const TEXTURE_BUFFER_DATA_STORE: u32 = 0x8C2D;
 const TEXTURE_BUFFER_OFFSET: u32 = 0x919D;
+const IMAGE_FORMAT_COMPATIBILITY: u32 = 0x90C7;
+const COMPATIBLE_BY_SIZE: u32 = 0x90C8;
+const NEAREST_MIPMAP_NEAREST: u32 = 0x2700;
 const MIPMAP_FILTERS: std::ops::RangeInclusive<i32> = 0x2700..=0x2703;
 const RENDERBUFFER_SIZES: [u32; 2] = [0x8D42, 0x8D43];
 const RENDERBUFFER_INTERNAL_FORMAT: u32 = 0x8D44;
@@ -202,11 +206,19 @@ impl Name {
             },
         };
         let store = match shape {
-            ImageShape::D1Buffer => Store::Bytes {
-                buffer: ask(TEXTURE_BUFFER_DATA_STORE) as u32,
-                offset: ask(TEXTURE_BUFFER_OFFSET) as isize,
-                size: image.extent().bytes() as isize,
-            },
+            ImageShape::D1Buffer => {
+                let buffer = ask(TEXTURE_BUFFER_DATA_STORE) as u32;
+                ensure!(
+                    gl.IsBuffer(buffer) != 0,
+                    CL_INVALID_GL_OBJECT,
+                    "the texture's buffer has been deleted"
+                );
+                Store::Bytes {
+                    buffer,
+                    offset: ask(TEXTURE_BUFFER_OFFSET) as isize,
+                    size: image.extent().bytes() as isize,
+                }
+            }
             _ => Store::Texels {
                 size,
                 pixels,
@@ -218,6 +230,21 @@ impl Name {
             image: Some(image),
             store,
         })
+    }
+
+    /// Whether a shader can take a texture that is bound as a 2D image of integers. GL counts one of
+    /// integers as incomplete if its filters interpolate.
+    pub(super) fn suits_shader(self, gl: &Gl, format: Format) -> bool {
+        let ask = |name| answer(|value| gl.GetTexParameteriv(self.binding(), name, value)) as u32;
+        let is_nearest = |filter| [NEAREST, NEAREST_MIPMAP_NEAREST].contains(&ask(filter));
+        gl.compute.is_some()
+            && [TEXTURE_2D, TEXTURE_CUBE_MAP].contains(&self.binding())
+            && !format.order.is_srgb()
+            && ask(IMAGE_FORMAT_COMPATIBILITY) == COMPATIBLE_BY_SIZE
+            && (self.level as u32 == ask(TEXTURE_BASE_LEVEL) || ask(TEXTURE_IMMUTABLE_FORMAT) != 0)
+            && (!format.channel.is_integer()
+                || is_nearest(TEXTURE_MIN_FILTER) && is_nearest(TEXTURE_MAG_FILTER))
+            && self.check_levels(gl).is_ok()
     }
 
     /// Checks that a texture that is bound is complete, and that the level is within its range.
@@ -256,14 +283,18 @@ impl Name {
             _ => 3,
         };
         let halvings = size[..axes].iter().fold(1, |all, &side| all | side).ilog2() as i32;
+        let is_immutable = ask(TEXTURE_IMMUTABLE_FORMAT) != 0;
         let last = (base + halvings).min(ask(TEXTURE_MAX_LEVEL));
+        let last = match ask(TEXTURE_IMMUTABLE_LEVELS) {
+            0 => last,
+            count => last.min(count - 1),
+        };
         ensure!(
             (base..=last).contains(&level),
             CL_INVALID_MIP_LEVEL,
             "level {level} is not between {base} and {last}"
         );
-        let needs_all =
-            MIPMAP_FILTERS.contains(&ask(TEXTURE_MIN_FILTER)) && ask(TEXTURE_IMMUTABLE_FORMAT) == 0;
+        let needs_all = MIPMAP_FILTERS.contains(&ask(TEXTURE_MIN_FILTER)) && !is_immutable;
         let faces = self
             .face()
             .map_or(self.target..=self.target, |_| CUBE_MAP_FACES);

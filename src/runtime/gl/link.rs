@@ -9,17 +9,16 @@ use parking_lot::{Mutex, RwLock};
 
 use super::api::{Core, Gl, Pointer, answer};
 use super::binding::{Binding, Current, Target};
+use super::transfer::finish_waits;
 use crate::cl::*;
 use crate::error::{Error, Result, ensure};
 use crate::process;
 use crate::runtime::engine::Progress;
 use crate::runtime::thread;
-use crate::vulkan::{Adapter, AdapterKind};
+use crate::vulkan::Adapter;
 
 /// How long a GL thread that has been told something is waited for.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// Beside a GPU, each side polls this long before it sleeps. Waking up takes as long as a copy.
-const SPIN: Duration = Duration::from_micros(600);
 
 /// The process is exiting, and GL's libraries may have been torn down.
 static IS_RETIRED: AtomicBool = AtomicBool::new(false);
@@ -44,7 +43,8 @@ pub struct Link {
     binding: Binding,
     display: usize,
     core: Core,
-    spins: bool,
+    /// How long each side polls for the other.
+    polling: Duration,
     /// Of the device and of the driver, if the GL imports memory.
     uuids: Option<[[u8; 16]; 2]>,
 }
@@ -73,9 +73,9 @@ fn inside<T>(work: impl FnOnce() -> T) -> Result<T> {
     Ok(work())
 }
 
-fn receive<T>(from: &Receiver<T>, spins: bool) -> Option<T> {
+fn receive<T>(from: &Receiver<T>, polling: Duration) -> Option<T> {
     let start = Instant::now();
-    while spins && start.elapsed() < SPIN {
+    while start.elapsed() < polling {
         match from.try_recv() {
             Err(TryRecvError::Empty) => std::hint::spin_loop(),
             received => return received.ok(),
@@ -98,7 +98,7 @@ impl Link {
             CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
             "the GL is older than 3.1",
         ))?;
-        let spins = adapter.kind != AdapterKind::Cpu;
+        let polling = adapter.kind.polling_time();
         let ((messages, inbox), (report, outcome)) = (mpsc::channel(), mpsc::channel());
         let enter = move || {
             // SAFETY: the caller's guarantee, and `close_display` stops the thread in time.
@@ -113,7 +113,7 @@ impl Link {
             Err(error) => _ = report.send(Err(error)),
             Ok((gl, current)) => {
                 let _ = report.send(inside(|| uuids(&gl)));
-                serve(&gl, current, inbox, spins);
+                serve(&gl, current, inbox, polling);
             }
         })?;
         let uuids = outcome.recv().unwrap_or_else(|_| Err(gone()))?;
@@ -122,7 +122,7 @@ impl Link {
             binding,
             display: target.display.addr(),
             core,
-            spins,
+            polling,
             uuids,
         });
         let mut links = LINKS.lock();
@@ -165,7 +165,7 @@ impl Link {
     ) -> Result<T> {
         let (report, outcome) = mpsc::channel();
         self.post(move |gl, current| _ = report.send(job(gl, current)));
-        receive(&outcome, self.spins).unwrap_or_else(|| Err(gone()))
+        receive(&outcome, self.polling).unwrap_or_else(|| Err(gone()))
     }
 
     /// Has `progress` complete when the application's sync object has signalled.
@@ -180,12 +180,12 @@ impl Link {
                 // From here on the application may delete it.
                 gl.WaitSync(sync, 0, u64::MAX);
                 let _ = report.send(true);
-                gl.Finish();
+                finish_waits(gl);
             }
             progress.resolve(CL_COMPLETE);
             let _ = report.send(is_valid);
         });
-        let is_valid = receive(&outcome, self.spins).ok_or_else(gone)?;
+        let is_valid = receive(&outcome, self.polling).ok_or_else(gone)?;
         ensure!(
             is_valid,
             CL_INVALID_GL_OBJECT,
@@ -229,24 +229,29 @@ fn uuids(gl: &Gl) -> Option<[[u8; 16]; 2]> {
     ])
 }
 
-fn serve(gl: &Gl, current: Current, inbox: Receiver<Message>, spins: bool) {
+fn serve(gl: &Gl, current: Current, inbox: Receiver<Message>, polling: Duration) {
     let last = loop {
-        match receive(&inbox, spins) {
+        match receive(&inbox, polling) {
             Some(Message::Job(job)) => {
                 let _ = inside(|| {
-                    gl.take_error();
-                    job(gl, &current);
+                    if current.is_usable() {
+                        gl.take_error();
+                        job(gl, &current);
+                    }
                 });
             }
-            Some(Message::Retire(_token)) => gl.delete_imported(|_| true),
+            Some(Message::Retire(_token)) if current.is_usable() => gl.delete_imported(|_| true),
+            Some(Message::Retire(_)) => {}
             Some(Message::Stop(token)) => break Some(token),
             None => break None,
         }
     };
     let mut current = Some(current);
     let _ = inside(|| {
-        gl.delete_imported(|_| true);
-        current.take();
+        if let Some(_context) = current.take_if(|context| context.is_usable()) {
+            gl.delete_imported(|_| true);
+            gl.delete_programs();
+        }
     });
     drop((inbox, last));
     // Even a thread's end runs code of GL's.

@@ -11,6 +11,7 @@ mod describe;
 mod format;
 mod link;
 mod mesa;
+mod shader;
 mod transfer;
 
 use std::os::fd::OwnedFd;
@@ -23,6 +24,7 @@ pub use self::api::{ARRAY_BUFFER, RENDERBUFFER};
 use self::api::{Gl, TEXTURE_2D};
 pub use self::binding::Target;
 use self::bridge::Bridge;
+pub use self::bridge::Span;
 use self::describe::Store;
 pub use self::describe::{Facts, Name};
 pub use self::link::{Link, retire};
@@ -83,17 +85,14 @@ impl Facts {
         }
     }
 
-    /// Whether GL can copy it bit for bit to a like object in Vulkan's memory. Other textures could pass
-    /// through a pixel buffer there, but NVIDIA's GL can then miss what Vulkan has written.
-    pub fn suits_bridge(&self) -> bool {
+    /// Whether GL can copy it bit for bit to a texture that is a Vulkan image too.
+    pub fn suits_texture(&self) -> bool {
         use ChannelOrder::{Bgra, Depth};
         let is_flat_colour = |image: ImageDescription| {
             image.shape == ImageShape::D2 && ![Bgra, Depth].contains(&image.format.order)
         };
-        match self.store {
-            Store::Bytes { .. } => true,
-            Store::Texels { is_exact, .. } => is_exact && self.image.is_some_and(is_flat_colour),
-        }
+        matches!(self.store, Store::Texels { is_exact: true, .. })
+            && self.image.is_some_and(is_flat_colour)
     }
 
     fn of(gl: &Gl, name: Name, is_written: bool) -> Result<Self> {
@@ -182,15 +181,14 @@ impl Object {
         };
         let exported = self
             .link
-            .run(move |_, current| Ok(mesa::export(current, buffer)))?;
+            .run(move |gl, current| Ok(mesa::export(gl, current, buffer)))?;
         Ok(exported.map(|(file, start)| (file, start + offset as u64)))
     }
 
-    /// Has later copies go to and from Vulkan's memory, and makes the first. The object must
-    /// [suit](Facts::suits_bridge) that.
-    pub fn attach(&mut self, memory: Exported) -> Result<()> {
+    /// Has later copies go to and from Vulkan's memory, and makes the first.
+    pub fn attach(&mut self, memory: Exported, span: Span) -> Result<()> {
         let facts = self.facts;
-        let make = move |gl: &Gl| facts.checked(gl, || Bridge::new(gl, &facts, memory));
+        let make = move |gl: &Gl| facts.checked(gl, || Bridge::new(gl, &facts, memory, span));
         self.bridge = Some(self.link.run(move |gl, _| make(gl))?);
         Ok(())
     }

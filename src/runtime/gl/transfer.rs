@@ -1,4 +1,4 @@
-//! Copies between a GL object and packed bytes on the host, and between two of GL's objects.
+//! Copies between a GL object and packed bytes, which lie on the host or in a buffer of GL's.
 
 use std::ptr::null_mut;
 
@@ -10,6 +10,10 @@ use crate::vulkan::Direction;
 
 const STREAM_DRAW: u32 = 0x88E0;
 const STREAM_READ: u32 = 0x88E1;
+const STREAM_COPY: u32 = 0x88E2;
+const PIXEL_PACK_BUFFER: u32 = 0x88EB;
+const PIXEL_UNPACK_BUFFER: u32 = 0x88EC;
+const RGBA8: u32 = 0x8058;
 const MAP_READ: u32 = 1;
 const READ_FRAMEBUFFER: u32 = 0x8CA8;
 const DRAW_FRAMEBUFFER: u32 = 0x8CA9;
@@ -26,17 +30,11 @@ impl Facts {
     ///
     /// The facts are current, and `host` has room for the object.
     pub(super) unsafe fn copy_on_host(&self, gl: &Gl, direction: Direction, host: Pointer) {
-        let (object, size) = match self.store {
-            Store::Bytes {
-                buffer,
-                offset,
-                size,
-            } => ((buffer, offset), size),
-            Store::Texels { size, pixels, .. } => {
-                // SAFETY: the caller's guarantee.
-                return unsafe { self.name.copy(gl, direction, size, pixels, host) };
-            }
-        };
+        if let Store::Texels { size, pixels, .. } = self.store {
+            // SAFETY: the caller's guarantee.
+            return unsafe { self.name.copy(gl, direction, size, pixels, host) };
+        }
+        let size = self.bytes() as isize;
         // The application's buffer may be one that can be neither mapped nor updated.
         let between = gl.new_buffer(ARRAY_BUFFER);
         // SAFETY: the caller's guarantee, and a mapping has the size that was asked for.
@@ -45,12 +43,41 @@ impl Facts {
                 Direction::Acquire => gl.BufferData(ARRAY_BUFFER, size, null_mut(), STREAM_READ),
                 Direction::Release => gl.BufferData(ARRAY_BUFFER, size, host, STREAM_DRAW),
             }
-            copy_bytes(gl, ordered(direction, object, (between, 0)), size);
+            self.copy_in_buffer(gl, direction, between);
             if direction == Direction::Acquire {
                 let mapped = gl.MapBufferRange(ARRAY_BUFFER, 0, size, MAP_READ);
                 if !mapped.is_null() {
                     host.copy_from_nonoverlapping(mapped, size as usize);
                 }
+            }
+        }
+        gl.delete_buffer(between);
+    }
+
+    /// The same with a buffer of GL's in place of the host.
+    pub(super) fn copy_in_buffer(&self, gl: &Gl, direction: Direction, other: u32) {
+        let (size, pixels) = match self.store {
+            Store::Bytes {
+                buffer,
+                offset,
+                size,
+            } => {
+                return copy_bytes(gl, ordered(direction, (buffer, offset), (other, 0)), size);
+            }
+            Store::Texels { size, pixels, .. } => (size, pixels),
+        };
+        // NVIDIA's GL can keep a copy of a pixel buffer, and then misses what Vulkan writes to it.
+        let [target, _] = ordered(direction, PIXEL_PACK_BUFFER, PIXEL_UNPACK_BUFFER);
+        let (between, bytes) = (gl.new_buffer(target), self.bytes() as isize);
+        // SAFETY: the buffer gets no data. While it is bound a pointer is an offset, which GL checks.
+        unsafe {
+            gl.BufferData(target, bytes, null_mut(), STREAM_COPY);
+            if direction == Direction::Release {
+                copy_bytes(gl, [(other, 0), (between, 0)], bytes);
+            }
+            self.name.copy(gl, direction, size, pixels, null_mut());
+            if direction == Direction::Acquire {
+                copy_bytes(gl, [(between, 0), (other, 0)], bytes);
             }
         }
         gl.delete_buffer(between);
@@ -211,8 +238,21 @@ impl Name {
     }
 }
 
+/// Waits for the sync objects that the context has been told to wait for. Mesa's drivers hold back
+/// only the commands that follow, so there has to be one.
+pub(super) fn finish_waits(gl: &Gl) {
+    let pixels = Pixels::exactly(RGBA8).expect("both have that format");
+    // SAFETY: there are no texels to read.
+    let texture = unsafe { Name::scratch(gl, [1, 1], pixels, null_mut()) };
+    texture.attached(gl, DRAW_FRAMEBUFFER, pixels, 0, || {
+        gl.Clear(COLOUR.1);
+        gl.Finish();
+    });
+    gl.delete_texture(texture.number);
+}
+
 /// Each end is a buffer and an offset.
-pub(super) fn copy_bytes(gl: &Gl, [from, to]: [(u32, isize); 2], size: isize) {
+fn copy_bytes(gl: &Gl, [from, to]: [(u32, isize); 2], size: isize) {
     gl.BindBuffer(COPY_READ_BUFFER, from.0);
     gl.BindBuffer(COPY_WRITE_BUFFER, to.0);
     gl.CopyBufferSubData(COPY_READ_BUFFER, COPY_WRITE_BUFFER, from.1, to.1, size);

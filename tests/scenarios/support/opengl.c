@@ -1,8 +1,10 @@
 #include "opengl.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 cl_context_properties gl_properties[7] = {CL_CONTEXT_PLATFORM, 0, CL_GL_CONTEXT_KHR};
 static void *library;
@@ -48,11 +50,39 @@ static void open_glx(void)
     memcpy(gl_properties + 3, (intptr_t[]){(intptr_t)context, CL_GLX_DISPLAY_KHR, (intptr_t)display}, 3 * sizeof(intptr_t));
 }
 
-static void open_egl(void)
+#define WAYLAND(side, name) ((void *(*)())dlsym(dlopen("libwayland-" #side ".so.0", RTLD_NOW), #name))
+static void *connection;
+
+// The compositor has just enough for Mesa's EGL, and ends with this process.
+static EGLDisplay open_wayland(void)
+{
+    int ends[2];
+    if (!dlopen("libwayland-server.so.0", RTLD_NOW))
+        skip("there is no Wayland");
+    OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    if (!fork()) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        void *server = WAYLAND(server, wl_display_create)();
+        WAYLAND(server, wl_display_init_shm)(server);
+        WAYLAND(server, wl_client_create)(server, ends[1]);
+        WAYLAND(server, wl_display_run)(server);
+        _exit(1);
+    }
+    close(ends[1]);
+    REQUIRE(connection = WAYLAND(client, wl_display_connect_to_fd)(ends[0]));
+    return GL(eglGetPlatformDisplay)(EGL_PLATFORM_WAYLAND_KHR, connection, NULL);
+}
+
+static EGLDisplay open_first_device(void)
 {
     EGLDeviceEXT device;
     REQUIRE(GL(eglQueryDevicesEXT)(1, &device, &(EGLint){0}));
-    EGLDisplay display = GL(eglGetPlatformDisplay)(EGL_PLATFORM_DEVICE_EXT, device, NULL);
+    return GL(eglGetPlatformDisplay)(EGL_PLATFORM_DEVICE_EXT, device, NULL);
+}
+
+static void open_egl(void)
+{
+    EGLDisplay display = variant("wayland") ? open_wayland() : open_first_device();
     REQUIRE(GL(eglInitialize)(display, NULL, NULL));
     REQUIRE(GL(eglBindAPI)(variant("gles") ? EGL_OPENGL_ES_API : EGL_OPENGL_API));
     const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 2, EGL_NONE};
@@ -63,7 +93,7 @@ static void open_egl(void)
 
 void open_with_gl(struct app *app)
 {
-    if (variant("twin")) {
+    if (variant("twin") || variant("shader")) {
         char *path;
         if (!getenv("CLTEST_TWIN_GL"))
             skip("CLTEST_TWIN_GL names no GL");
@@ -95,4 +125,11 @@ void destroy_gl_context(void)
     }
 }
 
-void close_gl_display(void) { variant("glx") ? GL(XCloseDisplay)(GL_DISPLAY) : GL(eglTerminate)(GL_DISPLAY); }
+void close_gl_display(void)
+{
+    // A later use of what is freed here crashes.
+    mallopt(M_PERTURB, 0x55);
+    variant("glx") ? GL(XCloseDisplay)(GL_DISPLAY) : GL(eglTerminate)(GL_DISPLAY);
+    if (variant("wayland"))
+        WAYLAND(client, wl_display_disconnect)(connection);
+}

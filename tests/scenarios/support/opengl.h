@@ -27,8 +27,8 @@ extern cl_context_properties gl_properties[7];
 #define GL_DISPLAY ((void *)gl_properties[5])
 
 // Makes a GL context current, and opens the application with it. The variant "gles" asks for OpenGL ES,
-// and "glx" for GLX on an X server of its own. "twin" asks for the GL that is built with the Vulkan
-// driver, and so can import its memory.
+// and "glx" and "wayland" for a display server of its own. "twin" asks for the GL that is built with
+// the Vulkan driver, and so can import its memory. "shader" does too.
 void open_with_gl(struct app *app);
 void destroy_gl_context(void);
 void close_gl_display(void);

@@ -150,6 +150,14 @@ impl Memory {
     }
 }
 
+/// What passing an object does to its replica.
+fn intent(direction: Direction) -> Intent {
+    match direction {
+        Direction::Acquire => Intent::Replace,
+        Direction::Release => Intent::Use,
+    }
+}
+
 /// Records that the replica at `home` passes from or to the other API. `live` is the command's
 /// device. If that is another, this waits for the work.
 fn hand_over(
@@ -163,13 +171,9 @@ fn hand_over(
         hand_over(storage, home, &live, direction)?;
         return Ok(live.wait_for_recorded()?);
     }
-    let intent = match direction {
-        Direction::Acquire => Intent::Replace,
-        Direction::Release => Intent::Use,
-    };
     vulkan::hand_over(
         live,
-        &storage.acquire(live, storage.whole(), intent)?,
+        &storage.acquire(live, storage.whole(), intent(direction))?,
         direction,
     )?;
     if direction == Direction::Acquire {
@@ -212,16 +216,27 @@ impl Command for Handover {
         self.needs
     }
 
+    /// An object that fails does not hold the others back. Vulkan's part of a release comes before
+    /// GL's for all objects together, since a GPU is slow to change between the two.
     fn run(&mut self, live: &Live) -> Result<()> {
-        self.objects.iter().try_for_each(|memory| {
+        let mut outcome = Ok(());
+        let mut leaving = Vec::new();
+        for memory in &self.objects {
             let Foreign { home, origin } = memory.foreign().expect("the API has checked");
-            let (storage, direction) = (memory.storage(), self.direction);
-            match origin {
-                Origin::Gl(shared) => shared.hand_over(storage, home.as_ref(), live, direction),
-                Origin::Descriptor(_) => {
-                    (home.iter()).try_for_each(|home| hand_over(storage, home, live, direction))
+            let (storage, home, direction) = (memory.storage(), home.as_ref(), self.direction);
+            let pass = || home.map_or(Ok(()), |home| hand_over(storage, home, live, direction));
+            outcome = outcome.and(match (origin, direction) {
+                (Origin::Descriptor(_), _) => pass(),
+                (Origin::Gl(shared), Direction::Acquire) => shared.acquire(storage, home, live),
+                (Origin::Gl(shared), Direction::Release) if shared.is_acquired() => {
+                    pass().map(|()| leaving.push((shared, storage, home)))
                 }
-            }
-        })
+                (Origin::Gl(_), Direction::Release) => Ok(()),
+            });
+        }
+        for (shared, storage, home) in leaving {
+            outcome = outcome.and(shared.release(storage, home, live));
+        }
+        outcome
     }
 }

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use clast_binary::signature::ImageShape;
 
-use super::{Foreign, Form, Origin, hand_over};
+use super::{Foreign, Form, Origin, hand_over, intent};
 use crate::error::Result;
 use crate::runtime::gl;
 use crate::runtime::memory::staging::Ends;
-use crate::runtime::memory::storage::{Intent, Storage};
+use crate::runtime::memory::storage::Storage;
 use crate::runtime::memory::{BASE_ALIGNMENT, Memory, Request};
 use crate::vulkan::{self, Direction, External, Live, MemoryHandle};
 
@@ -26,30 +26,39 @@ pub struct GlObject {
 /// Makes a storage that GL can reach, unless the object or the device does not suit it.
 type Path = fn(&Request, Form, &mut gl::Object, &Live) -> Result<Option<Storage>>;
 
-/// With their names in the log, the best first.
-const PATHS: [(&str, Path); 2] = [
-    ("without a copy", in_place),
-    ("by a copy on the device", bridged),
-];
-
 impl Memory {
     /// Takes the best path that works.
     pub fn of_gl(request: Request, mut object: gl::Object) -> Arc<Self> {
         let facts = object.facts;
-        let form = match facts.image {
-            None => Form::Buffer(facts.bytes()),
-            Some(image) if image.shape == ImageShape::D1Buffer => {
-                Form::Rows(image, image.extent().packed())
-            }
-            Some(image) => Form::Tiled(image),
-        };
+        let packed = (facts.image).map_or(Form::Buffer(facts.bytes()), |image| {
+            Form::Rows(image, image.extent().packed())
+        });
+        let texture = facts
+            .image
+            .filter(|image| image.shape != ImageShape::D1Buffer);
+        let usual = texture.map_or(packed, Form::Tiled);
+        // With their names in the log, the best first.
+        let paths: [(&str, Path, Option<Form>); 3] = [
+            ("without a copy", in_place, Some(packed)),
+            (
+                "by a copy on the device",
+                bridged,
+                (texture.is_none() || facts.suits_texture()).then_some(usual),
+            ),
+            (
+                "through a buffer on the device",
+                bridged,
+                texture.and(Some(packed)),
+            ),
+        ];
         let context = &request.context;
         let device = (context.devices().iter()).find(|one| object.link.is_on(one.adapter()));
         let shared = device.and_then(|device| {
-            PATHS.into_iter().find_map(|(name, path)| {
+            paths.into_iter().find_map(|(name, path, form)| {
+                let form = form?;
                 let attempt = |live: &Live| {
                     let storage = path(&request, form, &mut object, live)?;
-                    Ok(storage.map(|storage| (storage, Some(live.device().clone()), name)))
+                    Ok(storage.map(|storage| (storage, form, Some(live.device().clone()), name)))
                 };
                 let outcome = context.engine(device).with(attempt);
                 outcome
@@ -57,8 +66,8 @@ impl Memory {
                     .ok()?
             })
         });
-        let (storage, home, path) =
-            shared.unwrap_or_else(|| (form.storage(&request), None, "through the host"));
+        let (storage, form, home, path) =
+            shared.unwrap_or_else(|| (usual.storage(&request), usual, None, "through the host"));
         log::info!("GL's object {} is shared {path}", facts.name.number);
         let origin = Origin::Gl(GlObject {
             object,
@@ -98,9 +107,7 @@ fn bridged(
     object: &mut gl::Object,
     live: &Live,
 ) -> Result<Option<Storage>> {
-    if !(live.adapter().handles.memory).contains(&MemoryHandle::Opaque)
-        || !object.facts.suits_bridge()
-    {
+    if !(live.adapter().handles.memory).contains(&MemoryHandle::Opaque) {
         return Ok(None);
     }
     let exported = OnceCell::new();
@@ -111,44 +118,61 @@ fn bridged(
     )?;
     hand_over(&storage, live.device(), live, Direction::Release)?;
     live.wait_for_recorded()?;
-    object.attach(exported.into_inner().expect("the memory is exported"))?;
+    let memory = exported.into_inner().expect("the memory is exported");
+    let prefers_shader = live.adapter().target.quirks.slow_at_copying_textures;
+    let span = match form {
+        Form::Tiled(_) => gl::Span::Texture { prefers_shader },
+        _ => gl::Span::Buffer,
+    };
+    object.attach(memory, span)?;
     Ok(Some(storage))
 }
 
+/// The commands that use the storage must be complete when it is acquired or released.
 impl GlObject {
-    /// The commands that use the storage must be complete.
-    pub(super) fn hand_over(
+    pub(super) fn is_acquired(&self) -> bool {
+        self.acquired.load(Relaxed) != RELEASED
+    }
+
+    fn is_written(&self, storage: &Storage) -> bool {
+        ![RELEASED, storage.version()].contains(&self.acquired.load(Relaxed))
+    }
+
+    pub(super) fn acquire(
         &self,
         storage: &Storage,
         home: Option<&Arc<vulkan::Device>>,
         live: &Live,
-        direction: Direction,
     ) -> Result<()> {
-        let acquired = self.acquired.load(Relaxed);
-        let is_written = storage.version() != acquired;
-        match (direction, home) {
-            // A second acquire must not undo what OpenCL has written.
-            (Direction::Acquire, _) if acquired != RELEASED && is_written => return Ok(()),
-            (Direction::Release, _) if acquired == RELEASED => return Ok(()),
-            (Direction::Release, None) if !is_written => {}
-            (_, None) => self.copy_through_host(storage, live, direction)?,
-            (Direction::Acquire, Some(home)) => {
-                self.object.copy(direction)?;
-                hand_over(storage, home, live, direction)?;
-            }
-            (Direction::Release, Some(home)) => {
-                hand_over(storage, home, live, direction)?;
-                live.wait_for_recorded()?;
-                if is_written {
-                    self.object.copy(direction)?;
-                }
+        // A second acquire must not undo what OpenCL has written.
+        if self.is_written(storage) {
+            return Ok(());
+        }
+        match home {
+            None => self.copy_through_host(storage, live, Direction::Acquire)?,
+            Some(home) => {
+                self.object.copy(Direction::Acquire)?;
+                hand_over(storage, home, live, Direction::Acquire)?;
             }
         }
-        let now = match direction {
-            Direction::Acquire => storage.version(),
-            Direction::Release => RELEASED,
-        };
-        self.acquired.store(now, Relaxed);
+        self.acquired.store(storage.version(), Relaxed);
+        Ok(())
+    }
+
+    /// Vulkan's part must have been recorded.
+    pub(super) fn release(
+        &self,
+        storage: &Storage,
+        home: Option<&Arc<vulkan::Device>>,
+        live: &Live,
+    ) -> Result<()> {
+        live.wait_for_recorded()?;
+        match home {
+            _ if !self.is_written(storage) => {}
+            None => self.copy_through_host(storage, live, Direction::Release)?,
+            Some(_) => self.object.copy(Direction::Release)?,
+        }
+        self.acquired.store(RELEASED, Relaxed);
         Ok(())
     }
 
@@ -160,13 +184,9 @@ impl GlObject {
         direction: Direction,
     ) -> Result<()> {
         let whole = storage.whole();
-        let intent = match direction {
-            Direction::Acquire => Intent::Replace,
-            Direction::Release => Intent::Use,
-        };
         let ends = Ends {
             host: storage.mapped(whole)?,
-            device: storage.acquire(live, whole, intent)?,
+            device: storage.acquire(live, whole, intent(direction))?,
             extent: whole.extent,
         };
         storage.await_setup(live)?;

@@ -9,10 +9,8 @@ use super::{State, Stream};
 use crate::ticket::Ticket;
 use crate::vulkan::device::batch::Batch;
 use crate::vulkan::milestone::Milestone;
-use crate::vulkan::{AdapterKind, Error, Live, Result};
+use crate::vulkan::{Error, Live, Result};
 
-/// How long a wait for a GPU polls before it sleeps. Waking up costs about 30 µs.
-const SPIN: Duration = Duration::from_micros(600);
 /// Nothing can interrupt a wait in Vulkan, so it comes out this often to look whether its device
 /// was abandoned at exit.
 pub const WAIT_SLICE: Duration = Duration::from_millis(100);
@@ -167,12 +165,12 @@ impl Stream<'_> {
         Ok(())
     }
 
-    /// A device that runs on the host's processors has better use for them.
     fn spin(self, serial: u64, since: Instant) {
         self.flush_through(serial);
-        if self.live.adapter().kind != AdapterKind::Cpu && since.elapsed() < SPIN {
+        let limit = self.live.adapter().kind.polling_time();
+        if since.elapsed() < limit {
             self.begin_next();
-            while !self.signalled(serial) && since.elapsed() < SPIN {
+            while !self.signalled(serial) && since.elapsed() < limit {
                 std::hint::spin_loop();
             }
         }
