@@ -119,6 +119,11 @@ quirks! {
     /// Memory that is freed keeps its contents for a mapping that `mseal` has made permanent, so
     /// that a map can return the device's memory and still outlive the device.
     Virtue keeps_sealed_memory: (Anv | Honeykrisp | Nvk | PanVk | Radv | Turnip | V3dv, ..),
+    /// Buffers that are bound to one allocation have their addresses as far apart as their offsets,
+    /// so that several can stand for one that is larger than `maxBufferSize`.
+    Virtue addresses_memory_flatly: (Anv | Nvidia | Nvk | Radv, ..),
+    /// An allocation can be larger than `maxMemoryAllocationSize`.
+    Virtue allocates_more_than_promised: (Nvidia | Nvk | Radv, ..),
     /// Denormals are kept without `DenormPreserve`.
     Virtue keeps_denormals_unasked: (Lavapipe, 25, _),
     /// Results round to even without `RoundingModeRTE`. Asking for it would also select a slow,

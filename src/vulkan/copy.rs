@@ -127,7 +127,7 @@ pub fn copy(
 ) -> Result<Ticket> {
     if let (Place::Linear(buffer, layout), Place::Texels(image, _))
     | (Place::Texels(image, _), Place::Linear(buffer, layout)) = (from, to)
-        && !suits_image(buffer, *layout, image, extent)
+        && !suits_image(live, buffer, *layout, image, extent)
     {
         return copy_through_buffer(live, from, to, extent);
     }
@@ -161,11 +161,13 @@ pub fn copy(
 }
 
 /// The bytes that one submission may move. The slowest such GPU takes about a tenth of a second.
+/// So many always lie within one window.
 fn most_bytes(live: &Live) -> u64 {
-    match live.adapter().kind {
+    let most = match live.adapter().kind {
         AdapterKind::DiscreteGpu => 1 << 30,
         AdapterKind::OtherGpu | AdapterKind::Cpu => 256 << 20,
-    }
+    };
+    live.adapter().limits.windows.reach().min(most)
 }
 
 /// Gives the last piece's ticket.
@@ -179,14 +181,22 @@ fn in_pieces(
     Ok(last.expect("a box has a piece"))
 }
 
-/// Whether Vulkan can express the layout, which it counts in texels and rows of 32 bits.
-fn suits_image(buffer: &Buffer, layout: Layout, image: &Image, extent: Extent) -> bool {
+/// Whether Vulkan can express the layout, which it counts in texels and rows of 32 bits, within one
+/// window.
+fn suits_image(
+    live: &Live,
+    buffer: &Buffer,
+    layout: Layout,
+    image: &Image,
+    extent: Extent,
+) -> bool {
     let texel = image.description().format.texel_bytes();
     let layout = used_pitches(layout, extent);
     (buffer.offset() + layout.offset).is_multiple_of(texel)
         && layout.row_pitch.is_multiple_of(texel)
         && layout.slice_pitch.is_multiple_of(layout.row_pitch)
         && layout.slice_pitch <= i32::MAX as u64
+        && spanned(buffer, layout, extent).size() <= live.adapter().limits.windows.reach()
 }
 
 /// Replaces the pitches that the box does not use with the tightest ones.
@@ -223,43 +233,44 @@ unsafe fn record_copy(
     let (device, heap, commands) = (live.raw(), live.heap(), recorder.raw());
     let mixed = |buffer: &Buffer, layout: &Layout, image: &Image, origin: &Origin| {
         let (layout, texels) = (used_pitches(*layout, extent), image.texels(*origin, extent));
-        [vk::BufferImageCopy {
-            buffer_offset: buffer.offset() + layout.offset,
+        let (window, buffer_offset) = buffer.window(heap, layout.span(extent));
+        let region = vk::BufferImageCopy {
+            buffer_offset,
             buffer_row_length: (layout.row_pitch / image.description().format.texel_bytes()) as u32,
             buffer_image_height: (layout.slice_pitch / layout.row_pitch) as u32,
             image_subresource: texels.layers,
             image_offset: texels.offset,
             image_extent: texels.extent,
-        }]
+        };
+        (window, [region])
     };
     match (from, to) {
         (Place::Linear(source, from), Place::Linear(target, to)) => {
-            let runs = extent.runs(from.shifted(source.offset()), to.shifted(target.offset()));
-            let mut runs = runs.map(|(src_offset, dst_offset, size)| vk::BufferCopy {
-                src_offset,
-                dst_offset,
-                size,
-            });
-            loop {
-                let rows: SmallVec<[_; 4]> = runs.by_ref().take(ROWS_AT_ONCE).collect();
-                if rows.is_empty() {
-                    break;
-                }
-                // SAFETY: the caller's guarantee.
-                unsafe {
-                    device.cmd_copy_buffer(commands, source.raw(heap), target.raw(heap), &rows)
+            let rows = extent.runs(*from, *to).map(|(from, to, size)| {
+                let (source, src_offset) = source.window(heap, from..from + size);
+                let (target, dst_offset) = target.window(heap, to..to + size);
+                let row = vk::BufferCopy {
+                    src_offset,
+                    dst_offset,
+                    size,
                 };
+                ([source, target], row)
+            });
+            let mut rows = rows.peekable();
+            while let Some(&(ends @ [source, target], _)) = rows.peek() {
+                let alike = std::iter::from_fn(|| Some(rows.next_if(|row| row.0 == ends)?.1));
+                let alike: SmallVec<[_; 4]> = alike.take(ROWS_AT_ONCE).collect();
+                // SAFETY: the caller's guarantee.
+                unsafe { device.cmd_copy_buffer(commands, source, target, &alike) };
             }
         }
         (Place::Linear(buffer, layout), Place::Texels(image, origin)) => {
-            let region = mixed(buffer, layout, image, origin);
-            let (buffer, image) = (buffer.raw(heap), image.raw(live));
+            let ((buffer, region), image) = (mixed(buffer, layout, image, origin), image.raw(live));
             // SAFETY: the caller's guarantee.
             unsafe { device.cmd_copy_buffer_to_image(commands, buffer, image, GENERAL, &region) };
         }
         (Place::Texels(image, origin), Place::Linear(buffer, layout)) => {
-            let region = mixed(buffer, layout, image, origin);
-            let (buffer, image) = (buffer.raw(heap), image.raw(live));
+            let ((buffer, region), image) = (mixed(buffer, layout, image, origin), image.raw(live));
             // SAFETY: the caller's guarantee.
             unsafe { device.cmd_copy_image_to_buffer(commands, image, GENERAL, buffer, &region) };
         }
@@ -355,7 +366,8 @@ pub(super) fn fill_words(live: &Live, words: &Buffer, word: u32) -> Result<Ticke
         live.stream().record_move((piece.width, most), |recorder| {
             recorder.keep(words.clone());
             recorder.access(&[words.used(Access::Write)]);
-            let (raw, offset, size) = (words.raw(live.heap()), words.offset(), words.size());
+            let size = words.size();
+            let (raw, offset) = words.window(live.heap(), 0..size);
             // SAFETY: the batch keeps the buffer, and the range is of whole words within it.
             unsafe { (live.raw()).cmd_fill_buffer(recorder.raw(), raw, offset, size, word) };
         })

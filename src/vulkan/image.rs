@@ -108,10 +108,11 @@ impl Image {
         let (claim, (raw, views, mapped)) = heap.create(|device, resource| unsafe {
             let raw = check("vkCreateImage", device.create_image(&info, None))?;
             resource.image = raw;
+            let requirements = device.get_image_memory_requirements(raw);
             let bound = if let Some(external) = external {
-                device.bind_image_memory(raw, external.allocate(heap, resource)?, 0)
+                let memory = external.allocate(heap, resource, requirements)?;
+                device.bind_image_memory(raw, memory, 0)
             } else {
-                let requirements = device.get_image_memory_requirements(raw);
                 heap.allocate(resource, requirements, Usage::Image)?;
                 let memory = &resource.allocation;
                 device.bind_image_memory(raw, memory.memory(), memory.offset())
@@ -270,10 +271,11 @@ impl TexelView {
                 "the image's buffer does not start where the device can read texels",
             ));
         }
+        let (window, offset) = buffer.window(live.heap(), 0..buffer.size());
         let info = vk::BufferViewCreateInfo::default()
-            .buffer(buffer.raw(live.heap()))
+            .buffer(window)
             .format(format.raw())
-            .offset(buffer.offset())
+            .offset(offset)
             .range(buffer.size());
         let (claim, raw) = live.heap().create(|device, resource| {
             // SAFETY: the device is live, and the range is aligned and within the buffer.

@@ -5,6 +5,7 @@ use clast_binary::quirks::Quirks;
 use clast_binary::target::Profile;
 
 use super::features::{Offer, max_work_group_size};
+use super::heap::Windows;
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -14,6 +15,7 @@ pub struct Limits {
     pub local_memory_bytes: u32,
     pub global_memory_bytes: u64,
     pub max_allocation_bytes: u64,
+    pub(super) windows: Windows,
     /// Programs size images by the device's memory. A GPU's driver may allocate more than it
     /// promises, as NVIDIA's does, or else refuses.
     pub max_image_bytes: u64,
@@ -48,11 +50,26 @@ impl Limits {
     ) -> Self {
         /// Room for a buffer's padding and alignment, and for whole pages where it is imported.
         const ALLOCATION_SLACK: u64 = 1 << 20;
+        const LARGEST_TEXEL: u64 = 16;
         let stated = |limit: u64| (limit != 0).then_some(limit);
-        let largest = (offer.v11.max_memory_allocation_size)
-            .min(stated(offer.maintenance4.max_buffer_size).unwrap_or(u64::MAX));
-        let largest = largest - largest % ALLOCATION_SLACK;
-        let max_allocation_bytes = memory_bytes.min(largest.saturating_sub(ALLOCATION_SLACK));
+        let promised = offer.v11.max_memory_allocation_size;
+        let window = promised.min(stated(offer.maintenance4.max_buffer_size).unwrap_or(u64::MAX));
+        let window = window - window % ALLOCATION_SLACK;
+        let windows = Windows::new(window);
+        let in_one_window = memory_bytes.min(window.saturating_sub(ALLOCATION_SLACK));
+        // The rest of the memory is left to the desktop, the driver and other buffers.
+        let half = memory_bytes / 2 - memory_bytes / 2 % ALLOCATION_SLACK;
+        let in_several = match quirks.addresses_memory_flatly {
+            true if quirks.allocates_more_than_promised => half,
+            true => half.min(promised.saturating_sub(ALLOCATION_SLACK)),
+            false => 0,
+        };
+        let max_allocation_bytes = in_one_window.max(in_several);
+        // A view must lie within a window.
+        let viewed_texels = match in_several > in_one_window {
+            true => u32::try_from(windows.reach() / LARGEST_TEXEL).unwrap_or(u32::MAX),
+            false => u32::MAX,
+        };
         Self {
             max_work_group_size: max_work_group_size(limits),
             max_work_item_sizes: limits
@@ -66,8 +83,9 @@ impl Limits {
                 false => memory_bytes,
             },
             max_allocation_bytes,
+            windows,
             max_image_bytes: match quirks.overflows_in_large_images {
-                true => max_allocation_bytes,
+                true => in_one_window,
                 false => memory_bytes,
             },
             simd_width: offer.v11.subgroup_size.max(1),
@@ -78,7 +96,7 @@ impl Limits {
             max_image_side: (limits.max_image_dimension1_d).min(limits.max_image_dimension2_d),
             max_image_3d: limits.max_image_dimension3_d,
             max_image_layers: limits.max_image_array_layers,
-            max_texel_buffer_elements: limits.max_texel_buffer_elements,
+            max_texel_buffer_elements: limits.max_texel_buffer_elements.min(viewed_texels),
             texel_buffer_alignment: limits.min_texel_buffer_offset_alignment,
             max_sampled_images: limits.max_per_stage_descriptor_sampled_images,
             max_storage_images: limits.max_per_stage_descriptor_storage_images,

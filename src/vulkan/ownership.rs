@@ -25,15 +25,17 @@ pub fn hand_over(live: &Live, place: &Place, direction: Direction) -> Result<()>
         Direction::Acquire => ([vk::QUEUE_FAMILY_EXTERNAL, own], [A::empty(), any]),
         Direction::Release => ([own, vk::QUEUE_FAMILY_EXTERNAL], [any, A::empty()]),
     };
-    let (mut buffers, mut images) = (None, None);
+    let (mut buffers, mut images) = (Vec::new(), None);
     let used = match place {
         Place::Linear(buffer, _) => {
             let barrier = vk::BufferMemoryBarrier::default()
-                .buffer(buffer.raw(live.heap()))
                 .size(vk::WHOLE_SIZE)
                 .src_queue_family_index(from)
-                .dst_queue_family_index(to);
-            buffers = Some(barrier.src_access_mask(before).dst_access_mask(after));
+                .dst_queue_family_index(to)
+                .src_access_mask(before)
+                .dst_access_mask(after);
+            let windows = buffer.windows(live.heap()).iter();
+            buffers.extend(windows.map(|&window| barrier.buffer(window)));
             buffer.used(Access::Write)
         }
         Place::Texels(image, _) => {

@@ -1,10 +1,12 @@
 //! Linear device memory.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ash::vk;
 use clast_binary::signature::Access;
+use smallvec::SmallVec;
 
 use super::{Claim, Heap, Owner, Shared};
 use crate::vulkan::{Error, Result, Usage, Use, check};
@@ -15,7 +17,7 @@ pub const BUFFER_ALIGNMENT: u64 = 256;
 /// A kernel that loads a vector of three may touch the fourth lane, beyond its buffer's end.
 pub const BUFFER_PADDING: u64 = 8;
 
-/// A range of a Vulkan buffer, which lives as long as any range of it.
+/// A range of an allocation, which lives as long as any range of it.
 #[derive(Clone)]
 pub struct Buffer {
     whole: Arc<Whole>,
@@ -28,9 +30,9 @@ struct Whole {
     handles: Handles,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Handles {
-    raw: vk::Buffer,
+    pub windows: SmallVec<[vk::Buffer; 1]>,
     pub address: u64,
     pub mapped: Option<Mapping>,
 }
@@ -50,7 +52,7 @@ unsafe impl Send for Mapping {}
 unsafe impl Sync for Mapping {}
 
 /// A released buffer that the heap keeps for reuse.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Spare {
     pub id: u64,
     pub capacity: u64,
@@ -94,7 +96,7 @@ impl Heap {
         if let Some(spare) = index.and_then(|index| state.spares.remove(index)) {
             let is_foreign = state.hand_over(spare.id, owner);
             drop(state);
-            let claim = self.claim(spare.id, Some(spare));
+            let claim = self.claim(spare.id, Some(spare.clone()));
             return Ok((
                 Buffer::new(claim, spare.handles, spare.capacity),
                 is_foreign,
@@ -107,16 +109,15 @@ impl Heap {
             capacity,
             holds: Owner::ANYONE,
             usage,
-            handles,
+            handles: handles.clone(),
         });
         let is_foreign = self.hand_over(&claim, owner)?;
         Ok((Buffer::new(claim, handles, capacity), is_foreign))
     }
 
     fn allocate_buffer(&self, size: u64, usage: Usage) -> Result<(Claim, Handles)> {
-        self.create(|device, resource| {
-            let (raw, mut requirements) = self.unbound_buffer(self.buffer_info(size))?;
-            resource.buffer = raw;
+        self.create(|_, resource| {
+            let mut requirements = self.make_windows(resource, self.buffer_info(size))?;
             requirements.alignment = requirements.alignment.max(BUFFER_ALIGNMENT);
             let kind = self.allocate(resource, requirements, usage)?;
             let allocation = &resource.allocation;
@@ -130,7 +131,7 @@ impl Heap {
                 incoherent: (!kind.is_coherent).then_some((memory, offset)),
             });
             // SAFETY: the memory meets the buffer's requirements, and nothing else is bound there.
-            unsafe { bind(device, raw, memory, offset, mapped) }
+            unsafe { self.bind(resource, memory, offset, mapped) }
         })
     }
 
@@ -156,8 +157,7 @@ impl Heap {
             resource.keeper = keeper;
             let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(KIND);
             let info = self.buffer_info(capacity).push_next(&mut external);
-            let (raw, requirements) = self.unbound_buffer(info)?;
-            resource.buffer = raw;
+            let requirements = self.make_windows(resource, info)?;
             let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
             let query = functions.fp().get_memory_host_pointer_properties_ext;
             // SAFETY: the pointer has the alignment that the extension asks for.
@@ -187,7 +187,7 @@ impl Heap {
             // requirements.
             unsafe {
                 resource.imported = check("vkAllocateMemory", device.allocate_memory(&info, None))?;
-                bind(device, raw, resource.imported, 0, mapped)
+                self.bind(resource, resource.imported, 0, mapped)
             }
         });
         let (claim, handles) = imported
@@ -210,41 +210,6 @@ impl Heap {
                 .queue_family_indices(&self.queue_families),
         }
     }
-
-    pub(super) fn unbound_buffer(
-        &self,
-        info: vk::BufferCreateInfo<'_>,
-    ) -> Result<(vk::Buffer, vk::MemoryRequirements)> {
-        let device = &self.shared.device;
-        // SAFETY: a heap is only reached while its device is live, and `info` is valid.
-        unsafe {
-            let raw = check("vkCreateBuffer", device.create_buffer(&info, None))?;
-            Ok((raw, device.get_buffer_memory_requirements(raw)))
-        }
-    }
-}
-
-/// # Safety
-///
-/// The memory at `offset` meets the requirements of `raw`, which is not bound yet.
-pub(super) unsafe fn bind(
-    device: &ash::Device,
-    raw: vk::Buffer,
-    memory: vk::DeviceMemory,
-    offset: u64,
-    mapped: Option<Mapping>,
-) -> Result<Handles> {
-    // SAFETY: the caller's guarantee.
-    let address = unsafe {
-        let bound = device.bind_buffer_memory(raw, memory, offset);
-        check("vkBindBufferMemory", bound)?;
-        device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
-    };
-    Ok(Handles {
-        raw,
-        address,
-        mapped,
-    })
 }
 
 impl Buffer {
@@ -315,12 +280,21 @@ impl Buffer {
         &self.shared().device
     }
 
-    pub(in crate::vulkan) fn raw(&self, heap: &Heap) -> vk::Buffer {
+    pub(in crate::vulkan) fn windows(&self, heap: &Heap) -> &[vk::Buffer] {
         self.whole.claim.require_of(heap);
-        self.whole.handles.raw
+        &self.whole.handles.windows
     }
 
-    /// Where this range starts in [`Self::raw`].
+    /// A Vulkan buffer that has these of its bytes, and where they start there. They must be no
+    /// more than its [reach](super::Windows::reach), unless it has only one.
+    pub(in crate::vulkan) fn window(&self, heap: &Heap, bytes: Range<u64>) -> (vk::Buffer, u64) {
+        let windows = self.windows(heap);
+        let bytes = self.offset + bytes.start..self.offset + bytes.end;
+        let (index, offset) = self.shared().windows.find(windows.len(), bytes);
+        (windows[index], offset)
+    }
+
+    /// Where this range starts in the whole buffer.
     pub fn offset(&self) -> u64 {
         self.offset
     }

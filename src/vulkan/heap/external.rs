@@ -5,7 +5,6 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 use ash::vk;
 
-use super::buffer::bind;
 use super::{BUFFER_ALIGNMENT, Buffer, Heap, Owner, Resource};
 use crate::process::descriptor;
 use crate::vulkan::{Error, MemoryHandle, Result, check};
@@ -40,13 +39,13 @@ impl External<'_> {
             Self::Import(..) => size,
             Self::Export(..) => size + BUFFER_ALIGNMENT,
         };
-        let (claim, handles) = heap.create(|device, resource| {
+        let (claim, handles) = heap.create(|_, resource| {
             let mut kind = vk::ExternalMemoryBufferCreateInfo::default().handle_types(self.raw());
-            (resource.buffer, _) =
-                heap.unbound_buffer(heap.buffer_info(capacity).push_next(&mut kind))?;
-            let memory = self.allocate(heap, resource)?;
+            let info = heap.buffer_info(capacity).push_next(&mut kind);
+            let requirements = heap.make_windows(resource, info)?;
+            let memory = self.allocate(heap, resource, requirements)?;
             // SAFETY: the memory is new, and has what the buffer requires.
-            unsafe { bind(device, resource.buffer, memory, 0, None) }
+            unsafe { heap.bind(resource, memory, 0, None) }
         })?;
         Ok(Buffer::new(claim, handles, size))
     }
@@ -56,8 +55,14 @@ impl External<'_> {
         self,
         heap: &Heap,
         resource: &mut Resource,
+        requirements: vk::MemoryRequirements,
     ) -> Result<vk::DeviceMemory> {
-        let (requirements, must_be_dedicated) = requirements(heap, resource);
+        let must_be_dedicated = must_be_dedicated(heap, resource);
+        if must_be_dedicated && resource.windows.len() > 1 {
+            return Err(Error::Unavailable(
+                "the device cannot share so large a buffer",
+            ));
+        }
         let is_image = resource.image != vk::Image::null();
         // An importer learns an image's layout from memory that is the image's alone.
         let is_dedicated = must_be_dedicated || is_image && matches!(self, Self::Export(..));
@@ -65,7 +70,7 @@ impl External<'_> {
             let mut flags = vk::MemoryAllocateFlagsInfo::default()
                 .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
             let mut dedicated = vk::MemoryDedicatedAllocateInfo::default()
-                .buffer(resource.buffer)
+                .buffer(resource.only_window())
                 .image(resource.image);
             let mut info = vk::MemoryAllocateInfo::default()
                 .allocation_size(requirements.size)
@@ -143,14 +148,14 @@ impl External<'_> {
     }
 }
 
-/// What the resource's buffer or image needs, and whether that is memory of its own.
-fn requirements(heap: &Heap, resource: &Resource) -> (vk::MemoryRequirements, bool) {
+/// Whether the resource's buffer or image needs memory of its own.
+fn must_be_dedicated(heap: &Heap, resource: &Resource) -> bool {
     let mut dedicated = vk::MemoryDedicatedRequirements::default();
     let mut found = vk::MemoryRequirements2::default().push_next(&mut dedicated);
     // SAFETY: the buffer or image is this device's.
     unsafe {
-        if resource.image == vk::Image::null() {
-            let info = vk::BufferMemoryRequirementsInfo2::default().buffer(resource.buffer);
+        if let Some(&window) = resource.windows.first() {
+            let info = vk::BufferMemoryRequirementsInfo2::default().buffer(window);
             heap.shared
                 .device
                 .get_buffer_memory_requirements2(&info, &mut found);
@@ -161,10 +166,7 @@ fn requirements(heap: &Heap, resource: &Resource) -> (vk::MemoryRequirements, bo
                 .get_image_memory_requirements2(&info, &mut found);
         }
     }
-    (
-        found.memory_requirements,
-        dedicated.requires_dedicated_allocation == vk::TRUE,
-    )
+    dedicated.requires_dedicated_allocation == vk::TRUE
 }
 
 impl Heap {

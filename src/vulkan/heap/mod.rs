@@ -11,6 +11,7 @@ mod owners;
 mod placed;
 mod sampler;
 mod scratch;
+mod windows;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::DerefMut;
@@ -25,6 +26,7 @@ use gpu_allocator::vulkan::{
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
 use parking_lot::lock_api::MutexGuard;
+use smallvec::SmallVec;
 
 use self::buffer::Spare;
 pub use self::buffer::{BUFFER_ALIGNMENT, BUFFER_PADDING, Buffer};
@@ -36,6 +38,7 @@ pub(super) use self::owners::clear;
 use self::placed::Placement;
 pub use self::sampler::sampler_bits;
 use self::scratch::Scratch;
+pub use self::windows::Windows;
 use super::memory_types::{MemoryType, MemoryTypes};
 use super::{Adapter, Error, Result, Usage, gate};
 use crate::lock::{Mutex, rank};
@@ -66,6 +69,7 @@ pub struct Heap {
 struct Shared {
     device: ash::Device,
     address_bias: u64,
+    windows: Windows,
     /// Whether buffers can be [lent](Buffer::lend).
     lends: bool,
     /// `None` once the heap is destroyed.
@@ -89,7 +93,7 @@ struct State {
 /// Vulkan objects that are destroyed together. Those that it lacks are null.
 #[derive(Default)]
 pub(super) struct Resource {
-    pub buffer: vk::Buffer,
+    windows: SmallVec<[vk::Buffer; 1]>,
     pub buffer_view: vk::BufferView,
     pub image: vk::Image,
     pub image_views: [vk::ImageView; 2],
@@ -137,6 +141,7 @@ impl Heap {
             shared: Arc::new(Shared {
                 device: device.clone(),
                 address_bias: adapter.target.address_bias,
+                windows: adapter.limits.windows,
                 lends: adapter.lends(),
                 state: Mutex::new(Some(State {
                     allocator,
@@ -249,9 +254,10 @@ impl Heap {
         requirements: vk::MemoryRequirements,
         usage: Usage,
     ) -> Result<MemoryType> {
-        let (linear, dedicated) = match usage {
-            Usage::Image => (false, AllocationScheme::DedicatedImage(resource.image)),
-            _ => (true, AllocationScheme::DedicatedBuffer(resource.buffer)),
+        let (linear, dedicated) = match resource.windows[..] {
+            [] => (false, AllocationScheme::DedicatedImage(resource.image)),
+            [only] => (true, AllocationScheme::DedicatedBuffer(only)),
+            _ => (true, AllocationScheme::GpuAllocatorManaged),
         };
         let kinds = self.types.ranked(usage, requirements.memory_type_bits);
         let is_staging = matches!(usage, Usage::Upload | Usage::Download);
@@ -336,7 +342,9 @@ impl State {
             for view in resource.image_views {
                 device.destroy_image_view(view, None);
             }
-            device.destroy_buffer(resource.buffer, None);
+            for &window in &resource.windows {
+                device.destroy_buffer(window, None);
+            }
             device.destroy_image(resource.image, None);
             device.free_memory(resource.imported, None);
         }
@@ -413,7 +421,7 @@ impl Drop for Claim {
             return;
         };
         if let Some(state) = self.shared.state.lock().as_mut() {
-            match self.spare {
+            match self.spare.take() {
                 Some(spare) => state.recycle(&self.shared.device, spare),
                 None => state.remove(&self.shared.device, self.id),
             }

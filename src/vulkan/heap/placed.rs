@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::buffer::{Mapping, bind};
+use super::buffer::Mapping;
 use super::{Buffer, Heap, Resource};
 use crate::vulkan::{Error, Result, check};
 
@@ -36,8 +36,7 @@ impl Heap {
             (self.placing.as_ref()).ok_or(Error::Unavailable("the device places no maps"))?;
         let size = size.next_multiple_of(GRANULE.max(*alignment));
         let (claim, (handles, pages)) = self.create(|device, resource| {
-            let (raw, requirements) = self.unbound_buffer(self.buffer_info(size))?;
-            resource.buffer = raw;
+            let requirements = self.make_windows(resource, self.buffer_info(size))?;
             let kind = (self.types.for_placing(requirements.memory_type_bits))
                 .filter(|_| requirements.size <= size)
                 .ok_or(Error::Unavailable("no memory type suits it"))?;
@@ -50,7 +49,7 @@ impl Heap {
             // SAFETY: the memory meets the buffer's requirements.
             let mut handles = unsafe {
                 resource.imported = check("vkAllocateMemory", device.allocate_memory(&info, None))?;
-                bind(device, raw, resource.imported, 0, None)?
+                self.bind(resource, resource.imported, 0, None)?
             };
             let address = handles.address.wrapping_sub(self.shared.address_bias);
             let start = NonNull::new(std::ptr::with_exposed_provenance_mut::<u8>(

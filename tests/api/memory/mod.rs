@@ -5,6 +5,7 @@ mod formats;
 pub mod image;
 mod image_writes;
 mod isolation;
+mod large;
 mod model;
 mod printf;
 mod svm;
