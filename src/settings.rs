@@ -93,11 +93,14 @@ const VARIABLES: [(&str, Setter); 11] = [
                 "gpu" => identity.is_gpu = true,
                 "clast" => identity.vendor = VendorChoice::Clast,
                 "amd" => identity.vendor = VendorChoice::Named(Vendor::AMD),
+                "apple" => identity.vendor = VendorChoice::Named(Vendor::APPLE),
+                "arm" => identity.vendor = VendorChoice::Named(Vendor::ARM),
                 "intel" => identity.vendor = VendorChoice::Named(Vendor::INTEL),
                 "nvidia" => identity.vendor = VendorChoice::Named(Vendor::NVIDIA),
+                "qualcomm" => identity.vendor = VendorChoice::Named(Vendor::QUALCOMM),
                 _ => {
                     return Err(
-                        "gpu, or one of clast, amd, intel and nvidia, or both as in gpu,amd",
+                        "gpu, or one of clast, amd, apple, arm, intel, nvidia and qualcomm, or both as in gpu,amd",
                     );
                 }
             }

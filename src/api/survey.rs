@@ -13,7 +13,6 @@ pub const CL_PLATFORM_LOADER_ERRORS_CLAST: cl_platform_info = 0x7C1A_5701;
 pub fn describe(platform: &Platform) -> Result<String> {
     let listed = platform.devices()?;
     let devices = platform.adapters()?.iter().map(|adapter| {
-        let rows = identity::rows(adapter).map(|row| [row.application, row.reason]);
         json!({
             "name": adapter.name,
             "driver": format!("{} {}", adapter.driver_name, adapter.driver_info),
@@ -21,7 +20,7 @@ pub fn describe(platform: &Platform) -> Result<String> {
             "unusable": adapter.unusable,
             "unreliable": adapter.unreliable,
             "flushes_double_denormals": adapter.flushes_double_denormals,
-            "told_the_vendor": Vec::from_iter(rows),
+            "identities": identity::exceptions(adapter),
         })
     });
     Ok(Value::from_iter(devices).to_string())

@@ -3,7 +3,7 @@
 use super::{Facts, Gpu, Vendor};
 
 const NVIDIA: u32 = Vendor::NVIDIA.id;
-const QUALCOMM: u32 = 0x5143;
+const QUALCOMM: u32 = Vendor::QUALCOMM.id;
 /// Khronos's number for Mesa, which its driver for Apple's GPUs reports.
 const MESA: u32 = 0x10005;
 

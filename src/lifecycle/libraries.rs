@@ -241,6 +241,20 @@ pub fn loaded() -> Vec<Library> {
     all
 }
 
+/// A number that grows whenever a library is loaded, and is never 0.
+pub fn count_of_loads() -> u64 {
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, to: *mut c_void) -> c_int {
+        // SAFETY: this is that callback, and `to` is the number below.
+        unsafe { *to.cast::<u64>() = (*info).dlpi_adds };
+        // Every library's record has the same count.
+        1
+    }
+    let mut count = 0u64;
+    // SAFETY: `visit` takes its last argument as this number, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut count).cast()) };
+    count
+}
+
 /// A word among the C library's variables.
 #[derive(Clone, Copy)]
 pub struct CWord(usize);

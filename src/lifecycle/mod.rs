@@ -4,6 +4,7 @@
 //! milestones, and is otherwise called only by the C library.
 
 mod driver;
+mod files;
 mod guard;
 mod leaks;
 mod libraries;
@@ -12,10 +13,8 @@ mod precedence;
 mod suspend;
 mod verdict;
 
-/// Whether the process has loaded the library that has this file name.
-pub fn is_loaded(name: &std::ffi::CStr) -> bool {
-    libraries::loaded().iter().any(|one| one.is_named(name))
-}
+pub use self::files::Files;
+pub use self::libraries::count_of_loads;
 
 /// Must come before any use of Vulkan.
 pub fn install() {

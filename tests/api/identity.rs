@@ -1,5 +1,7 @@
 //! What applications are told that a device is.
 
+use std::ffi::CString;
+
 use clast_harness::*;
 
 fn vendor(cl: &Cl) -> (String, cl_uint) {
@@ -10,6 +12,50 @@ fn vendor(cl: &Cl) -> (String, cl_uint) {
 #[test]
 fn the_vendor_is_clast_by_default() {
     run(|cl| assert_eq!(vendor(cl).0, "clast"));
+}
+
+/// Loads an empty library with the name `file`, through a link.
+fn load(file: &str, link: &str) {
+    let scratch = std::env::var("CLTEST_SCRATCH").unwrap();
+    let [file, link] = [file, link].map(|name| format!("{scratch}/{name}"));
+    let arguments = ["-shared", "-xc", "/dev/null", "-o", &file];
+    assert!(c_compiler().args(arguments).status().unwrap().success());
+    std::os::unix::fs::symlink(file, &link).unwrap();
+    let link = CString::new(link).unwrap();
+    assert!(!unsafe { libc::dlopen(link.as_ptr(), libc::RTLD_LAZY) }.is_null());
+}
+
+/// lavapipe has no rows, but has AMD's when it poses as a Radeon.
+#[test]
+fn a_row_applies_once_its_library_is_loaded() {
+    run(|cl| {
+        let id = vendor(cl).1;
+        load("libclblast.so.1.5.3", "libclblast.so.1");
+        let expected = match id {
+            0x1002 => "Advanced Micro Devices, Inc.",
+            0x10de => "NVIDIA Corporation",
+            0x13b5 => "ARM",
+            0x5143 => "QUALCOMM",
+            0x8086 => "Intel(R) Corporation",
+            _ if (info!(clGetDeviceInfo(cl.device, CL_DEVICE_NAME)).text())
+                .starts_with("Apple") =>
+            {
+                "Apple"
+            }
+            _ => "clast",
+        };
+        assert_eq!(vendor(cl), (expected.into(), id));
+    });
+}
+
+#[test]
+fn a_row_can_hide_the_vendors_id() {
+    run(|cl| {
+        let id = vendor(cl).1;
+        load("prpll", "prpll.so");
+        let expected = if id == 0x1002 { 0 } else { id };
+        assert_eq!(vendor(cl), ("clast".into(), expected));
+    });
 }
 
 #[test]
@@ -44,6 +90,7 @@ fn a_vendors_harmless_queries_are_answered_and_the_others_leave_zeros() {
         for name in [
             CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV,
             CL_DEVICE_WAVEFRONT_WIDTH_AMD,
+            CL_DEVICE_IP_VERSION_INTEL,
         ] {
             let mut room = [7u32; 2];
             let place = room.as_mut_ptr().cast();

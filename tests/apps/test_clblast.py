@@ -11,14 +11,25 @@ gemm hemm her2k herk symm syr2k syrk trmm trsm
 """
 
 
-@pytest.mark.parametrize("routine", LEVELS.split())
-def test_a_routine(home, routine):
+def check(home, routine, **variables):
     # amax's last test, in half precision, leaves 2 bytes for a 4-byte index and then blames the overflow.
     statuses = (0, 1) if routine == "amax" else (0,)
-    output = home.run(f"clblast_test_x{routine}", "-cblas", "1", statuses=statuses).output.partition("iHAMAX")[0]
+    output = home.run(f"clblast_test_x{routine}", "-cblas", "1", statuses=statuses, **variables).output
+    output = output.partition("iHAMAX")[0]
 
     def total(verdict):
         return sum(int(count) for count in re.findall(rf"(\d+) test\(s\) (?:\x1b\[\d+m)?{verdict}", output))
 
     assert total("passed") > 0
     assert total("failed") == 0
+
+
+@pytest.mark.parametrize("routine", LEVELS.split())
+def test_a_routine(home, routine):
+    check(home, routine)
+
+
+@pytest.mark.parametrize("vendor", ["amd", "apple", "arm", "intel", "nvidia", "qualcomm"])
+@pytest.mark.parametrize("routine", ["dot", "gemv", "gemm"])
+def test_a_vendors_tuning(home, routine, vendor):
+    check(home, routine, CLAST_IDENTITY=f"gpu,{vendor}")

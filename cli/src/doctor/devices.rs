@@ -151,9 +151,8 @@ fn report_run(report: &mut Report, name: &str, device: &VulkanDevice, run: Resul
     if let Some(fault) = &device.unreliable {
         report.warn(name, fault, GET_LAVAPIPE);
     }
-    for (application, reason) in &device.told_the_vendor {
-        let detail = format!("{application} is told the GPU's real vendor, since {reason}");
-        report.add(Status::Ok, name, detail, None);
+    for identity in &device.identities {
+        report.add(Status::Ok, name, identity, None);
     }
     if device.flushes_double_denormals {
         let detail = "flushes double-precision denormals to zero, though OpenCL obliges it to claim CL_FP_DENORM";

@@ -52,8 +52,8 @@ pub struct VulkanDevice {
     /// What it is known to get wrong.
     pub unreliable: Option<String>,
     pub flushes_double_denormals: bool,
-    /// The applications that are told its real vendor, each with the reason.
-    pub told_the_vendor: Vec<(String, String)>,
+    /// A sentence for each application that is told another vendor than the rest.
+    pub identities: Vec<String>,
 }
 
 impl fmt::Display for VulkanDevice {

@@ -1,4 +1,4 @@
-//! NVIDIA's and AMD's attribute queries. Their extensions are not advertised, but applications ask
+//! NVIDIA's, AMD's and Intel's attribute queries. Their extensions are not advertised, but applications ask
 //! by the vendor's ID alone, and often ignore an error.
 //!
 //! A query that names the architecture is refused, since its answer brings the vendor's assembly.
@@ -11,8 +11,9 @@ use crate::hardware::Vendor;
 use crate::runtime::device::Device;
 use crate::vulkan::AdapterKind;
 
-/// The numbers that Khronos has given to the two for these queries.
-const QUERIES: [RangeInclusive<cl_device_info>; 2] = [0x4000..=0x400F, 0x4030..=0x404F];
+/// The numbers that Khronos has given to the three for these queries.
+const QUERIES: [RangeInclusive<cl_device_info>; 3] =
+    [0x4000..=0x400F, 0x4030..=0x404F, 0x4250..=0x4256];
 
 pub fn is_attribute(name: cl_device_info) -> bool {
     QUERIES.iter().any(|range| range.contains(&name))
