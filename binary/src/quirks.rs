@@ -98,6 +98,9 @@ quirks! {
     /// Each queue adds 10 to 20 ms to making a device, so that it gets only those that it is likely
     /// to need. Copies on a compute queue run beside kernels, as those on a transfer queue do.
     Cost slow_to_make_queues: (Nvidia, ..),
+    /// Only memory that is dedicated to one buffer or image has large pages. Scattered accesses to
+    /// other memory take up to three times as long.
+    Cost slow_without_dedicated_memory: (Nvidia, ..),
     /// On a GPU for data centres, which has few units for graphics, the driver's OpenGL takes twenty
     /// times as long to copy a texture as a compute shader does.
     Cost slow_at_copying_textures: (Nvidia, ..),
@@ -121,7 +124,7 @@ quirks! {
     Virtue keeps_sealed_memory: (Anv | Honeykrisp | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Buffers that are bound to one allocation have their addresses as far apart as their offsets,
     /// so that several can stand for one that is larger than `maxBufferSize`.
-    Virtue addresses_memory_flatly: (Anv | Nvidia | Nvk | Radv, ..),
+    Virtue addresses_memory_flatly: (Anv | Nvk | Radv, ..),
     /// An allocation can be larger than `maxMemoryAllocationSize`.
     Virtue allocates_more_than_promised: (Nvidia | Nvk | Radv, ..),
     /// Denormals are kept without `DenormPreserve`.

@@ -53,20 +53,24 @@ impl Limits {
         const LARGEST_TEXEL: u64 = 16;
         let stated = |limit: u64| (limit != 0).then_some(limit);
         let promised = offer.v11.max_memory_allocation_size;
-        let window = promised.min(stated(offer.maintenance4.max_buffer_size).unwrap_or(u64::MAX));
-        let window = window - window % ALLOCATION_SLACK;
-        let windows = Windows::new(window);
-        let in_one_window = memory_bytes.min(window.saturating_sub(ALLOCATION_SLACK));
-        // The rest of the memory is left to the desktop, the driver and other buffers.
-        let half = memory_bytes / 2 - memory_bytes / 2 % ALLOCATION_SLACK;
-        let in_several = match quirks.addresses_memory_flatly {
-            true if quirks.allocates_more_than_promised => half,
-            true => half.min(promised.saturating_sub(ALLOCATION_SLACK)),
-            false => 0,
+        let largest_buffer = stated(offer.maintenance4.max_buffer_size).unwrap_or(promised);
+        let largest_allocation = match quirks.allocates_more_than_promised {
+            true => u64::MAX,
+            false => promised,
         };
-        let max_allocation_bytes = in_one_window.max(in_several);
+        let rounded = |bytes: u64| bytes - bytes % ALLOCATION_SLACK;
+        let usable = |bytes: u64| rounded(bytes).saturating_sub(ALLOCATION_SLACK);
+        let window = rounded(largest_buffer.min(largest_allocation));
+        let windows = Windows::new(window);
+        let certain = memory_bytes.min(usable(window.min(promised)));
+        let possible = match quirks.addresses_memory_flatly {
+            true => usable(largest_allocation),
+            false => usable(window),
+        };
+        // The rest of the memory is left to the desktop, the driver and other buffers.
+        let max_allocation_bytes = certain.max(possible.min(rounded(memory_bytes / 2)));
         // A view must lie within a window.
-        let viewed_texels = match in_several > in_one_window {
+        let viewed_texels = match max_allocation_bytes > usable(window) {
             true => u32::try_from(windows.reach() / LARGEST_TEXEL).unwrap_or(u32::MAX),
             false => u32::MAX,
         };
@@ -85,7 +89,7 @@ impl Limits {
             max_allocation_bytes,
             windows,
             max_image_bytes: match quirks.overflows_in_large_images {
-                true => in_one_window,
+                true => certain,
                 false => memory_bytes,
             },
             simd_width: offer.v11.subgroup_size.max(1),

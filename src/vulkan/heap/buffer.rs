@@ -8,7 +8,7 @@ use ash::vk;
 use clast_binary::signature::Access;
 use smallvec::SmallVec;
 
-use super::{Claim, Heap, Owner, Shared};
+use super::{Claim, Heap, Owner, Resource, Shared};
 use crate::vulkan::{Error, Result, Usage, Use, check};
 
 /// What every allocated buffer's address is a multiple of.
@@ -33,6 +33,8 @@ struct Whole {
 #[derive(Clone)]
 pub(super) struct Handles {
     pub windows: SmallVec<[vk::Buffer; 1]>,
+    /// Where it starts in the first of them, which other buffers may share.
+    pub start: u64,
     pub address: u64,
     pub mapped: Option<Mapping>,
 }
@@ -116,23 +118,32 @@ impl Heap {
     }
 
     fn allocate_buffer(&self, size: u64, usage: Usage) -> Result<(Claim, Handles)> {
-        self.create(|_, resource| {
-            let mut requirements = self.make_windows(resource, self.buffer_info(size))?;
-            requirements.alignment = requirements.alignment.max(BUFFER_ALIGNMENT);
-            let kind = self.allocate(resource, requirements, usage)?;
-            let allocation = &resource.allocation;
-            // SAFETY: the handle is used only while the buffer has its place there.
-            let (memory, offset) = (unsafe { allocation.memory() }, allocation.offset());
-            let is_for_host = kind.is_visible && (usage != Usage::Device || self.is_unified());
-            let mapped = (allocation.mapped_ptr().filter(|_| is_for_host)).map(|start| Mapping {
-                start: start.cast(),
-                is_cached: kind.is_cached,
-                is_quick_to_read: self.types.is_quick_to_read(kind),
-                incoherent: (!kind.is_coherent).then_some((memory, offset)),
-            });
-            // SAFETY: the memory meets the buffer's requirements, and nothing else is bound there.
-            unsafe { self.bind(resource, memory, offset, mapped) }
+        // A slab is one window.
+        let is_carved =
+            self.dedicates && usage == Usage::Device && size <= self.shared.windows.reach();
+        self.create(|_, resource| match is_carved {
+            true => self.carve(resource, size),
+            false => self.back(resource, size, usage),
         })
+    }
+
+    /// Gives the resource windows, and an allocation behind them.
+    pub(super) fn back(&self, resource: &mut Resource, size: u64, usage: Usage) -> Result<Handles> {
+        let mut requirements = self.make_windows(resource, self.buffer_info(size))?;
+        requirements.alignment = requirements.alignment.max(BUFFER_ALIGNMENT);
+        let kind = self.allocate(resource, requirements, usage)?;
+        let allocation = &resource.allocation;
+        // SAFETY: the handle is used only while the buffer has its place there.
+        let (memory, offset) = (unsafe { allocation.memory() }, allocation.offset());
+        let is_for_host = kind.is_visible && (usage != Usage::Device || self.is_unified());
+        let mapped = (allocation.mapped_ptr().filter(|_| is_for_host)).map(|start| Mapping {
+            start: start.cast(),
+            is_cached: kind.is_cached,
+            is_quick_to_read: self.types.is_quick_to_read(kind),
+            incoherent: (!kind.is_coherent).then_some((memory, offset)),
+        });
+        // SAFETY: the memory meets the buffer's requirements, and nothing else is bound there.
+        unsafe { self.bind(resource, memory, offset, mapped) }
     }
 
     /// Lets the device use the host's memory in place, which also pins it. `None` if it cannot.
@@ -289,7 +300,8 @@ impl Buffer {
     /// more than its [reach](super::Windows::reach), unless it has only one.
     pub(in crate::vulkan) fn window(&self, heap: &Heap, bytes: Range<u64>) -> (vk::Buffer, u64) {
         let windows = self.windows(heap);
-        let bytes = self.offset + bytes.start..self.offset + bytes.end;
+        let start = self.whole.handles.start + self.offset;
+        let bytes = start + bytes.start..start + bytes.end;
         let (index, offset) = self.shared().windows.find(windows.len(), bytes);
         (windows[index], offset)
     }

@@ -11,6 +11,7 @@ mod owners;
 mod placed;
 mod sampler;
 mod scratch;
+mod slabs;
 mod windows;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -38,6 +39,7 @@ pub(super) use self::owners::clear;
 use self::placed::Placement;
 pub use self::sampler::sampler_bits;
 use self::scratch::Scratch;
+use self::slabs::{LARGE_PAGE, Part, Slab};
 pub use self::windows::Windows;
 use super::memory_types::{MemoryType, MemoryTypes};
 use super::{Adapter, Error, Result, Usage, gate};
@@ -63,6 +65,8 @@ pub struct Heap {
     /// To be called only if the adapter has such handles.
     descriptors: ash::khr::external_memory_fd::Device,
     types: &'static MemoryTypes,
+    /// Whether the memory that kernels use is dedicated, for the sake of large pages.
+    dedicates: bool,
     scratch: Scratch,
 }
 
@@ -87,6 +91,8 @@ struct State {
     resources: BTreeMap<u64, Resource>,
     /// The oldest first.
     spares: VecDeque<Spare>,
+    /// By address.
+    slabs: BTreeMap<u64, Slab>,
     samplers: BTreeMap<u32, vk::Sampler>,
 }
 
@@ -105,6 +111,7 @@ pub(super) struct Resource {
     /// What keeps imported memory allocated.
     pub keeper: Option<Arc<dyn Send + Sync>>,
     placement: Option<Placement>,
+    part: Option<Part>,
     /// Lives while a [`Loan`] of the buffer does.
     loan: Weak<()>,
 }
@@ -149,6 +156,7 @@ impl Heap {
                     elsewhere: 0,
                     resources: BTreeMap::new(),
                     spares: VecDeque::new(),
+                    slabs: BTreeMap::new(),
                     samplers: BTreeMap::new(),
                 })),
                 is_freed: AtomicBool::new(false),
@@ -164,6 +172,8 @@ impl Heap {
             }),
             descriptors: ash::khr::external_memory_fd::Device::new(instance, device),
             types: &adapter.memory_types,
+            // A part of a slab cannot be lent.
+            dedicates: adapter.target.quirks.slow_without_dedicated_memory && !adapter.lends(),
             scratch: Scratch::default(),
         })
     }
@@ -197,6 +207,9 @@ impl Heap {
         while let Some((_, resource)) = state.resources.pop_last() {
             resource.honour_loan();
             state.destroy(device, resource);
+        }
+        while let Some((_, slab)) = state.slabs.pop_last() {
+            state.destroy(device, slab.resource);
         }
         for &sampler in state.samplers.values() {
             // SAFETY: the device is idle, and the sampler has left the heap.
@@ -277,15 +290,18 @@ impl Heap {
             }
             Err(AllocationError::OutOfMemory)
         };
+        let preferred = match self.dedicates && !is_staging && requirements.size >= LARGE_PAGE {
+            true => dedicated,
+            false => AllocationScheme::GpuAllocatorManaged,
+        };
         let mut state = self.state()?;
-        let (allocation, kind) = match attempt(&mut state, AllocationScheme::GpuAllocatorManaged) {
+        let (allocation, kind) = match attempt(&mut state, preferred) {
             Err(AllocationError::OutOfMemory) => {
                 while let Some(spare) = state.spares.pop_front() {
                     state.remove(&self.shared.device, spare.id);
                 }
                 // What is left may be less than a block.
-                attempt(&mut state, AllocationScheme::GpuAllocatorManaged)
-                    .or_else(|_| attempt(&mut state, dedicated))?
+                attempt(&mut state, preferred).or_else(|_| attempt(&mut state, dedicated))?
             }
             result => result?,
         };
@@ -347,6 +363,9 @@ impl State {
             }
             device.destroy_image(resource.image, None);
             device.free_memory(resource.imported, None);
+        }
+        if let Some(part) = resource.part {
+            return self.give_back(device, part, resource.holds);
         }
         let (memory, range) = place_of(&resource.allocation);
         self.ledger.freeing(memory, range, resource.holds);

@@ -98,6 +98,7 @@ impl Heap {
         }
         Ok(Handles {
             windows: SmallVec::from_slice(&resource.windows),
+            start: 0,
             address: first.expect("a buffer has a window"),
             mapped,
         })

@@ -8,6 +8,7 @@ mod isolation;
 mod large;
 mod model;
 mod printf;
+mod slabs;
 mod svm;
 mod transfer;
 mod usm;
