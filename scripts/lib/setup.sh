@@ -228,18 +228,19 @@ need_device() {
     say "no usable GPU, so using lavapipe: export VK_DRIVER_FILES=$(printf %q "$VK_DRIVER_FILES")"
 }
 
-# Provides Khronos's validation layer and spirv-val, current ones where they can be had.
+# Provides Khronos's validation layer and spirv-val, or stops. Only CLTEST_VALIDATION=off goes on without.
 need_validation() {
     local layers=${VK_ADD_LAYER_PATH:-/nonexistent} prefix=$private/validation
+    if [[ ${CLTEST_VALIDATION:-} == off ]]; then
+        say "NOT VALIDATING Vulkan or SPIR-V, since CLTEST_VALIDATION=off"
+        need spirv-tools:spirv-as
+        return
+    fi
     have spirv-val && grep -qs VK_LAYER_KHRONOS_validation "${layers%%:*}"/*.json && return
     if ! conda_environment validation spirv-tools vulkan-validation-layers; then
-        need spirv-tools:spirv-val
-        if is_debian_12; then
-            say "NOT VALIDATING Vulkan or SPIR-V: Debian 12's tools are too old. With micromamba, this script fetches new ones"
-            export CLTEST_VALIDATION=off
-        else
-            need vulkan-validationlayers:/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json
-        fi
+        ! is_debian_12 || die "Debian 12's validation layer and spirv-val are too old. Install micromamba, with which this" \
+            "script fetches new ones, or set CLTEST_VALIDATION=off to test without them"
+        need spirv-tools:spirv-val vulkan-validationlayers:/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json
         return
     fi
     # The manifest names its library by file name alone, which the dynamic linker would not find.
