@@ -89,6 +89,8 @@ quirks! {
     Cost slow_on_runs_of_accesses: (Lavapipe, ..),
     /// Unrolling a loop costs much compile time and gains little speed.
     Cost slow_on_unrolled_loops: (Lavapipe, ..),
+    /// A pipeline's machine code is made at its first dispatch, and counts towards that one's time.
+    Cost compiles_at_dispatch: (Lavapipe, ..),
     /// A hint to unroll is followed at any cost, and each round of a loop with several exits then
     /// takes a branch of its own. Short loops are unrolled unasked.
     Cost unrolls_at_any_cost: (Anv | Honeykrisp | Nvk | PanVk | Radv | Turnip | V3dv, ..),

@@ -13,6 +13,11 @@ use serde::Deserialize;
 
 use crate::run::Launch;
 
+/// A table names so many, and sums up the rest in one more row.
+const MOST_ROWS: usize = 10;
+/// A C++ kernel's name can fill a screen.
+const LONGEST_NAME: usize = 60;
+
 #[derive(Deserialize)]
 struct Event {
     #[serde(default, rename = "cat")]
@@ -22,11 +27,19 @@ struct Event {
     microseconds: f64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Total {
     count: u64,
     microseconds: f64,
     longest: f64,
+}
+
+impl Total {
+    fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.microseconds += other.microseconds;
+        self.longest = self.longest.max(other.longest);
+    }
 }
 
 /// Totals by category, then by name.
@@ -78,9 +91,11 @@ fn finish(file: &File) -> Result<Totals> {
                 .or_default()
                 .entry(event.name)
                 .or_default();
-            total.count += 1;
-            total.microseconds += event.microseconds;
-            total.longest = total.longest.max(event.microseconds);
+            total.add(Total {
+                count: 1,
+                microseconds: event.microseconds,
+                longest: event.microseconds,
+            });
         }
         position += line.len() as u64 + 1;
     }
@@ -91,8 +106,17 @@ fn finish(file: &File) -> Result<Totals> {
 }
 
 fn table(category: &str, totals: &HashMap<String, Total>) -> String {
-    let mut rows: Vec<_> = totals.iter().collect();
+    let mut rows: Vec<_> = (totals.iter().map(|(name, total)| (short(name), *total))).collect();
     rows.sort_by(|a, b| b.1.microseconds.total_cmp(&a.1.microseconds));
+    if rows.len() > MOST_ROWS + 1 {
+        let (name, mut rest) = (
+            format!("({} others)", rows.len() - MOST_ROWS),
+            Total::default(),
+        );
+        rows.drain(MOST_ROWS..)
+            .for_each(|(_, total)| rest.add(total));
+        rows.push((name, rest));
+    }
     let mut text = format!(
         "{:>8} {:>11} {:>11} {:>11}  {category}\n",
         "count", "total ms", "mean µs", "longest µs"
@@ -104,8 +128,18 @@ fn table(category: &str, totals: &HashMap<String, Total>) -> String {
             total.microseconds / 1e3,
             total.microseconds / total.count as f64,
             total.longest,
-            name.escape_debug()
+            name
         );
     }
     text
+}
+
+/// Keeps both ends of a long name, since instances of a template may differ at either.
+fn short(name: &str) -> String {
+    let mut letters: Vec<char> = name.escape_debug().collect();
+    if letters.len() > LONGEST_NAME {
+        let kept = LONGEST_NAME / 2 - 2;
+        letters.splice(kept..letters.len() - kept, "...".chars());
+    }
+    String::from_iter(letters)
 }

@@ -63,6 +63,24 @@ fn a_program_killed_in_mid_event_leaves_a_valid_trace_and_its_table() {
 }
 
 #[test]
+fn a_table_has_the_ten_longest_and_short_names() {
+    let event = |time| {
+        format!(
+            r#"{{"cat":"kernel","name":"{}{time}","dur":{time}}},"#,
+            "k".repeat(500)
+        )
+    };
+    let events: Vec<String> = (1..=13).map(event).collect();
+    let script = r#"printf '[\n%s\n' "$1" >"$CLAST_TRACE""#;
+    let (text, _) = trace(0, &["sh", "-c", script, "sh", &events.join("\n")]);
+    let rows: Vec<&str> = text.trim().lines().skip(1).take(11).collect();
+    assert!(rows[0].ends_with("k13") && rows[0].len() < 110, "{text}");
+    assert!(rows[9].ends_with("k4"), "{text}");
+    let rest = Vec::from_iter(rows[10].split_whitespace()).join(" ");
+    assert_eq!(rest, "3 0.006 2.0 3.0 (3 others)");
+}
+
+#[test]
 fn a_program_without_opencl_leaves_an_empty_trace() {
     let (text, events) = trace(0, &["true"]);
     assert_contains(&text, "no OpenCL call");

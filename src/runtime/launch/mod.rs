@@ -143,7 +143,10 @@ impl<P: std::borrow::Borrow<Plan> + Send + 'static> Command for Launch<P> {
     }
 
     fn prepare(&mut self, live: &Live) -> Result<()> {
-        self.plan.borrow().estimate(live).map(drop)
+        match live.adapter().target.quirks.compiles_at_dispatch {
+            true => self.plan.borrow().rehearse(live, &mut self.held),
+            false => self.plan.borrow().estimate(live).map(drop),
+        }
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {

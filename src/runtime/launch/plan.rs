@@ -1,6 +1,7 @@
 //! A kernel with its arguments and its range, checked, and recording it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use clast_binary::shader::{Binding, Input, SamplerSource};
 use clast_binary::signature::{Access, ArgumentKind};
@@ -29,6 +30,7 @@ use crate::vulkan::{
 /// What a GPU is taken to have where nothing tells.
 const USUAL_COMPUTE_UNITS: u32 = 32;
 
+type Uses = SmallVec<[Use; 8]>;
 type Pipelines = SmallVec<[Arc<Pipeline>; 2]>;
 
 pub struct Plan {
@@ -218,6 +220,55 @@ impl Plan {
         self.code.shader().bindings.iter().map(describe).collect()
     }
 
+    /// Fills [`Resources::bound`], and adds what the kernel does to each.
+    fn bind(&self, live: &Live, all: &mut Vec<Option<Bound>>, uses: &mut Uses) -> Result<()> {
+        all.clear();
+        all.reserve_exact(self.arguments.len() + self.indirect.len());
+        for (index, memory) in self.memory().enumerate() {
+            let bound = memory
+                .map(|(memory, access)| match self.is_texels(index) {
+                    true => memory.bind_packed(live).map(Bound::Buffer),
+                    false => memory.bind(live, access),
+                })
+                .transpose()?;
+            if let (Some(bound), Some((_, Some(access)))) = (&bound, memory) {
+                uses.push(match bound {
+                    Bound::Buffer(buffer) => buffer.used(access),
+                    Bound::Image(image) => image.used(access),
+                    Bound::Texels(view) => view.buffer().used(access),
+                });
+            }
+            all.push(bound);
+        }
+        Ok(())
+    }
+
+    /// Dispatches no groups with each new pipeline, so that a driver that compiles only then does so
+    /// before the launch's time starts.
+    pub fn rehearse(&self, live: &Live, resources: &mut Resources) -> Result<()> {
+        let parts: SmallVec<[Part; 2]> = self.range.iter().flat_map(Range::parts).collect();
+        for pipeline in self.pipelines(live, &parts)? {
+            if pipeline.is_rehearsed.swap(true, Ordering::Relaxed) {
+                continue;
+            }
+            let mut uses = Uses::new();
+            self.bind(live, &mut resources.bound, &mut uses)?;
+            let dispatch = Dispatch {
+                pipeline: &pipeline,
+                descriptors: &self.descriptors(live, &resources.bound)?,
+                push_constants: &vec![0; self.code.shader().block.push_size as usize],
+                groups: [0, 1, 1],
+                work_items: 0,
+            };
+            live.stream().record(|recorder| {
+                recorder.access(&uses);
+                // SAFETY: the launch holds its images until it is complete, and no work-item runs.
+                unsafe { recorder.dispatch(&dispatch) }
+            })?;
+        }
+        Ok(())
+    }
+
     /// Records the whole launch into `sequence`, or else its next slice into the device's stream. It
     /// fills `resources` as it goes, since recorded work may use them even if it then fails.
     pub fn record(
@@ -233,27 +284,8 @@ impl Plan {
         if self.follows {
             addresses::ensure_current(live, self.name())?;
         }
-        let mut uses: SmallVec<[Use; 8]> = SmallVec::new();
-        resources.bound.clear();
-        resources
-            .bound
-            .reserve_exact(self.arguments.len() + self.indirect.len());
-        for (index, memory) in self.memory().enumerate() {
-            let bound = memory
-                .map(|(memory, access)| match self.is_texels(index) {
-                    true => memory.bind_packed(live).map(Bound::Buffer),
-                    false => memory.bind(live, access),
-                })
-                .transpose()?;
-            if let (Some(bound), Some((_, Some(access)))) = (&bound, memory) {
-                uses.push(match bound {
-                    Bound::Buffer(buffer) => buffer.used(access),
-                    Bound::Image(image) => image.used(access),
-                    Bound::Texels(view) => view.buffer().used(access),
-                });
-            }
-            resources.bound.push(bound);
-        }
+        let mut uses = Uses::new();
+        self.bind(live, &mut resources.bound, &mut uses)?;
         if shader.observes_addresses {
             let objects = self.memory().map(|each| Some(each?.0));
             addresses::ensure_in_place(live, self.name(), objects, &resources.bound)?;

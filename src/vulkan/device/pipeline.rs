@@ -1,6 +1,7 @@
 //! A shader's pipelines, one for each set of specialization values.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use ash::vk;
 use clast_binary::shader::{ENTRY_POINT, Shader, Specialization};
@@ -40,6 +41,8 @@ pub struct Pipeline {
     pub(super) layout: Arc<Layout>,
     values: Vec<u32>,
     pub cost: Arc<Cost>,
+    /// An empty dispatch has made the driver finish compiling it.
+    pub is_rehearsed: AtomicBool,
 }
 
 impl Pipelines {
@@ -174,6 +177,7 @@ impl Module {
             layout: self.layout.clone(),
             values: values.to_vec(),
             cost: Arc::default(),
+            is_rehearsed: AtomicBool::new(false),
         })
     }
 
