@@ -1,9 +1,10 @@
 //! Starts a program on the clast beside this one.
 
-use std::ffi::OsString;
+use std::ffi::{OsString, c_int};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode};
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use anyhow::{Error, Result};
 use clast_client::offer_only;
@@ -52,17 +53,45 @@ impl Launch {
 
     /// Runs its [`command`](Self::command), and gives the exit status as a shell would.
     pub fn wait(&self, command: &mut Command) -> Result<ExitCode> {
+        // These signals and Ctrl-C end only the program, so what it has recorded is still summed up.
+        let requests = [libc::SIGTERM, libc::SIGHUP];
+        handle(&requests, pass_on as *const () as libc::sighandler_t);
         let mut child = command.spawn().map_err(|error| self.not_started(error))?;
-        // SAFETY: ignoring a signal has no precondition. Ctrl-C then ends only the program, and what
-        // it has recorded is still summed up.
-        unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+        handle(&[libc::SIGINT], libc::SIG_IGN);
+        if let early @ ..0 = PROGRAM.swap(child.id() as i32, Ordering::Relaxed) {
+            pass_on(-early);
+        }
         let status = child.wait()?;
+        handle(&requests, libc::SIG_IGN);
         let code = status.code().or(status.signal().map(|signal| 128 + signal));
         Ok(ExitCode::from(code.unwrap_or(1) as u8))
     }
 
     fn not_started(&self, error: io::Error) -> Error {
         Error::new(error).context(NotStarted(self.words[0].clone()))
+    }
+}
+
+/// The process that [`Launch::wait`] waits for. Until that has started, it is 0 or minus a signal for it.
+static PROGRAM: AtomicI32 = AtomicI32::new(0);
+
+extern "C" fn pass_on(signal: c_int) {
+    match PROGRAM.load(Ordering::Relaxed) {
+        // SAFETY: `kill` has no precondition, and a signal's handler may call it.
+        program @ 1.. => _ = unsafe { libc::kill(program, signal) },
+        _ => PROGRAM.store(-signal, Ordering::Relaxed),
+    }
+}
+
+/// A signal that is ignored, as under `nohup`, stays so, and the program inherits that.
+fn handle(signals: &[c_int], handler: libc::sighandler_t) {
+    for &signal in signals {
+        // SAFETY: the handler is `pass_on`, or ignores the signal.
+        unsafe {
+            if libc::signal(signal, handler) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
     }
 }
 

@@ -75,6 +75,17 @@ fn processes_keep_their_status_and_are_summed_up() {
 }
 
 #[test]
+fn a_request_to_end_reaches_the_program_and_the_findings_are_kept() {
+    let directory = with_example();
+    let script = "./smooth; kill $PPID; exec sleep 60";
+    let words = ["check", "--json", "found.json", "sh", "-c", script];
+    expect(1, &mut clast(&directory, &words));
+    assert_eq!(json(&directory)["findings"][0]["line"], 5);
+    let words = ["check", "sh", "-c", "kill $PPID; exec sleep 60"];
+    expect(128 + 15, &mut clast(&directory, &words));
+}
+
+#[test]
 fn the_variable_does_the_same_and_leaves_the_cache_as_it_was() {
     let directory = with_example();
     let run = |code, level, program: &[&str]| {
