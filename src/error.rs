@@ -12,6 +12,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     code: cl_int,
     cause: Cow<'static, str>,
+    /// Correct applications get it too, as the answer to a question.
+    pub is_routine: bool,
 }
 
 impl Error {
@@ -20,6 +22,7 @@ impl Error {
         Self {
             code,
             cause: cause.into(),
+            is_routine: false,
         }
     }
 
@@ -94,7 +97,7 @@ impl fmt::Display for CodeName {
             CL_INVALID_IMAGE_DESCRIPTOR CL_INVALID_COMPILER_OPTIONS CL_INVALID_LINKER_OPTIONS
             CL_INVALID_DEVICE_PARTITION_COUNT CL_INVALID_PIPE_SIZE CL_INVALID_DEVICE_QUEUE
             CL_INVALID_SPEC_ID CL_MAX_SIZE_RESTRICTION_EXCEEDED CL_INVALID_COMMAND_BUFFER_KHR
-            CL_INCOMPATIBLE_COMMAND_QUEUE_KHR CL_INVALID_SYNC_POINT_WAIT_LIST_KHR
+            CL_INCOMPATIBLE_COMMAND_QUEUE_KHR CL_INVALID_SYNC_POINT_WAIT_LIST_KHR CL_PLATFORM_NOT_FOUND_KHR
             CL_INVALID_MUTABLE_COMMAND_KHR CL_INVALID_SEMAPHORE_KHR
             CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR
         }

@@ -77,7 +77,10 @@ fn winds_down(name: &str) -> bool {
 
 #[cold]
 fn log_failure(name: &str, error: &Error) {
-    log::warn!("{name}: {error}");
+    match error.is_routine {
+        true => log::info!("{name}: {error}"),
+        false => log::warn!("{name}: {error}"),
+    }
 }
 
 #[inline]

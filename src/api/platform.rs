@@ -31,7 +31,15 @@ unsafe fn platform_ids(
 ) -> Result<()> {
     // SAFETY: the application gives room for `num_entries` handles and a count.
     let list = unsafe { HandleList::new(num_entries, platforms, num_platforms) }?;
-    list.put(&[platform_or_default(std::ptr::null_mut())?.handle()]);
+    let platform = platform_or_default(std::ptr::null_mut())?;
+    if platform.is_in_the_way() {
+        list.put(&[]);
+        bail!(
+            CL_PLATFORM_NOT_FOUND_KHR,
+            "clast has no usable device, so only the other drivers are listed"
+        );
+    }
+    list.put(&[platform.handle()]);
     Ok(())
 }
 

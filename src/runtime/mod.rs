@@ -13,6 +13,7 @@ pub mod kernel;
 pub mod launch;
 mod leases;
 pub mod memory;
+mod neighbours;
 pub mod platform;
 pub mod pool;
 pub mod printf;

@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::compiler;
 use super::device::Device;
+use super::{compiler, neighbours};
 use crate::cl::*;
 use crate::error::Result;
 use crate::registry::{Handle, Object, object};
@@ -44,6 +44,12 @@ impl Platform {
     /// Why the Vulkan loader left out a driver or a layer.
     pub fn loader_errors(&self) -> Result<Vec<String>> {
         self.adapters().map(|_| vulkan::instance::loader_errors())
+    }
+
+    /// Whether it has no device while another driver may. Applications that take the loader's first
+    /// platform would then find none.
+    pub fn is_in_the_way(&self) -> bool {
+        neighbours::exist() && self.devices().is_ok_and(Vec::is_empty)
     }
 
     /// The devices. The first call starts Vulkan.

@@ -94,3 +94,25 @@ fn a_long_kernel_gets_small_groups_where_spills_are_slow_unless_it_requires_a_si
         }
     });
 }
+
+#[test]
+fn a_query_of_another_vendor_is_no_warning() {
+    let output = Case::default().env("CLAST_LOG", "warn").run(|cl| {
+        for name in [0x4001, 0x40e0, 0x1fff] {
+            assert!(try_info!(clGetDeviceInfo(cl.device, name)).is_err());
+        }
+    });
+    assert_eq!(output.stderr.matches("param_name").count(), 1, "{output}");
+    assert!(output.stderr.contains("param_name 0x1fff"), "{output}");
+}
+
+#[test]
+fn without_a_device_there_is_no_platform_beside_another_driver() {
+    Case::default().env("CLAST_DEVICE", "abacus").run_bare(|| {
+        let vendors = std::path::PathBuf::from(std::env::var_os("OCL_ICD_VENDORS").unwrap());
+        std::fs::write(vendors.join("other.icd"), "libother.so").unwrap();
+        let mut count = 9;
+        let code = unsafe { clGetPlatformIDs(0, null_mut(), &mut count) };
+        assert_eq!((code, count), (-1001, 0));
+    });
+}

@@ -30,7 +30,7 @@ pub fn examine(json: bool) -> Result<ExitCode> {
     render_nodes::check(&mut report, Path::new("/dev/dri"));
     settings::check(&mut report);
     if has_loader && has_library && has_vulkan {
-        let mut prober = Prober::new(registered.is_none().then_some(&own));
+        let mut prober = Prober::new(library, registered.is_none());
         report.ok = devices::check(&mut report, &mut prober, has_compiler) && !report.is_broken();
         for complaint in prober.mistyped {
             report.warn("settings", complaint, "correct the variable, or unset it");

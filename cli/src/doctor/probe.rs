@@ -68,8 +68,9 @@ impl fmt::Display for VulkanDevice {
 
 /// Runs probes, and gathers what they print.
 pub struct Prober<'a> {
-    /// The library to offer alone, rather than those that applications find.
-    library: Option<&'a Path>,
+    library: &'a Path,
+    /// It is offered alone, rather than those that applications find.
+    is_isolated: bool,
     /// The driver's complaints about its settings.
     pub mistyped: BTreeSet<String>,
     /// The other lines, from the probes that succeeded. A failure quotes its own.
@@ -77,20 +78,27 @@ pub struct Prober<'a> {
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(library: Option<&'a Path>) -> Self {
+    pub fn new(library: &'a Path, is_isolated: bool) -> Self {
         Self {
             library,
+            is_isolated,
             mistyped: BTreeSet::new(),
             log: Vec::new(),
         }
     }
 
     pub fn is_isolated(&self) -> bool {
-        self.library.is_some()
+        self.is_isolated
     }
 
     pub fn survey(&mut self) -> Result<Survey> {
-        self.ask(&[])
+        self.ask(&[]).or_else(|error| {
+            ensure!(!self.is_isolated, error);
+            // Beside other drivers, a platform without a device hides itself.
+            let alone = Self::new(self.library, true).ask::<Survey>(&[]).ok();
+            let is_empty = |survey: &Survey| survey.devices.iter().all(|it| it.listed.is_none());
+            alone.filter(is_empty).ok_or(error)
+        })
     }
 
     /// Builds and runs a kernel, checks its result, and returns the milliseconds that took.
@@ -130,8 +138,8 @@ impl<'a> Prober<'a> {
             // A cached program would prove nothing about the compiler.
             command.env("CLAST_CACHE", "off");
         }
-        if let Some(library) = self.library {
-            offer_only(library, &mut command);
+        if self.is_isolated {
+            offer_only(self.library, &mut command);
         }
         let output = command.output()?;
         let (stdout, earlier) = (String::from_utf8_lossy(&output.stdout), answers.len());

@@ -287,6 +287,17 @@ fn a_vulkan_driver_that_fails_to_load() {
 }
 
 #[test]
+fn a_platform_that_hides_beside_another_driver_is_examined() {
+    let vendors = scratch();
+    let library = built("libclast.so");
+    fs::write(vendors.path().join("clast.icd"), library.to_str().unwrap()).unwrap();
+    fs::write(vendors.path().join("other.icd"), "libother.so").unwrap();
+    let mut command = doctor(CLAST, vendors.path());
+    let said = broken("device", command.env("CLAST_DEVICE", "abacus"));
+    assert_contains(&said, "CLAST_DEVICE");
+}
+
+#[test]
 fn a_choice_that_matches_no_device() {
     let vendors = scratch();
     let said = broken(
