@@ -81,18 +81,18 @@ pub enum Object {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Site {
     pub place: Place,
+    /// The number of the [`Listing`](crate::listing::Listing) that has its line.
+    pub listing: Option<u64>,
     pub test: Test,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     /// The function's name, if the line is not known.
     pub file: String,
     /// 0 if it is not known, and the column then only tells places apart.
     pub line: u32,
     pub column: u32,
-    /// The line as it was written; empty if that is not known.
-    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -22,11 +22,46 @@ pub enum Kind {
     Unwritten,
 }
 
+/// A line as it was written, or the part of a long one around a column.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Quote {
+    pub text: String,
+    /// How many of its characters come before the column. Only the driver prints that.
+    #[serde(skip)]
+    before: Option<usize>,
+}
+
+impl Quote {
+    /// A generated source may be one line. So many characters are kept on each side of the column.
+    const REACH: usize = 120;
+
+    pub fn new(line: &[u8], column: u32) -> Self {
+        let halves = (column.checked_sub(1)).and_then(|at| line.split_at_checked(at as usize));
+        let (left, right) = halves.unwrap_or((b"", line));
+        let [mut left, mut right] =
+            [left, right].map(|it| String::from_utf8_lossy(it).into_owned());
+        if let Some((start, _)) = left.char_indices().nth_back(Self::REACH) {
+            left.replace_range(..left.ceil_char_boundary(start + 1), "...");
+        }
+        if let Some((end, _)) = right.char_indices().nth(Self::REACH) {
+            right.replace_range(end.., "...");
+        }
+        Self {
+            before: halves.map(|_| left.chars().count()),
+            text: left + &right,
+        }
+    }
+}
+
 /// What one work-item did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deed {
     #[serde(flatten)]
     pub place: Place,
+    /// `None` if the source is not at hand.
+    #[serde(rename = "text")]
+    pub quote: Option<Quote>,
     /// `None` for a barrier.
     pub access: Option<Action>,
     /// Its global ID; empty if it is not known.
@@ -61,16 +96,36 @@ pub struct Tally {
     indices: HashMap<Key, usize>,
 }
 
-type Key = (Kind, String, Place, Option<Action>, Option<Place>);
+/// The text tells apart two programs whose kernels have one name.
+type Key = (
+    Kind,
+    String,
+    Place,
+    Option<Quote>,
+    Option<Action>,
+    Option<Place>,
+);
 
 impl Tally {
     /// Says whether it is new.
     pub fn add(&mut self, finding: Finding) -> bool {
-        let Deed { place, access, .. } = finding.deed.clone();
+        let Deed {
+            place,
+            quote,
+            access,
+            ..
+        } = finding.deed.clone();
         let other = finding.other.as_ref().map(|other| other.place.clone());
         // Either side of a race may come first.
         let access = access.filter(|_| finding.kind != Kind::Race);
-        let key = (finding.kind, finding.kernel.clone(), place, access, other);
+        let key = (
+            finding.kind,
+            finding.kernel.clone(),
+            place,
+            quote,
+            access,
+            other,
+        );
         let index = *self.indices.entry(key).or_insert(self.findings.len());
         match self.findings.get_mut(index) {
             Some(known) => known.count = known.count.saturating_add(finding.count),
@@ -108,15 +163,12 @@ impl fmt::Display for Tally {
 /// As a compiler would say it.
 impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Deed {
-            place, work_item, ..
-        } = &self.deed;
-        quote(out, place, &format!("error: {}", self.message))?;
+        quote(out, &self.deed, &format!("error: {}", self.message))?;
         let (kernel, times) = (
             printable(&self.kernel),
             counted(self.count, "time", "times"),
         );
-        let item = item(work_item);
+        let item = item(&self.deed.work_item);
         writeln!(out, "  in kernel {kernel}, {item}; {times} in this launch")?;
         if let (Some(object), Some(size), Some(offset)) = (&self.object, self.size, self.offset) {
             let (object, size) = (printable(object), counted(size, "byte", "bytes"));
@@ -126,15 +178,16 @@ impl fmt::Display for Finding {
             writeln!(out, "  {}", printable(note))?;
         }
         match &self.other {
-            Some(Deed {
-                place,
-                access: Some(access),
-                work_item,
-            }) => {
-                let item = self::item(work_item);
+            Some(
+                other @ Deed {
+                    access: Some(access),
+                    ..
+                },
+            ) => {
+                let item = self::item(&other.work_item);
                 quote(
                     out,
-                    place,
+                    other,
                     &format!("note: it races with this {access} by {item}"),
                 )
             }
@@ -165,23 +218,18 @@ impl fmt::Display for Action {
     }
 }
 
-fn quote(out: &mut fmt::Formatter<'_>, place: &Place, message: &str) -> fmt::Result {
-    writeln!(out, "{place}: {}", printable(message))?;
-    if !place.text.is_empty() {
-        writeln!(
-            out,
-            "{:>5} | {}",
-            place.line,
-            printable(&place.text).trim_end()
-        )?;
-    }
-    let column = (place.column as usize).checked_sub(1);
-    match column.and_then(|bytes| place.text.get(..bytes)) {
-        Some(before) if !place.text.is_empty() => {
-            let indent = " ".repeat(before.chars().count());
-            writeln!(out, "      | {indent}^")
+fn quote(out: &mut fmt::Formatter<'_>, deed: &Deed, message: &str) -> fmt::Result {
+    writeln!(out, "{}: {}", deed.place, printable(message))?;
+    match (deed.place.line, &deed.quote) {
+        (0, _) => Ok(()),
+        (line, None) => writeln!(out, "{line:>5} | (the source is not at hand)"),
+        (line, Some(Quote { text, before })) => {
+            let number = format!("{line:>5}");
+            writeln!(out, "{number} | {}", printable(text))?;
+            before.map_or(Ok(()), |before| {
+                writeln!(out, "{:1$} | {2:3$}^", "", number.len(), "", before)
+            })
         }
-        _ => Ok(()),
     }
 }
 

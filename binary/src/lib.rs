@@ -4,6 +4,7 @@ pub mod check;
 pub mod finding;
 pub mod language;
 pub mod limits;
+pub mod listing;
 pub mod options;
 pub mod program;
 pub mod protocol;

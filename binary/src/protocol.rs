@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::Level;
 use crate::limits::{MAX_MESSAGE_BYTES, MAX_SOURCE_BYTES};
+use crate::listing::Listing;
 use crate::options::Options;
 use crate::program::{HostVariable, Program};
 use crate::shader::Shader;
@@ -28,6 +29,7 @@ pub const SERVE_ARGUMENT: &str = "--serve";
 /// compiler that disagree about them find out at once.
 const FINGERPRINT: u64 = fingerprint(&[
     include_bytes!("check.rs"),
+    include_bytes!("listing.rs"),
     include_bytes!("options.rs"),
     include_bytes!("program.rs"),
     include_bytes!("protocol.rs"),
@@ -110,6 +112,8 @@ pub struct Response {
     /// The outcome holds for the same request while all of these are current. `None` if it must not
     /// be reused, as when the source uses `__TIME__`.
     pub dependencies: Option<Vec<Dependency>>,
+    /// If a program was made from source.
+    pub listing: Option<Listing>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -45,6 +45,10 @@ typedef struct {
     uint has_acquired;
     // The group's count of arrivals at the last barrier.
     uint arrivals;
+    // The sum of the tags of the calls that it is in, as far as they lead to a barrier.
+    uint path;
+    // Where its group's shadow starts, in words.
+    uint shadow_start;
     // The objects whose addresses the kernel stores or makes into integers.
     Span escaped[];
 } State;
@@ -110,6 +114,7 @@ FOR_SHAPES(CHECK_WRITES, read_write)
 INLINE void __clast_check_start(private State *state) {
     state->has_acquired = 0;
     state->arrivals = 0;
+    state->path = 0;
     for (uint slot = 0; slot < __clast_check_escaped_count(); slot++) {
         state->escaped[slot].address = 0;
         state->escaped[slot].size = 0;
@@ -140,8 +145,13 @@ HELPER global const Span *span_at(ulong address) {
     return span;
 }
 
+// A pointer that is in no object is blamed on one within so many bytes.
+enum { NEAR = 4096 };
+
 #define HOLDS(span, at) ((at) - (span).address < ((span).size & BYTES))
 #define PERMITS(span) is_within(address - (span).address, (span).size, bytes, writes)
+#define DISTANCE(span, at) \
+    ((at) < (span).address ? (span).address - (at) : (at) - (span).address - ((span).size & BYTES))
 #define ORIGIN_IN(span) (ulong3)((span).object, address - (span).address, (span).size)
 
 // The object, offset and size for an access at `address`, by a pointer that was `source` when it was
@@ -170,6 +180,15 @@ SHARED ulong3 __clast_check_look_up(private State *state, ulong address, ulong s
         is_settled = round == 0 ? PERMITS(span) : own.x == UNKNOWN_OBJECT && HOLDS(span, source);
         own = is_settled ? ORIGIN_IN(span) : own;
     }
+    // So does this, among the objects whose addresses the driver does not know.
+    ulong nearest = own.x == UNKNOWN_OBJECT ? NEAR : 0;
+    for (uint slot = 0; slot < __clast_check_escaped_count() && nearest != 0; slot++) {
+        Span span = state->escaped[slot];
+        if ((span.size & (LOCAL | PRIVATE)) && DISTANCE(span, source) < nearest) {
+            nearest = DISTANCE(span, source);
+            own = ORIGIN_IN(span);
+        }
+    }
     return own;
 }
 
@@ -188,6 +207,7 @@ INLINE ulong3 __clast_check_resolve(private State *state, uint object, ulong off
 // both, and an atomic load neither. `checking/accesses.rs` gives the kinds.
 enum {
     KIND = 3,
+    READ = 1,
     ATOMIC = 2,
     // Several work-items have used the cell.
     MANY = 4,
@@ -204,36 +224,43 @@ enum {
 
 enum { SHADOW_HEADER_WORDS = 4 };
 
-HELPER global uint *group_shadow(void) {
-    uint group = __clast_index_in_dispatch() / work_group_items();
-    return __clast_shadow() + group * header()->shadow_words;
+// Only its own group uses a shadow. At that scope a GPU can read it from its nearest cache.
+HELPER uint read_shadow(uint word) {
+    return __spirv_AtomicLoad(__clast_shadow() + word, SCOPE_WORK_GROUP, RELAXED);
+}
+
+HELPER uint exchange_shadow(uint word, uint expected, uint desired) {
+    return __spirv_AtomicCompareExchange(__clast_shadow() + word, SCOPE_WORK_GROUP, RELAXED, RELAXED,
+                                         desired, expected);
 }
 
 // Keeps only these bits of the words from `first` on. It stands between two barriers.
-HELPER void clear_shadow(uint first, uint kept) {
-    global uint4 *words = (global uint4 *)group_shadow();
+HELPER void clear_shadow(uint start, uint first, uint kept) {
+    global uint4 *words = (global uint4 *)(__clast_shadow() + start);
     uint count = header()->shadow_words / 4;
     for (uint at = first / 4 + __clast_local_index(); at < count; at += work_group_items()) {
         words[at] = kept ? words[at] & kept : 0;
     }
 }
 
-INLINE void __clast_check_start_shadow(void) {
-    clear_shadow(0, 0);
+INLINE void __clast_check_start_shadow(private State *state) {
+    state->shadow_start = __clast_index_in_dispatch() / work_group_items() * header()->shadow_words;
+    clear_shadow(state->shadow_start, 0, 0);
     barrier(CLK_GLOBAL_MEM_FENCE);
 }
 
 // Each work-item adds a token for the barrier to the group's count, which is returned.
-SHARED uint __clast_check_meet(uint arrivals, uint site, bool orders_local_memory) {
-    uint token = site << 12 | 1;
-    relaxed_IAdd(group_shadow(), token);
+SHARED uint __clast_check_meet(uint start, uint arrivals, uint site, uint path,
+                               bool orders_local_memory) {
+    uint token = (site + path) << 12 | 1;
+    __spirv_AtomicIAdd(__clast_shadow() + start, SCOPE_WORK_GROUP, RELAXED, token);
     barrier(CLK_GLOBAL_MEM_FENCE);
-    uint now = relaxed_Load(group_shadow());
+    uint now = read_shadow(start);
     if (now - arrivals != token * work_group_items()) {
         __clast_check_report(site, 0, (now - arrivals) & 0xfff, work_group_items());
     }
     if (orders_local_memory) {
-        clear_shadow(SHADOW_HEADER_WORDS, WRITTEN);
+        clear_shadow(start, SHADOW_HEADER_WORDS, WRITTEN);
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
     return now;
@@ -241,9 +268,12 @@ SHARED uint __clast_check_meet(uint arrivals, uint site, bool orders_local_memor
 
 INLINE void __clast_check_barrier(private State *state, uint site, uint flags) {
     bool orders_local_memory = flags & CLK_LOCAL_MEM_FENCE;
-    state->arrivals = __clast_check_meet(state->arrivals, site, orders_local_memory);
+    state->arrivals = __clast_check_meet(state->shadow_start, state->arrivals, site, state->path,
+                                         orders_local_memory);
     state->has_acquired = orders_local_memory ? 0 : state->has_acquired;
 }
+
+INLINE void __clast_check_steps(private State *state, uint tag) { state->path += tag; }
 
 INLINE void __clast_check_acquires(private State *state) { state->has_acquired = 1; }
 
@@ -283,18 +313,22 @@ HELPER uint joined(uint old, uint mark) {
     return (kind == KIND || (kind & ~old) ? mark | (old & KIND) : old) | written;
 }
 
-// Marks each cell whose first byte the access covers, and says whether it has read any written byte.
-SHARED bool __clast_check_mark(uint object, uint offset, uint bytes, uint mark, uint site,
-                               uint unwritten_site, bool reads, bool has_acquired) {
+// The word of the first cell that starts at or after `offset` in a local object.
+HELPER uint cell_from(uint start, uint object, uint offset) {
     uint cell_bytes = __clast_check_cell_bytes();
-    uint start = (uint)header()->extents[object].x + offset;
-    global uint *cells = group_shadow() + SHADOW_HEADER_WORDS;
+    uint first = (uint)header()->extents[object].x / cell_bytes;
+    return start + SHADOW_HEADER_WORDS + first + (offset + cell_bytes - 1) / cell_bytes;
+}
+
+// Marks each cell whose first byte the access covers, and says whether it has read any written byte.
+SHARED bool __clast_check_mark(uint start, uint object, uint offset, uint bytes, uint mark, uint site,
+                               uint unwritten_site, bool reads, bool has_acquired) {
     mark |= own_item() << ITEM_SHIFT & ITEM;
-    uint seen = 0, rival = 0;
-    for (uint cell = (start + cell_bytes - 1) / cell_bytes; cell * cell_bytes < start + bytes;) {
-        uint old = relaxed_Load(cells + cell);
+    uint seen = 0, rival = 0, end = cell_from(start, object, offset + bytes);
+    for (uint cell = cell_from(start, object, offset); cell < end;) {
+        uint old = read_shadow(cell);
         uint new = has_acquired ? old | (mark & WRITTEN) : joined(old, mark);
-        if (new == old || relaxed_CompareExchange(cells + cell, old, new) == old) {
+        if (new == old || exchange_shadow(cell, old, new) == old) {
             seen |= old;
             rival = !has_acquired && conflicts(old, mark) ? old : rival;
             cell++;
@@ -314,6 +348,16 @@ INLINE bool __clast_check_uses(private State *state, uint object, ulong offset, 
     uint mark = kind | (kind & ATOMIC ? WRITTEN : 0) |
                 (site < LAST_SITE ? site : LAST_SITE) << SITE_SHIFT |
                 (has_value ? value % NO_VALUE : NO_VALUE) << VALUE_SHIFT;
-    return !(size & LOCAL) || __clast_check_mark(object, offset, bytes, mark, site, unwritten_site,
-                                                 reads, state->has_acquired);
+    if (!(size & LOCAL)) {
+        return true;
+    }
+    // Most reads are of a cell that several work-items have read before, and change nothing.
+    if (kind == READ && bytes == __clast_check_cell_bytes()) {
+        uint old = read_shadow(cell_from(state->shadow_start, object, offset));
+        if ((old & (KIND | MANY | WRITTEN)) == (READ | MANY | WRITTEN)) {
+            return true;
+        }
+    }
+    return __clast_check_mark(state->shadow_start, object, offset, bytes, mark, site, unwritten_site,
+                              reads, state->has_acquired);
 }

@@ -23,6 +23,7 @@ enum Error {
 pub fn run(request: &Request) -> Response {
     let mut session = Session::new(&request.target, SOURCE_NAME);
     let result = outcome(&mut session, request);
+    let listing = session.listing.take().filter(|_| result.is_ok());
     let (mut log, dependencies) = session.finish();
     let outcome = result.unwrap_or_else(|error| {
         log.push_str(&as_lines(&error).replace('\0', " "));
@@ -32,6 +33,7 @@ pub fn run(request: &Request) -> Response {
         outcome,
         log,
         dependencies,
+        listing,
     }
 }
 

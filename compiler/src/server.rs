@@ -162,6 +162,7 @@ fn aborted(reason: String) -> Response {
         outcome: Outcome::Aborted,
         log: format!("error: the compiler {reason}\n"),
         dependencies: None,
+        listing: None,
     }
 }
 

@@ -22,4 +22,5 @@ pub mod queue;
 pub mod resident;
 pub mod sampler;
 pub mod semaphore;
+mod sources;
 pub mod thread;

@@ -21,7 +21,7 @@ fn build_info(cl: &Cl, program: cl_program, name: cl_program_build_info) -> Info
     info!(clGetProgramBuildInfo(program, cl.device, name))
 }
 
-fn binary_of(program: cl_program) -> Vec<u8> {
+pub fn binary_of(program: cl_program) -> Vec<u8> {
     let mut bytes = vec![0; info!(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES)).get()];
     let mut places = [bytes.as_mut_ptr()];
     let to = places.as_mut_ptr().cast();
@@ -29,7 +29,7 @@ fn binary_of(program: cl_program) -> Vec<u8> {
     bytes
 }
 
-fn load(cl: &Cl, bytes: &[u8]) -> Result<cl_program, cl_int> {
+pub fn load(cl: &Cl, bytes: &[u8]) -> Result<cl_program, cl_int> {
     let (start, length, mut status) = (bytes.as_ptr(), bytes.len(), 1);
     let program = create(|e| unsafe {
         clCreateProgramWithBinary(cl.context, 1, &cl.device, &length, &start, &mut status, e)

@@ -30,3 +30,17 @@ kernel void all_or_none(global int *a, global int *b, int n) {
     }
     wait();
 }
+
+void meet(void) {
+    barrier(CLK_LOCAL_MEM_FENCE); // barrier
+}
+
+kernel void in_two_calls(global int *a) {
+    if (get_local_id(0) < 16) {
+        a[0] = 1;
+        meet();
+    } else {
+        meet();
+        a[1] = 1;
+    }
+}

@@ -99,3 +99,41 @@ kernel void under_a_lock(global int *a) {
     barrier(CLK_LOCAL_MEM_FENCE);
     a[0] = total;
 }
+
+// Without a fence, a counter orders nothing.
+kernel void appended_without_a_barrier(global int *a) {
+    local int count, list[8];
+    count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int slot = atomic_inc(&count);
+    if (slot < 8) {
+        list[slot] = slot; // race
+    }
+    a[0] = list[0]; // race
+}
+
+kernel void last_to_finish(global int *a) {
+    local int count, list[32];
+    count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    list[get_local_id(0)] = 1;
+    mem_fence(CLK_LOCAL_MEM_FENCE);
+    if (atomic_inc(&count) == 31) {
+        a[0] = list[0] + list[31];
+    }
+}
+
+// A store to one lane stores the others again, which can undo a write but spoils no read.
+kernel void lanes(global int *a) {
+    local int4 v[2];
+    int i = get_local_id(0);
+    v[0] = v[1] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[i] = v[0].x;
+    if (i == 1) {
+        v[0].yz = 1;
+        v[1].x = 1; // race
+    } else if (i == 2) {
+        v[1].y = 2; // race
+    }
+}

@@ -55,3 +55,12 @@ kernel void as_an_integer(global int *a, global int *b, int n) {
 constant char *constant names[2] = {"ab", "cde"};
 
 kernel void in_a_constant(global int *a, global int *b, int n) { a[0] = names[~n & 1][3]; }
+
+kernel void just_outside(global int *a, global int *b, int n) {
+    global int *ends[2] = {a, a + n};
+    ends[~n & 1][-1] = 1;
+    ends[~n & 1][0] = 1; // out-of-bounds
+    *(global int *)((size_t)a - 4) = 1; // out-of-bounds
+    int small[4] = {0};
+    *(int *)((size_t)small + n / 4) = 1; // out-of-bounds
+}

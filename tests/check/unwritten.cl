@@ -35,4 +35,5 @@ kernel void written_in_parts(global int *a) {
     structs[i].tag = structs[i].value = i;
     padded copy = structs[i];
     a[i] = vectors[i].y + copy.value;
+    a[i] = vectors[i].w; // unwritten
 }

@@ -19,6 +19,7 @@ mod signature;
 use std::fmt;
 
 use clast_binary::limits::{MAX_PROGRAM_DATA_BYTES, MAX_SOURCE_BYTES};
+use clast_binary::listing::Listing;
 use clast_binary::options::Options;
 use clast_binary::program::{Program, ProgramKind};
 use clast_binary::protocol::{Dependency, Input};
@@ -70,6 +71,8 @@ pub struct Session<'a> {
     source_name: &'a str,
     log: Vec<u8>,
     dependencies: Option<Vec<Dependency>>,
+    /// Of the last source that was translated.
+    pub listing: Option<Listing>,
 }
 
 impl<'a> Session<'a> {
@@ -79,6 +82,7 @@ impl<'a> Session<'a> {
             source_name,
             log: Vec::new(),
             dependencies: Some(Vec::new()),
+            listing: None,
         }
     }
 
@@ -143,7 +147,11 @@ impl<'a> Session<'a> {
                     headers,
                     working_directory,
                 };
-                clang::compile(self, context, &source, options)?
+                let module = clang::compile(self, context, &source, options)?;
+                if let Some(listing) = &self.listing {
+                    origins::refer_to(listing, &module);
+                }
+                module
             }
             Input::Spirv {
                 module,

@@ -2,32 +2,24 @@
 //! though older ones lack it.
 //!
 //! A variable in memory is named by a number, a space and its name in the source. A function has the
-//! text of its lines that touch memory, each as `FILE:LINE`, a carriage return, the text and a line feed.
+//! number of the [`Listing`] that holds its lines, but none of their text.
 
-use rustc_hash::FxHashMap;
+use clast_binary::listing::Listing;
 
-use crate::llvm::{Location, Value};
+use crate::llvm::{Module, Value};
 
-const LINES: &str = "clast.lines";
+const LISTING: &str = "clast.listing";
 
-pub struct Lines(FxHashMap<String, String>);
-
-impl Lines {
-    pub fn of(functions: &[Value]) -> Self {
-        let mut lines = FxHashMap::default();
-        for item in (functions.iter().filter_map(|each| each.metadata(LINES))).flatten() {
-            let all = item.metadata_text();
-            let pairs = all.split('\n').filter_map(|line| line.split_once('\r'));
-            lines.extend(pairs.map(|(place, text)| (place.to_owned(), text.to_owned())));
-        }
-        Self(lines)
+pub fn refer_to(listing: &Listing, module: &Module<'_>) {
+    let number = listing.number();
+    for function in module.definitions() {
+        function.attach_number(module.context(), LISTING, number);
     }
+}
 
-    /// Empty if it is not known.
-    pub fn text(&self, Location { file, line, .. }: &Location) -> String {
-        let text = self.0.get(&format!("{file}:{line}"));
-        text.cloned().unwrap_or_default()
-    }
+/// The number of a function's listing.
+pub fn listing(function: Value) -> Option<u64> {
+    function.metadata(LISTING)?.first()?.as_integer()
 }
 
 /// The name in the source of a variable that is called `symbol`.

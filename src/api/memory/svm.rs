@@ -13,7 +13,9 @@ use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::engine::command::{Command, Epilogue, Nothing};
 use crate::runtime::memory::svm::{self, Kind, Order};
-use crate::runtime::memory::{Copy, Fill, HostCopy, HostPlace, Mapping, Read, Region, Write};
+use crate::runtime::memory::{
+    Copy, Fill, Flags, HostCopy, HostPlace, Mapping, Read, Region, Write,
+};
 use crate::runtime::pool::MAX_ALIGNMENT;
 use crate::runtime::queue::Queue;
 
@@ -102,6 +104,7 @@ fn allocate(
         kind,
         device: None,
         flags: 0,
+        access: Flags::new(flags & ACCESS)?,
     };
     Ok(svm::allocate(context, order, size, checked_alignment(alignment)?)?.cast())
 }

@@ -9,8 +9,8 @@ use crate::api::prelude::*;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::engine::command::Nothing;
-use crate::runtime::memory::Region;
 use crate::runtime::memory::svm::{self, Allocation, Kind, Order};
+use crate::runtime::memory::{Flags, Region};
 
 const PLACEMENTS: cl_mem_alloc_flags_intel =
     CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
@@ -93,6 +93,7 @@ unsafe fn allocate(
         kind,
         device,
         flags,
+        access: Flags::READ_WRITE,
     };
     match svm::allocate(context, order, size, alignment) {
         Err(error) if error.code() == CL_MEM_OBJECT_ALLOCATION_FAILURE => {

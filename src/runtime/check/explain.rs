@@ -8,13 +8,26 @@ use clast_binary::signature::{ArgumentKind, ImageShape};
 use super::{Grid, Owner, Span, Subject};
 use crate::runtime::kernel::Value;
 use crate::runtime::memory::freed_at;
+use crate::runtime::sources;
 
 /// An address below this is taken for null plus an offset.
 const NULL_PAGES: u64 = 1 << 16;
 
+/// An address that is in no object is blamed on one within so many bytes.
+const NEAR: u64 = 4096;
+
 pub struct Scene<'a> {
     pub subject: &'a Subject,
     pub spans: &'a [Span],
+}
+
+fn deed(site: &Site, access: Option<Action>, work_item: Vec<u64>) -> Deed {
+    Deed {
+        place: site.place.clone(),
+        quote: sources::quote(site.listing, &site.place),
+        access,
+        work_item,
+    }
 }
 
 impl Scene<'_> {
@@ -30,7 +43,7 @@ impl Scene<'_> {
             Test::Unwritten(_) => !raced.contains(&record.object),
             _ => true,
         });
-        failed.sort_by_key(|(site, _)| (&site.place.file, site.place.line, site.place.column));
+        failed.sort_by_key(|(site, _)| &site.place);
         (failed
             .iter()
             .map(|(site, record)| self.finding(site, record)))
@@ -42,11 +55,7 @@ impl Scene<'_> {
             kind,
             message: message.to_owned(),
             kernel: self.subject.code.signature().name.clone(),
-            deed: Deed {
-                place: site.place.clone(),
-                access,
-                work_item: self.global_id(self.position(record.item)),
-            },
+            deed: deed(site, access, self.global_id(self.position(record.item))),
             object: None,
             size: None,
             offset: None,
@@ -87,21 +96,40 @@ impl Scene<'_> {
                     Some((..NULL_PAGES, argument)) => {
                         through_null(argument.then(|| format!("{name} is null")))
                     }
-                    Some((address, _)) => match freed_at(address) {
-                        Some((start, size)) => Finding {
-                            object: Some(format!("the freed allocation at {start:#x}")),
+                    Some((address, _)) => {
+                        let placed = |kind, message: String, object, (start, size)| Finding {
+                            object: Some(object),
                             size: Some(size),
-                            offset: Some((address - start) as i64),
-                            ..noted(Kind::FreedMemory, format!("{access} in freed memory"), None)
-                        },
-                        None => noted(
-                            Kind::WildPointer,
-                            format!("{access} through a wild pointer"),
-                            Some(format!(
-                                "no object that the kernel may reach is at {address:#x}"
-                            )),
-                        ),
-                    },
+                            offset: Some(address.wrapping_sub(start) as i64),
+                            ..noted(kind, message, None)
+                        };
+                        if let Some(freed) = freed_at(address) {
+                            let object = format!("the freed allocation at {:#x}", freed.0);
+                            placed(
+                                Kind::FreedMemory,
+                                format!("{access} in freed memory"),
+                                object,
+                                freed,
+                            )
+                        } else if let Some(span) = self.nearest(address) {
+                            let (object, extent) =
+                                (self.owner(span), (span.address, span.size & size::BYTES));
+                            placed(
+                                Kind::OutOfBounds,
+                                format!("out-of-bounds {access}"),
+                                object,
+                                extent,
+                            )
+                        } else {
+                            let note =
+                                format!("no object that the kernel may reach is at {address:#x}");
+                            noted(
+                                Kind::WildPointer,
+                                format!("{access} through a wild pointer"),
+                                Some(note),
+                            )
+                        }
+                    }
                     None if end > flagged & size::BYTES => within(
                         Kind::OutOfBounds,
                         action,
@@ -161,6 +189,16 @@ impl Scene<'_> {
             },
             Object::Variable { .. } => None,
         }
+    }
+
+    /// The span that an address lies just outside of.
+    fn nearest(&self, address: u64) -> Option<&Span> {
+        let distance = |span: &&Span| {
+            let past = address.checked_sub(span.address + (span.size & size::BYTES));
+            past.or(span.address.checked_sub(address)).unwrap_or(NEAR)
+        };
+        let spans = self.spans.iter().filter(|span| span.address != 0);
+        (spans.min_by_key(distance)).filter(|span| distance(span) < NEAR)
     }
 
     /// Its name, and its size with the flags.
@@ -244,23 +282,13 @@ impl Scene<'_> {
         let site = mark
             .site()
             .and_then(|at| self.subject.checks().sites.get(at));
-        if let Some(Site {
-            place,
-            test: Test::Race(action),
-        }) = site
+        if let Some(site) = site
+            && let Test::Race(action) = site.test
         {
-            let mut other = Deed {
-                place: place.clone(),
-                access: Some(*action),
-                // A mark names only the first of those who read.
-                work_item: if theirs == own {
-                    Vec::new()
-                } else {
-                    self.global_id(theirs)
-                },
-            };
-            let order = |deed: &Deed| (deed.place.file.clone(), deed.place.line, deed.place.column);
-            if order(&other) > order(&finding.deed) {
+            // A mark names only the first of those who read.
+            let work_item = (theirs != own).then(|| self.global_id(theirs));
+            let mut other = deed(site, Some(action), work_item.unwrap_or_default());
+            if other.place > finding.deed.place {
                 std::mem::swap(&mut other, &mut finding.deed);
             }
             finding.other = Some(other);

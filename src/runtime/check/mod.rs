@@ -73,7 +73,7 @@ pub struct Run {
     readback: Option<Buffer>,
     spans: Vec<Span>,
     /// Dropping one may call the application, so that waits for the end of the command.
-    _addressed: Vec<Arc<Memory>>,
+    _reachable: Vec<Arc<Memory>>,
 }
 
 /// The memory for the shadows of a dispatch's groups.
@@ -160,7 +160,7 @@ impl Subject {
         &self,
         live: &Live,
         bound: &[Option<Bound>],
-        addressed: &[(u64, Arc<Memory>)],
+        reachable: &[(u64, Arc<Memory>, Owner)],
     ) -> Result<Vec<Span>> {
         let span = |address, size, owner| Span {
             address,
@@ -181,10 +181,8 @@ impl Subject {
                 ));
             }
         }
-        let allocations = svm::ranges(&self.context).into_iter();
-        spans.extend(allocations.map(|(address, size)| span(address, size, Owner::Allocation)));
-        for (address, memory) in addressed {
-            spans.push(span(*address, flagged_size(memory), Owner::Buffer));
+        for (address, memory, owner) in reachable {
+            spans.push(span(*address, flagged_size(memory), *owner));
         }
         if self.code.has_program_data() {
             let data = self.code.program_data(live)?.buffer;
@@ -205,7 +203,12 @@ impl Subject {
     pub fn begin(&self, live: &Live, bound: &[Option<Bound>]) -> Result<Run> {
         let (mut spans, mut held) = (Vec::new(), Vec::new());
         if self.checks().looks_up {
-            held = addressed(&self.context, self.device);
+            for (owner, found) in [
+                (Owner::Allocation, svm::ranges(&self.context)),
+                (Owner::Buffer, addressed(&self.context, self.device)),
+            ] {
+                held.extend(found.into_iter().map(|(at, memory)| (at, memory, owner)));
+            }
             spans = self.spans(live, bound, &held)?;
         }
         let mut table = self.extents.concat();
@@ -238,7 +241,7 @@ impl Subject {
             buffer,
             readback: None,
             spans,
-            _addressed: held.into_iter().map(|(_, memory)| memory).collect(),
+            _reachable: held.into_iter().map(|(_, memory, _)| memory).collect(),
         })
     }
 

@@ -16,6 +16,7 @@ use clast_binary::target::Target;
 pub use pool::dismiss_idle;
 
 use super::cache::Entry;
+use super::sources;
 use crate::{settings, trace};
 
 const PROGRAM_NAME: &str = "clast-cc";
@@ -55,9 +56,12 @@ pub fn run(target: &Target, job: Job, meanwhile: impl Fn()) -> Response {
     };
     let target = target.clone();
     let (start, request) = (trace::now(), Request { target, job });
-    let (response, origin) = trace::timed("build", &name, || answer(&request, &meanwhile));
+    let (mut response, origin) = trace::timed("build", &name, || answer(&request, &meanwhile));
     let milliseconds = (trace::now() - start) as f64 / 1e6;
     log::debug!("{name}: {milliseconds:.1} ms, from the {origin}");
+    if let Some(listing) = response.listing.take() {
+        sources::remember(listing);
+    }
     response
 }
 
@@ -73,6 +77,7 @@ fn answer(request: &Request, meanwhile: &dyn Fn()) -> (Response, &'static str) {
             outcome: Outcome::Aborted,
             log: format!("error: {message}\n"),
             dependencies: None,
+            listing: None,
         }
     });
     if let Some(entry) = entry
@@ -81,6 +86,7 @@ fn answer(request: &Request, meanwhile: &dyn Fn()) -> (Response, &'static str) {
     {
         entry.store(&bytes);
     }
+    response.listing.iter().for_each(sources::store);
     (response, "compiler")
 }
 

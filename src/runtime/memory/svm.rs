@@ -40,6 +40,8 @@ pub struct Order {
     /// The device that it is for, if it is for one.
     pub device: Option<Arc<Device>>,
     pub flags: cl_mem_alloc_flags_intel,
+    /// What kernels may do with it.
+    pub access: Flags,
 }
 
 #[derive(Clone)]
@@ -113,7 +115,7 @@ pub fn allocate(context: Arc<Context>, order: Order, size: u64, alignment: u64) 
         storage.adopt(live, buffer)?;
         Ok((start, storage))
     })?;
-    let request = Request::plain(context, Flags::READ_WRITE);
+    let request = Request::plain(context, order.access);
     let allocation = Allocation {
         start: start.expose_provenance(),
         memory: Arc::new(Memory::new(request, Backing::Own(storage), 0, size)),
@@ -289,11 +291,12 @@ pub fn unfreed() -> impl Iterator<Item = (usize, &'static str)> {
     counts.into_iter().map(|(maker, count)| (count, maker))
 }
 
-/// The address and size of each of a context's allocations.
-pub fn ranges(context: &Arc<Context>) -> Vec<(u64, u64)> {
+/// Each of a context's allocations, with its address.
+pub fn ranges(context: &Arc<Context>) -> Vec<(u64, Arc<Memory>)> {
     let allocations = ALLOCATIONS.read();
     let own = allocations.values().filter(|one| one.is_of(context));
-    own.map(|one| (one.start as u64, one.memory.size)).collect()
+    own.map(|one| (one.start as u64, Arc::clone(&one.memory)))
+        .collect()
 }
 
 pub(super) fn allocations() -> Vec<Arc<Memory>> {

@@ -102,6 +102,12 @@ fn shared_virtual_memory_has_bounds_until_it_is_freed() {
         follow(target, 1);
         assert_eq!(only_finding(cl).kind, Kind::FreedMemory);
 
+        follow(
+            unsafe { clSVMAlloc(cl.context, CL_MEM_READ_ONLY, 40, 0) },
+            1,
+        );
+        assert_eq!(only_finding(cl).kind, Kind::ReadOnly);
+
         let kernel = cl.kernel(COPY, "copy");
         cl.set_arguments(kernel, &[&cl.buffer(&[0; 8]), &cl.buffer(&[0; 8]), &-2]);
         ok(unsafe { clSetKernelArgSVMPointer(kernel, 0, others[0].wrapping_byte_add(4)) });

@@ -41,6 +41,10 @@ fn findings(cl: &Cl) -> Vec<Finding> {
     parts.flat_map(|part| part.findings).collect()
 }
 
+fn text(deed: &Deed) -> Option<&str> {
+    deed.quote.as_ref().map(|quote| &*quote.text)
+}
+
 #[track_caller]
 fn only_finding(cl: &Cl) -> Finding {
     let [finding] = findings(cl).try_into().expect("one finding");
@@ -72,11 +76,9 @@ fn run_file(name: &str) {
         });
         let mut found = BTreeSet::new();
         for finding in findings(cl) {
-            for Deed { place, .. } in finding.other.iter().chain([&finding.deed]) {
-                found.insert(format!(
-                    "{}: {:?}: {}",
-                    place.line, finding.kind, place.text
-                ));
+            for deed in finding.other.iter().chain([&finding.deed]) {
+                let (line, kind) = (deed.place.line, finding.kind);
+                found.insert(format!("{line}: {kind:?}: {}", text(deed).unwrap()));
             }
         }
         let differences: Vec<_> = (&found ^ &marked.collect()).into_iter().collect();

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::*;
+use crate::program::{binary_of, compile, link, load};
 
 const SOURCE: &str = "kernel void f(global int *out, int n) {
     { int sums[2] = {n, n}; out[0] = sums[n & 1]; }
@@ -47,24 +48,87 @@ fn scratch(name: &str) -> PathBuf {
     log_path().with_file_name(name)
 }
 
+/// A binary of [`SOURCE`] from another process, which shares the cache and checks nothing.
+fn binary_from_elsewhere() -> Vec<u8> {
+    let mut command = Command::new(env::current_exe().unwrap());
+    let name = std::thread::current().name().unwrap().to_owned();
+    command.args(["--exact", &name]).env("CLAST_CHECK", "off");
+    assert!(command.output().unwrap().status.success());
+    fs::read(scratch("binary")).unwrap()
+}
+
 #[test]
-fn a_binary_that_was_built_without_checks_has_the_lines_and_names() {
+fn a_binary_has_no_text_and_the_cache_supplies_it() {
     checked(|cl| {
-        fs::write(scratch("f.cl"), SOURCE).unwrap();
-        let mut compiler = Command::new(build_dir().join("clast-cc"));
-        compiler.arg(scratch("f.cl")).args(["--emit", "binary"]);
-        let binary = compiler.env_remove("CLAST_CHECK").output().unwrap().stdout;
-        fs::remove_file(scratch("f.cl")).unwrap();
-        let (start, length) = (binary.as_ptr(), binary.len());
-        let program = create(|e| unsafe {
-            clCreateProgramWithBinary(cl.context, 1, &cl.device, &length, &start, null_mut(), e)
-        });
-        launch(cl, program.unwrap());
+        if env::var("CLAST_CHECK").unwrap() == "off" {
+            return fs::write(scratch("binary"), binary_of(cl.program(SOURCE, ""))).unwrap();
+        }
+        let binary = binary_from_elsewhere();
+        assert!(!String::from_utf8_lossy(&binary).contains("sums[n"));
+        launch(cl, load(cl, &binary).unwrap());
         let Finding { deed, object, .. } = only_finding(cl);
         assert_eq!(deed.place.to_string(), "generated.cl:40:14");
-        assert_eq!(deed.place.text, "    out[1] = sums[n];");
+        assert_eq!(text(&deed), Some("    out[1] = sums[n];"));
         assert_eq!(object.unwrap(), "the private variable sums");
     });
+}
+
+#[test]
+fn a_binary_from_another_machine_quotes_only_files_that_are_there() {
+    let output = checked(|cl| {
+        let header = scratch("put.h");
+        fs::write(&header, "\r\n    out[n] = 1;\r\n").unwrap();
+        let body = format!("\n#include {header:?}\n#line 9 \"gone.cl\"\n    out[-n] = 2;");
+        let source = format!("kernel void f(global int *out, int n) {{{body}}}");
+        fs::write(scratch("f.cl"), source).unwrap();
+        let mut compiler = Command::new(build_dir().join("clast-cc"));
+        compiler.arg(scratch("f.cl")).args(["--emit", "binary"]);
+        launch(cl, load(cl, &compiler.output().unwrap().stdout).unwrap());
+        let found = findings(cl);
+        let texts: Vec<_> = found.iter().map(|each| text(&each.deed)).collect();
+        assert_eq!(texts, [Some("    out[n] = 1;"), None]);
+    });
+    let expected = "gone.cl:9:13: error: out-of-bounds write of 4 bytes
+    9 | (the source is not at hand)";
+    assert!(output.stderr.contains(expected), "{output}");
+}
+
+#[test]
+fn linked_sources_have_their_own_lines() {
+    checked(|cl| {
+        let sources = [
+            "void put(global int *p) { *p = 1; }",
+            "void put(global int *); kernel void f(global int *out, int n) { put(out + n); out[-n] = 2; }",
+        ];
+        let objects = sources.map(|source| compile(cl, source, " "));
+        let kernel = cl.kernel_of(link(cl, c"", &objects).0, "f");
+        cl.launch(kernel, &[&cl.buffer(&[0; 2]), &4], &[1]);
+        let found = findings(cl);
+        let texts: Vec<_> = found.iter().map(|each| text(&each.deed)).collect();
+        assert_eq!(texts, sources.map(Some));
+    });
+}
+
+#[test]
+fn a_long_line_is_quoted_around_the_column_and_stays_text() {
+    let output = checked(|cl| {
+        let padding = "\u{e9}".repeat(500);
+        let body = format!("/* {padding}\x1b[2J */ out[n] = 1; /* {padding} */");
+        launch(
+            cl,
+            cl.source(format!(
+                "kernel void f(global int *out, int n) {{ {body} }}"
+            )),
+        );
+        cl.finish();
+    });
+    let lines: Vec<&str> = output.stderr.lines().collect();
+    let (before, after) = ("\u{e9}".repeat(105), "\u{e9}".repeat(112));
+    assert_eq!(
+        lines[1],
+        format!("    1 | ...{before} [2J */ out[n] = 1; /* {after}...")
+    );
+    assert_eq!(lines[2], format!("      | {:123}^", ""));
 }
 
 #[test]
@@ -78,9 +142,9 @@ fn an_included_file_is_named() {
         .unwrap();
         let source = "kernel void f(global int *out, int n) { put(out + n); }";
         launch(cl, cl.source(format!("#include {header:?}\n{source}")));
-        let place = only_finding(cl).deed.place;
-        assert_eq!(place.to_string(), format!("{}:3:5", header.display()));
-        assert_eq!(place.text, "\t*p = 1;");
+        let Finding { deed, .. } = only_finding(cl);
+        assert_eq!(deed.place.to_string(), format!("{}:3:5", header.display()));
+        assert_eq!(text(&deed), Some("\t*p = 1;"));
     });
 }
 

@@ -9,6 +9,7 @@ use std::ffi::{CString, c_char, c_int};
 use std::{mem, ptr, slice};
 
 use clast_binary::limits::MAX_SOURCE_BYTES;
+use clast_binary::listing::Listing;
 use clast_binary::options::{Options, Standard};
 use clast_binary::protocol::Header;
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
@@ -53,6 +54,7 @@ struct Host<'a, 'b> {
     read: unsafe extern "C" fn(&mut State<'a, 'b>, *const u8, usize, &mut FileContents) -> c_int,
     log: unsafe extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
     report: unsafe extern "C" fn(&mut State<'a, 'b>, Finding, *const u8, usize),
+    list: unsafe extern "C" fn(&mut State<'a, 'b>, *const u8, usize),
     generic_arrays: bool,
 }
 
@@ -233,6 +235,7 @@ impl<'c> Compilation<'_, 'c> {
             read: read_file,
             log: write_log,
             report: note_finding,
+            list: keep_listing,
             generic_arrays: leniency.dialect.generic_arrays,
         };
         // SAFETY: the arguments and the state outlive the call, and only the callbacks touch the state.
@@ -318,6 +321,14 @@ unsafe extern "C" fn note_finding(
     // SAFETY: the shim passes a string's data and size.
     let name = String::from_utf8_lossy(unsafe { slice::from_raw_parts(name, length) });
     state.findings.push((finding, name.into_owned()));
+}
+
+/// # Safety
+/// `text` points to `length` bytes.
+unsafe extern "C" fn keep_listing(state: &mut State<'_, '_>, text: *const u8, length: usize) {
+    // SAFETY: the shim passes a string's data and size.
+    let text = unsafe { slice::from_raw_parts(text, length) };
+    state.session.listing = Some(Listing(text.to_vec()));
 }
 
 /// Gives symbols the names by which other objects and the host know them. Mangled ones keep the

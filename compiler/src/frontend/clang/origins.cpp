@@ -1,20 +1,16 @@
-// Keeps in a module what a report of `clast check` quotes: the names of variables in memory, and the
-// text of the lines that may be reported. frontend/origins.rs has their form, and reads them.
+// Keeps what a report of `clast check` quotes. The names of variables in memory stay in the module, in
+// the form that frontend/origins.rs reads. The text of its lines goes into a `Listing`.
 
 #include <clang/Basic/IdentifierTable.h>
 #include <clang/Basic/SourceManager.h>
-#include <llvm/ADT/MapVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 using namespace llvm;
 
 namespace {
-
-// A generated source may be one line, which each function would keep whole.
-constexpr size_t LONGEST_LINE = 240;
 
 using Line = std::pair<StringRef, unsigned>;
 
@@ -38,12 +34,6 @@ DenseMap<Line, StringRef> linesOf(clang::SourceManager &sources) {
   return lines;
 }
 
-bool mayBeReported(Instruction &each) {
-  if (Value *pointer = getLoadStorePointerOperand(&each))
-    return !isa<AllocaInst>(pointer);
-  return each.mayReadOrWriteMemory() && !each.isLifetimeStartOrEnd();
-}
-
 // Clang adds a suffix for a parameter, and LLVM a number to a name that is taken.
 StringRef nameInSource(StringRef name, clang::IdentifierTable &identifiers) {
   name.consume_back(".addr");
@@ -54,8 +44,11 @@ StringRef nameInSource(StringRef name, clang::IdentifierTable &identifiers) {
 
 } // namespace
 
-void keepOrigins(Module &module, clang::SourceManager &sources, clang::IdentifierTable &identifiers) {
+// Returns the listing.
+std::string keepOrigins(Module &module, clang::SourceManager &sources,
+                        clang::IdentifierTable &identifiers) {
   DenseMap<Line, StringRef> lines = linesOf(sources);
+  std::string listing;
   for (Function &function : module) {
     unsigned count = 0;
     auto rename = [&](Value &value, bool is_in_memory) {
@@ -64,8 +57,6 @@ void keepOrigins(Module &module, clang::SourceManager &sources, clang::Identifie
     };
     for (Argument &parameter : function.args())
       rename(parameter, parameter.hasByValAttr());
-    DenseSet<Line> seen;
-    std::string kept;
     for (BasicBlock &block : function) {
       block.setName("");
       for (Instruction &each : block) {
@@ -73,15 +64,14 @@ void keepOrigins(Module &module, clang::SourceManager &sources, clang::Identifie
         if (each.hasName())
           rename(each, variable && !isAllocaPromotable(variable));
         DILocation *place = each.getDebugLoc();
-        if (!place || !mayBeReported(each))
+        if (!place)
           continue;
-        Line line{place->getFilename(), place->getLine()};
-        if (StringRef text = lines.lookup(line); !text.empty() && seen.insert(line).second)
-          kept += (line.first + ":" + Twine(line.second) + "\r" + text.take_front(LONGEST_LINE) + "\n").str();
+        if (auto line = lines.find({place->getFilename(), place->getLine()}); line != lines.end()) {
+          listing += (place->getFilename() + ":" + Twine(place->getLine()) + "\r" + line->second + "\n").str();
+          lines.erase(line);
+        }
       }
     }
-    LLVMContext &context = module.getContext();
-    if (!kept.empty())
-      function.setMetadata("clast.lines", MDNode::get(context, MDString::get(context, kept)));
   }
+  return listing;
 }

@@ -13,8 +13,8 @@
 void replaceBlankAssembly(llvm::Module &module);
 
 // In origins.cpp.
-void keepOrigins(llvm::Module &module, clang::SourceManager &sources,
-                 clang::IdentifierTable &identifiers);
+std::string keepOrigins(llvm::Module &module, clang::SourceManager &sources,
+                        clang::IdentifierTable &identifiers);
 
 // In leniency.cpp.
 std::unique_ptr<clang::CodeGenAction> makeLenientAction(llvm::LLVMContext *context,
@@ -35,6 +35,7 @@ struct Host {
   int (*read)(void *state, const char *path, size_t length, FileContents *contents);
   void (*log)(void *state, const char *text, size_t length);
   void (*report)(void *state, Finding finding, const char *name, size_t length);
+  void (*list)(void *state, const char *text, size_t length);
   // See `Dialect` in leniency.rs.
   bool generic_arrays;
 };
@@ -131,6 +132,8 @@ extern "C" LLVMModuleRef clast_run_clang(LLVMContextRef context, const char *con
   }
   std::unique_ptr<llvm::Module> module = action->takeModule();
   replaceBlankAssembly(*module);
-  keepOrigins(*module, compiler.getSourceManager(), compiler.getPreprocessor().getIdentifierTable());
+  std::string listing =
+      keepOrigins(*module, compiler.getSourceManager(), compiler.getPreprocessor().getIdentifierTable());
+  host->list(host->state, listing.data(), listing.size());
   return llvm::wrap(module.release());
 }

@@ -4,8 +4,8 @@
 //! declarations are LLVM's intrinsics and the primitives.
 //!
 //! The passes are chosen one by one. LLVM's own pipelines merge loops and thread jumps, after which
-//! work-items no longer reconverge where the source has them. `llvm/sprawl.cpp` and
-//! `llvm/streaming.cpp` define those that are not LLVM's own.
+//! work-items no longer reconverge where the source has them. `sprawl.cpp`, `streaming.cpp`
+//! and `indexing.cpp` in `llvm/` define those that are not LLVM's own.
 
 mod arrays;
 mod checking;
@@ -107,7 +107,7 @@ pub fn prepare<'a>(
     let is_large = inline::run(&module, function, &target)?;
     queries::answer_sampler_bits(&module);
     arrays::funnel_uses(&module);
-    optimize(&module, &target)?;
+    optimize(&module, &target, level.is_some())?;
     if is_large && module.definitions().len() > 1 {
         function.pass_loans_by_value();
         infer_address_spaces(&module)?;
@@ -196,11 +196,14 @@ fn fold_null_casts(module: &Module<'_>) {
     }
 }
 
-fn optimize(module: &Module<'_>, target: &Target) -> Result<()> {
+fn optimize(module: &Module<'_>, target: &Target, has_checks: bool) -> Result<()> {
     infer_address_spaces(module)?;
     for function in module.definitions() {
         module.run_on(function, "lower-constant-intrinsics,sroa,combine")?;
         if (1..=MAX_OPTIMIZED_LOOPS).contains(&function.loop_count()) && !function.sprawls() {
+            if has_checks && !target.quirks.slow_on_unrolled_loops {
+                module.run_on(function, "mark-indexing-loops")?;
+            }
             module.run_on(function, LOOP_PASSES)?;
             if !target.quirks.slow_on_unrolled_loops {
                 module.run_on(function, STREAMING_PASSES)?;

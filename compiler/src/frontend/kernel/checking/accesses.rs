@@ -5,9 +5,9 @@ use clast_binary::check::{Action, Test, size};
 use rustc_hash::FxHashSet;
 
 use super::Checker;
-use super::flow::is_pointer;
+use super::lanes::{Lanes, only_keeps_lanes};
 use super::origin::Origin;
-use crate::llvm::{Builder, Module, Opcode, Space, TypeKind, Value};
+use crate::llvm::{Builder, Module, Opcode, Space, Value};
 use crate::symbols::plain_name;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +31,7 @@ pub struct Access {
     pub kind: Kind,
     /// An integer.
     pub bytes: Value,
+    pub lanes: Lanes,
     align: u32,
 }
 
@@ -44,7 +45,7 @@ impl Kind {
     }
 
     /// As `check.cl` has it in a mark.
-    fn bits(self) -> u32 {
+    pub fn bits(self) -> u32 {
         match self {
             Self::Read | Self::Keep => 1,
             Self::Write(_) => 3,
@@ -52,7 +53,7 @@ impl Kind {
         }
     }
 
-    fn reads(self) -> bool {
+    pub fn reads(self) -> bool {
         matches!(self, Self::Read | Self::Atomic { reads: true, .. })
     }
 }
@@ -74,6 +75,11 @@ impl Access {
                 operand,
                 kind,
                 bytes: module.context().integer(64).constant(bytes),
+                lanes: match kind {
+                    Kind::Read => Lanes::read_by(instruction),
+                    Kind::Write(_) => Lanes::written_by(instruction),
+                    _ => Lanes::ALL,
+                },
                 align: align.unwrap_or(bytes as u32),
             }]
         };
@@ -82,6 +88,7 @@ impl Access {
             operand: index,
             kind,
             bytes: operand(2),
+            lanes: Lanes::ALL,
             align: instruction.argument_alignment(index).unwrap_or(1),
         };
         let atomic = |reads, writes| Kind::Atomic { reads, writes };
@@ -122,11 +129,22 @@ impl Access {
         }
     }
 
-    /// Whether it is an atomic that may be what lets its work-item go on, as a lock's is.
-    pub fn may_acquire(&self) -> bool {
+    /// Whether it is an atomic that changes a count.
+    fn counts(&self) -> bool {
+        let symbol = (self.instruction.callee().map(Value::name)).unwrap_or_default();
+        matches!(
+            Primitive::named(plain_name(&symbol)),
+            Some(Primitive::Atomic(Spv::AtomicIAdd | Spv::AtomicISub))
+        ) && self.instruction.operand(3).as_integer() != Some(0)
+    }
+
+    /// Whether it is an atomic that may be what lets its work-item go on, as a lock's is. A count in a
+    /// kernel without fences only hands out numbers.
+    pub fn may_acquire(&self, has_fences: bool) -> bool {
         use Opcode::*;
         let mut pending = vec![self.instruction];
-        pending.retain(|_| matches!(self.kind, Kind::Atomic { .. }));
+        pending
+            .retain(|_| matches!(self.kind, Kind::Atomic { .. }) && (has_fences || !self.counts()));
         let may_be_private =
             |pointer: Value| matches!(pointer.ty().space(), Some(Space::Private | Space::Generic));
         let mut seen = FxHashSet::default();
@@ -145,26 +163,6 @@ impl Access {
         }
         false
     }
-}
-
-/// Clang stores some lanes of a vector by loading all of it, and storing that back with the new ones.
-fn only_keeps_lanes(load: Value) -> bool {
-    use Opcode::*;
-    let (mut pending, mut is_stored) = (vec![load], false);
-    let mut seen = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        for user in value.users().into_iter().filter(|user| seen.insert(*user)) {
-            match user.opcode() {
-                Some(LLVMInsertElement | LLVMShuffleVector) => pending.push(user),
-                Some(LLVMSelect) if user.operand(0).ty().count() > 1 => pending.push(user),
-                Some(LLVMStore) if value != load && user.operand(1) == load.operand(0) => {
-                    is_stored = true;
-                }
-                _ => return false,
-            }
-        }
-    }
-    is_stored
 }
 
 impl Checker<'_> {
@@ -193,13 +191,16 @@ impl Checker<'_> {
         if !is_known_to_fit(origin, bytes, align) {
             let arguments = [origin.offset, origin.size, bytes, self.word(align), writes];
             let fits = self.call(instruction, "fits", writes.ty(), &arguments);
-            let site = self.site(instruction, Test::Bounds { action, align });
             let instead = instruction.run_only_if(fits);
-            self.run(
-                instead,
-                "report",
-                &[site, origin.object, origin.offset, bytes],
-            );
+            // The store that follows is reported.
+            if kind != Kind::Keep {
+                let site = self.site(instruction, Test::Bounds { action, align });
+                self.run(
+                    instead,
+                    "report",
+                    &[site, origin.object, origin.offset, bytes],
+                );
+            }
             if kind == Kind::Read && instruction.callee().is_some() {
                 instruction.clear_destination(instead);
             }
@@ -207,64 +208,6 @@ impl Checker<'_> {
         if self.is_shadowed(access) {
             self.mark(access, origin, bytes);
         }
-    }
-
-    pub(super) fn is_shadowed(&self, access: &Access) -> bool {
-        access.kind != Kind::Keep && self.maybe_local.contains(&access.pointer())
-    }
-
-    /// Notes an access to local memory in the shadow.
-    fn mark(&mut self, access: &Access, origin: Origin, bytes: Value) {
-        let Access {
-            instruction, kind, ..
-        } = *access;
-        let value = match kind {
-            Kind::Write(Some(value)) => self.digest(instruction, value),
-            _ => None,
-        };
-        let race = self.site(instruction, Test::Race(kind.action()));
-        let unwritten = match kind.reads() {
-            true => self.site(instruction, Test::Unwritten(kind.action())),
-            false => race,
-        };
-        let arguments = [
-            self.state(instruction),
-            origin.object,
-            origin.offset,
-            origin.size,
-            bytes,
-            self.word(kind.bits()),
-            self.flag(kind.reads()),
-            value.unwrap_or(self.word(0)),
-            self.flag(value.is_some()),
-            race,
-            unwritten,
-        ];
-        let is_written = self.call(instruction, "uses", self.flag(true).ty(), &arguments);
-        if instruction.is(Opcode::LLVMLoad) {
-            instruction.run_only_if(is_written);
-        }
-    }
-
-    /// A word that depends on all of a number, a vector or a pointer.
-    fn digest(&self, place: Value, mut value: Value) -> Option<Value> {
-        if is_pointer(value) {
-            value = Builder::before(place).cast_pointer(value, self.long(0).ty());
-        }
-        let (builder, (lane, lanes)) = (Builder::before(place), value.ty().lanes());
-        let bits = Some(lane.bits()).filter(|bits| (1..=128).contains(bits))?;
-        let piece = self.module.context().integer(bits.min(32));
-        let count = (bits * lanes).div_ceil(piece.bits());
-        if count * piece.bits() != bits * lanes {
-            return None;
-        }
-        let word = |value| builder.resize(value, self.word(0).ty(), false);
-        if count == 1 && !matches!(value.ty().kind(), TypeKind::Vector { .. }) {
-            return Some(word(builder.reinterpret(value, piece)));
-        }
-        let pieces = builder.reinterpret(value, piece.vector(count));
-        let words = (0..count).map(|at| word(builder.lane(pieces, at)));
-        words.reduce(|digest, next| builder.sum(builder.sum(digest, digest), next))
     }
 }
 

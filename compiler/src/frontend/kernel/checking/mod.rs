@@ -6,7 +6,9 @@
 
 mod accesses;
 mod flow;
+mod lanes;
 mod origin;
+mod shadow;
 
 use clast_binary::check::{Checks, Level, Object, Place, Site, Test};
 use clast_binary::signature::KernelSignature;
@@ -15,9 +17,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::accesses::Access;
 use self::flow::{Flow, is_pointer, stored_pointers};
 use self::origin::Origin;
-use crate::frontend::origins::Lines;
-use crate::frontend::{Result, library};
-use crate::llvm::{Block, Builder, Module, Opcode, SignedOverflow, Type, Value};
+use crate::frontend::{Result, library, origins};
+use crate::llvm::{Block, Builder, Location, Module, Opcode, SignedOverflow, Type, Value};
 use crate::symbols::{BODY_PREFIX, plain_name};
 
 /// The numbers of two objects.
@@ -25,11 +26,8 @@ const NULL: u32 = 0;
 const UNKNOWN: u32 = 1;
 
 /// The size of `State` in `check.cl`, and what each escaped object adds.
-const STATE_LONGS: u64 = 4;
+const STATE_LONGS: u64 = 5;
 const SPAN_LONGS: u64 = 3;
-
-/// OpenCL C's value for it.
-const LOCAL_MEM_FENCE: u32 = 1;
 
 struct Checker<'a> {
     module: &'a Module<'a>,
@@ -44,7 +42,6 @@ struct Checker<'a> {
     /// The phis whose origins have no operands yet.
     open_phis: Vec<Value>,
     objects: Vec<Object>,
-    lines: Lines,
     sites: Vec<Site>,
     site_numbers: FxHashMap<Site, u32>,
     /// Tells apart the instructions that have no line.
@@ -60,7 +57,7 @@ pub fn add(
     level: Level,
 ) -> Result<Checks> {
     module.define_behaviour(SignedOverflow::Wraps);
-    let lines = Lines::of(own);
+    let has_fences = (own.iter().flat_map(|each| each.instructions())).any(shadow::orders_memory);
     for (parameter, argument) in kernel.parameters().into_iter().zip(&signature.arguments) {
         parameter.rename(&format!("0 {}", argument.name));
     }
@@ -94,7 +91,6 @@ pub fn add(
         origins: FxHashMap::default(),
         open_phis: Vec::new(),
         objects: vec![Object::Null, Object::Unknown],
-        lines,
         sites: Vec::new(),
         site_numbers: FxHashMap::default(),
         unplaced: FxHashMap::default(),
@@ -103,7 +99,7 @@ pub fn add(
     checker.add_arguments(kernel, start);
     let cell_bytes = match level {
         Level::Bounds => None,
-        Level::All => checker.add_shadow(start, &instructions, &accesses),
+        Level::All => checker.add_shadow(start, &instructions, &accesses, has_fences),
     };
     checker.note_escapes(start, &escaped, &stores);
     for &instruction in &instructions {
@@ -226,20 +222,15 @@ impl Checker<'_> {
     /// The number of the site for this test of an instruction.
     fn site(&mut self, instruction: Value, test: Test) -> Value {
         let place = match instruction.location() {
-            Some(location) => Place {
-                text: self.lines.text(&location),
-                file: location.file,
-                line: location.line,
-                column: location.column,
-            },
+            Some(Location { file, line, column }) => Place { file, line, column },
             None => {
                 let (symbol, next) = (instruction.parent_function().name(), self.unplaced.len());
                 let name = symbol.rsplit(' ').next().filter(|name| !name.is_empty());
                 let name = name.map_or_else(|| self.kernel.name(), str::to_owned);
                 Place {
                     file: plain_name(name.trim_start_matches(BODY_PREFIX)).to_owned(),
+                    line: 0,
                     column: *self.unplaced.entry(instruction).or_insert(next as u32),
-                    ..Place::default()
                 }
             }
         };
@@ -247,7 +238,13 @@ impl Checker<'_> {
             self.sites.push(site.clone());
             self.sites.len() as u32 - 1
         };
-        let number = *(self.site_numbers.entry(Site { place, test })).or_insert_with_key(add);
+        let listing = origins::listing(instruction.parent_function());
+        let site = Site {
+            place,
+            listing,
+            test,
+        };
+        let number = *(self.site_numbers.entry(site)).or_insert_with_key(add);
         self.word(number)
     }
 
@@ -292,39 +289,5 @@ impl Checker<'_> {
             let symbol = format!("_Z19__clast_check_write{parameters}j");
             self.call_symbol(call, &symbol, call.ty(), &arguments);
         }
-    }
-
-    /// Checks the barriers, and prepares for marking accesses to local memory. Gives the size of a
-    /// cell, unless the kernel has neither.
-    fn add_shadow(&mut self, start: Value, all: &[Value], accesses: &[Access]) -> Option<u32> {
-        let mut cell_bytes = None;
-        // These sites come first, since a mark has few bits for one.
-        for access in accesses {
-            if self.is_shadowed(access) {
-                self.site(access.instruction, Test::Race(access.kind.action()));
-                let bytes = access.bytes.as_integer().unwrap_or(1).clamp(1, 4);
-                cell_bytes = Some(cell_bytes.unwrap_or(4).min(1 << bytes.ilog2()));
-            }
-        }
-        for access in accesses.iter().filter(|_| cell_bytes.is_some()) {
-            if access.may_acquire() {
-                let place = access.instruction.next();
-                self.run(place, "acquires", &[self.state(place)]);
-            }
-        }
-        for &call in all {
-            let flags = match self.built_in(call).as_deref() {
-                Some("barrier" | "work_group_barrier") => call.operand(0),
-                Some(name) if name.starts_with("work_group_") => self.word(LOCAL_MEM_FENCE),
-                _ => continue,
-            };
-            let site = self.site(call, Test::Barrier);
-            self.run(call, "barrier", &[self.state(call), site, flags]);
-            cell_bytes.get_or_insert(4);
-        }
-        if cell_bytes.is_some() {
-            self.run(start, "start_shadow", &[]);
-        }
-        cell_bytes
     }
 }

@@ -1,0 +1,203 @@
+//! Checks how work-items share local memory: notes each access in the shadow, and each barrier.
+
+use std::ops::Range;
+
+use clast_binary::check::Test;
+use rustc_hash::FxHashSet;
+
+use super::Checker;
+use super::accesses::{Access, Kind};
+use super::flow::is_pointer;
+use super::lanes::Lanes;
+use super::origin::Origin;
+use crate::llvm::{Builder, Opcode, TypeKind, Value};
+use crate::symbols::plain_name;
+
+/// OpenCL C's values for them.
+const LOCAL_MEM_FENCE: u32 = 1;
+const RELAXED: u64 = 0;
+
+/// Whether an instruction is a fence, or a counter's atomic with an order.
+pub fn orders_memory(instruction: Value) -> bool {
+    let symbol = instruction.callee().map(Value::name).unwrap_or_default();
+    match plain_name(&symbol) {
+        "atomic_fetch_add_explicit" | "atomic_fetch_sub_explicit" => {
+            instruction.operand(2).as_integer() != Some(RELAXED)
+        }
+        "atomic_fetch_add" | "atomic_fetch_sub" | "atomic_work_item_fence" => true,
+        name => name.ends_with("mem_fence"),
+    }
+}
+
+impl Checker<'_> {
+    /// Checks the barriers, and prepares for marking accesses to local memory. Gives the size of a
+    /// cell, unless the kernel has neither.
+    pub(super) fn add_shadow(
+        &mut self,
+        start: Value,
+        all: &[Value],
+        accesses: &[Access],
+        has_fences: bool,
+    ) -> Option<u32> {
+        let mut cell_bytes = None;
+        // These sites come first, since a mark has few bits for one.
+        for access in accesses {
+            if self.is_shadowed(access) {
+                self.site(access.instruction, Test::Race(access.kind.action()));
+                let bytes = match access.lanes {
+                    Lanes::ALL => access.bytes.as_integer().unwrap_or(1),
+                    _ => self.lane_bytes(access),
+                };
+                cell_bytes = Some(cell_bytes.unwrap_or(4).min(1 << bytes.clamp(1, 4).ilog2()));
+            }
+        }
+        for access in accesses.iter().filter(|_| cell_bytes.is_some()) {
+            if access.may_acquire(has_fences) {
+                let place = access.instruction.next();
+                self.run(place, "acquires", &[self.state(place)]);
+            }
+        }
+        let mut waiting = Vec::new();
+        for &call in all {
+            let flags = match self.built_in(call).as_deref() {
+                Some("barrier" | "work_group_barrier") => call.operand(0),
+                Some(name) if name.starts_with("work_group_") => self.word(LOCAL_MEM_FENCE),
+                _ => continue,
+            };
+            let site = self.site(call, Test::Barrier);
+            self.run(call, "barrier", &[self.state(call), site, flags]);
+            waiting.push(call.parent_function());
+            cell_bytes.get_or_insert(4);
+        }
+        self.tell_calls_apart(waiting);
+        if cell_bytes.is_some() {
+            self.run(start, "start_shadow", &[self.state]);
+        }
+        cell_bytes
+    }
+
+    /// A barrier in one of these functions is another barrier for each way in which it is called.
+    fn tell_calls_apart(&self, mut functions: Vec<Value>) {
+        let (mut seen, mut tag) = (FxHashSet::default(), 1_u32);
+        while let Some(function) = functions.pop() {
+            for call in (seen.insert(function).then(|| function.calls())).unwrap_or_default() {
+                tag = tag.wrapping_mul(0x9e37_79b1).rotate_left(13);
+                for (place, step) in [(call.next(), tag.wrapping_neg()), (call, tag)] {
+                    self.run(place, "steps", &[self.state(call), self.word(step)]);
+                }
+                functions.push(call.parent_function());
+            }
+        }
+    }
+
+    pub(super) fn is_shadowed(&self, access: &Access) -> bool {
+        access.kind != Kind::Keep && self.maybe_local.contains(&access.pointer())
+    }
+
+    /// For the load or store of a vector.
+    fn lane_bytes(&self, access: &Access) -> u64 {
+        let vector = match access.kind {
+            Kind::Write(Some(value)) => value,
+            _ => access.instruction,
+        };
+        self.module.size_of(vector.ty().lane())
+    }
+
+    /// Notes an access to local memory in the shadow.
+    pub(super) fn mark(&mut self, access: &Access, origin: Origin, bytes: Value) {
+        let place = access.instruction;
+        match (access.lanes, access.kind) {
+            (Lanes::ALL, kind) => {
+                let digest = match kind {
+                    Kind::Write(Some(value)) => self.digest(place, value),
+                    _ => None,
+                };
+                self.mark_bytes(access, kind, origin, bytes, digest);
+            }
+            // The lanes that a store keeps would undo another work-item's write, but disturb no read.
+            (lanes, Kind::Write(Some(value))) => {
+                for (run, is_written) in lanes.runs(value.ty().lanes().1) {
+                    let kind = if is_written { access.kind } else { Kind::Keep };
+                    self.mark_lanes(access, kind, origin, run);
+                }
+            }
+            (lanes, kind) => self.mark_lanes(access, kind, origin, lanes.span()),
+        }
+    }
+
+    fn mark_lanes(&mut self, access: &Access, kind: Kind, origin: Origin, lanes: Range<u32>) {
+        let (place, each) = (access.instruction, self.lane_bytes(access));
+        let builder = Builder::before(place);
+        let offset = builder.sum(origin.offset, self.long(each * u64::from(lanes.start)));
+        let bytes = self.long(each * lanes.len() as u64);
+        let digest = match kind {
+            Kind::Write(Some(value)) => {
+                let words = lanes.filter_map(|at| self.digest(place, builder.lane(value, at)));
+                mixed(&builder, words)
+            }
+            _ => None,
+        };
+        self.mark_bytes(access, kind, Origin { offset, ..origin }, bytes, digest);
+    }
+
+    /// `kind` is what the access does to these bytes, and `digest` stands for what it writes there.
+    fn mark_bytes(
+        &mut self,
+        access: &Access,
+        kind: Kind,
+        origin: Origin,
+        bytes: Value,
+        digest: Option<Value>,
+    ) {
+        let instruction = access.instruction;
+        let race = self.site(instruction, Test::Race(access.kind.action()));
+        let unwritten = match kind.reads() {
+            true => self.site(instruction, Test::Unwritten(kind.action())),
+            false => race,
+        };
+        let arguments = [
+            self.state(instruction),
+            origin.object,
+            origin.offset,
+            origin.size,
+            bytes,
+            self.word(kind.bits()),
+            self.flag(kind.reads()),
+            digest.unwrap_or(self.word(0)),
+            self.flag(digest.is_some()),
+            race,
+            unwritten,
+        ];
+        let is_written = self.call(instruction, "uses", self.flag(true).ty(), &arguments);
+        if instruction.is(Opcode::LLVMLoad) {
+            instruction.run_only_if(is_written);
+        }
+    }
+
+    /// A word that depends on all of a number, a vector or a pointer.
+    fn digest(&self, place: Value, mut value: Value) -> Option<Value> {
+        if is_pointer(value) {
+            value = Builder::before(place).cast_pointer(value, self.long(0).ty());
+        }
+        let (builder, (lane, lanes)) = (Builder::before(place), value.ty().lanes());
+        let bits = Some(lane.bits()).filter(|bits| (1..=128).contains(bits))?;
+        let piece = self.module.context().integer(bits.min(32));
+        let count = (bits * lanes).div_ceil(piece.bits());
+        if count * piece.bits() != bits * lanes {
+            return None;
+        }
+        let word = |value| builder.resize(value, self.word(0).ty(), false);
+        if count == 1 && !matches!(value.ty().kind(), TypeKind::Vector { .. }) {
+            return Some(word(builder.reinterpret(value, piece)));
+        }
+        let pieces = builder.reinterpret(value, piece.vector(count));
+        mixed(
+            &builder,
+            (0..count).map(|at| word(builder.lane(pieces, at))),
+        )
+    }
+}
+
+fn mixed(builder: &Builder, words: impl Iterator<Item = Value>) -> Option<Value> {
+    words.reduce(|digest, next| builder.sum(builder.sum(digest, digest), next))
+}
