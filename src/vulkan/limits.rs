@@ -5,7 +5,7 @@ use clast_binary::quirks::Quirks;
 use clast_binary::target::Profile;
 
 use super::features::{Offer, max_work_group_size};
-use super::heap::Windows;
+use super::windows::Windows;
 
 #[derive(Clone, Debug)]
 pub struct Limits {

@@ -23,6 +23,7 @@ mod limits;
 mod memory_types;
 mod milestone;
 mod ownership;
+mod windows;
 
 pub use adapter::{Adapter, AdapterKind, adapters};
 pub use contents::{Data, owned_buffer, upload_data};

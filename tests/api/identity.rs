@@ -73,6 +73,15 @@ fn a_setting_makes_any_device_a_named_vendors_gpu() {
 }
 
 #[test]
+fn intels_flag_for_large_buffers_is_accepted() {
+    run(|cl| {
+        let flags = CL_MEM_READ_WRITE | 1 << 23;
+        let buffer = create(|e| unsafe { clCreateBuffer(cl.context, flags, 4, null_mut(), e) });
+        assert_eq!(buffer.map(drop), Ok(()));
+    });
+}
+
+#[test]
 fn a_mistyped_identity_is_reported_and_changes_nothing() {
     let case = Case::default().env("CLAST_IDENTITY", "nvidia,gup");
     let output = case.run(|cl| assert_eq!(vendor(cl).0, "clast"));

@@ -9,6 +9,8 @@ const KERNEL: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ
 const HOST: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 const WRITES: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_HOST_WRITE_ONLY;
+/// Programs pass `CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL` to any GPU that has Intel's ID and over 4 GiB.
+const UNRESTRICTED_SIZE: cl_mem_flags = 1 << 23;
 
 /// Flags that agree with each other.
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +72,7 @@ impl Flags {
     /// Checks only that the flags are known and do not contradict each other.
     pub fn consistent(bits: cl_mem_flags) -> Result<Self> {
         let flags = Self(bits);
-        let unknown = bits & !(KERNEL | HOST | POINTER | CL_MEM_IMMUTABLE_EXT);
+        let unknown = bits & !(KERNEL | HOST | POINTER | CL_MEM_IMMUTABLE_EXT | UNRESTRICTED_SIZE);
         ensure!(unknown == 0, CL_INVALID_VALUE, "unknown flags {unknown:#x}");
         let contradict = (bits & KERNEL).count_ones() > 1
             || (bits & HOST).count_ones() > 1

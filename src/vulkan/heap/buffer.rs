@@ -297,7 +297,7 @@ impl Buffer {
     }
 
     /// A Vulkan buffer that has these of its bytes, and where they start there. They must be no
-    /// more than its [reach](super::Windows::reach), unless it has only one.
+    /// more than its [reach](crate::vulkan::windows::Windows::reach), unless it has only one.
     pub(in crate::vulkan) fn window(&self, heap: &Heap, bytes: Range<u64>) -> (vk::Buffer, u64) {
         let windows = self.windows(heap);
         let start = self.whole.handles.start + self.offset;

@@ -3,6 +3,7 @@
 //! The heap owns the Vulkan objects, and handles only name them. So suspension can destroy all of
 //! them while handles live on, and dropping a handle after that does nothing.
 
+mod binding;
 mod buffer;
 mod external;
 mod loan;
@@ -12,7 +13,6 @@ mod placed;
 mod sampler;
 mod scratch;
 mod slabs;
-mod windows;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::DerefMut;
@@ -40,8 +40,8 @@ use self::placed::Placement;
 pub use self::sampler::sampler_bits;
 use self::scratch::Scratch;
 use self::slabs::{LARGE_PAGE, Part, Slab};
-pub use self::windows::Windows;
 use super::memory_types::{MemoryType, MemoryTypes};
+use super::windows::Windows;
 use super::{Adapter, Error, Result, Usage, gate};
 use crate::lock::{Mutex, rank};
 
