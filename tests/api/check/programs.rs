@@ -15,26 +15,43 @@ const SOURCE: &str = "kernel void f(global int *out, int n) {
 const MODULE: &str = r#"
     OpCapability Addresses
     OpCapability Kernel
+    %debug = OpExtInstImport "OpenCL.DebugInfo.100"
     OpMemoryModel Physical64 OpenCL
     OpEntryPoint Kernel %main "f"
     %file = OpString "sums.cl"
+    %name = OpString "out"
     OpName %sum "sum"
+    OpName %tile "tile"
     %void = OpTypeVoid
     %int = OpTypeInt 32 0
     %global = OpTypePointer CrossWorkgroup %int
     %private = OpTypePointer Function %int
+    %int4 = OpTypeVector %int 4
+    %local = OpTypePointer Workgroup %int4
+    %tile = OpVariable %local Workgroup
+    %none = OpExtInst %void %debug DebugInfoNone
+    %described = OpExtInst %void %debug DebugLocalVariable %name %none %none 1 0 %none None 1
     %signature = OpTypeFunction %void %global %int
     %main = OpFunction %void None %signature
     %out = OpFunctionParameter %global
     %n = OpFunctionParameter %int
     %start = OpLabel
     %sum = OpVariable %private Function
+    %told = OpExtInst %void %debug DebugValue %described %out %none
     OpLine %file 7 12
     %place = OpPtrAccessChain %private %sum %n
     %value = OpLoad %int %place
     OpNoLine
     %end = OpPtrAccessChain %global %out %n
     OpStore %end %value
+    OpLine %file 9 1
+    %old = OpLoad %int4 %tile
+    %new = OpCompositeInsert %int4 %n %old 1
+    OpStore %tile %new
+    OpLine %file 10 1
+    %again = OpLoad %int4 %tile
+    %lane = OpCompositeExtract %int %again 2
+    OpStore %out %lane
     OpReturn
     OpFunctionEnd
 "#;
@@ -162,8 +179,9 @@ fn spirv_has_the_lines_and_names_of_its_debug_information() {
         let describe = |each: Finding| format!("{}: {}", each.deed.place, each.object.unwrap());
         let found: Vec<String> = findings(cl).into_iter().map(describe).collect();
         let expected = [
-            "<function f>: argument 0 (int*)",
+            "<function f>: argument 0 (int* out)",
             "sums.cl:7:12: the private variable sum",
+            "sums.cl:10:1: the local variable tile",
         ];
         assert_eq!(found, expected);
     });

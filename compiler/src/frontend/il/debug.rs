@@ -9,6 +9,7 @@ use super::{Id, quoted};
 // The numbers of these instructions in the extended sets for debug information.
 const LOCAL_VARIABLE: u32 = 26;
 const DECLARE: u32 = 28;
+const VALUE: u32 = 29;
 const SOURCE: u32 = 35;
 const LINE: u32 = 103;
 
@@ -47,7 +48,7 @@ impl Debug {
                 }
                 (Op::ExtInst, [set, rest @ ..]) if sets.contains(set) => match *rest {
                     [SOURCE | LOCAL_VARIABLE, text, ..] => name(each.id, text),
-                    [DECLARE, description, variable, ..] => name(variable, description),
+                    [DECLARE | VALUE, description, variable, ..] => name(variable, description),
                     [LINE, file, line, _, column, ..] => {
                         let [line, column] = [line, column].map(|id| numbers.get(&id).copied());
                         let place = (file, line.unwrap_or(0), column.unwrap_or(0));
@@ -58,7 +59,43 @@ impl Debug {
                 _ => {}
             }
         }
+        if !sets.is_empty() {
+            debug.name_parameters(instructions);
+        }
         debug
+    }
+
+    /// A parameter without a name gets that of the variable that it is stored in. An entry point may
+    /// only pass it on, and it then gets that of the called function's.
+    fn name_parameters(&mut self, instructions: &[Instruction<'_>]) {
+        let (mut function, mut parameters) = (0, FxHashMap::<Id, Vec<Id>>::default());
+        for each in instructions {
+            let pairs = match (each.op, each.operands) {
+                (Op::Store, &[variable, value, ..]) => vec![(value, variable)],
+                (Op::FunctionCall, [callee, arguments @ ..]) => {
+                    let theirs = parameters.get(callee).into_iter().flatten().copied();
+                    arguments.iter().copied().zip(theirs).collect()
+                }
+                (Op::Function, _) => {
+                    function = each.id;
+                    continue;
+                }
+                (Op::FunctionParameter, _) => {
+                    parameters.entry(function).or_default().push(each.id);
+                    continue;
+                }
+                _ => continue,
+            };
+            for (id, like) in pairs {
+                if parameters
+                    .get(&function)
+                    .is_some_and(|own| own.contains(&id))
+                    && let Some(name) = self.strings.get(&like).cloned()
+                {
+                    self.strings.entry(id).or_insert(name);
+                }
+            }
+        }
     }
 
     /// What starts the LLVM module, and how many numbered nodes that takes.

@@ -45,7 +45,8 @@ impl Reader<'_> {
         let (mut names, mut types, mut qualifiers) = (Vec::new(), Vec::new(), Vec::new());
         for (id, Value { ty, .. }) in parameters {
             let is_copied = self.has_attribute(*id, FunctionParameterAttribute::ByVal);
-            names.push(self.names.get(id).cloned().unwrap_or_default());
+            let name = self.names.get(id).map(String::as_str);
+            names.push(name.or(self.debug.name(*id)).unwrap_or("").to_owned());
             let pointee = || self.type_name(&self.pointee(ty).unwrap_or(Type::Void));
             types.push(match ty {
                 Type::Pointer(..) if is_copied => pointee(),

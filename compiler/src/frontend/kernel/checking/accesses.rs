@@ -5,7 +5,7 @@ use clast_binary::check::{Action, Test, size};
 use rustc_hash::FxHashSet;
 
 use super::Checker;
-use super::lanes::{Lanes, only_keeps_lanes};
+use super::lanes::Lanes;
 use super::origin::Origin;
 use crate::llvm::{Builder, Module, Opcode, Space, Value};
 use crate::symbols::plain_name;
@@ -76,7 +76,7 @@ impl Access {
                 kind,
                 bytes: module.context().integer(64).constant(bytes),
                 lanes: match kind {
-                    Kind::Read => Lanes::read_by(instruction),
+                    Kind::Read => Lanes::read_by(instruction).unwrap_or(Lanes::ALL),
                     Kind::Write(_) => Lanes::written_by(instruction),
                     _ => Lanes::ALL,
                 },
@@ -97,7 +97,7 @@ impl Access {
             Some(LLVMLoad) => {
                 let kind = match instruction.is_atomic() {
                     true => atomic(true, false),
-                    false if only_keeps_lanes(instruction) => Kind::Keep,
+                    false if Lanes::read_by(instruction).is_none() => Kind::Keep,
                     false => Kind::Read,
                 };
                 of_value(0, kind, instruction, Some(instruction.alignment()))

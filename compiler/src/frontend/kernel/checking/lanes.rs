@@ -1,14 +1,19 @@
 //! Which lanes of a vector an access is about. Clang reads one lane by loading all of them, and
-//! writes one by loading all of them and storing them back with the new one.
+//! writes one by loading all of them and storing them back with the new one. In code that came from
+//! SPIR-V, the vector is also taken apart and put together again on the way.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Opcode, Value};
 
-/// How many shuffles and insertions are followed, one after the other.
-const DEPTH: u32 = 4;
+/// How many copies of a lane are followed.
+const MOST_COPIES: usize = 256;
+
+/// A vector and one of its lanes, or a scalar and 0.
+type Lane = (Value, u32);
 
 /// A bit for each lane.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,22 +22,25 @@ pub struct Lanes(u64);
 impl Lanes {
     pub const ALL: Self = Self(u64::MAX);
 
-    /// Those whose values are used.
-    pub fn read_by(load: Value) -> Self {
-        Self::of(load, |lane| is_used(load, lane, DEPTH))
+    /// Those whose values are used. `None` if the load only keeps lanes for a store.
+    pub fn read_by(load: Value) -> Option<Self> {
+        let count = load.ty().lanes().1;
+        if count == 1 {
+            return Some(Self::ALL);
+        }
+        let fates: Vec<Fate> = (0..count).map(|lane| fate(load, lane)).collect();
+        (fates.iter().max() != Some(&Fate::StoredBack))
+            .then(|| Self::of(load, |lane| fates[lane as usize] == Fate::Used))
     }
 
     /// Those that do not get back what they held.
     pub fn written_by(store: Value) -> Self {
-        let value = store.operand(0);
         let is_kept = |lane| {
-            let (source, place) = source_of(value, lane, DEPTH);
-            place == lane
-                && source.is(Opcode::LLVMLoad)
-                && source.operand(0) == store.operand(1)
-                && source.location() == store.location()
+            let copies = successors(Some((store.operand(0), lane)), |&it| copied_from(it));
+            let source = copies.take(MOST_COPIES).last();
+            source.is_some_and(|(load, from)| from == lane && stores_back(store, load))
         };
-        Self::of(value, |lane| !is_kept(lane))
+        Self::of(store.operand(0), |lane| !is_kept(lane))
     }
 
     fn of(vector: Value, has: impl Fn(u32) -> bool) -> Self {
@@ -62,54 +70,66 @@ impl Lanes {
     }
 }
 
-/// The operand and its lane that a lane of a shuffle has.
-fn shuffled(shuffle: Value, lane: u32) -> Option<(Value, u32)> {
-    let count = shuffle.operand(0).ty().lanes().1 as usize;
-    let from = shuffle.shuffle_mask()[lane as usize]?;
-    Some((shuffle.operand(from / count), (from % count) as u32))
+/// Whether they are the two halves of one assignment.
+fn stores_back(store: Value, load: Value) -> bool {
+    store.is(Opcode::LLVMStore)
+        && load.is(Opcode::LLVMLoad)
+        && (load.operand(0), load.location()) == (store.operand(1), store.location())
 }
 
-fn is_used(vector: Value, lane: u32, depth: u32) -> bool {
-    vector.users().into_iter().any(|user| match user.opcode() {
-        Some(Opcode::LLVMExtractElement) => {
-            (user.operand(1).as_integer()).is_none_or(|index| index == u64::from(lane))
+/// `None` unless the instruction only moves lanes, by indices that are known.
+fn copied_from((value, lane): Lane) -> Option<Lane> {
+    let index = |operand| u32::try_from(value.operand(operand).as_integer()?).ok();
+    match value.opcode().filter(|_| value.is_instruction())? {
+        Opcode::LLVMExtractElement => Some((value.operand(0), index(1)?)),
+        Opcode::LLVMInsertElement if index(2)? == lane => Some((value.operand(1), 0)),
+        Opcode::LLVMInsertElement => Some((value.operand(0), lane)),
+        Opcode::LLVMShuffleVector => {
+            let count = value.operand(0).ty().lanes().1 as usize;
+            let from = (*value.shuffle_mask().get(lane as usize)?)?;
+            Some((value.operand(from / count), (from % count) as u32))
         }
-        Some(Opcode::LLVMShuffleVector) if depth > 0 => (0..user.ty().lanes().1)
-            .any(|to| shuffled(user, to) == Some((vector, lane)) && is_used(user, to, depth - 1)),
-        _ => true,
-    })
-}
-
-/// The vector and its lane that a lane was copied from.
-fn source_of(vector: Value, lane: u32, depth: u32) -> (Value, u32) {
-    let earlier = match vector.opcode().filter(|_| depth > 0) {
-        Some(Opcode::LLVMShuffleVector) => shuffled(vector, lane),
-        Some(Opcode::LLVMInsertElement) => (vector.operand(2).as_integer())
-            .filter(|&index| index != u64::from(lane))
-            .map(|_| (vector.operand(0), lane)),
         _ => None,
-    };
-    earlier.map_or((vector, lane), |(vector, lane)| {
-        source_of(vector, lane, depth - 1)
-    })
+    }
 }
 
-/// Whether all that a load gives is stored back, with some other lanes.
-pub fn only_keeps_lanes(load: Value) -> bool {
+/// What becomes of a lane that was loaded.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Dropped,
+    StoredBack,
+    Used,
+}
+
+fn fate(load: Value, lane: u32) -> Fate {
     use Opcode::*;
-    let (mut pending, mut is_stored) = (vec![load], false);
-    let mut seen = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        for user in value.users().into_iter().filter(|user| seen.insert(*user)) {
-            match user.opcode() {
-                Some(LLVMInsertElement | LLVMShuffleVector) => pending.push(user),
-                Some(LLVMSelect) if user.operand(0).ty().count() > 1 => pending.push(user),
-                Some(LLVMStore) if value != load && user.operand(1) == load.operand(0) => {
-                    is_stored = true;
-                }
-                _ => return false,
+    let (mut pending, mut seen, mut fate) =
+        (vec![(load, lane)], FxHashSet::default(), Fate::Dropped);
+    while let Some(copy @ (value, at)) = pending.pop() {
+        if !seen.insert(copy) {
+            continue;
+        } else if seen.len() > MOST_COPIES {
+            return Fate::Used;
+        }
+        for user in value.users() {
+            let is_known = |index| user.operand(index).as_integer().is_some();
+            let is_moved = user.is(LLVMShuffleVector)
+                || user.is(LLVMExtractElement) && is_known(1)
+                || user.is(LLVMInsertElement) && is_known(2);
+            // These replace a lane that is not known.
+            let is_passed = user.is(LLVMInsertElement) && user.operand(0) == value
+                || user.is(LLVMSelect) && user.operand(0) != value && user.ty().lanes().1 > 1;
+            if is_moved {
+                let lanes = (0..user.ty().lanes().1).map(|to| (user, to));
+                pending.extend(lanes.filter(|&to| copied_from(to) == Some(copy)));
+            } else if is_passed {
+                pending.push((user, at));
+            } else if at == lane && value.ty() == load.ty() && stores_back(user, load) {
+                fate = Fate::StoredBack;
+            } else {
+                return Fate::Used;
             }
         }
     }
-    is_stored
+    fate
 }
