@@ -136,12 +136,20 @@ impl Target {
         (self.float(bits)).is_some_and(|float| float.fma || self.quirks.fuses_fma)
     }
 
-    /// All that a kernel can require, the smallest first.
+    /// All that a kernel can require, the smallest first. Code for Intel's GPUs requires 8, 16 or 32
+    /// without asking, so larger sub-groups are divided into those.
     pub fn sub_group_sizes(&self) -> impl Iterator<Item = u32> {
-        let all = (self.sub_group_size).map_or(0, |size| size | self.other_sub_group_sizes);
-        (0..u32::BITS)
-            .map(|bit| 1 << bit)
-            .filter(move |size| all & size != 0)
+        (0..8).map(|bit| 1 << bit).filter(|&size| {
+            let whole = self.vulkan_sub_group_size(Some(size));
+            whole.is_some_and(|whole| whole == size || (8..=32).contains(&size))
+        })
+    }
+
+    /// The size that Vulkan is to use for a kernel: the smallest that holds what it requires.
+    pub fn vulkan_sub_group_size(&self, required: Option<u32>) -> Option<u32> {
+        let usual = self.sub_group_size?;
+        let holding = (usual | self.other_sub_group_sizes) & !(required.unwrap_or(usual) - 1);
+        (holding != 0).then(|| 1 << holding.trailing_zeros())
     }
 
     pub fn keeps_denormals(&self, bits: u32) -> bool {

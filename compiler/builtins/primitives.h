@@ -35,8 +35,10 @@ PURE bool __clast_filters_with_unrounded_weights(void);
 PURE bool __clast_widens_narrow_channels(void);
 PURE bool __clast_relaxed_math(void);
 PURE bool __clast_correctly_rounded_divide_sqrt(void);
-// 0 on a device without sub-groups.
+// Vulkan's, or 0 on a device without sub-groups.
 PURE uint __clast_sub_group_size(void);
+// How many of OpenCL's sub-groups lie in each of those: more than one if the kernel requires a smaller size.
+PURE uint __clast_sub_group_parts(void);
 
 // Vulkan's view of the dispatch. `dim` is a constant below 3.
 PURE uint __clast_invocation_id(uint dim);

@@ -1,21 +1,30 @@
-// The sub-group functions that count, vote and move values between work-items.
+// The sub-group functions that count, vote and move values between work-items. A sub-group is one of
+// Vulkan's, or an aligned part of one.
 
 #include "synchronization.h"
 
-BUILTIN uint get_max_sub_group_size(void) { return __clast_sub_group_size(); }
-BUILTIN uint get_num_sub_groups(void) { return __clast_sub_group_count(); }
-BUILTIN uint get_sub_group_id(void) { return __clast_sub_group_id(); }
-BUILTIN uint get_sub_group_local_id(void) { return __clast_sub_group_local_id(); }
+#define PARTS __clast_sub_group_parts()
+#define SIZE (__clast_sub_group_size() / PARTS)
+
+// Where the caller's sub-group starts in Vulkan's.
+HELPER uint base(void) { return PARTS > 1 ? __clast_sub_group_local_id() & -SIZE : 0; }
+
+BUILTIN uint get_max_sub_group_size(void) { return SIZE; }
+BUILTIN uint get_sub_group_id(void) { return __clast_sub_group_id() * PARTS + base() / SIZE; }
+BUILTIN uint get_sub_group_local_id(void) { return __clast_sub_group_local_id() - base(); }
+
+BUILTIN uint get_num_sub_groups(void) {
+    return PARTS > 1 ? (work_group_items() + SIZE - 1) / SIZE : __clast_sub_group_count();
+}
 
 BUILTIN uint get_sub_group_size(void) {
-    uint before = __clast_sub_group_id() * __clast_sub_group_size();
-    return min(__clast_sub_group_size(), work_group_items() - before);
+    return min(SIZE, work_group_items() - get_sub_group_id() * SIZE);
 }
 
 BUILTIN uint get_enqueued_num_sub_groups(void) {
     uint items = __clast_enqueued_local_size(0) * __clast_enqueued_local_size(1) *
                  __clast_enqueued_local_size(2);
-    return (items + __clast_sub_group_size() - 1) / __clast_sub_group_size();
+    return (items + SIZE - 1) / SIZE;
 }
 
 IMPURE bool __spirv_GroupNonUniformElect(uint scope);
@@ -23,21 +32,31 @@ IMPURE bool __spirv_GroupNonUniformAll(uint scope, bool);
 IMPURE bool __spirv_GroupNonUniformAny(uint scope, bool);
 IMPURE uint4 __spirv_GroupNonUniformBallot(uint scope, bool);
 
-BUILTIN int sub_group_elect(void) { return __spirv_GroupNonUniformElect(SCOPE_SUB_GROUP); }
+// The ballot of a sub-group that is a part of Vulkan's, and so has at most 32 work-items.
+HELPER uint own_votes(bool predicate) {
+    uint4 all = __spirv_GroupNonUniformBallot(SCOPE_SUB_GROUP, predicate);
+    return all[base() / 32 % (SIZE * PARTS > 32 ? 4 : 1)] >> base() & UINT_MAX >> (32 - SIZE);
+}
+
+BUILTIN int sub_group_elect(void) {
+    return PARTS > 1 ? ctz(own_votes(true)) == get_sub_group_local_id()
+                     : __spirv_GroupNonUniformElect(SCOPE_SUB_GROUP);
+}
 
 BUILTIN int sub_group_non_uniform_all(int predicate) {
-    return __spirv_GroupNonUniformAll(SCOPE_SUB_GROUP, predicate);
+    return PARTS > 1 ? !own_votes(!predicate) : __spirv_GroupNonUniformAll(SCOPE_SUB_GROUP, predicate);
 }
 
 BUILTIN int sub_group_non_uniform_any(int predicate) {
-    return __spirv_GroupNonUniformAny(SCOPE_SUB_GROUP, predicate);
+    return PARTS > 1 ? !!own_votes(predicate) : __spirv_GroupNonUniformAny(SCOPE_SUB_GROUP, predicate);
 }
 
 BUILTIN int sub_group_all(int predicate) { return sub_group_non_uniform_all(predicate); }
 BUILTIN int sub_group_any(int predicate) { return sub_group_non_uniform_any(predicate); }
 
 BUILTIN uint4 sub_group_ballot(int predicate) {
-    return __spirv_GroupNonUniformBallot(SCOPE_SUB_GROUP, predicate);
+    return PARTS > 1 ? (uint4)(own_votes(predicate), 0, 0, 0)
+                     : __spirv_GroupNonUniformBallot(SCOPE_SUB_GROUP, predicate);
 }
 
 // A ballot's bits for the first `count` work-items.
@@ -118,24 +137,30 @@ FOR_UNSIGNED(DECLARE_MOVES)
         return sub_group_broadcast(x, id);                                                   \
     }
 
-#define MOVES(T, S, U, ...)                                                             \
-    MOVE(T, U, sub_group_broadcast, Broadcast)                                          \
-    MOVE(T, U, sub_group_non_uniform_broadcast, Broadcast)                              \
-    MOVE(T, U, sub_group_shuffle, Shuffle)                                              \
-    MOVE(T, U, sub_group_shuffle_xor, ShuffleXor)                                       \
-    MOVE(T, U, sub_group_shuffle_up, ShuffleUp)                                         \
-    MOVE(T, U, sub_group_shuffle_down, ShuffleDown)                                     \
-    FOR_VECTORS(VECTOR_BROADCASTS, T)                                                   \
-    BUILTIN T sub_group_broadcast_first(T x) {                                          \
-        return AS(T, __spirv_GroupNonUniformBroadcastFirst(SCOPE_SUB_GROUP, AS(U, x))); \
-    }                                                                                   \
-    BUILTIN int sub_group_non_uniform_all_equal(T x) {                                  \
-        return sub_group_non_uniform_all(x == sub_group_broadcast_first(x));            \
-    }                                                                                   \
-    BUILTIN T sub_group_clustered_rotate(T x, int delta, uint cluster_size) {           \
-        return sub_group_shuffle(x, rotated(delta, cluster_size));                      \
-    }                                                                                   \
-    BUILTIN T sub_group_rotate(T x, int delta) {                                        \
-        return sub_group_clustered_rotate(x, delta, __clast_sub_group_size());          \
+#define MOVES(T, S, U, ...)                                                                         \
+    BUILTIN T sub_group_shuffle(T x, uint id) {                                                     \
+        return AS(T, __spirv_GroupNonUniformShuffle(SCOPE_SUB_GROUP, AS(U, x), base() + id));       \
+    }                                                                                               \
+    BUILTIN T sub_group_broadcast(T x, uint id) {                                                   \
+        return PARTS > 1 ? sub_group_shuffle(x, id)                                                 \
+                         : AS(T, __spirv_GroupNonUniformBroadcast(SCOPE_SUB_GROUP, AS(U, x), id));  \
+    }                                                                                               \
+    BUILTIN T sub_group_non_uniform_broadcast(T x, uint id) { return sub_group_broadcast(x, id); }  \
+    MOVE(T, U, sub_group_shuffle_xor, ShuffleXor)                                                   \
+    MOVE(T, U, sub_group_shuffle_up, ShuffleUp)                                                     \
+    MOVE(T, U, sub_group_shuffle_down, ShuffleDown)                                                 \
+    FOR_VECTORS(VECTOR_BROADCASTS, T)                                                               \
+    BUILTIN T sub_group_broadcast_first(T x) {                                                      \
+        return PARTS > 1 ? sub_group_shuffle(x, ctz(own_votes(true)))                               \
+                         : AS(T, __spirv_GroupNonUniformBroadcastFirst(SCOPE_SUB_GROUP, AS(U, x))); \
+    }                                                                                               \
+    BUILTIN int sub_group_non_uniform_all_equal(T x) {                                              \
+        return sub_group_non_uniform_all(x == sub_group_broadcast_first(x));                        \
+    }                                                                                               \
+    BUILTIN T sub_group_clustered_rotate(T x, int delta, uint cluster_size) {                       \
+        return sub_group_shuffle(x, rotated(delta, cluster_size));                                  \
+    }                                                                                               \
+    BUILTIN T sub_group_rotate(T x, int delta) {                                                    \
+        return sub_group_clustered_rotate(x, delta, SIZE);                                          \
     }
 FOR_TYPES(MOVES)

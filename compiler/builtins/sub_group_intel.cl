@@ -2,8 +2,8 @@
 
 #include "image_packing.h"
 
-#define OWN __clast_sub_group_local_id()
-#define SIZE __clast_sub_group_size()
+#define OWN get_sub_group_local_id()
+#define SIZE get_max_sub_group_size()
 
 #define VECTOR_SHUFFLE(N, T)                                        \
     BUILTIN T##N intel_sub_group_shuffle(T##N x, uint id) {         \

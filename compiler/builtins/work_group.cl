@@ -12,7 +12,7 @@
 #define XOR(a, b) ((a) ^ (b))
 
 // Scans go over chunks of work-items first, each as large as a sub-group.
-HELPER uint chunk_size(void) { return __clast_sub_group_size() ? __clast_sub_group_size() : 16; }
+HELPER uint chunk_size(void) { return __clast_sub_group_size() ? get_max_sub_group_size() : 16; }
 
 #define COMBINING(T, op, combine, identity)                                              \
     /* Leaves each chunk's inclusive scan in the scratch memory. */                      \
@@ -22,7 +22,7 @@ HELPER uint chunk_size(void) { return __clast_sub_group_size() ? __clast_sub_gro
         barrier(CLK_LOCAL_MEM_FENCE);                                                    \
         if (__clast_sub_group_size()) {                                                  \
             /* A sub-group's work-items need not be neighbours in the work-group. */     \
-            slot = __clast_sub_group_id() * chunk_size() + __clast_sub_group_local_id(); \
+            slot = get_sub_group_id() * chunk_size() + get_sub_group_local_id();         \
             x = sub_group_non_uniform_scan_inclusive_##op(get_##T(slot));                \
         } else {                                                                         \
             for (uint i = slot; i % chunk_size() != 0; i--) {                            \

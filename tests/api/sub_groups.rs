@@ -61,6 +61,55 @@ fn each_kernel_gets_the_size_that_it_requires() {
     });
 }
 
+/// Each work-item sets a bit for each function that gives it another result than it counts for itself.
+const EVERY_FUNCTION: &str = "
+#define CHECK(right) wrong |= !(right) << __LINE__
+__attribute__((intel_reqd_sub_group_size(SIZE))) kernel void f(global uint *out, global uint *ids) {
+    uint n = get_local_size(0), i = get_local_id(0), own = i % SIZE, first = i - own, wrong = 0;
+    uint size = min(n - first, (uint)SIZE), last = first + size - 1, odd = 0xaaaaaaaa >> (32 - size) / 2 * 2;
+    CHECK(get_sub_group_local_id() == own && get_sub_group_id() == i / SIZE);
+    CHECK(get_sub_group_size() == size && get_num_sub_groups() == (n + SIZE - 1) / SIZE);
+    CHECK(sub_group_broadcast(i, i / SIZE % 4) == first + i / SIZE % 4);
+    CHECK(sub_group_shuffle(i, size - 1 - own) == last - own && intel_sub_group_shuffle_xor(i, 3) == (i ^ 3));
+    CHECK(sub_group_reduce_max(i) == last && sub_group_reduce_add(1L << 40) == (long)size << 40);
+    CHECK(sub_group_scan_inclusive_add(1.f) == own + 1 && sub_group_scan_exclusive_add(i) == own * (first + i - 1) / 2);
+    CHECK(!sub_group_any(i == SIZE) == (first != SIZE) && !sub_group_all(i != 1) == (first == 0));
+    CHECK(SIZE > 32 || all(sub_group_ballot(i % 2) == (uint4)(odd, 0, 0, 0)));
+    CHECK(work_group_scan_inclusive_add(2) == 2 * i + 2 && work_group_reduce_max(i) == n - 1);
+    ids[i] = i;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (size == SIZE && i / SIZE % 2) {
+        CHECK(intel_sub_group_block_read(ids + first) == i && sub_group_rotate(i, 3) == first + (own + 3) % SIZE);
+    }
+    if (own > i / SIZE % 3) {
+        uint lowest = first + i / SIZE % 3 + 1;
+        CHECK(sub_group_broadcast_first(i) == lowest && !sub_group_elect() == (i != lowest));
+        CHECK(sub_group_non_uniform_scan_exclusive_add(1) == i - lowest);
+        CHECK(sub_group_non_uniform_reduce_min(i) == lowest && sub_group_non_uniform_all_equal(first));
+    }
+    out[i] = wrong;
+}";
+
+#[test]
+fn every_function_keeps_to_a_sub_group_of_the_required_size() {
+    let case = Case::default();
+    case.run_bare(|| {
+        // This gives lavapipe sub-groups of 16, which it divides for 8.
+        unsafe { std::env::set_var("LP_NATIVE_VECTOR_WIDTH", "512") };
+        let cl = Cl::open();
+        let sizes = sizes(&cl);
+        assert!(sizes.contains(&8));
+        for size in sizes {
+            let program = cl.program(EVERY_FUNCTION, &format!("-cl-std=CL3.0 -DSIZE={size}"));
+            let (kernel, items) = (cl.kernel_of(program, "f"), 100);
+            let [out, ids] = [0, 1].map(|_| cl.buffer(&[!0u32; 100]));
+            cl.set_arguments(kernel, &[&out, &ids]);
+            ok(cl.enqueue(kernel, &[], &[items], &[items]));
+            assert_eq!(cl.read::<u32>(out), [0; 100], "sub-groups of {size}");
+        }
+    });
+}
+
 #[test]
 fn image_blocks_are_bytes_in_any_format() {
     const ROW: usize = 1024;

@@ -113,8 +113,9 @@ impl Executable {
         let is_long = size_of_val(&shader.spirv[..]) > LONG_SHADER_BYTES;
         let roomy = (is_long && self.device.target().quirks.slow_to_spill).then_some(ROOMY_GROUP);
         let wished = required.or(roomy);
-        let grouped =
-            (shader.required_sub_group_size).map(|size| size.saturating_mul(limits.max_sub_groups));
+        let grouped = (shader.required_sub_group_size)
+            .and_then(|size| self.device.target().vulkan_sub_group_size(Some(size)))
+            .map(|size| size.saturating_mul(limits.max_sub_groups));
         let own = shader.max_work_group_size;
         let bounds = [wished, fitting, buffered, grouped, own]
             .into_iter()

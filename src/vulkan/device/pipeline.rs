@@ -141,9 +141,7 @@ impl Module {
             .name(ENTRY_POINT)
             .specialization_info(&specialization);
         let adapter = live.adapter();
-        let size = shader
-            .required_sub_group_size
-            .or(adapter.target.sub_group_size);
+        let size = (adapter.target).vulkan_sub_group_size(shader.required_sub_group_size);
         let size = size.filter(|_| shader.uses_sub_groups);
         let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
             .required_subgroup_size(size.unwrap_or(0));

@@ -77,7 +77,9 @@ pub fn prepare<'a>(
     let mut target = target.clone();
     target.single.denorm_preserve &= !semantics.denormals_are_zero;
     let required_sub_group_size = super::signature::required_sub_group_size(function);
-    target.sub_group_size = required_sub_group_size.or(target.sub_group_size);
+    target.sub_group_size = target.vulkan_sub_group_size(required_sub_group_size);
+    let sizes = target.sub_group_size.zip(required_sub_group_size);
+    let sub_group_parts = sizes.map_or(1, |(whole, part)| whole / part);
 
     // A check and its access must agree on an index that overflows.
     module.define_behaviour(level.map_or(SignedOverflow::Undefined, |_| SignedOverflow::Wraps));
@@ -101,7 +103,7 @@ pub fn prepare<'a>(
     let checks = level.map(add_checks).transpose()?;
     module.define_behaviour(SignedOverflow::Wraps);
     link::internalize(&module, |each| each == function);
-    queries::answer(&module, &target, &semantics, signature)?;
+    queries::answer(&module, &target, &semantics, signature, sub_group_parts)?;
     queries::bound_local_ids(&module);
     correct_attributes(&module);
     let is_large = inline::run(&module, function, &target)?;

@@ -20,11 +20,16 @@ pub fn answer(
     target: &Target,
     semantics: &Semantics,
     signature: &KernelSignature,
+    sub_group_parts: u32,
 ) -> Result<()> {
     let mut changed = false;
     for function in module.declarations() {
         let name = function.name();
-        let Some(answer) = answer_to(plain_name(&name), target, semantics, signature) else {
+        let answer = match plain_name(&name) {
+            "__clast_sub_group_parts" => Some(Answer::Always(sub_group_parts.into())),
+            name => answer_to(name, target, semantics, signature),
+        };
+        let Some(answer) = answer else {
             continue;
         };
         for call in function.calls() {
