@@ -91,10 +91,9 @@ fn retain_queue(queue: cl_command_queue) -> Result<()> {
 
 #[entry_point(clReleaseCommandQueue)]
 fn release_queue(handle: cl_command_queue) -> Result<()> {
-    let queue = Queue::from_handle(handle)?;
-    Queue::release(handle)?;
-    queue.hurry();
-    Ok(())
+    // OpenCL asks for a flush, but commands are submitted within milliseconds anyway. C++ wrappers
+    // retain and release their queue around every launch, which a flush would make slow.
+    Queue::release(handle)
 }
 
 #[entry_point(clGetCommandQueueInfo)]

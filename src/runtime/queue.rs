@@ -187,11 +187,6 @@ impl Queue {
         self.source.flush().map_err(as_resource_error)
     }
 
-    /// Has the commands submitted and completed without delay, though nobody waits for them.
-    pub fn hurry(&self) {
-        self.source.hurry();
-    }
-
     pub fn finish(&self) -> Result<()> {
         let order = self.order.lock();
         let unfinished: SmallVec<[_; 1]> = order

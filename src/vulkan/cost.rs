@@ -94,6 +94,8 @@ pub struct Forecast<'a> {
     pub cost: &'a Arc<Cost>,
     pub load: Load,
     pub time: u64,
+    /// It has work for every compute unit, so that little would be gained by running others beside it.
+    pub is_wide: bool,
 }
 
 /// How much of the `elapsed` time a batch took itself, if other streams' earlier batches ended
@@ -108,6 +110,7 @@ pub(super) struct Bill {
     /// Each with the time for one launch.
     items: Vec<(Arc<Cost>, Load, u64)>,
     total: u64,
+    busy: u64,
 }
 
 impl Bill {
@@ -115,8 +118,14 @@ impl Bill {
         self.total
     }
 
-    pub fn add(&mut self, Forecast { cost, load, time }: Forecast<'_>) {
-        let time = time.max(1);
+    /// The part of the total that wide work takes.
+    pub fn busy(&self) -> u64 {
+        self.busy
+    }
+
+    pub fn add(&mut self, forecast: Forecast<'_>) {
+        let (cost, load, time) = (forecast.cost, forecast.load, forecast.time.max(1));
+        self.busy += if forecast.is_wide { time } else { 0 };
         self.total += time;
         let is_same = |last: &(Arc<Cost>, Load, u64)| Arc::ptr_eq(&last.0, cost) && last.1 == load;
         if !self.items.last().is_some_and(is_same) {
@@ -126,12 +135,14 @@ impl Bill {
 
     pub fn absorb(&mut self, other: &mut Self) {
         self.total += std::mem::take(&mut other.total);
+        self.busy += std::mem::take(&mut other.busy);
         self.items.append(&mut other.items);
     }
 
     /// Shares out the time that it all took in proportion to the forecasts, and starts afresh.
     pub fn settle(&mut self, elapsed: u64) {
         let scale = elapsed as f64 / std::mem::take(&mut self.total) as f64;
+        self.busy = 0;
         for (cost, load, time) in self.items.drain(..) {
             cost.timings().note(load, (time as f64 * scale) as u64);
         }
@@ -174,7 +185,12 @@ mod tests {
         let (costs, load) = ([(); 2].map(|()| Arc::<Cost>::default()), load(1, 0));
         let mut bill = Bill::default();
         for (cost, time) in [(&costs[0], 10), (&costs[0], 10), (&costs[1], 30)] {
-            bill.add(Forecast { cost, load, time });
+            bill.add(Forecast {
+                cost,
+                load,
+                time,
+                is_wide: true,
+            });
         }
         bill.settle(100);
         let estimates = costs.map(|cost| cost.timings().estimate(load));

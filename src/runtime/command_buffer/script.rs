@@ -162,7 +162,12 @@ impl Run {
             return Ok(None);
         };
         let (recorded, load) = (self.bind(live)?, Load::default());
-        let forecast = Forecast { cost, load, time };
+        let forecast = Forecast {
+            cost,
+            load,
+            time,
+            is_wide: true,
+        };
         live.stream().record_timed(forecast, |recorder| {
             recorder.execute(&recorded.sequence);
             Ok(())

@@ -108,7 +108,7 @@ impl Executor {
     }
 
     /// `None` before the device is made, and while it is suspended.
-    fn running(&self) -> Result<Option<Entered>> {
+    pub(super) fn running(&self) -> Result<Option<Entered>> {
         let pass = gate::enter()?;
         let device = self.device.lock();
         let running = device.as_ref().filter(|keeper| !keeper.0.is_destroyed());
@@ -248,6 +248,9 @@ impl scheduler::Device for Executor {
             outcome = outcome.and_then(|()| Ok(live.outcome(first, last)?));
         }
         if batches.is_some() {
+            if task.is_watched() && task.work.affects_host() {
+                live.stream().mark_awaited();
+            }
             live.stream().pace();
         }
         Report {

@@ -360,7 +360,12 @@ impl Plan {
             None => slicer.next(&cost.timings(), remaining),
         };
         let load = slicer.load(items);
-        let mut forecast = Some(Forecast { cost, load, time });
+        let mut forecast = Some(Forecast {
+            cost,
+            load,
+            time,
+            is_wide: load.items == items,
+        });
         let (end, max_groups) = (cursor.items + items, live.adapter().limits.max_group_count);
         // Vulkan counts any two dispatches that write one image as a hazard.
         let collides = !descriptors.is_empty() || private.is_some() || checked.is_some();

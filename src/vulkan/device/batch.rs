@@ -33,6 +33,8 @@ pub(super) struct Batch {
     pub bound: vk::Pipeline,
     pub stamps: Vec<Arc<Stamp>>,
     pub bill: Bill,
+    /// The host is likely to wait for one of its commands.
+    pub is_awaited: bool,
     pub submitted_at: u64,
     /// The last unfinished batch of each other stream at that time.
     pub ahead: Tickets,
@@ -77,6 +79,7 @@ impl Batch {
             bound: vk::Pipeline::null(),
             stamps: Vec::new(),
             bill: Bill::default(),
+            is_awaited: false,
             submitted_at: 0,
             ahead: Tickets::default(),
             stages,
@@ -162,6 +165,7 @@ impl Batch {
     pub unsafe fn recycle(&mut self, live: &Live) -> Result<()> {
         self.count = 0;
         (self.work, self.bytes) = (0, 0);
+        self.is_awaited = false;
         self.kept.clear();
         self.pipelines.clear();
         self.bound = vk::Pipeline::null();

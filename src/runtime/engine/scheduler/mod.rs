@@ -46,8 +46,9 @@ use crate::lock::rank;
 use crate::ticket::{Ticket, Tickets};
 pub use progress::{Dependency, Progress, Task};
 
-/// After this many commands of a source, the enqueuing thread lands what has finished.
-const LAND_EVERY: u64 = 1024;
+/// After this many commands of a source, the enqueuing thread lands what has finished. That is sooner
+/// than a worker would, which is slower since their memory must move to its core.
+const LAND_EVERY: u64 = 64;
 /// With this many commands of a source unfinished, enqueueing waits for one that is held for
 /// room or runs in parts, which bounds memory.
 const MAX_BACKLOG: u64 = 8192;
@@ -176,8 +177,6 @@ pub struct Source<D: Device> {
     scheduler: Arc<Scheduler<D>>,
     seat: usize,
     started: AtomicU64,
-    /// What `started` was at the last [`hurry`](Self::hurry).
-    hurried: AtomicU64,
     /// Counts the commands that are over, and those of them that were disposed of.
     disposals: Tally,
     /// The failure of a command that nobody watches, until a call has reported it.
@@ -278,7 +277,6 @@ impl<D: Device> Source<D> {
             seat: state.add_seat(this),
             scheduler: scheduler.clone(),
             started: AtomicU64::new(0),
-            hurried: AtomicU64::new(0),
             disposals: Tally::default(),
             failure: Mutex::default(),
         }))
@@ -332,16 +330,11 @@ impl<D: Device> Source<D> {
     }
 
     /// Has the commands that are in flight submitted and completed without delay.
-    pub fn hurry(&self) {
-        // Every release of a queue comes here, and only reading keeps that from contending.
-        let started = self.started.load(SeqCst);
-        if self.hurried.load(SeqCst) < started && self.hurried.fetch_max(started, SeqCst) < started
-        {
-            let mut state = self.scheduler.state.lock();
-            if let Some(stream) = state.seats[self.seat].stream() {
-                state.streams[stream].expect_all();
-                self.scheduler.summon(&mut state);
-            }
+    fn hurry(&self) {
+        let mut state = self.scheduler.state.lock();
+        if let Some(stream) = state.seats[self.seat].stream() {
+            state.streams[stream].expect_all();
+            self.scheduler.summon(&mut state);
         }
     }
 }

@@ -364,6 +364,11 @@ impl<D: Device> Task<D> {
         &self.progress
     }
 
+    /// Whether the application can wait for it alone.
+    pub fn is_watched(&self) -> bool {
+        self.is_watched
+    }
+
     pub fn work_and_notes(&mut self) -> (&mut D::Work, &D::Notes) {
         (&mut self.work, &self.progress.notes)
     }

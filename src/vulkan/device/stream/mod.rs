@@ -133,7 +133,7 @@ impl<'a> Stream<'a> {
     }
 
     /// The same for work whose time is to be measured. It begins a new batch if it would make the
-    /// open one take too long.
+    /// open one take too long, or if the host awaits that.
     pub fn record_timed(
         self,
         forecast: Forecast<'_>,
@@ -141,8 +141,11 @@ impl<'a> Stream<'a> {
     ) -> Result<Ticket> {
         self.catch_up();
         let mut state = self.timeline.state.lock();
-        let earlier = state.open.as_ref().map_or(0, |batch| batch.bill.total());
-        if earlier > 0 && earlier + forecast.time > BATCH_TIME {
+        let must_end = |batch: &Batch| {
+            let earlier = batch.bill.total();
+            batch.is_awaited || earlier > 0 && earlier + forecast.time > BATCH_TIME
+        };
+        if state.open.as_deref().is_some_and(must_end) {
             // A failure shows in its own ticket.
             let _ = self.submit(&mut state);
         }

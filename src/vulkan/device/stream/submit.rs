@@ -17,6 +17,8 @@ use crate::vulkan::milestone::Milestone;
 const BATCH_COMMANDS: usize = 16;
 const BATCH_WORK: u64 = 1 << 22;
 const MAX_DOUBLINGS: usize = 4;
+/// The same in nanoseconds of launches that use the whole device. It doubles without a limit.
+const BATCH_BUSY_TIME: u64 = 40_000;
 /// Recording waits for the device once it is this many batches ahead, which bounds memory.
 const MAX_IN_FLIGHT: usize = 96;
 
@@ -31,17 +33,27 @@ impl Stream<'_> {
         self.submit(&mut self.timeline.state.lock())
     }
 
+    /// Keeps later launches out of the open batch, since the host is likely to wait for it. The device
+    /// can then run those while the host goes on.
+    pub fn mark_awaited(self) {
+        if let Some(batch) = &mut self.timeline.state.lock().open {
+            batch.is_awaited = true;
+        }
+    }
+
     /// Submits the open batch if it is full, and waits if the device is far behind. A failure
     /// shows in the batch's ticket.
     pub fn pace(self) {
         let mut state = self.timeline.state.lock();
-        let doublings = state.in_flight.len().min(MAX_DOUBLINGS);
-        let full = |batch: &Batch| {
+        let ahead = state.in_flight.len();
+        let doublings = ahead.min(MAX_DOUBLINGS);
+        let is_full = |batch: &Batch| {
             batch.count >= BATCH_COMMANDS << doublings
                 || batch.work >= BATCH_WORK << doublings
+                || batch.bill.busy() >> ahead.min(32) >= BATCH_BUSY_TIME
                 || batch.bill.total() >= BATCH_TIME
         };
-        if state.open.as_deref().is_some_and(full) {
+        if state.open.as_deref().is_some_and(is_full) {
             let _ = self.submit(&mut state);
         }
         let behind = state.in_flight.len() >= MAX_IN_FLIGHT;
