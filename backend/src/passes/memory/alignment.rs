@@ -156,12 +156,13 @@ impl Alignments {
         solver.found
     }
 
-    /// The alignment that a pointer has whenever it points into a variable, in any address space.
-    pub fn of(&self, instance: InstanceId, pointer: Value) -> u32 {
+    /// The alignment that a pointer has whenever it points into a variable, in any address space,
+    /// as far as `access` can use it.
+    pub fn of(&self, instance: InstanceId, pointer: Value, access: Access) -> u32 {
         let zeros = self
             .bits(instance, pointer)
             .map_or(64, Bits::trailing_zeros);
-        1 << zeros.min(WIDEST.ilog2())
+        wanted(access).min(1 << zeros.min(WIDEST.ilog2()))
     }
 
     fn bits(&self, instance: InstanceId, value: Value) -> Option<Bits> {

@@ -198,7 +198,7 @@ impl Lowerer<'_> {
             let request = Request {
                 op: instruction.op,
                 access,
-                proven: alignment::wanted(access).min(self.alignments.of(self.instance, old[0])),
+                proven: self.alignments.of(self.instance, old[0], access),
                 operands: &args[1..],
                 ty: instruction.accessed_type(),
                 has_result: result.is_some(),

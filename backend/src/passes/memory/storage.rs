@@ -54,9 +54,11 @@ pub struct ClassPlan {
     pub private: Option<StorageId>,
     /// Nothing writes the class's buffers while the kernel runs.
     pub read_only: bool,
-    /// Its only buffers are those of the program's variables. LLVM reads a private array that never
-    /// changes from its initializer there.
-    pub is_table: bool,
+    /// It may point to the program's variables. LLVM reads a private array that never changes from
+    /// its initializer there.
+    pub has_table: bool,
+    /// It may point to the application's memory.
+    pub has_foreign: bool,
 }
 
 impl ClassPlan {
@@ -66,7 +68,8 @@ impl ClassPlan {
         local: None,
         private: None,
         read_only: false,
-        is_table: false,
+        has_table: false,
+        has_foreign: false,
     };
 }
 
@@ -124,8 +127,7 @@ fn agreed_element(uses: &[Use], alignments: &Alignments) -> Option<Scalar> {
     })?;
     accesses()
         .all(|(used, access)| {
-            let proven = alignments.of(used.instance, used.pointer);
-            granule(used.ty, alignment::wanted(access).min(proven)) >= element.bytes()
+            granule(used.ty, alignments.of(used.instance, used.pointer, access)) >= element.bytes()
         })
         .then_some(element)
 }
@@ -388,8 +390,9 @@ impl Planner<'_> {
             global: !class.buffers.is_empty() || class.has_unknown(Space::Global),
             local: local.filter(|_| self.reaches(class, Space::Local)),
             private: private.filter(|_| self.reaches(class, Space::Private)),
-            is_table: class.unknown.is_empty()
-                && class.buffers.iter().all(alignment::holds_variables),
+            has_table: class.buffers.iter().any(alignment::holds_variables),
+            has_foreign: !class.unknown.is_empty()
+                || !class.buffers.iter().all(alignment::holds_variables),
             read_only: class.unknown.is_empty() && class.buffers.iter().all(is_unwritten),
         }
     }

@@ -6,6 +6,9 @@
 // RUN: --emit legal --kernel aligned
 // CHECK: i32 = Load[Physical...align 4]
 // NOT: i8 = Load
+// RUN: --emit legal --kernel beside_loaded
+// CHECK: i8 = Load[Physical...align 1]
+// NOT: i32 = Load[Physical
 
 kernel void misaligned(global uint *out)
 {
@@ -17,4 +20,15 @@ kernel void aligned(global uint *out)
 {
     uint words[8] = {1, 2, 3, 5, 8, 13, 21, 34};
     *out = words[get_global_id(0)];
+}
+
+// The program's variables also meet a pointer that was loaded.
+constant ulong table[2] = {1, 2};
+
+kernel void beside_loaded(global ulong *out, constant ulong *global *stored, int n)
+{
+    uint words[8] = {1, 2, 3, 5, 8, 13, 21, 34};
+    *out = *(uint *)((char *)&words[get_global_id(0)] + 3);
+    constant ulong *chosen = n ? *stored : table;
+    out[1] = chosen[n];
 }

@@ -89,9 +89,10 @@ impl Memory<'_> {
             targets.push(None);
         }
         let result = request.has_result.then_some(request.ty);
-        let align = match class.is_table {
-            true => request.proven,
-            false => request.access.align,
+        let align = match (class.has_table, class.has_foreign) {
+            (true, false) => request.proven,
+            (true, true) => request.proven.min(request.access.align),
+            (false, _) => request.access.align,
         };
         let global = Access {
             place: Place::Physical { read_only },
