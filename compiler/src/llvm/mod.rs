@@ -96,6 +96,10 @@ const SETTINGS: &[&CStr] = &[
     // A private array stays out of registers unless the loops over it are unrolled.
     c"-unroll-threshold=600",
     c"-pragma-unroll-threshold=65536",
+    // On a GPU a branch costs as much as several instructions, and NVIDIA's driver keeps each one.
+    c"-bonus-inst-threshold=6",
+    c"-phi-node-folding-threshold=6",
+    c"-two-entry-phi-node-folding-threshold=12",
 ];
 
 pub struct Context {

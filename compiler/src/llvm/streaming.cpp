@@ -1,4 +1,4 @@
-// Marks short loops that stream through global memory to be unrolled.
+// Marks short loops that stream through global or local memory to be unrolled.
 //
 // Such a loop waits for each round's load before it starts the next. Once it is unrolled, the Vulkan
 // driver can start several rounds' loads at once.
@@ -19,7 +19,7 @@ constexpr size_t MOST_INSTRUCTIONS = 40;
 // What a round loads. All rounds' loads may be in registers together.
 constexpr uint64_t MOST_BYTES = 32;
 
-constexpr unsigned GLOBAL_SPACE = 1, CONSTANT_SPACE = 2;
+constexpr unsigned GLOBAL_SPACE = 1, CONSTANT_SPACE = 2, LOCAL_SPACE = 3;
 
 bool streams(Loop &loop, ScalarEvolution &evolution) {
   BasicBlock &body = *loop.getHeader();
@@ -27,6 +27,11 @@ bool streams(Loop &loop, ScalarEvolution &evolution) {
       hasUnrollTransformation(&loop) != TM_Unspecified ||
       !evolution.hasLoopInvariantBackedgeTakenCount(&loop))
     return false;
+  // The driver can unroll a loop of known length further, and local memory then needs no index.
+  auto is_worth = [&](unsigned space) {
+    return space == GLOBAL_SPACE || space == CONSTANT_SPACE ||
+           (space == LOCAL_SPACE && !evolution.getSmallConstantTripCount(&loop));
+  };
   uint64_t bytes = 0;
   for (Instruction &each : body) {
     auto *call = dyn_cast<CallBase>(&each);
@@ -34,7 +39,7 @@ bool streams(Loop &loop, ScalarEvolution &evolution) {
         (call && (call->isConvergent() || !call->doesNotAccessMemory())))
       return false;
     auto *load = dyn_cast<LoadInst>(&each);
-    if (load && is_contained({GLOBAL_SPACE, CONSTANT_SPACE}, load->getPointerAddressSpace()))
+    if (load && is_worth(load->getPointerAddressSpace()))
       bytes += body.getDataLayout().getTypeStoreSize(load->getType());
   }
   return bytes > 0 && bytes <= MOST_BYTES;

@@ -18,7 +18,7 @@ const FUNCTION: &[Kind] = &[LLVMIsAFunction];
 const SYMBOL: &[Kind] = &[LLVMIsAFunction, LLVMIsAGlobalVariable];
 
 /// The attributes that may be added. Most others need a number or a type.
-const PLAIN_ATTRIBUTES: [&str; 3] = ["alwaysinline", "noinline", "nounwind"];
+const PLAIN_ATTRIBUTES: [&str; 4] = ["alwaysinline", "noinline", "nounwind", "speculatable"];
 
 /// What an attribute is attached to.
 #[derive(Clone, Copy)]

@@ -33,7 +33,7 @@ const LOOP_PASSES: &str = "simplify-flow,loop-mssa(licm<no-allowspeculation>,loo
     simplify-flow,loop(loop-unroll-full),\
     loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>,sroa";
 
-/// Unrolls short loops over global memory, of any length.
+/// Unrolls short loops over global or local memory, of any length.
 const STREAMING_PASSES: &str = "combine,mark-streaming-loops,\
     loop-unroll<O2;no-partial;no-peeling;no-runtime;no-upperbound>";
 
@@ -169,6 +169,10 @@ fn correct_attributes(module: &Module<'_>) {
         }
         // Clang takes every function to be convergent, which would pin calls to their blocks.
         if function.is_pure() {
+            // The work-item's IDs and the like must not keep a short branch from becoming a selection.
+            if function.parameters().len() <= 1 {
+                function.add_attribute(Place::Function, "speculatable");
+            }
             function.remove_attribute(Place::Function, "convergent");
             for call in function.calls() {
                 call.remove_call_attribute(Place::Function, "convergent");
