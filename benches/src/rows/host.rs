@@ -33,13 +33,8 @@ pub const ROWS: &[Row] = &[
         launch_chain,
         "per launch, in a chain of 2,000 on one buffer",
     ),
-    row("launch-finish", 0.65, launch_finish, "launch, then finish"),
-    row(
-        "launch-read",
-        0.65,
-        launch_read,
-        "launch, then read 4 bytes",
-    ),
+    row("launch-finish", 0.8, launch_finish, "launch, then finish"),
+    row("launch-read", 0.8, launch_read, "launch, then read 4 bytes"),
     row(
         "buffer-cycle",
         1.0,

@@ -8,13 +8,13 @@ use super::{Bench, KERNELS, Row, Unit, Unsupported, Work, random_words, time};
 use crate::digest::Digest;
 
 macro_rules! rows {
-    ($($name:ident: $description:literal,)*) => {
-        pub const ROWS: &[Row] = &[$(Row {
-            group: KERNELS,
+    ($table:ident in $group:expr, $target:expr; $($name:ident: $description:literal,)*) => {
+        pub const $table: &[Row] = &[$(Row {
+            group: $group,
             name: stringify!($name),
             description: $description,
             unit: Unit::Seconds,
-            target: Some(0.7),
+            target: $target,
             prepare: |bench| {
                 let source = include_str!(concat!("../../kernels/", stringify!($name), ".cl"));
                 Launch::prepare(bench, source, stringify!($name), $name(bench)?)
@@ -24,6 +24,7 @@ macro_rules! rows {
 }
 
 rows! {
+    ROWS in KERNELS, Some(0.85);
     triad: "streams floats; the driver chooses the work-group size",
     blend: "streams bytes; the driver chooses the work-group size",
     stencil: "five-point stencil",
@@ -43,6 +44,17 @@ rows! {
     orbit: "double-precision arithmetic, division and square root",
     blur: "5 x 5 filter on a float image",
     warp: "resamples a float image with linear filtering",
+}
+
+rows! {
+    PATTERNS in "patterns", None;
+    sboxes: "dependent look-ups in 32 KiB of local memory, as in bcrypt",
+    scan: "prefix sums through 32 KiB of local memory",
+    columns: "reads and writes with a stride of 512 KiB, as in a 3D FFT",
+    rank: "a loop over local memory with a condition of three parts",
+    state: "96 words of private state",
+    scatter: "global atomics at random places",
+    arguments: "25 arguments",
 }
 
 /// A kernel's arguments and range. The output is its first argument.
@@ -237,6 +249,46 @@ fn image_filter(bench: &Bench, tolerance: f64) -> Result<Plan> {
     }
     let n = bench.size(3072, 64);
     plan(Image(n, tolerance), [RandomImage(n)], &[n, n], &[16, 16])
+}
+
+fn sboxes(bench: &Bench) -> Result<Plan> {
+    let n = 8 * bench.size(4224, 2);
+    plan(Words(n), [], &[n], &[8])
+}
+
+fn scan(bench: &Bench) -> Result<Plan> {
+    let n = 256 * bench.size(4096, 2);
+    plan(Words(31 * n), [RandomWords(31 * n)], &[n], &[256])
+}
+
+fn columns(bench: &Bench) -> Result<Plan> {
+    let width = bench.size(1 << 16, 16);
+    let inputs = [RandomFloats(512 * width), Integer(width)];
+    plan(Words(512 * width), inputs, &[32 * width], &[128])
+}
+
+fn rank(bench: &Bench) -> Result<Plan> {
+    let n = bench.size(1 << 22, 1 << 10);
+    plan(Words(n), [RandomWords(n), Integer(256)], &[n], &[256])
+}
+
+fn state(bench: &Bench) -> Result<Plan> {
+    let n = bench.size(1 << 20, 1 << 10);
+    plan(Words(n), [Integer(32)], &[n], &[])
+}
+
+fn scatter(bench: &Bench) -> Result<Plan> {
+    let n = bench.size(1 << 22, 1 << 10);
+    plan(Words(n), [RandomWords(n), Integer(n - 1)], &[n], &[256])
+}
+
+fn arguments(bench: &Bench) -> Result<Plan> {
+    let n = bench.size(1 << 23, 1 << 10);
+    let inputs: [Input; 24] = std::array::from_fn(|index| match index % 2 {
+        0 => RandomFloats(n),
+        _ => Float(index as f32),
+    });
+    plan(Floats(n, 1e-5), inputs, &[n], &[])
 }
 
 fn random_floats(count: usize, seed: u64) -> Vec<f32> {

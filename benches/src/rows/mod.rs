@@ -48,6 +48,7 @@ pub enum Unit {
 pub fn all() -> impl Iterator<Item = &'static Row> {
     [
         kernels::ROWS,
+        kernels::PATTERNS,
         host::ROWS,
         scaling::ROWS,
         small::ROWS,

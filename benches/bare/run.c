@@ -1,0 +1,130 @@
+// Times a shader with Vulkan alone, to show what a Vulkan driver can reach without clast.
+//
+//   glslangValidator --target-env vulkan1.2 SHADER.comp -o shader.spv
+//   cc run.c -o run -lvulkan && ./run shader.spv X Y
+//
+// It dispatches X by Y work-groups, and passes the address of 256 MiB of zeros as a push constant.
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <vulkan/vulkan.h>
+
+enum { BYTES = 256 << 20, DISPATCHES = 10, ROUNDS = 5 };
+
+#define TYPE(name) .sType = VK_STRUCTURE_TYPE_##name
+#define OK(call) ((call) >= 0 ? (void)0 : (fputs(#call " failed\n", stderr), exit(2)))
+
+static VkPhysicalDevice adapter;
+static VkDevice device;
+static uint32_t family;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
+}
+
+static int compare(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+// It takes the last family that computes, which is the one without graphics if there is one.
+static void make_device(void) {
+    VkInstance instance;
+    VkApplicationInfo application = {TYPE(APPLICATION_INFO), .apiVersion = VK_API_VERSION_1_2};
+    OK(vkCreateInstance(&(VkInstanceCreateInfo){TYPE(INSTANCE_CREATE_INFO), .pApplicationInfo = &application}, NULL, &instance));
+    OK(vkEnumeratePhysicalDevices(instance, &(uint32_t){1}, &adapter));
+    VkQueueFamilyProperties families[8];
+    uint32_t count = 8;
+    vkGetPhysicalDeviceQueueFamilyProperties(adapter, &count, families);
+    for (uint32_t each = 0; each < count; each++)
+        if (families[each].queueFlags & VK_QUEUE_COMPUTE_BIT)
+            family = each;
+    VkDeviceQueueCreateInfo queue = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = family, .queueCount = 1,
+                                     .pQueuePriorities = &(float){1}};
+    VkPhysicalDeviceVulkan12Features features = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES), .bufferDeviceAddress = VK_TRUE};
+    VkDeviceCreateInfo info = {TYPE(DEVICE_CREATE_INFO), &features, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue,
+                               .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderFloat64 = VK_TRUE}};
+    OK(vkCreateDevice(adapter, &info, NULL, &device));
+}
+
+// NVIDIA's driver gives large pages only to dedicated allocations.
+static VkBuffer make_buffer(void) {
+    VkBuffer buffer;
+    VkBufferUsageFlags usage = VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    OK(vkCreateBuffer(device, &(VkBufferCreateInfo){TYPE(BUFFER_CREATE_INFO), .size = BYTES, .usage = usage}, NULL, &buffer));
+    VkMemoryRequirements needs;
+    VkPhysicalDeviceMemoryProperties offer;
+    vkGetBufferMemoryRequirements(device, buffer, &needs);
+    vkGetPhysicalDeviceMemoryProperties(adapter, &offer);
+    uint32_t type = 0;
+    while (!(needs.memoryTypeBits >> type & 1 && offer.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT))
+        type++;
+    VkMemoryDedicatedAllocateInfo dedicated = {TYPE(MEMORY_DEDICATED_ALLOCATE_INFO), .buffer = buffer};
+    VkMemoryAllocateFlagsInfo flags = {TYPE(MEMORY_ALLOCATE_FLAGS_INFO), &dedicated, VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    VkDeviceMemory memory;
+    OK(vkAllocateMemory(device, &(VkMemoryAllocateInfo){TYPE(MEMORY_ALLOCATE_INFO), &flags, needs.size, type}, NULL, &memory));
+    OK(vkBindBufferMemory(device, buffer, memory, 0));
+    return buffer;
+}
+
+static VkPipeline make_pipeline(const char *path, VkPipelineLayout layout) {
+    static uint32_t code[1 << 18];
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        perror(path), exit(2);
+    VkShaderModuleCreateInfo module = {TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = fread(code, 1, sizeof code, file), .pCode = code};
+    VkComputePipelineCreateInfo info = {TYPE(COMPUTE_PIPELINE_CREATE_INFO), .layout = layout,
+        .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main"}};
+    VkPipeline pipeline;
+    OK(vkCreateShaderModule(device, &module, NULL, &info.stage.module));
+    OK(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
+    return pipeline;
+}
+
+static void barrier(VkCommandBuffer commands) {
+    VkPipelineStageFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+    VkMemoryBarrier all = {TYPE(MEMORY_BARRIER), NULL, VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+    vkCmdPipelineBarrier(commands, stages, stages, 0, 1, &all, 0, NULL, 0, NULL);
+}
+
+int main(int count, char **words) {
+    if (count != 4)
+        return fputs("usage: run SHADER.spv X Y\n", stderr), 2;
+    make_device();
+    VkBuffer buffer = make_buffer();
+    VkDeviceAddress address = vkGetBufferDeviceAddress(device, &(VkBufferDeviceAddressInfo){TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = buffer});
+    VkPipelineLayout layout;
+    VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof address};
+    OK(vkCreatePipelineLayout(device, &(VkPipelineLayoutCreateInfo){TYPE(PIPELINE_LAYOUT_CREATE_INFO), .pushConstantRangeCount = 1,
+                                                                    .pPushConstantRanges = &range}, NULL, &layout));
+    VkPipeline pipeline = make_pipeline(words[1], layout);
+    VkQueue queue;
+    VkCommandBufferAllocateInfo from = {TYPE(COMMAND_BUFFER_ALLOCATE_INFO), .commandBufferCount = 1};
+    vkGetDeviceQueue(device, family, 0, &queue);
+    OK(vkCreateCommandPool(device, &(VkCommandPoolCreateInfo){TYPE(COMMAND_POOL_CREATE_INFO), .queueFamilyIndex = family}, NULL, &from.commandPool));
+
+    // The first round clears the buffer and warms the device up.
+    double times[1 + ROUNDS];
+    for (int round = 0; round <= ROUNDS; round++) {
+        VkCommandBuffer commands;
+        OK(vkAllocateCommandBuffers(device, &from, &commands));
+        OK(vkBeginCommandBuffer(commands, &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO)}));
+        if (round == 0)
+            vkCmdFillBuffer(commands, buffer, 0, BYTES, 0);
+        vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+        vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof address, &address);
+        for (int each = 0; each < DISPATCHES; each++) {
+            barrier(commands);
+            vkCmdDispatch(commands, atoi(words[2]), atoi(words[3]), 1);
+        }
+        OK(vkEndCommandBuffer(commands));
+        double start = now();
+        OK(vkQueueSubmit(queue, 1, &(VkSubmitInfo){TYPE(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &commands}, VK_NULL_HANDLE));
+        OK(vkQueueWaitIdle(queue));
+        times[round] = (now() - start) / DISPATCHES;
+    }
+    qsort(times + 1, ROUNDS, sizeof *times, compare);
+    printf("%s: %.1f µs\n", words[1], times[1 + ROUNDS / 2]);
+}
