@@ -56,7 +56,7 @@ ranks! {
     Storage,
     /// The Vulkan image that stands for an image over a buffer.
     Mirror,
-    /// A shader's pipelines on one device.
+    /// One of a shader's pipelines, while it is made.
     Pipelines,
     /// Any `PerDevice`, while its value is found or made.
     PerDevice,

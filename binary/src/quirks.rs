@@ -47,6 +47,8 @@ quirks! {
     /// A negation that is read as a `char` or a `short` does not wrap, so that `(char)-x` is 128 where
     /// `x` is -128.
     Fault widens_narrow_negations: (Nvidia, ..),
+    /// A `char` or a `short` that is widened to a `uint`, and then made a float, keeps its sign.
+    Fault converts_widened_integers_as_signed: (Nvidia, ..),
     /// Where the constant -0.0 comes out of a branch, and a +0.0 is computed from it, it can turn
     /// into +0.0 itself.
     Fault loses_negative_zeros: (Nvidia, ..),
@@ -81,9 +83,9 @@ quirks! {
     Cost slow_on_large_kernels: (Lavapipe, ..),
     /// Tens of thousands of instructions without a branch take minutes to compile.
     Cost slow_on_long_code: (PanVk | V3dv, ..),
-    /// A large work-group leaves each work-item a half or a quarter of the registers, and long code
-    /// that runs out of them takes minutes to compile.
-    Cost slow_to_spill: (Anv, ..),
+    /// A large work-group leaves each work-item a half or a quarter of the registers. Code that runs
+    /// out of them is slow, and on Intel takes minutes to compile.
+    Cost spills_in_large_groups: (Anv | Dozen | Honeykrisp | Nvidia | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Each component of an access becomes a branch for each work-item, so that long runs of
     /// accesses compile much sooner as loops.
     Cost slow_on_runs_of_accesses: (Lavapipe, ..),

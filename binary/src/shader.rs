@@ -49,15 +49,19 @@ pub struct Shader {
     pub local_bytes_per_work_item: u32,
     /// The most work-items in a group, where the kernel's code sets a limit.
     pub max_work_group_size: Option<u32>,
+    /// About how many 32-bit registers a work-item would need to hold all its variables.
+    pub registers: u32,
     pub private_bytes: u64,
     /// As many of them as lie behind [`Input::PrivateBuffer`], for each work-item.
     pub private_buffer_bytes: u32,
     /// The kernel has barriers or local memory, so it depends on the work-group's shape.
     pub cooperates: bool,
-    /// The kernel can tell how its range is cut into work-groups; it does if it `cooperates`.
-    pub observes_groups: bool,
-    /// The kernel has atomics or `volatile` loads on global memory, so that one work-group may be
-    /// waiting for another.
+    /// 0 if the kernel can tell how its range is cut into work-groups, as it can if it `cooperates`.
+    /// Otherwise a dispatch may be larger than its [`Input::Extent`] in this many dimensions, and the
+    /// work-items beyond that do nothing.
+    pub guarded_dimensions: u8,
+    /// The kernel may repeat an atomic or a `volatile` load on global memory, so that one work-item
+    /// may be waiting for another.
     pub may_poll: bool,
     /// The kernel has sub-group operations.
     pub uses_sub_groups: bool,
@@ -113,6 +117,8 @@ pub enum Input {
     GlobalBase(u8),
     /// `u64`: the group ID of the dispatch's first work-group.
     GroupBase(u8),
+    /// `u32`: how many work-items the dispatch is meant to have.
+    Extent(u8),
     /// `u64`.
     GlobalOffset(u8),
     /// `u64`, of the whole launch.

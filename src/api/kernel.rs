@@ -143,7 +143,7 @@ fn work_group_info(
     let device = kernel_device(&kernel, device)?;
     match name {
         CL_KERNEL_WORK_GROUP_SIZE => {
-            reply.put::<usize>(kernel.code(&device)?.max_work_group_size())
+            reply.put::<usize>(kernel.code(&device)?.groups().advised as usize)
         }
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
             let required = kernel.signature().required_work_group_size;
@@ -178,7 +178,7 @@ unsafe fn sub_group_info(
     let code = kernel.code(&device)?;
     let (required, max_items) = (
         code.shader().required_sub_group_size,
-        code.max_work_group_size(),
+        code.groups().advised as usize,
     );
     let width = required.unwrap_or(usual) as usize;
     let input = |max_count: usize| {

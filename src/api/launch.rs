@@ -68,8 +68,16 @@ unsafe fn enqueue_range(
     let kernel = kernel_for(call.queue(), kernel)?;
     // SAFETY: the application passes `dimensions` values for each.
     let sizes = unsafe { sizes(dimensions, offset, global, local) }?;
-    let launch = Launch::new(Plan::new(call.queue().device(), &kernel, &sizes)?);
-    call.submit(CL_COMMAND_NDRANGE_KERNEL, false, launch)
+    launch(call, CL_COMMAND_NDRANGE_KERNEL, &kernel, &sizes)
+}
+
+fn launch(call: Enqueue, kind: cl_command_type, kernel: &Kernel, sizes: &Sizes) -> Result<()> {
+    let device = call.queue().device();
+    let ahead = kernel.context().ahead(device);
+    let launch = Launch::new(Plan::new(device, kernel, sizes)?);
+    call.submit(kind, false, launch)?;
+    ahead.after_launch();
+    Ok(())
 }
 
 #[entry_point(clEnqueueTask)]
@@ -82,8 +90,7 @@ fn enqueue_task(queue: cl_command_queue, kernel: cl_kernel, events: Events) -> R
         global: [1; 3],
         local: Some([1; 3]),
     };
-    let launch = Launch::new(Plan::new(call.queue().device(), &kernel, &sizes)?);
-    call.submit(CL_COMMAND_TASK, false, launch)
+    launch(call, CL_COMMAND_TASK, &kernel, &sizes)
 }
 
 #[entry_point(clEnqueueNativeKernel)]

@@ -10,7 +10,7 @@ use super::driver::{self, Survey};
 use super::suspend::suspend;
 use super::{patch, precedence};
 use crate::process;
-use crate::runtime::gl;
+use crate::runtime::{ahead, gl};
 use crate::vulkan::gate::Closed;
 use crate::vulkan::instance::{self, forbid};
 use crate::vulkan::{Device, Milestone, WAIT_SLICE};
@@ -112,8 +112,9 @@ unsafe fn take_down() {
     if running.is_none() || !IS_UP.load(SeqCst) {
         return;
     }
-    let mut deadline = Instant::now() + PATIENCE;
     let closed = Closed::close();
+    ahead::retire();
+    let mut deadline = Instant::now() + PATIENCE;
     let was_loading = IS_LOADING.load(SeqCst);
     if was_loading {
         deadline = Instant::now() + LOADING_PATIENCE;

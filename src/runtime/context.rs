@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ahead::Ahead;
 use super::device::Device;
 use super::engine::{Engine, Listener};
 use super::gl::Links;
@@ -19,6 +20,8 @@ pub struct Context {
     pool: Arc<Pool>,
     /// One for each device.
     engines: Vec<Arc<Engine>>,
+    /// One for each device too.
+    ahead: Vec<Arc<Ahead>>,
     leases: Arc<Leases>,
     properties: Vec<cl_context_properties>,
     gl: Links,
@@ -35,13 +38,14 @@ impl Context {
         gl: Links,
         on_error: Option<Notifier>,
     ) -> Arc<Self> {
-        let engines = devices
+        let engines: Vec<_> = devices
             .iter()
             .map(|device| Engine::acquire(device.adapter()))
             .collect();
         let context = Arc::new(Self {
             handle: Handle::default(),
             devices,
+            ahead: engines.iter().map(Ahead::new).collect(),
             engines,
             pool: Pool::new(),
             leases: Arc::default(),
@@ -68,6 +72,11 @@ impl Context {
     /// In the order of the devices.
     pub fn engines(&self) -> &[Arc<Engine>] {
         &self.engines
+    }
+
+    /// The background compiler for one of the context's devices.
+    pub fn ahead(&self, device: &Device) -> &Arc<Ahead> {
+        &self.ahead[self.position(device).expect("callers check the device")]
     }
 
     /// The engine of one of the context's devices.
@@ -114,6 +123,7 @@ impl Drop for Context {
         let handle = self.handle();
         // A callback may destroy the GL context's display.
         self.gl = Links::default();
+        self.ahead.iter().for_each(|ahead| ahead.close());
         self.engines.clear();
         self.destructors.run(handle);
     }

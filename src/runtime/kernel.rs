@@ -145,6 +145,9 @@ impl Kernel {
             CL_INVALID_KERNEL_DEFINITION,
             "kernel {name} differs between the program's devices"
         );
+        for (executable, &index) in executables.iter().zip(&indices) {
+            executable.prepare(index, program.context().ahead(executable.device()));
+        }
         let state = State {
             arguments: vec![None; arguments(0).len()],
             indirect_memory: Default::default(),
@@ -344,7 +347,7 @@ impl Kernel {
         });
         let shared = code.local_memory_bytes(&local.collect::<SmallVec<[Value; 4]>>());
         let each = u64::from(code.shader().local_bytes_per_work_item);
-        Ok(shared.saturating_add(each * code.max_work_group_size() as u64))
+        Ok(shared.saturating_add(each * u64::from(code.groups().advised)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The OpenCL objects, and the work behind each call.
 
+pub mod ahead;
 mod cache;
 pub mod check;
 pub mod command_buffer;

@@ -103,6 +103,44 @@ fn each_work_item_runs_once() {
 }
 
 #[test]
+fn rounding_a_range_up_to_whole_groups_adds_no_work_item() {
+    // Each kernel tells only its first few dimensions apart, and so counts the rest.
+    let source = "#define ID(d) (get_global_id(d) - get_global_offset(d))
+        kernel void in0(global uint *p) { atomic_inc(p); }
+        kernel void in1(global uint *p) { atomic_inc(p + ID(0)); }
+        kernel void in2(global uint *p) { atomic_inc(p + ID(0) + get_global_size(0) * ID(1)); }
+        kernel void in3(global uint *p) {
+            atomic_inc(p + ID(0) + get_global_size(0) * (ID(1) + get_global_size(1) * ID(2)));
+        }";
+    let ranges: [[&[usize]; 3]; 8] = [
+        [&[], &[1], &[1]],
+        [&[5], &[70_001], &[]],
+        [&[], &[300], &[100]],
+        [&[], &[21], &[3]],
+        [&[1, 2], &[37, 19], &[]],
+        [&[], &[1, 1009], &[]],
+        [&[], &[5, 7, 11], &[]],
+        [&[], &[6, 10, 4], &[3, 5, 2]],
+    ];
+    run(|cl| {
+        let program = cl.program(source, "");
+        for told in 0..4 {
+            let kernel = cl.kernel_of(program, &format!("in{told}"));
+            for [offset, global, local] in ranges {
+                let (counters, counted) = global.split_at(told.min(global.len()));
+                let [counters, counted]: [usize; 2] =
+                    [counters, counted].map(|it| it.iter().product());
+                let buffer = cl.buffer(&vec![0u32; counters + 256]);
+                cl.set_arguments(kernel, &[&buffer]);
+                ok(cl.enqueue(kernel, offset, global, local));
+                let expected = [vec![counted as u32; counters], vec![0; 256]].concat();
+                assert!(cl.read::<u32>(buffer) == expected, "in{told}, {global:?}");
+            }
+        }
+    });
+}
+
+#[test]
 fn arguments_fill_the_stated_size_and_are_taken_at_the_enqueue() {
     run(|cl| {
         let count = cl.device_info::<usize>(CL_DEVICE_MAX_PARAMETER_SIZE) / 8 - 1;

@@ -21,6 +21,7 @@ mod long;
 mod math;
 mod memory;
 mod ordering;
+mod pipelines;
 mod platform;
 mod private;
 mod program;

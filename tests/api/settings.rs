@@ -75,23 +75,41 @@ fn a_quirk_forced_off_reaches_the_queries_and_the_compiler() {
 }
 
 #[test]
-fn a_long_kernel_gets_small_groups_where_spills_are_slow_unless_it_requires_a_size() {
+fn a_demanding_kernel_is_advised_small_groups_unless_it_requires_a_size() {
     let source = "
         #define TIMES8(code) code code code code code code code code
         #define ROUNDS TIMES8(TIMES8(TIMES8(TIMES8(x = x * 77 ^ x >> 3;))))
         kernel void brief(global uint *p) { ++*p; }
         kernel void lengthy(global uint *p) { uint x = *p; ROUNDS *p = x; }
+        kernel void crowded(global uint16 *p) {
+            uint16 a = p[0], b = p[1], c = p[2], d = p[3];
+            p[get_local_id(0) + 4] = 7;
+            p[0] = a * d, p[1] = b * c;
+        }
         __attribute__((reqd_work_group_size(32, 16, 1)))
         kernel void sized(global uint *p) { uint x = *p; ROUNDS *p = x; }";
-    let case = Case::default().env("CLAST_QUIRKS", "+slow_to_spill");
+    let case = Case::default().env("CLAST_QUIRKS", "+spills_in_large_groups");
     case.run(|cl| {
         let most: usize = cl.device_info(CL_DEVICE_MAX_WORK_GROUP_SIZE);
-        for (name, size) in [("brief", most), ("lengthy", 256), ("sized", 512)] {
+        for (name, size) in [
+            ("brief", most),
+            ("lengthy", 256),
+            ("crowded", 256),
+            ("sized", 512),
+        ] {
             let kernel = cl.kernel(source, name);
             let query = CL_KERNEL_WORK_GROUP_SIZE;
             let found: usize = info!(clGetKernelWorkGroupInfo(kernel, cl.device, query)).get();
             assert_eq!(found, size.min(most), "{name}");
         }
+        // Programs that never ask still run.
+        let (kernel, buffer) = (
+            cl.kernel(source, "crowded"),
+            cl.buffer(&vec![0u32; 32 * most]),
+        );
+        cl.set_arguments(kernel, &[&buffer]);
+        ok(cl.enqueue(kernel, &[], &[most], &[most]));
+        assert_eq!(cl.read::<u32>(buffer)[16 * (most + 3)], 7);
     });
 }
 

@@ -141,6 +141,18 @@ static void start_and_leave(void)
 
 SCENARIO(work_left_behind, "destructor atexit_before") { arrange(start, start_and_leave); }
 
+// A long kernel is compiled in the background from its creation on, here while the process exits.
+static void start_and_create(void)
+{
+    start();
+    new_kernel(&app, "#define TIMES8(code) code code code code code code code code\n"
+                     "kernel void f(global uint *p) { p += get_global_id(0); uint x = *p;"
+                     "TIMES8(TIMES8(TIMES8(x = x * 77 ^ x >> 3; x += x >> 5;))) *p = x; }");
+    usleep(variant("destructor") ? 300000 : 0);
+}
+
+SCENARIO(kernel_compiling, "destructor atexit_before") { arrange(start_and_create, enqueue); }
+
 // Each handler finds the device suspended again.
 static void add_and_check(void)
 {

@@ -488,7 +488,7 @@ impl Module {
                 ArgumentKind::Value { size } => size.next_multiple_of(4),
                 _ => 8,
             },
-            Input::Image(..) | Input::WorkDim | Input::EnqueuedLocalSize(_) => 4,
+            Input::Image(..) | Input::WorkDim | Input::EnqueuedLocalSize(_) | Input::Extent(_) => 4,
             _ => 8,
         }
     }

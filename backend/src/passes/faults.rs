@@ -16,19 +16,25 @@ pub fn suits(target: &Target) -> bool {
     quirks.crashes_on_logical_xor_groups
         || quirks.crashes_on_shifted_doubles
         || quirks.widens_narrow_negations
+        || quirks.converts_widened_integers_as_signed
         || quirks.loses_negative_zeros
 }
 
 pub fn avoid_faults(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {
+    let quirks = target.quirks;
+    let distrusts = quirks.widens_narrow_negations || quirks.converts_widened_integers_as_signed;
     let has_sources = module.instructions().any(gives_bits_of_float);
     for function in &mut module.functions {
         let mut avoider = Avoider {
-            quirks: target.quirks,
-            suspects: match has_sources && target.quirks.crashes_on_shifted_doubles {
+            quirks,
+            suspects: match has_sources && quirks.crashes_on_shifted_doubles {
                 true => suspects(function),
                 false => FxHashSet::default(),
             },
-            uncomputed: uncomputed(function),
+            uncomputed: match distrusts {
+                true => uncomputed(function),
+                false => FxHashSet::default(),
+            },
         };
         rebuild(function, &mut avoider);
     }
@@ -72,7 +78,8 @@ fn reads_signs(op: Op) -> bool {
     )
 }
 
-/// The values that are only bits of a buffer or of an argument, and so no negation.
+/// The values that are only bits of a buffer or of an argument, and so neither a negation nor
+/// an extension of a sign.
 fn uncomputed(function: &Function) -> FxHashSet<Value> {
     let mut found = FxHashSet::default();
     for each in function.instructions() {
@@ -92,7 +99,7 @@ fn uncomputed(function: &Function) -> FxHashSet<Value> {
 }
 
 /// Adds a zero that the driver cannot know to an integer. Whatever it then inlines or unrolls, it
-/// never finds the sum to be a constant or a negation.
+/// never finds the sum to be a constant, a negation or an extension of a sign.
 fn disguise(b: &mut Builder, value: Value) -> Value {
     let dimensions = b.input(Input::WorkDim, Scalar::I32);
     let zero = b.immediate(Spv::ShiftRightLogical, dimensions, 2);
@@ -145,6 +152,13 @@ impl Rewriter for Avoider {
                 let carried = b.immediate(Spv::ShiftRightLogical, words[0], 32 - distance);
                 let high = b.binary(Spv::BitwiseOr, high, carried);
                 b.reinterpret(&[low, high], Scalar::I64, 1)[0]
+            }
+            (Op::Core(Spv::ConvertUToF), &[value @ Value::Temp(_)])
+                if self.quirks.converts_widened_integers_as_signed
+                    && !self.uncomputed.contains(&old.args[0]) =>
+            {
+                let value = disguise(b, value);
+                return self.copy(b, old, &[value]);
             }
             (op, _) if self.quirks.widens_narrow_negations && reads_signs(op) => {
                 let mut args = Values::from(args);

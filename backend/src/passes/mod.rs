@@ -10,6 +10,7 @@ mod narrow;
 mod parameters;
 mod private;
 mod rebuild;
+mod registers;
 mod roll;
 mod select;
 pub(crate) mod size;
@@ -121,6 +122,11 @@ pub const PASSES: &[Pass] = &[
         name: "bound_group_size",
         suits: |target| target.quirks.exits_on_deep_branches,
         rewrite: Rewrite::ForDevice(waves::bound_group_size),
+    },
+    Pass {
+        name: "count_registers",
+        suits: |target| target.quirks.spills_in_large_groups,
+        rewrite: Rewrite::ForDevice(registers::count_registers),
     },
 ];
 

@@ -16,6 +16,17 @@ impl FunctionEmitter<'_, '_> {
         id
     }
 
+    /// NVIDIA's driver folds a negation into the instruction that reads it only if it is marked to be
+    /// as strict as that one.
+    pub fn negate(&mut self, value: Value, ty: Type) -> Word {
+        let operands = [self.value(value)];
+        let id = self.compute(Spv::FNegate, ty, &operands);
+        if self.e.target.float_controls2 {
+            self.state_rules(id);
+        }
+        id
+    }
+
     /// A division in which the driver cannot find either operand to be constant.
     pub fn divide_unknowns(&mut self, args: &[Value], ty: Type) -> Word {
         let groups = [
@@ -40,11 +51,15 @@ impl FunctionEmitter<'_, '_> {
     pub fn keep_special_values(&mut self, id: Word) -> bool {
         let can = self.can_state_rules();
         if can {
-            self.e.w.require(Capability::FloatControls2);
-            let none = FPFastMathMode::NONE.bits();
-            (self.e.w).decorate(id, Decoration::FPFastMathMode, Some(none));
+            self.state_rules(id);
         }
         can
+    }
+
+    fn state_rules(&mut self, id: Word) {
+        self.e.w.require(Capability::FloatControls2);
+        let none = FPFastMathMode::NONE.bits();
+        (self.e.w).decorate(id, Decoration::FPFastMathMode, Some(none));
     }
 
     /// `a * b + c`, in the quickest way that rounds once or twice.

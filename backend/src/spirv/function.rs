@@ -122,6 +122,9 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
                 .zip(param_ids)
                 .for_each(|(&param, id)| emitter.define(param, id)),
         }
+        if id == FunctionId::KERNEL {
+            emitter.guard_range();
+        }
         emitter.sequence(&structured.body)?;
         emitter.end(Spv::Unreachable, Vec::new());
         if id == FunctionId::KERNEL {

@@ -19,7 +19,7 @@ pub fn is_about_sub_groups(built_in: BuiltIn) -> bool {
 }
 
 /// Gives a slot to each input that the kernel reads. The large ones are the first to spill.
-pub fn lay_out_block(module: &Module, target: &Target) -> ArgumentBlock {
+pub fn lay_out_block(module: &Module, target: &Target, guarded_dimensions: u8) -> ArgumentBlock {
     let mut seen = rustc_hash::FxHashSet::default();
     let read = module
         .instructions()
@@ -27,13 +27,14 @@ pub fn lay_out_block(module: &Module, target: &Target) -> ArgumentBlock {
             Op::Input(input, _) => seen.insert(input).then_some(input),
             _ => None,
         });
-    let mut inputs: Vec<Input> = read.collect();
+    let mut inputs: Vec<Input> = ((0..guarded_dimensions).map(Input::Extent).chain(read)).collect();
     let bytes = |&input: &Input| module.input_bytes(input);
     // Addresses come first, so that they are aligned.
     inputs.sort_by_key(|input| (bytes(input) != 8, bytes(input)));
     // A load that no work-item runs is sent to the spilled bytes, where it does no harm.
-    let has_branches =
-        module.functions.len() > 1 || module.functions[FunctionId::KERNEL].blocks.len() > 1;
+    let has_branches = guarded_dimensions > 0
+        || module.functions.len() > 1
+        || module.functions[FunctionId::KERNEL].blocks.len() > 1;
     let spare = match target.quirks.speculates_uniform_loads && has_branches {
         true => Scalar::I64.vector(4).bytes(),
         false => 0,

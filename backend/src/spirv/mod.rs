@@ -3,6 +3,7 @@
 mod control;
 mod float;
 mod function;
+mod groups;
 mod image;
 mod instruction;
 mod interface;
@@ -12,7 +13,7 @@ mod writer;
 
 use std::collections::BTreeSet;
 
-use clast_binary::shader::{Binding, ENTRY_POINT, Input, Shader, Specialization};
+use clast_binary::shader::{Binding, ENTRY_POINT, Shader};
 use clast_binary::target::{FloatSupport, Target, Ties};
 use rspirv::dr::Operand;
 use rspirv::spirv::{
@@ -25,7 +26,7 @@ use self::variables::Pool;
 use self::writer::{Writer, ids, literal};
 use crate::error::Error;
 use crate::id::Table;
-use crate::ir::{Access, ArrayId, Effect, FunctionId, Home, Module, Op, Place, Scalar, Spv};
+use crate::ir::{ArrayId, FunctionId, Module, Scalar, Spv};
 use crate::passes::size::{CallGraph, Functions, Sizes};
 
 /// What the functions of a shader share.
@@ -52,64 +53,28 @@ struct Emitter<'a> {
     descriptors: FxHashMap<(Binding, Word), Word>,
 }
 
-fn may_poll(op: Op) -> bool {
-    let is_global = |access: Access| matches!(access.place, Place::Physical { .. });
-    match op {
-        Op::Atomic(_, access) => is_global(access),
-        Op::Load(access) => access.volatile && is_global(access),
-        _ => false,
-    }
-}
-
-fn involves_sub_group(op: Op) -> bool {
-    match op {
-        Op::BuiltIn(built_in, _) => interface::is_about_sub_groups(built_in),
-        _ => op.effect() == Effect::SubGroup,
-    }
-}
-
-fn describes_group(op: Op) -> bool {
-    match op {
-        Op::BuiltIn(built_in, _) => built_in != BuiltIn::GlobalInvocationId,
-        Op::Specialization(Specialization::LocalSize(_))
-        | Op::Input(Input::GroupBase(_) | Input::GroupCount(_) | Input::EnqueuedLocalSize(_), _) => {
-            true
-        }
-        _ => false,
-    }
-}
-
 /// Fills in the code of `shader` and how to call it.
 pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, Error> {
     let mut w = Writer::default();
     w.require(Capability::Shader);
     w.require(Capability::PhysicalStorageBufferAddresses);
-    let has = |wanted: fn(Op) -> bool| {
-        module
-            .instructions()
-            .any(|instruction| wanted(instruction.op))
-    };
     let (sizes, graph) = (Sizes::new(module, target), CallGraph::new(module));
     let mut is_kept = Table::filled(false, module.functions.len());
     if target.quirks.keeps_calls {
         is_kept = sizes.share(&graph, &is_kept);
         is_kept[FunctionId::KERNEL] = false;
     }
+    let shader = groups::describe(module, target, shader);
     let mut emitter = Emitter {
         functions: module.functions.iter().map(|_| w.id()).collect(),
         w,
         module,
         target,
         shader: Shader {
-            block: interface::lay_out_block(module, target),
-            cooperates: has(|op| op.effect() == Effect::Barrier)
-                || module
-                    .arrays
-                    .iter()
-                    .any(|array| matches!(array.home, Home::Local | Home::LocalView)),
+            block: interface::lay_out_block(module, target, shader.guarded_dimensions),
             ..shader
         },
-        synchronizes: has(|op| op.effect().synchronizes()),
+        synchronizes: (module.instructions()).any(|each| each.op.effect().synchronizes()),
         specializations: Vec::new(),
         push_constants: None,
         harmless_address: None,
@@ -120,17 +85,11 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         is_collective: graph.holding(module, |each| each.op.effect().is_collective()),
         descriptors: FxHashMap::default(),
     };
-    emitter.shader.uses_sub_groups = has(involves_sub_group);
-    emitter.shader.has_one_row =
-        emitter.shader.uses_sub_groups && !target.quirks.fills_sub_groups_unasked;
     emitter.declare_work_group_size();
     // The kernel comes last, since it prepares the variables that all share.
     for function in module.functions.ids().rev() {
         FunctionEmitter::emit(&mut emitter, function)?;
     }
-    emitter.shader.may_poll = has(may_poll);
-    emitter.shader.observes_groups =
-        emitter.shader.cooperates || emitter.shader.uses_sub_groups || has(describes_group);
     emitter.check_support()?;
     emitter.declare_entry_point();
     Ok(Shader {

@@ -117,6 +117,16 @@ impl Engine {
         outcome
     }
 
+    /// Enters the Vulkan device for `work` if it has made a pipeline before, and says whether it did.
+    pub fn with_compiling_device(&self, work: impl FnOnce(&Live)) -> bool {
+        let Some(_pass) = gate::try_enter() else {
+            return false;
+        };
+        let live = self.executor().running().ok().flatten();
+        let live = live.filter(|live| live.device().has_made_pipeline());
+        live.map(|live| work(&live)).is_some()
+    }
+
     /// [`with`](Self::with) for work that allocates. If memory is short, it tries again once the
     /// commands that wait only for the device have let go of theirs.
     pub fn allocating<T>(self: &Arc<Self>, work: impl Fn(&Live) -> Result<T>) -> Result<T> {

@@ -75,7 +75,7 @@ impl<'a> Block<'a> {
                 | Input::PrivateBuffer
                 | Input::Checks
                 | Input::Shadow => put(&address(slot.input).to_ne_bytes()),
-                Input::GlobalBase(_) | Input::GroupBase(_) | Input::Spill => {}
+                Input::GlobalBase(_) | Input::GroupBase(_) | Input::Extent(_) | Input::Spill => {}
             }
         }
         block
@@ -106,6 +106,10 @@ impl<'a> Block<'a> {
                 }
                 Input::GroupBase(d) => piece.first_group[usize::from(d)],
                 Input::Spill => spill.as_ref().map_or(0, |spill| spill.device_address()),
+                Input::Extent(d) => {
+                    self.put(slot.offset, &piece.extent[usize::from(d)].to_ne_bytes());
+                    continue;
+                }
                 _ => continue,
             };
             self.put(slot.offset, &value.to_ne_bytes());

@@ -44,14 +44,26 @@ fn chooser(code: &Code, device: &Device) -> Chooser {
         simd_width: device.limits().simd_width,
         max_sizes: device.limits().max_work_item_sizes,
         compute_units: device.adapter().compute_units(),
-        max_group: code.max_work_group_size() as u64,
+        max_group: code.groups().advised.into(),
+        small_group: code.groups().small.into(),
     }
 }
 
 /// The work-group size of a launch that names none.
 pub fn suggest_local_size(code: &Code, device: &Device, global: [u64; 3]) -> [u32; 3] {
     (code.signature().required_work_group_size)
-        .unwrap_or_else(|| chooser(code, device).dividing(global))
+        .unwrap_or_else(|| chooser(code, device).choose(global, 0))
+}
+
+/// Whether a row of work-items that cannot tell their groups apart may run in other groups than the
+/// application has asked for. All sizes then share the same few pipelines.
+///
+/// Very small groups are kept, since they are a way to spread a few work-items over the device, or to
+/// keep those that wait for each other apart.
+fn may_regroup(code: &Code, items: u64, [given, ..]: [u64; 3]) -> bool {
+    code.signature().required_work_group_size.is_none()
+        && !code.shader().may_poll
+        && (2 * given >= code.groups().small.into() || given >= items)
 }
 
 /// `None` if there are no work-items.
@@ -86,11 +98,11 @@ fn resolve(code: &Code, device: &Device, sizes: &Sizes) -> Result<Option<Range>>
             "the work-group size {local:?} passes the device's {limits:?}"
         );
         ensure!(
-            (1..=code.max_work_group_size() as u64).contains(&items),
+            (1..=code.groups().most.into()).contains(&items),
             CL_INVALID_WORK_GROUP_SIZE,
             "a work-group of {local:?} has {items} work-items, and kernel {} can have 1 to {}",
             signature.name,
-            code.max_work_group_size()
+            code.groups().most
         );
         ensure!(
             !signature.uniform_work_groups || (0..3).all(|d| global[d].is_multiple_of(local[d])),
@@ -101,18 +113,21 @@ fn resolve(code: &Code, device: &Device, sizes: &Sizes) -> Result<Option<Range>>
     if global.contains(&0) {
         return Ok(None);
     }
-    let single_tails = !code.shader().observes_groups && required.is_none();
+    let guarded = code.shader().guarded_dimensions;
+    let is_row = guarded > 0 && global[1..] == [1, 1];
     let local = match given {
-        Some(local) => local.map(|size| size as u32),
-        None if single_tails => chooser(code, device).regular(global),
-        None => suggest_local_size(code, device, global),
+        Some(given) if !(is_row && may_regroup(code, global[0], given)) => {
+            given.map(|size| size as u32)
+        }
+        _ if is_row => [code.groups().for_row(global[0]), 1, 1],
+        _ => chooser(code, device).choose(global, guarded),
     };
     Ok(Some(Range {
         dimensions,
         offset,
         global,
         local,
-        single_tails,
+        guarded,
         max_items: private::max_items(code.shader(), device.adapter()),
     }))
 }

@@ -1,10 +1,7 @@
 //! A launch's index space, its work-group size, and the dispatches that cover it.
 
-/// The work-group size that suits most kernels.
-const PREFERRED_GROUP: u64 = 256;
-/// Groups shrink down to this while some compute units would get none, but never below the SIMD
-/// width: an Adreno runs a smaller group with waves of half the width.
-const SMALLEST_GROUP: u64 = 64;
+use crate::runtime::program::USUAL_GROUP;
+
 /// A group is at most this wide while higher dimensions can fill it, which keeps it compact.
 const COMPACT_WIDTH: u64 = 32;
 /// The most work-items in a dispatch. It keeps IDs in 31 bits.
@@ -17,9 +14,9 @@ pub struct Range {
     pub offset: [u64; 3],
     pub global: [u64; 3],
     pub local: [u32; 3],
-    /// The kernel cannot tell, so what is left after the full groups runs in groups of one. Every
-    /// such range then shares a few pipelines.
-    pub single_tails: bool,
+    /// In this many dimensions the range is rounded up to whole groups. The shader turns away the
+    /// work-items that are too many.
+    pub guarded: u8,
     /// The most work-items in a dispatch, which still has at least one group.
     pub max_items: u64,
 }
@@ -33,6 +30,8 @@ pub struct Piece {
     pub first_item: [u64; 3],
     pub first_group: [u64; 3],
     pub groups: [u32; 3],
+    /// Its size in work-items, without those that fill up its last groups.
+    pub extent: [u32; 3],
     pub items: u64,
 }
 
@@ -66,24 +65,29 @@ impl Range {
         self.global[dimension].div_ceil(self.local[dimension].into())
     }
 
+    fn rounded(&self) -> [u64; 3] {
+        std::array::from_fn(|d| match d < self.guarded.into() {
+            true => self.group_count(d).saturating_mul(self.local[d].into()),
+            false => self.global[d],
+        })
+    }
+
+    /// Those that fill up the last groups count too.
     pub fn items(&self) -> u64 {
-        self.global.into_iter().fold(1, u64::saturating_mul)
+        self.rounded().into_iter().fold(1, u64::saturating_mul)
     }
 
     /// The full groups come first.
     pub fn parts(&self) -> impl Iterator<Item = Part> {
-        let full: [u64; 3] = std::array::from_fn(|d| self.global[d] / u64::from(self.local[d]));
-        let rest: [u64; 3] = std::array::from_fn(|d| self.global[d] % u64::from(self.local[d]));
+        let global = self.rounded();
+        let full: [u64; 3] = std::array::from_fn(|d| global[d] / u64::from(self.local[d]));
+        let rest: [u64; 3] = std::array::from_fn(|d| global[d] % u64::from(self.local[d]));
         let tails = (0..3).map(|d| usize::from(rest[d] > 0) << d).sum::<usize>();
         let corners = (0..=tails).filter(move |corner| corner & !tails == 0);
         corners.filter_map(move |corner| {
             let (mut size, mut count, mut start) = (self.local, full, [0; 3]);
             for d in (0..3).filter(|d| corner >> d & 1 == 1) {
-                (size[d], count[d]) = match self.single_tails {
-                    true => (1, rest[d]),
-                    false => (rest[d] as u32, 1),
-                };
-                start[d] = full[d];
+                (size[d], count[d], start[d]) = (rest[d] as u32, 1, full[d]);
             }
             (!count.contains(&0)).then_some(Part { size, count, start })
         })
@@ -105,13 +109,16 @@ impl Range {
                 break;
             }
         }
+        let first_group = std::array::from_fn(|d| start[d] + first[d]);
+        let first_item = std::array::from_fn(|d| first_group[d] * u64::from(self.local[d]));
         let piece = Piece {
             part: at.part,
-            first_item: std::array::from_fn(|d| {
-                start[d] * u64::from(self.local[d]) + first[d] * u64::from(size[d])
-            }),
-            first_group: std::array::from_fn(|d| start[d] + first[d]),
+            first_item,
+            first_group,
             groups: groups.map(|count| count as u32),
+            extent: std::array::from_fn(|d| {
+                (groups[d] * u64::from(size[d])).min(self.global[d] - first_item[d]) as u32
+            }),
             items: group * groups.iter().product::<u64>(),
         };
         for d in 0..3 {
@@ -135,47 +142,25 @@ pub struct Chooser {
     pub max_sizes: [u32; 3],
     pub compute_units: u32,
     pub max_group: u64,
+    /// Groups shrink down to this while some compute units would get none.
+    pub small_group: u64,
 }
 
 impl Chooser {
-    /// A size that divides `global`.
-    pub fn dividing(&self, global: [u64; 3]) -> [u32; 3] {
-        let simd = u64::from(self.simd_width);
-        self.choose(global, |size, cap| {
-            if size <= cap || size.is_multiple_of(cap) {
-                return size.min(cap);
-            }
-            let mut whole_waves = (1..=cap / simd).rev().map(|waves| waves * simd);
-            (whole_waves.find(|&n| size.is_multiple_of(n) && 4 * n >= cap))
-                .or_else(|| (1..=cap).rev().find(|&n| size.is_multiple_of(n)))
-                .unwrap_or(1)
-        })
-    }
-
-    /// Powers of two, for a kernel that cannot tell that they leave a remainder.
-    pub fn regular(&self, global: [u64; 3]) -> [u32; 3] {
-        self.choose(global, |size, cap| {
-            let fitting = 1 << size.min(cap).ilog2();
-            let dividing = fitting.min(1 << size.trailing_zeros());
-            // A smaller group that needs no second dispatch is worth more, up to a point.
-            if 4 * dividing >= fitting {
-                dividing
-            } else {
-                fitting
-            }
-        })
-    }
-
-    /// `fit` gives one dimension's size from its global size and the most that it may be.
-    fn choose(&self, global: [u64; 3], fit: impl Fn(u64, u64) -> u64) -> [u32; 3] {
-        let items = global
-            .iter()
-            .fold(1, |all: u64, &size| all.saturating_mul(size));
+    /// A size that divides `global`, but for powers of two in the first `guarded` dimensions.
+    pub fn choose(&self, global: [u64; 3], guarded: u8) -> [u32; 3] {
+        let items = global.into_iter().fold(1, u64::saturating_mul);
         let share = (items / u64::from(self.compute_units.max(1)))
-            .clamp(SMALLEST_GROUP, PREFERRED_GROUP)
-            .max(self.simd_width.into());
+            .min(USUAL_GROUP.into())
+            .max(self.small_group);
         let budget = (1 << share.ilog2()).min(self.max_group).max(1);
-        let fit = |d: usize, cap: u64| fit(global[d], cap.min(self.max_sizes[d].into()));
+        let fit = |d: usize, cap: u64| {
+            let cap = cap.min(self.max_sizes[d].into());
+            match d < guarded.into() {
+                true => 1 << global[d].min(cap).ilog2(),
+                false => self.divisor(global[d], cap),
+            }
+        };
         let (mut y, mut z) = (1, 1);
         if global[1] > 1 || global[2] > 1 {
             let rows = budget / fit(0, budget.min(COMPACT_WIDTH));
@@ -183,6 +168,18 @@ impl Chooser {
             z = fit(2, rows / y);
         }
         [fit(0, budget / (y * z)), y, z].map(|size| size as u32)
+    }
+
+    /// The best divisor of `size` up to `cap`.
+    fn divisor(&self, size: u64, cap: u64) -> u64 {
+        if size <= cap || size.is_multiple_of(cap) {
+            return size.min(cap);
+        }
+        let simd = u64::from(self.simd_width);
+        let mut whole_waves = (1..=cap / simd).rev().map(|waves| waves * simd);
+        (whole_waves.find(|&n| size.is_multiple_of(n) && 4 * n >= cap))
+            .or_else(|| (1..=cap).rev().find(|&n| size.is_multiple_of(n)))
+            .unwrap_or(1)
     }
 }
 
@@ -199,7 +196,7 @@ mod tests {
                 offset: [0; 3],
                 global: [(); 3].map(|()| random.u64(1..12)),
                 local: [(); 3].map(|()| random.u32(1..6)),
-                single_tails: random.bool(),
+                guarded: random.u8(0..4),
                 max_items: random.u64(1..500),
             };
             let max_groups = [(); 3].map(|()| random.u32(1..5));
@@ -211,12 +208,9 @@ mod tests {
                 assert!(piece.items <= range.max_items || piece.groups == [1; 3]);
                 let span = |d: usize| {
                     assert!(piece.groups[d] <= max_groups[d]);
-                    assert!(
-                        range.single_tails
-                            || piece.first_group[d] * u64::from(range.local[d])
-                                == piece.first_item[d]
-                    );
-                    piece.first_item[d]..piece.first_item[d] + u64::from(piece.groups[d] * size[d])
+                    assert_eq!(piece.extent[d].div_ceil(size[d]), piece.groups[d]);
+                    assert!(d < range.guarded.into() || piece.extent[d] % size[d] == 0);
+                    piece.first_item[d]..piece.first_item[d] + u64::from(piece.extent[d])
                 };
                 for x in span(0) {
                     seen.extend(span(1).flat_map(|y| span(2).map(move |z| [x, y, z])));
@@ -237,17 +231,18 @@ mod tests {
         max_sizes: [1024, 1024, 64],
         compute_units: 132,
         max_group: 1024,
+        small_group: 64,
     };
 
     #[test]
     fn chosen_groups_are_full_and_compact() {
-        assert_eq!(GPU.dividing([1 << 20, 1, 1]), [256, 1, 1]);
-        assert_eq!(GPU.dividing([1_000_000, 1, 1]), [160, 1, 1]);
-        assert_eq!(GPU.dividing([1920, 1080, 1]), [32, 8, 1]);
-        assert_eq!(GPU.dividing([1024, 1021, 1]), [256, 1, 1]);
-        assert_eq!(GPU.dividing([1024, 1, 1]), [64, 1, 1]);
-        assert_eq!(GPU.regular([1_000_003, 1, 1]), [256, 1, 1]);
-        assert_eq!(GPU.regular([1921, 1081, 1]), [32, 8, 1]);
+        assert_eq!(GPU.choose([1 << 20, 1, 1], 0), [256, 1, 1]);
+        assert_eq!(GPU.choose([1_000_000, 1, 1], 0), [160, 1, 1]);
+        assert_eq!(GPU.choose([1920, 1080, 1], 0), [32, 8, 1]);
+        assert_eq!(GPU.choose([1024, 1021, 1], 0), [256, 1, 1]);
+        assert_eq!(GPU.choose([1024, 1, 1], 0), [64, 1, 1]);
+        assert_eq!(GPU.choose([1_000_003, 1, 1], 3), [256, 1, 1]);
+        assert_eq!(GPU.choose([1921, 1081, 1], 3), [32, 8, 1]);
     }
 
     #[test]
@@ -255,11 +250,12 @@ mod tests {
         let adreno = Chooser {
             simd_width: 128,
             compute_units: 6,
+            small_group: 128,
             ..GPU
         };
-        assert_eq!(adreno.dividing([512, 1, 1]), [128, 1, 1]);
-        assert_eq!(adreno.regular([700, 1, 1]), [128, 1, 1]);
-        assert_eq!(adreno.dividing([1 << 20, 1, 1]), [256, 1, 1]);
+        assert_eq!(adreno.choose([512, 1, 1], 0), [128, 1, 1]);
+        assert_eq!(adreno.choose([700, 1, 1], 3), [128, 1, 1]);
+        assert_eq!(adreno.choose([1 << 20, 1, 1], 0), [256, 1, 1]);
     }
 
     #[test]
@@ -277,9 +273,9 @@ mod tests {
                     random.u64(1..3000)
                 }
             });
-            let dividing = chooser.dividing(global);
+            let dividing = chooser.choose(global, 0);
             assert!((0..3).all(|d| global[d].is_multiple_of(dividing[d].into())));
-            for local in [dividing, chooser.regular(global)] {
+            for local in [dividing, chooser.choose(global, 3)] {
                 assert!((1..=chooser.max_group).contains(&local.iter().product::<u32>().into()));
                 assert!(local[2] <= GPU.max_sizes[2]);
             }
@@ -293,7 +289,7 @@ mod tests {
             offset: [0; 3],
             global: [1 << 32, 2, 1],
             local: [256, 1, 1],
-            single_tails: false,
+            guarded: 0,
             max_items: MAX_DISPATCH_ITEMS,
         };
         let (parts, mut cursor) = (Vec::from_iter(range.parts()), Cursor::default());

@@ -1,28 +1,31 @@
-//! A built program on one device, and its kernels' code, which is made on first use.
+//! A built program on one device, and its kernels' code, which is made once they are created.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use clast_binary::program::{HostVariable, Program as Binary};
 use clast_binary::protocol::{Job, Outcome};
-use clast_binary::shader::{PRIVATE_BUFFER_LANES, Shader};
+use clast_binary::shader::{Shader, Specialization};
 use clast_binary::signature::KernelSignature;
 use parking_lot::Mutex;
 
+use super::groups::Groups;
 use super::parts::Parts;
 use super::variables::Variables;
 use crate::cl::*;
 use crate::error::{Error, Result};
+use crate::runtime::ahead::{Ahead, MakePipelines};
 use crate::runtime::cache::Entry;
 use crate::runtime::compiler;
 use crate::runtime::device::Device;
 use crate::runtime::engine::Engine;
 use crate::vulkan::{self, Adapter, Data, Live, PerDevice, Pipelines};
 
-/// With `slow_to_spill`, a shader that is longer than this gets work-groups so small that each
-/// work-item has the most registers.
-const LONG_SHADER_BYTES: usize = 128 << 10;
-const ROOMY_GROUP: u32 = 256;
+/// A program of up to this many kernels and at least this much code is taken to be made for one
+/// task, as hashcat's are. All its kernels are then compiled side by side.
+const FEW_KERNELS: usize = 16;
+const MUCH_CODE: usize = 256 << 10;
 
 pub struct Executable {
     device: Arc<Device>,
@@ -34,12 +37,13 @@ pub struct Executable {
     /// In the order of the binary's kernels. A lock is held while its kernel compiles, so that
     /// threads do not repeat the work.
     code: Vec<Mutex<Option<Result<Arc<Code>>>>>,
+    is_prepared: Vec<AtomicBool>,
 }
 
 /// One kernel, compiled for one device.
 pub struct Code {
     index: usize,
-    max_work_group_size: usize,
+    groups: Groups,
     variables: Arc<Variables>,
     pipelines: Arc<Pipelines>,
     constants: PerDevice<Data>,
@@ -48,6 +52,7 @@ pub struct Code {
 impl Executable {
     pub fn new(device: Arc<Device>, binary: Arc<Binary>) -> Self {
         let code = binary.kernels.iter().map(|_| Mutex::default()).collect();
+        let is_prepared = (binary.kernels.iter().map(|_| AtomicBool::new(false))).collect();
         let names = binary.kernels.iter().map(|kernel| kernel.name.clone());
         let indices = names.zip(0..).collect();
         let parts = Parts::new(binary.clone());
@@ -59,6 +64,7 @@ impl Executable {
             indices,
             host_variables: OnceLock::new(),
             code,
+            is_prepared,
         }
     }
 
@@ -101,36 +107,43 @@ impl Executable {
         self.variables.buffer(live)
     }
 
-    fn max_work_group_size(&self, index: usize, shader: &Shader) -> usize {
-        let limits = self.device.limits();
-        let required = self.binary().kernels[index].required_work_group_size;
-        let required = required.map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
-        let spare_bytes = u64::from(limits.local_memory_bytes).saturating_sub(shader.local_bytes);
-        let fitting = (spare_bytes as u32).checked_div(shader.local_bytes_per_work_item);
-        let stretch = u64::from(shader.private_buffer_bytes) * u64::from(PRIVATE_BUFFER_LANES);
-        let buffered = (limits.max_allocation_bytes.checked_div(stretch))
-            .map(|stretches| stretches.min(1 << 16) as u32 * PRIVATE_BUFFER_LANES);
-        let is_long = size_of_val(&shader.spirv[..]) > LONG_SHADER_BYTES;
-        let roomy = (is_long && self.device.target().quirks.slow_to_spill).then_some(ROOMY_GROUP);
-        let wished = required.or(roomy);
-        let grouped = (shader.required_sub_group_size)
-            .and_then(|size| self.device.target().vulkan_sub_group_size(Some(size)))
-            .map(|size| size.saturating_mul(limits.max_sub_groups));
-        let own = shader.max_work_group_size;
-        let bounds = [wished, fitting, buffered, grouped, own]
-            .into_iter()
-            .flatten();
-        bounds.fold(limits.max_work_group_size, u32::min).max(1) as usize
+    /// Has the kernel at `index` compiled in the background, along with its likely pipelines.
+    pub fn prepare(self: &Arc<Self>, index: usize, ahead: &Arc<Ahead>) {
+        if self.is_prepared[index].swap(true, Relaxed) {
+            return;
+        }
+        let compile = |index: usize| {
+            let this = Arc::downgrade(self);
+            move || this.upgrade()?.compile(index, || {}).ok()
+        };
+        let (own, device) = (compile(index), self.device.clone());
+        ahead.add(move || own()?.foreseen_pipelines(&device));
+
+        let is_for_one_task =
+            self.code.len() <= FEW_KERNELS && self.binary().bitcode.len() >= MUCH_CODE;
+        let others = (0..self.code.len()).filter(|&other| other != index);
+        let is_prepared = |other: usize| self.is_prepared[other].load(Relaxed);
+        if is_for_one_task && !others.clone().any(is_prepared) {
+            others
+                .map(compile)
+                .for_each(|other| ahead.add(move || other().and(None)));
+        }
     }
 
     /// The code of the kernel at `index`.
     pub fn code(&self, index: usize) -> Result<Arc<Code>> {
+        self.compile(index, Engine::warm_up)
+    }
+
+    /// This thread calls `meanwhile` while the compiler works.
+    fn compile(&self, index: usize, meanwhile: fn()) -> Result<Arc<Code>> {
         let mut known = self.code[index].lock();
         if let Some(code) = &*known {
             return code.clone();
         }
-        let name = &self.binary().kernels[index].name;
-        let response = self.parts.lower(self.device.target(), index);
+        let signature = &self.binary().kernels[index];
+        let name = &signature.name;
+        let response = self.parts.lower(self.device.target(), index, meanwhile);
         let failure = || {
             let cause = format!("kernel {name} cannot be compiled:\n{}", response.log);
             Error::new(CL_OUT_OF_RESOURCES, cause)
@@ -138,7 +151,7 @@ impl Executable {
         let code = match response.outcome {
             Outcome::Shader(shader) => Ok(Arc::new(Code {
                 index,
-                max_work_group_size: self.max_work_group_size(index, &shader),
+                groups: Groups::new(&self.device, &shader, signature.required_work_group_size),
                 variables: self.variables.clone(),
                 pipelines: Arc::new(cached_pipelines(self.device.adapter(), shader)),
                 constants: PerDevice::default(),
@@ -177,8 +190,30 @@ impl Code {
         &self.pipelines
     }
 
-    pub fn max_work_group_size(&self) -> usize {
-        self.max_work_group_size
+    pub fn groups(&self) -> &Groups {
+        &self.groups
+    }
+
+    /// `None` if it takes a launch to tell which are needed.
+    fn foreseen_pipelines(&self, device: &Device) -> Option<MakePipelines> {
+        let (shader, required) = (self.shader(), self.signature().required_work_group_size);
+        let values = |size: [u32; 3]| {
+            let value = |specialization: &Specialization| match *specialization {
+                Specialization::LocalSize(dimension) => Some(size[usize::from(dimension)]),
+                _ => None,
+            };
+            shader.specializations.iter().map(value).collect()
+        };
+        let sizes = self.groups.foreseen(device, shader, required).into_iter();
+        let all: Vec<Vec<u32>> = sizes.filter_map(values).collect();
+        let pipelines = Arc::downgrade(&self.pipelines);
+        (!all.is_empty()).then(|| -> MakePipelines {
+            Box::new(move |live| {
+                for values in all {
+                    let _ = pipelines.upgrade().map(|them| them.get(live, &values));
+                }
+            })
+        })
     }
 
     pub fn has_program_data(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod build;
 mod executable;
+mod groups;
 mod parts;
 mod variables;
 
@@ -21,6 +22,7 @@ use crate::error::{Error, Result, bail, ensure};
 use crate::registry::{Handle, object};
 use crate::runtime::engine::Engine;
 pub use executable::{Code, Executable};
+pub use groups::USUAL_GROUP;
 pub use variables::residents;
 
 pub struct Program {

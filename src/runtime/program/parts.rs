@@ -8,7 +8,6 @@ use clast_binary::target::Target;
 use parking_lot::Mutex;
 
 use crate::runtime::compiler;
-use crate::runtime::engine::Engine;
 
 /// A binary and its parts; see [`Binary::kernels_per_part`].
 pub struct Parts {
@@ -25,7 +24,7 @@ impl Parts {
     }
 
     /// Compiles the kernel at `index`, from the smallest part that has it.
-    pub fn lower(&self, target: &Target, index: usize) -> Response {
+    pub fn lower(&self, target: &Target, index: usize, meanwhile: fn()) -> Response {
         let (program, kernels) = (self.whole.clone(), &self.whole.kernels);
         let Some(size) = program.kernels_per_part() else {
             let kernel = kernels[index].name.clone();
@@ -35,7 +34,7 @@ impl Parts {
                 kernel,
                 checks,
             };
-            return compiler::run(target, job, Engine::warm_up);
+            return compiler::run(target, job, meanwhile);
         };
         let mut known = self.parts[index / size].lock();
         let part = if let Some(part) = &*known {
@@ -43,14 +42,13 @@ impl Parts {
         } else {
             let rest = kernels[index - index % size..].iter();
             let kernels = rest.take(size).cloned().collect();
-            let response =
-                compiler::run(target, Job::Extract { program, kernels }, Engine::warm_up);
+            let response = compiler::run(target, Job::Extract { program, kernels }, meanwhile);
             let Outcome::Program(part) = response.outcome else {
                 return response;
             };
             known.insert(Arc::new(Self::new(Arc::new(part)))).clone()
         };
         drop(known);
-        part.lower(target, index % size)
+        part.lower(target, index % size, meanwhile)
     }
 }

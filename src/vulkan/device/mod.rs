@@ -12,7 +12,7 @@ mod stream;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_char;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::SeqCst};
 use std::time::Instant;
 
 use ash::prelude::VkResult;
@@ -53,6 +53,7 @@ pub struct Device {
     raw: ash::Device,
     health: AtomicU8,
     resumed: bool,
+    has_made_pipeline: AtomicBool,
     heap: Heap,
     streams: Streams,
     /// The streams share it, so that their times can be compared.
@@ -134,6 +135,7 @@ impl Device {
             adapter,
             health: AtomicU8::new(Health::Working as u8),
             resumed,
+            has_made_pipeline: AtomicBool::new(false),
             heap,
             streams,
             clock: Mutex::new(DeviceClock::new(
@@ -156,6 +158,10 @@ impl Device {
 
     pub fn is_of(&self, adapter: &Adapter) -> bool {
         std::ptr::eq(self.adapter, adapter)
+    }
+
+    pub fn has_made_pipeline(&self) -> bool {
+        self.has_made_pipeline.load(SeqCst)
     }
 
     /// Whether it is a successor, on which memory has other addresses than before.

@@ -1,7 +1,7 @@
 //! A shader's pipelines, one for each set of specialization values.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use ash::vk;
 use clast_binary::shader::{ENTRY_POINT, Shader, Specialization};
@@ -22,7 +22,7 @@ pub struct Pipelines {
     shader: Arc<Shader>,
     saved: Vec<u8>,
     save: Option<SavePipelines>,
-    modules: PerDevice<Arc<Mutex<Module, rank::Pipelines>>>,
+    modules: PerDevice<Arc<Module>>,
 }
 
 /// A shader on one device.
@@ -31,15 +31,20 @@ struct Module {
     raw: Owned<vk::ShaderModule>,
     cache: Owned<vk::PipelineCache>,
     /// The size of the cache's data when it was loaded or last saved.
-    cache_bytes: usize,
+    cache_bytes: AtomicUsize,
     /// The most recently used is last.
-    variants: Vec<Arc<Pipeline>>,
+    variants: parking_lot::Mutex<Vec<Arc<Variant>>>,
+}
+
+struct Variant {
+    values: Vec<u32>,
+    /// Locked while it is made, which holds up no other variant.
+    pipeline: Mutex<Option<Arc<Pipeline>>, rank::Pipelines>,
 }
 
 pub struct Pipeline {
     pub(super) raw: Owned<vk::Pipeline>,
     pub(super) layout: Arc<Layout>,
-    values: Vec<u32>,
     pub cost: Arc<Cost>,
     /// An empty dispatch has made the driver finish compiling it.
     pub is_rehearsed: AtomicBool,
@@ -63,29 +68,22 @@ impl Pipelines {
     /// The pipeline with one value for each of the shader's specializations.
     pub fn get(&self, live: &Live, values: &[u32]) -> Result<Arc<Pipeline>> {
         let module = self.modules.get_or_try_init(live, || {
-            Module::new(live, &self.shader, &self.saved).map(|module| Arc::new(Mutex::new(module)))
+            Module::new(live, &self.shader, &self.saved).map(Arc::new)
         })?;
-        let mut module = module.lock();
-        let pipeline = match module
-            .variants
-            .iter()
-            .rposition(|variant| variant.values == values)
+        let variant = module.variant(values);
+        let mut known = variant.pipeline.lock();
+        if let Some(pipeline) = &*known {
+            return Ok(pipeline.clone());
+        }
+        let pipeline = Arc::new(module.specialize(live, &self.shader, values)?);
+        *known = Some(pipeline.clone());
+        drop(known);
+        live.device().has_made_pipeline.store(true, Relaxed);
+        if let Some(save) = &self.save
+            && let Some(data) = module.new_cache_data(live)
         {
-            Some(index) => module.variants.remove(index),
-            None => {
-                let pipeline = module.specialize(live, &self.shader, values)?;
-                if let Some(save) = &self.save
-                    && let Some(data) = module.new_cache_data(live)
-                {
-                    save(data);
-                }
-                if module.variants.len() == MAX_VARIANTS {
-                    module.variants.remove(0);
-                }
-                Arc::new(pipeline)
-            }
-        };
-        module.variants.push(pipeline.clone());
+            save(data);
+        }
         Ok(pipeline)
     }
 }
@@ -113,11 +111,27 @@ impl Module {
             layout: Arc::new(Layout::new(live, shader)?),
             raw,
             cache,
-            cache_bytes: saved
+            cache_bytes: (saved
                 .len()
-                .max(size_of::<vk::PipelineCacheHeaderVersionOne>()),
-            variants: Vec::new(),
+                .max(size_of::<vk::PipelineCacheHeaderVersionOne>()))
+            .into(),
+            variants: Default::default(),
         })
+    }
+
+    fn variant(&self, values: &[u32]) -> Arc<Variant> {
+        let mut variants = self.variants.lock();
+        let variant = match variants.iter().rposition(|one| one.values == values) {
+            Some(index) => variants.remove(index),
+            None => Arc::new(Variant {
+                values: values.to_vec(),
+                pipeline: Mutex::default(),
+            }),
+        };
+        let _oldest = (variants.len() == MAX_VARIANTS).then(|| variants.remove(0));
+        variants.push(variant.clone());
+        drop(variants);
+        variant
     }
 
     fn specialize(&self, live: &Live, shader: &Shader, values: &[u32]) -> Result<Pipeline> {
@@ -173,17 +187,16 @@ impl Module {
             // SAFETY: the pipeline is new.
             raw: unsafe { live.own("vkCreateComputePipelines", created) }?,
             layout: self.layout.clone(),
-            values: values.to_vec(),
             cost: Arc::default(),
             is_rehearsed: AtomicBool::new(false),
         })
     }
 
     /// The cache's data, if it has changed. Failing to get it only costs a later process time.
-    fn new_cache_data(&mut self, live: &Live) -> Option<Vec<u8>> {
+    fn new_cache_data(&self, live: &Live) -> Option<Vec<u8>> {
         // SAFETY: the cache belongs to the device.
         let data = unsafe { live.raw().get_pipeline_cache_data(self.cache.raw()) };
         let data = live.check("vkGetPipelineCacheData", data).ok()?;
-        (std::mem::replace(&mut self.cache_bytes, data.len()) != data.len()).then_some(data)
+        (self.cache_bytes.swap(data.len(), Relaxed) != data.len()).then_some(data)
     }
 }

@@ -1,0 +1,104 @@
+//! What a kernel can tell of its work-groups.
+//!
+//! Most kernels ask only for their global IDs. A launch may cut their range into any groups, and
+//! round it up to whole ones, since the shader turns away the work-items that are too many.
+
+use clast_binary::shader::{Input, Shader, Specialization};
+use clast_binary::target::Target;
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, SelectionControl};
+
+use super::function::FunctionEmitter;
+use super::interface::is_about_sub_groups;
+use super::writer::ids;
+use crate::ir::{
+    Access, Cfg, Effect, FunctionId, Home, Instruction, Loops, Module, Op, Place, Scalar, Spv,
+};
+
+pub fn describe(module: &Module, target: &Target, shader: Shader) -> Shader {
+    let has = |wanted: fn(Op) -> bool| module.instructions().any(|each| wanted(each.op));
+    let cooperates = has(|op| op.effect() == Effect::Barrier)
+        || (module.arrays.iter()).any(|array| matches!(array.home, Home::Local | Home::LocalView));
+    let uses_sub_groups = has(involves_sub_group);
+    let dimensions = module.instructions().filter_map(|each| match each.op {
+        Op::BuiltIn(BuiltIn::GlobalInvocationId, dimension) => dimension,
+        _ => None,
+    });
+    Shader {
+        cooperates,
+        uses_sub_groups,
+        has_one_row: uses_sub_groups && !target.quirks.fills_sub_groups_unasked,
+        may_poll: may_poll(module),
+        guarded_dimensions: match cooperates || uses_sub_groups || has(describes_group) {
+            true => 0,
+            false => dimensions.max().unwrap_or(0) + 1,
+        },
+        ..shader
+    }
+}
+
+fn involves_sub_group(op: Op) -> bool {
+    match op {
+        Op::BuiltIn(built_in, _) => is_about_sub_groups(built_in),
+        _ => op.effect() == Effect::SubGroup,
+    }
+}
+
+fn describes_group(op: Op) -> bool {
+    match op {
+        Op::BuiltIn(built_in, _) => built_in != BuiltIn::GlobalInvocationId,
+        Op::Input(input, _) => matches!(
+            input,
+            Input::GroupBase(_) | Input::GroupCount(_) | Input::EnqueuedLocalSize(_)
+        ),
+        _ => matches!(op, Op::Specialization(Specialization::LocalSize(_))),
+    }
+}
+
+/// Whether it reads what another work-group may write meanwhile.
+fn listens(instruction: &Instruction) -> bool {
+    let is_global = |access: Access| matches!(access.place, Place::Physical { .. });
+    match instruction.op {
+        Op::Atomic(_, access) => is_global(access),
+        Op::Load(access) => access.volatile && is_global(access),
+        _ => false,
+    }
+}
+
+fn may_poll(module: &Module) -> bool {
+    module.functions.entries().any(|(id, function)| {
+        let loops = std::cell::LazyCell::new(|| Loops::new(&Cfg::new(function)));
+        function.blocks.entries().any(|(block, code)| {
+            code.instructions.iter().any(listens)
+                && (id != FunctionId::KERNEL || loops.around(block).next().is_some())
+        })
+    })
+}
+
+impl FunctionEmitter<'_, '_> {
+    /// Has the work-items beyond the dispatch's extent return.
+    pub fn guard_range(&mut self) {
+        let mut is_beyond = None;
+        for dimension in 0..self.e.shader.guarded_dimensions {
+            let operands = [
+                self.built_in(BuiltIn::GlobalInvocationId, Some(dimension)),
+                self.input(Input::Extent(dimension), 0),
+            ];
+            let here = self.compute(Spv::UGreaterThanEqual, Scalar::Bool, &operands);
+            is_beyond = Some(is_beyond.map_or(here, |before| {
+                self.compute(Spv::LogicalOr, Scalar::Bool, &[before, here])
+            }));
+        }
+        let Some(is_beyond) = is_beyond else {
+            return;
+        };
+        let (beyond, within) = (self.e.w.id(), self.e.w.id());
+        let merge = vec![Operand::IdRef(within), SelectionControl::NONE.into()];
+        self.statement(Spv::SelectionMerge, merge);
+        self.end(Spv::BranchConditional, ids(&[is_beyond, beyond, within]));
+        self.begin(beyond);
+        self.end(Spv::Return, Vec::new());
+        self.begin(within);
+        self.may_have_returned = true;
+    }
+}

@@ -1,0 +1,64 @@
+//! When Vulkan's pipelines are made, as the trace shows.
+
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use clast_harness::*;
+
+const SOURCE: &str = "
+    #define TIMES8(code) code code code code code code code code
+    kernel void brief(global uint *p) { p[get_global_id(0)]++; }
+    kernel void lengthy(global uint *p) {
+        uint x = p[get_global_id(0)];
+        TIMES8(TIMES8(TIMES8(x = x * 77 ^ x >> 3; x += x >> 5;)))
+        p[get_global_id(0)] = x;
+    }";
+
+fn traced(body: impl FnOnce(&Cl)) {
+    let directory = tempfile::tempdir().unwrap();
+    (Case::default().env("CLAST_TRACE", directory.path().join("trace"))).run(body);
+}
+
+fn pipelines() -> usize {
+    let trace = fs::read_to_string(env::var_os("CLAST_TRACE").unwrap()).unwrap();
+    trace.matches("create Vulkan pipeline").count()
+}
+
+#[test]
+fn trying_many_group_sizes_makes_two_pipelines_at_most() {
+    traced(|cl| {
+        let most: usize = cl.device_info(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+        let (kernel, buffer) = (cl.kernel(SOURCE, "brief"), cl.buffer(&[0u32; 4096]));
+        cl.set_arguments(kernel, &[&buffer]);
+        let mut expected = [0; 4096];
+        for size in (64..=most.min(1024)).step_by(16) {
+            ok(cl.enqueue(kernel, &[], &[4 * size], &[size]));
+            ok(cl.enqueue(kernel, &[], &[size + 1], &[]));
+            for count in [4 * size, size + 1] {
+                expected[..count].iter_mut().for_each(|each| *each += 1);
+            }
+        }
+        assert!(cl.read::<u32>(buffer) == expected);
+        assert!(pipelines() <= 2, "{}", pipelines());
+    });
+}
+
+#[test]
+fn a_long_kernels_pipeline_is_made_before_its_launch() {
+    traced(|cl| {
+        let lengthy = cl.kernel(SOURCE, "lengthy");
+        let first = cl.kernel(
+            "kernel void f(global uint *p) { *p = get_local_id(0); }",
+            "f",
+        );
+        let buffer = cl.buffer(&[0u32; 100]);
+        // The test's time limit ends this if the pipeline never comes.
+        while pipelines() < 2 {
+            cl.launch(first, &[&buffer], &[1]);
+            thread::sleep(Duration::from_millis(20));
+        }
+        cl.launch(lengthy, &[&buffer], &[100]);
+        assert_eq!(cl.read::<u32>(buffer), [0; 100]);
+        assert_eq!(pipelines(), 2);
+    });
+}
