@@ -133,6 +133,9 @@ quirks! {
     Virtue allocates_more_than_promised: (Nvidia | Nvk | Radv, ..),
     /// Denormals are kept without `DenormPreserve`.
     Virtue keeps_denormals_unasked: (Lavapipe, 25, _),
+    /// Halves keep their denormals without `DenormPreserve`. Asking for it would make floats keep
+    /// theirs in some instructions too, so that a `half` would change the rest of a kernel.
+    Virtue keeps_half_denormals_unasked: (Nvidia, ..),
     /// Results round to even without `RoundingModeRTE`. Asking for it would also select a slow,
     /// exact float division.
     Virtue rounds_to_even_unasked: (Nvidia, ..),

@@ -160,9 +160,13 @@ impl Emitter<'_> {
         let mut widths = vec![Scalar::F16, Scalar::F32, Scalar::F64];
         widths.retain(|&scalar| self.w.uses(scalar));
         let mut declare =
-            |capability, mode, ties: Ties, is_wanted: &dyn Fn(FloatSupport) -> bool| {
+            |capability, mode, ties: Ties, is_wanted: &dyn Fn(u32, FloatSupport) -> bool| {
                 let tied: BTreeSet<u32> = (widths.iter().map(|scalar| scalar.bits()))
-                    .filter(|&bits| target.float(bits).is_some_and(is_wanted))
+                    .filter(|&bits| {
+                        target
+                            .float(bits)
+                            .is_some_and(|float| is_wanted(bits, float))
+                    })
                     .flat_map(|bits| ties.of(bits))
                     .filter(|&bits| target.float(bits).is_some())
                     .collect();
@@ -175,19 +179,21 @@ impl Emitter<'_> {
             Capability::DenormPreserve,
             ExecutionMode::DenormPreserve,
             target.denormal_ties,
-            &|float| float.denorm_preserve,
+            &|bits, float| {
+                float.denorm_preserve && !(bits == 16 && target.quirks.keeps_half_denormals_unasked)
+            },
         );
         declare(
             Capability::RoundingModeRTE,
             ExecutionMode::RoundingModeRTE,
             target.rounding_ties,
-            &|float| float.round_to_even && !target.quirks.rounds_to_even_unasked,
+            &|_, float| float.round_to_even && !target.quirks.rounds_to_even_unasked,
         );
         declare(
             Capability::SignedZeroInfNanPreserve,
             ExecutionMode::SignedZeroInfNanPreserve,
             Ties::None,
-            &|float| float.special_value_preserve,
+            &|_, float| float.special_value_preserve,
         );
     }
 
