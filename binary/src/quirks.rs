@@ -61,6 +61,9 @@ quirks! {
     Fault filters_with_unrounded_weights: (Lavapipe, ..),
     /// A channel of 5 or 6 bits is widened to 8 before it becomes a float, which moves it by up to 0.003.
     Fault widens_narrow_channels: (Nvidia | Nvk, ..),
+    /// The driver's OpenGL crashes at exit if it still has memory of Vulkan's, even in a display that
+    /// was terminated.
+    Fault crashes_on_leftover_imports: (Nvidia, ..),
     /// An image larger than the largest allocation is accepted, but offsets into it overflow.
     Fault overflows_in_large_images: (Lavapipe, ..),
     /// A sub-group's barrier acts as the work-group's, so that the rest of the kernel is lost to a

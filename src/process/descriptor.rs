@@ -27,6 +27,16 @@ pub fn give<T, E>(
     Ok(outcome)
 }
 
+/// Whether `file` may come from the driver that has made `sample`. That is sure not to be so if the
+/// sample is a device's file, and `file` is none of the same kernel driver's.
+pub fn may_be_like(file: BorrowedFd<'_>, sample: BorrowedFd<'_>) -> bool {
+    let driver = |file: BorrowedFd<'_>| {
+        let status = status(file.as_raw_fd())?;
+        (status.st_mode & libc::S_IFMT == libc::S_IFCHR).then(|| libc::major(status.st_rdev))
+    };
+    driver(sample).is_none_or(|own| driver(file) == Some(own))
+}
+
 /// Whether the file becomes readable within this time, as a fence's does once it has signalled.
 pub fn is_ready(file: BorrowedFd<'_>, milliseconds: i32) -> bool {
     let mut wanted = libc::pollfd {
@@ -36,4 +46,21 @@ pub fn is_ready(file: BorrowedFd<'_>, milliseconds: i32) -> bool {
     };
     // SAFETY: there is one structure.
     unsafe { libc::poll(&mut wanted, 1, milliseconds) > 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::os::fd::AsFd;
+
+    use super::*;
+
+    #[test]
+    fn only_a_devices_file_rules_others_out() {
+        let [null, zero, plain] =
+            ["/dev/null", "/dev/zero", "/proc/self/exe"].map(|path| File::open(path).unwrap());
+        assert!(may_be_like(zero.as_fd(), null.as_fd()));
+        assert!(!may_be_like(plain.as_fd(), null.as_fd()));
+        assert!(may_be_like(null.as_fd(), plain.as_fd()));
+    }
 }

@@ -285,22 +285,22 @@ SCENARIO(a_refused_descriptor_stays_the_applications)
     open_vulkan();
     make_shared(false);
     OK(clReleaseMemObject(import_buffer(memory_descriptor(), 0, BYTES, CL_SUCCESS)));
-    // NVIDIA's driver does not import a descriptor that it has refused once, so there are two.
-    int good = memory_descriptor(), small = memory_descriptor(), file = open("/proc/self/exe", O_RDONLY), count = usage().descriptors;
+    int good = memory_descriptor(), file = open("/proc/self/exe", O_RDONLY), count = usage().descriptors;
 
     import_buffer(-64, 0, BYTES, CL_INVALID_VALUE);
     import_buffer(file, 0, BYTES, CL_INVALID_VALUE);
     import_buffer(good, CL_MEM_ALLOC_HOST_PTR, BYTES, CL_INVALID_VALUE);
     import_buffer(good, 0, 0, CL_INVALID_BUFFER_SIZE);
     cl_int code;
-    REQUIRE(!clCreateBufferWithProperties(app.context, (cl_mem_properties[]){MEMORY_OPAQUE, small, 0}, 0, 64 * MIB, NULL, &code));
+    REQUIRE(!clCreateBufferWithProperties(app.context, (cl_mem_properties[]){MEMORY_OPAQUE, good, 0}, 0, 64 * MIB, NULL, &code));
     REQUIRE(code == CL_INVALID_BUFFER_SIZE || code == CL_INVALID_VALUE);
     REQUIRE(!clCreateBufferWithProperties(app.context, (cl_mem_properties[]){MEMORY_DEVICES, (uintptr_t)app.device, 0, 0}, 0, BYTES, NULL, &code));
     EXPECT(code, CL_INVALID_PROPERTY);
     EXPECT(acquire(app.buffer), CL_INVALID_MEM_OBJECT);
     semaphore_with(SEMAPHORE_SYNC_FILE, file, has_extension(&app, "cl_khr_external_semaphore_sync_fd") ? CL_INVALID_VALUE : CL_INVALID_DEVICE);
-    semaphore_with(SEMAPHORE_OPAQUE, -64, has_extension(&app, "cl_khr_external_semaphore_opaque_fd") ? CL_INVALID_VALUE : CL_INVALID_DEVICE);
-    REQUIRE(is_open(good) && is_open(small) && is_open(file));
+    for (int i = 0; i < 2; i++)
+        semaphore_with(SEMAPHORE_OPAQUE, i ? file : -64, has_extension(&app, "cl_khr_external_semaphore_opaque_fd") ? CL_INVALID_VALUE : CL_INVALID_DEVICE);
+    REQUIRE(is_open(good) && is_open(file));
     EXPECT(usage().descriptors, count);
 
     OK(clReleaseMemObject(import_buffer(good, 0, BYTES, CL_SUCCESS)));

@@ -1,7 +1,7 @@
 //! The functions and constants of OpenGL that clast uses. It finds the functions in the libraries
 //! that the application has loaded.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{CStr, c_char, c_void};
 
 use crate::cl::{CL_OUT_OF_RESOURCES, cl_int};
@@ -205,6 +205,8 @@ pub struct Gl {
     pub programs: [OnceCell<u32>; 5],
     /// Each memory object, and the buffer or texture in it.
     pub imported: RefCell<Vec<(u32, Stored)>>,
+    /// They must be deleted even if the display has been terminated.
+    pub must_delete_imported: Cell<bool>,
 }
 
 impl std::ops::Deref for Gl {
@@ -237,6 +239,7 @@ impl Gl {
                 desktop: Desktop::load(&find).filter(|_| !version.starts_with("OpenGL ES")),
                 import: Import::load(&find).filter(|_| has("GL_EXT_memory_object_fd")),
                 imported: RefCell::default(),
+                must_delete_imported: Cell::new(false),
                 compute: Compute::load(&find).filter(|_| has("GL_ARB_compute_shader")),
                 programs: Default::default(),
                 image_copy: ImageCopy::load(&find),

@@ -2,6 +2,8 @@
 
 use std::os::fd::AsFd;
 
+use clast_binary::quirks::Quirks;
+
 use super::api::*;
 use super::describe::{Facts, Name, Store};
 use super::transfer::ordered;
@@ -13,26 +15,24 @@ use crate::vulkan::{Direction, Exported};
 const DEDICATED_MEMORY: u32 = 0x9581;
 const OPAQUE_FD: u32 = 0x9586;
 
-/// What Vulkan's memory is to GL.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Span {
-    /// A buffer with the object's packed bytes.
-    Buffer,
-    /// A texture like the object, which must [suit](Facts::suits_texture) that.
-    Texture { prefers_shader: bool },
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Bridge {
-    span: Span,
+    prefers_shader: bool,
     image_copy: ImageCopy,
     memory: u32,
+    /// A texture like the application's, or a buffer with the object's packed bytes.
     stored: Stored,
 }
 
 impl Bridge {
     /// Makes it, and copies the object into it.
-    pub fn new(gl: &Gl, facts: &Facts, exported: Exported, span: Span) -> Result<Self> {
+    pub fn new(
+        gl: &Gl,
+        facts: &Facts,
+        exported: Exported,
+        is_texture: bool,
+        quirks: Quirks,
+    ) -> Result<Self> {
         let Some((import, image_copy)) = gl.import.zip(gl.image_copy) else {
             bail!(CL_OUT_OF_RESOURCES, "GL cannot import memory");
         };
@@ -49,7 +49,7 @@ impl Bridge {
                 size: [width, height, _],
                 pixels,
                 ..
-            } if span != Span::Buffer => {
+            } if is_texture => {
                 let texture = gl.new_texture();
                 import.TexStorageMem2DEXT(TEXTURE_2D, 1, pixels.internal, width, height, memory, 0);
                 let was_bound = facts.name.target == TEXTURE_2D;
@@ -63,9 +63,11 @@ impl Bridge {
                 Stored::Buffer(buffer)
             }
         };
+        gl.must_delete_imported
+            .set(quirks.crashes_on_leftover_imports);
         gl.imported.borrow_mut().push((memory, stored));
         let bridge = Self {
-            span,
+            prefers_shader: quirks.slow_at_copying_textures,
             image_copy,
             memory,
             stored,
@@ -97,10 +99,7 @@ impl Bridge {
                 };
                 let layer = facts.name.face().unwrap_or(0);
                 let ends = ordered(direction, (facts.name, layer), (own, 0));
-                let by_shader = self.span
-                    == Span::Texture {
-                        prefers_shader: true,
-                    }
+                let by_shader = self.prefers_shader
                     && facts.name.suits_shader(gl, pixels.format)
                     && gl
                         .copy_by_shader(ends, [width, height], pixels.format)

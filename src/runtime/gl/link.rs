@@ -50,7 +50,7 @@ pub struct Link {
 }
 
 /// Ends all use of GL, and gives the threads that are inside it a moment to come out. GL must not keep
-/// Vulkan's memory, since NVIDIA's crashes at exit if it has any once Vulkan is gone.
+/// Vulkan's memory once Vulkan is gone.
 pub fn retire() {
     IS_RETIRED.store(true, SeqCst);
     if INSIDE.try_write_for(PATIENCE).is_some() {
@@ -230,6 +230,11 @@ fn uuids(gl: &Gl) -> Option<[[u8; 16]; 2]> {
 }
 
 fn serve(gl: &Gl, current: Current, inbox: Receiver<Message>, polling: Duration) {
+    let let_go = |current: &Current| {
+        if current.is_usable() || gl.must_delete_imported.get() {
+            gl.delete_imported(|_| true);
+        }
+    };
     let last = loop {
         match receive(&inbox, polling) {
             Some(Message::Job(job)) => {
@@ -237,24 +242,25 @@ fn serve(gl: &Gl, current: Current, inbox: Receiver<Message>, polling: Duration)
                     if current.is_usable() {
                         gl.take_error();
                         job(gl, &current);
+                    } else {
+                        let_go(&current);
                     }
                 });
             }
-            Some(Message::Retire(_token)) if current.is_usable() => gl.delete_imported(|_| true),
-            Some(Message::Retire(_)) => {}
+            Some(Message::Retire(_token)) => let_go(&current),
             Some(Message::Stop(token)) => break Some(token),
             None => break None,
         }
     };
     let mut current = Some(current);
     let _ = inside(|| {
+        current.iter().for_each(let_go);
         if let Some(_context) = current.take_if(|context| context.is_usable()) {
-            gl.delete_imported(|_| true);
             gl.delete_programs();
         }
     });
     drop((inbox, last));
-    // Even a thread's end runs code of GL's.
+    // The context could not be destroyed, and even a thread's end runs code of GL's.
     while current.is_some() {
         std::thread::sleep(Duration::MAX);
     }

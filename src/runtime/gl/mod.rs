@@ -17,6 +17,7 @@ mod transfer;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+use clast_binary::quirks::Quirks;
 use clast_binary::signature::ImageShape;
 use parking_lot::Mutex;
 
@@ -24,7 +25,6 @@ pub use self::api::{ARRAY_BUFFER, RENDERBUFFER};
 use self::api::{Gl, TEXTURE_2D};
 pub use self::binding::Target;
 use self::bridge::Bridge;
-pub use self::bridge::Span;
 use self::describe::Store;
 pub use self::describe::{Facts, Name};
 pub use self::link::{Link, retire};
@@ -179,16 +179,22 @@ impl Object {
         let Store::Bytes { buffer, offset, .. } = self.facts.store else {
             return Ok(None);
         };
-        let exported = self
-            .link
-            .run(move |gl, current| Ok(mesa::export(gl, current, buffer)))?;
+        let exported = self.link.run(move |gl, current| {
+            let exported = mesa::export(current, buffer);
+            // The driver may be moving the bytes to memory that it can export.
+            gl.Finish();
+            Ok(exported)
+        })?;
         Ok(exported.map(|(file, start)| (file, start + offset as u64)))
     }
 
-    /// Has later copies go to and from Vulkan's memory, and makes the first.
-    pub fn attach(&mut self, memory: Exported, span: Span) -> Result<()> {
+    /// Has later copies go to and from Vulkan's memory, and makes the first. That memory is an image's
+    /// that [suits](Facts::suits_texture) the object, or holds packed bytes.
+    pub fn attach(&mut self, memory: Exported, is_texture: bool, quirks: Quirks) -> Result<()> {
         let facts = self.facts;
-        let make = move |gl: &Gl| facts.checked(gl, || Bridge::new(gl, &facts, memory, span));
+        let make = move |gl: &Gl| {
+            facts.checked(gl, || Bridge::new(gl, &facts, memory, is_texture, quirks))
+        };
         self.bridge = Some(self.link.run(move |gl, _| make(gl))?);
         Ok(())
     }

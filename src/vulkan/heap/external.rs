@@ -1,7 +1,7 @@
 //! Memory that a file descriptor stands for.
 
 use std::cell::OnceCell;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 use ash::vk;
 
@@ -31,6 +31,21 @@ impl External<'_> {
             Self::Import(handle, _) => handle.raw(),
             Self::Export(..) => MemoryHandle::Opaque.raw(),
         }
+    }
+
+    /// Refuses an opaque descriptor that is plainly not the driver's. NVIDIA's refuses it too, but
+    /// then fails later imports and exports.
+    pub fn screen(self, heap: &Heap, owner: Owner) -> Result<()> {
+        let Self::Import(MemoryHandle::Opaque, file) = self else {
+            return Ok(());
+        };
+        let own = OnceCell::new();
+        External::Export(owner, &own).buffer(heap, 1)?;
+        let is_like = |own: &Exported| descriptor::may_be_like(file, own.file.as_fd());
+        own.get()
+            .is_some_and(is_like)
+            .then_some(())
+            .ok_or(Error::BadDescriptor)
     }
 
     pub fn buffer(self, heap: &Heap, size: u64) -> Result<Buffer> {

@@ -68,6 +68,7 @@ impl Form {
 
     /// Storage for it whose contents are those of external memory on this device.
     fn share(self, request: &Request, live: &Live, memory: External<'_>) -> Result<Storage> {
+        memory.screen(live.heap(), request.context.pool().owner())?;
         let storage = self.storage(request);
         match self {
             Self::Tiled(description) => {

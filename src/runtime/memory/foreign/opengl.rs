@@ -119,12 +119,8 @@ fn bridged(
     hand_over(&storage, live.device(), live, Direction::Release)?;
     live.wait_for_recorded()?;
     let memory = exported.into_inner().expect("the memory is exported");
-    let prefers_shader = live.adapter().target.quirks.slow_at_copying_textures;
-    let span = match form {
-        Form::Tiled(_) => gl::Span::Texture { prefers_shader },
-        _ => gl::Span::Buffer,
-    };
-    object.attach(memory, span)?;
+    let is_texture = matches!(form, Form::Tiled(_));
+    object.attach(memory, is_texture, live.adapter().target.quirks)?;
     Ok(Some(storage))
 }
 

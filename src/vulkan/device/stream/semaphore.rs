@@ -3,7 +3,7 @@
 //! Each operation is a submission of its own between two batches. The later batch keeps the
 //! semaphore, and its end is the operation's.
 
-use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 
 use ash::vk;
@@ -38,10 +38,16 @@ impl Semaphore {
 
     /// The semaphore that an opaque descriptor stands for. That stays the caller's.
     pub fn import(live: &Live, file: BorrowedFd<'_>) -> Result<Self> {
+        // As with memory, a file that is plainly not the driver's is kept from it.
+        let opaque = SemaphoreHandle::Opaque;
+        let own = Self::new(live, Some(opaque))?.export(live, opaque)?;
+        if own.is_some_and(|own| !descriptor::may_be_like(file, own.as_fd())) {
+            return Err(Error::BadDescriptor);
+        }
         let semaphore = Self::new(live, None)?;
         let info = vk::ImportSemaphoreFdInfoKHR::default()
             .semaphore(semaphore.raw.raw())
-            .handle_type(SemaphoreHandle::Opaque.raw());
+            .handle_type(opaque.raw());
         let functions = &live.device().semaphore_descriptors;
         // SAFETY: nothing uses the semaphore yet, and the driver checks the descriptor.
         let import = |number| unsafe { functions.import_semaphore_fd(&info.fd(number)) };
