@@ -259,6 +259,8 @@ fn unsupported(instruction: Value) -> Option<String> {
     let construct = match (instruction.opcode()?, instruction.callee()) {
         (_, Some(callee)) if callee.is_assembly() => "inline assembly",
         (_, Some(callee)) if !callee.is_function() => "a call through a pointer",
+        // In SPIR-V its format may lie in any address space.
+        (_, Some(callee)) if callee.is_declaration() && callee.name() == PRINTF => return None,
         (_, Some(callee)) if callee.content_type() != instruction.called_type() => {
             let name = source_name(callee);
             return Some(format!(

@@ -1,6 +1,7 @@
 //! What a kernel's `printf` puts on the application's standard output.
 
 use super::*;
+use crate::il::{assemble, built};
 
 #[test]
 fn records_become_text() {
@@ -14,6 +15,51 @@ fn records_become_text() {
     });
     let expected = "-3 yes  1.50 0x1,0x2,0xff 4%\n0.25,-3 -1099511627776 c\n";
     assert_eq!(output.stdout, expected);
+}
+
+const GENERIC_FORMAT: &str = r#"
+    OpCapability Addresses
+    OpCapability Kernel
+    OpCapability Int8
+    OpCapability Int64
+    OpCapability GenericPointer
+    OpExtension "SPV_EXT_relaxed_printf_string_address_space"
+    %std = OpExtInstImport "OpenCL.std"
+    OpMemoryModel Physical64 OpenCL
+    OpEntryPoint Kernel %main "main"
+    OpDecorate %text Constant
+    %void = OpTypeVoid
+    %char = OpTypeInt 8 0
+    %int = OpTypeInt 32 0
+    %four = OpConstant %int 4
+    %percent = OpConstant %char 37
+    %d = OpConstant %char 100
+    %newline = OpConstant %char 10
+    %nul = OpConstant %char 0
+    %array = OpTypeArray %char %four
+    %bytes = OpConstantComposite %array %percent %d %newline %nul
+    %to_array = OpTypePointer CrossWorkgroup %array
+    %global = OpTypePointer CrossWorkgroup %char
+    %generic = OpTypePointer Generic %char
+    %text = OpVariable %to_array CrossWorkgroup %bytes
+    %signature = OpTypeFunction %void
+    %main = OpFunction %void None %signature
+    %entry = OpLabel
+    %start = OpBitcast %global %text
+    %format = OpPtrCastToGeneric %generic %start
+    %result = OpExtInst %int %std printf %format %four
+    OpReturn
+    OpFunctionEnd
+"#;
+
+#[test]
+fn a_format_in_spirv_may_be_a_generic_pointer() {
+    let module = assemble(GENERIC_FORMAT);
+    let output = run(|cl| {
+        cl.launch(cl.kernel_of(built(cl, &module), "main"), &[], &[1]);
+        cl.finish();
+    });
+    assert_eq!(output.stdout, "4\n");
 }
 
 #[test]

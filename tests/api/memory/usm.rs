@@ -375,7 +375,9 @@ fn neighbours(usm: &Usm<'_>) {
     ok(usm.free(upper));
     let next = usm.try_new(DEVICE, &[0], 16, 0);
     ok(unsafe { clSetUserEventStatus(gate, CL_COMPLETE) });
+    usm.cl.finish();
     assert_ne!(next, Ok(upper));
+    assert_eq!(usm.read(lower, 4), [0; 4]);
 }
 
 #[test]

@@ -12,9 +12,10 @@ use super::words::{self, Instruction};
 use super::{Id, Problem, Reader, Result, quoted};
 use crate::frontend::check::REFUSAL;
 
-/// Extensions that add only hints and debug information, or names for the host.
+/// Extensions that add only hints, debug information or names for the host, or that lift a rule.
 const ADVISORY: &[&str] = &[
     "SPV_EXT_optnone",
+    "SPV_EXT_relaxed_printf_string_address_space",
     "SPV_INTEL_cache_controls",
     "SPV_INTEL_fp_fast_math_mode",
     "SPV_INTEL_fpga_loop_controls",
