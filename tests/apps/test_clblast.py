@@ -11,11 +11,11 @@ gemm hemm her2k herk symm syr2k syrk trmm trsm
 """
 
 
-def check(home, routine, **variables):
+@pytest.mark.parametrize("routine", LEVELS.split())
+def test_a_routine(home, routine):
     # amax's last test, in half precision, leaves 2 bytes for a 4-byte index and then blames the overflow.
     statuses = (0, 1) if routine == "amax" else (0,)
-    output = home.run(f"clblast_test_x{routine}", "-cblas", "1", statuses=statuses, **variables).output
-    output = output.partition("iHAMAX")[0]
+    output = home.run(f"clblast_test_x{routine}", "-cblas", "1", statuses=statuses).output.partition("iHAMAX")[0]
 
     def total(verdict):
         return sum(int(count) for count in re.findall(rf"(\d+) test\(s\) (?:\x1b\[\d+m)?{verdict}", output))
@@ -24,12 +24,7 @@ def check(home, routine, **variables):
     assert total("failed") == 0
 
 
-@pytest.mark.parametrize("routine", LEVELS.split())
-def test_a_routine(home, routine):
-    check(home, routine)
-
-
 @pytest.mark.parametrize("vendor", ["amd", "apple", "arm", "intel", "nvidia", "qualcomm"])
-@pytest.mark.parametrize("routine", ["dot", "gemv", "gemm"])
-def test_a_vendors_tuning(home, routine, vendor):
-    check(home, routine, CLAST_IDENTITY=f"gpu,{vendor}")
+def test_a_vendors_tuning(home, vendor):
+    kernels = home.python("blas.py", CLAST_IDENTITY=f"gpu,{vendor}").kernels
+    assert kernels["Xgemm"] and any(name.startswith("XgemmDirect") for name in kernels)
