@@ -22,19 +22,17 @@ pub fn suits(target: &Target) -> bool {
 
 pub fn avoid_faults(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {
     let quirks = target.quirks;
-    let distrusts = quirks.widens_narrow_negations || quirks.converts_widened_integers_as_signed;
     let has_sources = module.instructions().any(gives_bits_of_float);
     for function in &mut module.functions {
+        let find = |is_needed: bool, find: fn(&Function) -> FxHashSet<Value>| match is_needed {
+            true => find(function),
+            false => FxHashSet::default(),
+        };
         let mut avoider = Avoider {
             quirks,
-            suspects: match has_sources && quirks.crashes_on_shifted_doubles {
-                true => suspects(function),
-                false => FxHashSet::default(),
-            },
-            uncomputed: match distrusts {
-                true => uncomputed(function),
-                false => FxHashSet::default(),
-            },
+            suspects: find(has_sources && quirks.crashes_on_shifted_doubles, suspects),
+            uncomputed: find(quirks.widens_narrow_negations, uncomputed),
+            unextended: find(quirks.converts_widened_integers_as_signed, unextended),
         };
         rebuild(function, &mut avoider);
     }
@@ -78,8 +76,7 @@ fn reads_signs(op: Op) -> bool {
     )
 }
 
-/// The values that are only bits of a buffer or of an argument, and so neither a negation nor
-/// an extension of a sign.
+/// The values that are only bits of a buffer or of an argument, and so no negation.
 fn uncomputed(function: &Function) -> FxHashSet<Value> {
     let mut found = FxHashSet::default();
     for each in function.instructions() {
@@ -98,6 +95,17 @@ fn uncomputed(function: &Function) -> FxHashSet<Value> {
     found
 }
 
+/// The values that the driver cannot find to be a narrower one with its sign extended.
+fn unextended(function: &Function) -> FxHashSet<Value> {
+    let is_unextended = |each: &&Instruction| match each.op {
+        Op::Core(Spv::UConvert) => each.args[0].ty().bytes() < each.results[0].ty.bytes(),
+        Op::Load(access) => matches!(access.place, Place::Physical { .. }),
+        op => matches!(op, Op::Input(..) | Op::BuiltIn(..)),
+    };
+    let results = (function.instructions().filter(is_unextended)).flat_map(|each| &each.results);
+    results.map(|&temp| temp.into()).collect()
+}
+
 /// Adds a zero that the driver cannot know to an integer. Whatever it then inlines or unrolls, it
 /// never finds the sum to be a constant, a negation or an extension of a sign.
 fn disguise(b: &mut Builder, value: Value) -> Value {
@@ -111,6 +119,7 @@ struct Avoider {
     quirks: Quirks,
     suspects: FxHashSet<Value>,
     uncomputed: FxHashSet<Value>,
+    unextended: FxHashSet<Value>,
 }
 
 impl Rewriter for Avoider {
@@ -155,7 +164,7 @@ impl Rewriter for Avoider {
             }
             (Op::Core(Spv::ConvertUToF), &[value @ Value::Temp(_)])
                 if self.quirks.converts_widened_integers_as_signed
-                    && !self.uncomputed.contains(&old.args[0]) =>
+                    && !self.unextended.contains(&old.args[0]) =>
             {
                 let value = disguise(b, value);
                 return self.copy(b, old, &[value]);

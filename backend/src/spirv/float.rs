@@ -16,17 +16,6 @@ impl FunctionEmitter<'_, '_> {
         id
     }
 
-    /// NVIDIA's driver folds a negation into the instruction that reads it only if it is marked to be
-    /// as strict as that one.
-    pub fn negate(&mut self, value: Value, ty: Type) -> Word {
-        let operands = [self.value(value)];
-        let id = self.compute(Spv::FNegate, ty, &operands);
-        if self.e.target.float_controls2 {
-            self.state_rules(id);
-        }
-        id
-    }
-
     /// A division in which the driver cannot find either operand to be constant.
     pub fn divide_unknowns(&mut self, args: &[Value], ty: Type) -> Word {
         let groups = [
@@ -42,6 +31,7 @@ impl FunctionEmitter<'_, '_> {
     }
 
     /// Whether an instruction that the execution modes do not cover can be held to the same rules.
+    /// NVIDIA's driver must not be asked: it ignores `NoContraction` in a shader that states any.
     fn can_state_rules(&self) -> bool {
         let target = self.e.target;
         target.float_controls2 && !target.quirks.applies_float_modes_everywhere
@@ -51,15 +41,11 @@ impl FunctionEmitter<'_, '_> {
     pub fn keep_special_values(&mut self, id: Word) -> bool {
         let can = self.can_state_rules();
         if can {
-            self.state_rules(id);
+            self.e.w.require(Capability::FloatControls2);
+            let none = FPFastMathMode::NONE.bits();
+            (self.e.w).decorate(id, Decoration::FPFastMathMode, Some(none));
         }
         can
-    }
-
-    fn state_rules(&mut self, id: Word) {
-        self.e.w.require(Capability::FloatControls2);
-        let none = FPFastMathMode::NONE.bits();
-        (self.e.w).decorate(id, Decoration::FPFastMathMode, Some(none));
     }
 
     /// `a * b + c`, in the quickest way that rounds once or twice.

@@ -51,7 +51,6 @@ impl FunctionEmitter<'_, '_> {
             Op::Core(Spv::FDiv) if self.e.target.quirks.folds_division_with_zero => {
                 self.divide_unknowns(args, ty)
             }
-            Op::Core(Spv::FNegate) => self.negate(args[0], ty),
             Op::Core(op @ (Spv::FAdd | Spv::FSub | Spv::FMul | Spv::FDiv)) => {
                 let operands = self.values(args);
                 self.exact(op, ty, &operands)

@@ -137,6 +137,10 @@ impl Importer<'_, '_> {
             LLVMUIToFP | LLVMSIToFP => self.map_ints(source, |b, x| {
                 let bits = x.bits.next_multiple_of(32);
                 let (op, wide) = match opcode {
+                    // The signed form needs no work-around on NVIDIA.
+                    LLVMUIToFP if x.bits == bits && node.has_non_negative_operand() => {
+                        (Spv::ConvertSToF, x.resize(b, bits))
+                    }
                     LLVMUIToFP => (Spv::ConvertUToF, x.resize(b, bits)),
                     _ => (Spv::ConvertSToF, x.resize_signed(b, bits)),
                 };

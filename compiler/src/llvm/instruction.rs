@@ -119,6 +119,11 @@ impl Value {
         (line != 0).then_some(Location { file, line, column })
     }
 
+    /// Of a conversion of an unsigned integer to a float.
+    pub fn has_non_negative_operand(self) -> bool {
+        self.is_a(&[LLVMIsAUIToFPInst]) && ffi!(LLVMGetNNeg(self.raw())) != 0
+    }
+
     pub fn has_fast_math_flag(self, flags: LLVMFastMathFlags) -> bool {
         self.is_instruction()
             && ffi!(LLVMCanValueUseFastMathFlags(self.raw())) != 0

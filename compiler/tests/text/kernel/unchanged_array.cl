@@ -25,10 +25,10 @@ kernel void aligned(global uint *out)
 // The program's variables also meet a pointer that was loaded.
 constant ulong table[2] = {1, 2};
 
-kernel void beside_loaded(global ulong *out, constant ulong *global *stored, int n)
+kernel void beside_loaded(global ulong *out, global void *stored, int n)
 {
     uint words[8] = {1, 2, 3, 5, 8, 13, 21, 34};
     *out = *(uint *)((char *)&words[get_global_id(0)] + 3);
-    constant ulong *chosen = n ? *stored : table;
+    constant ulong *chosen = n ? *(constant ulong *global *)stored : table;
     out[1] = chosen[n];
 }
