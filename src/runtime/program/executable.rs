@@ -22,6 +22,8 @@ use crate::runtime::device::Device;
 use crate::runtime::engine::Engine;
 use crate::vulkan::{self, Adapter, Data, Live, PerDevice, Pipelines};
 
+/// The kernels of a program with fewer bytes of code compile too quickly to be worth a thread.
+const LITTLE_CODE: usize = 16 << 10;
 /// A program of up to this many kernels and at least this much code is taken to be made for one
 /// task, as hashcat's are. All its kernels are then compiled side by side.
 const FEW_KERNELS: usize = 16;
@@ -109,7 +111,8 @@ impl Executable {
 
     /// Has the kernel at `index` compiled in the background, along with its likely pipelines.
     pub fn prepare(self: &Arc<Self>, index: usize, ahead: &Arc<Ahead>) {
-        if self.is_prepared[index].swap(true, Relaxed) {
+        if self.binary().bitcode.len() < LITTLE_CODE || self.is_prepared[index].swap(true, Relaxed)
+        {
             return;
         }
         let compile = |index: usize| {

@@ -58,6 +58,9 @@ struct State {
     open: Option<Box<Batch>>,
     /// `None` stands for a batch that could not be submitted.
     in_flight: VecDeque<(u64, Option<Box<Batch>>)>,
+    /// How many commands the last batch had that was flushed, if the device was idle then. A program
+    /// that waits after each few commands gets the next as many submitted before it asks.
+    last_flushed: Option<usize>,
     /// The next batch, begun while a thread had nothing to do but wait.
     next: Option<Box<Batch>>,
     #[expect(

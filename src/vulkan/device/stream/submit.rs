@@ -30,7 +30,10 @@ impl Stream<'_> {
         if self.is_submitted(self.latest().serial) {
             return Ok(());
         }
-        self.submit(&mut self.timeline.state.lock())
+        let mut state = self.timeline.state.lock();
+        let count = state.open.as_ref().map(|batch| batch.count);
+        state.last_flushed = count.filter(|_| state.in_flight.is_empty());
+        self.submit(&mut state)
     }
 
     /// Keeps later launches out of the open batch, since the host is likely to wait for it. The device
@@ -47,8 +50,10 @@ impl Stream<'_> {
         let mut state = self.timeline.state.lock();
         let ahead = state.in_flight.len();
         let doublings = ahead.min(MAX_DOUBLINGS);
+        let habit = state.last_flushed.filter(|_| ahead == 0);
         let is_full = |batch: &Batch| {
-            batch.count >= BATCH_COMMANDS << doublings
+            habit == Some(batch.count)
+                || batch.count >= BATCH_COMMANDS << doublings
                 || batch.work >= BATCH_WORK << doublings
                 || batch.bill.busy() >> ahead.min(32) >= BATCH_BUSY_TIME
                 || batch.bill.total() >= BATCH_TIME
