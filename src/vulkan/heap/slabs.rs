@@ -13,16 +13,20 @@ use crate::vulkan::{Error, Result, Usage};
 
 pub(super) const LARGE_PAGE: u64 = 2 * MIB;
 
-/// A new slab has about an eighth of the bytes of all others, within these bounds. A buffer that is
-/// larger gets one to itself.
+/// A new slab has about an eighth of the bytes of all others of its kind, within these bounds.
 const SMALLEST: u64 = 32 * MIB;
 const LARGEST: u64 = 1024 * MIB;
+
+/// A buffer that is larger gets a slab to itself.
+const LARGEST_SHARER: u64 = 128 * MIB;
 
 pub(super) struct Slab {
     /// It holds the bytes of all who have had a part.
     pub resource: Resource,
     handles: Handles,
     free: RangeAllocator<u64>,
+    /// Buffers of less than a page are kept apart, since a few could keep many slabs from being freed.
+    is_for_small: bool,
 }
 
 /// A buffer's bytes in the slab that has this address.
@@ -34,22 +38,27 @@ pub(super) struct Part {
 impl Heap {
     /// Makes the resource a part of a slab. `size` is a multiple of every buffer's alignment.
     pub(super) fn carve(&self, resource: &mut Resource, size: u64) -> Result<Handles> {
+        let is_for_small = size < LARGE_PAGE;
         // A failed allocation frees the spare buffers, which may leave room in a slab.
-        for is_shared in [true, false] {
+        for is_short in [false, true] {
             let mut state = self.state()?;
-            let mut roomy = state.slabs.iter_mut();
-            let found =
-                roomy.find_map(|(&at, slab)| Some((at, slab.free.allocate_range(size).ok()?)));
+            let mut total = 0;
+            let suits = |slab: &Slab| is_short || slab.is_for_small == is_for_small;
+            let mut suitable = state.slabs.iter_mut().filter(|(_, slab)| suits(slab));
+            let found = suitable.find_map(|(&at, slab)| {
+                total += slab.size();
+                Some((at, slab.free.allocate_range(size).ok()?))
+            });
             if let Some((slab, bytes)) = found {
                 return Ok(state.take(resource, Part { slab, bytes }));
             }
-            let total: u64 = state.slabs.values().map(Slab::size).sum();
             drop(state);
-            let wanted = (total / 8)
-                .clamp(SMALLEST, LARGEST)
-                .min(self.shared.windows.reach());
-            let count = if is_shared { (wanted / size).max(1) } else { 1 };
-            let mut new = match self.slab(count * size) {
+            let wanted = match is_short || size > LARGEST_SHARER {
+                true => size,
+                false => (total / 8).clamp(SMALLEST, LARGEST),
+            };
+            let count = (wanted.min(self.shared.windows.reach()) / size).max(1);
+            let mut new = match self.slab(count * size, is_for_small) {
                 Err(Error::OutOfDeviceMemory) => continue,
                 outcome => outcome?,
             };
@@ -61,7 +70,7 @@ impl Heap {
         Err(Error::OutOfDeviceMemory)
     }
 
-    fn slab(&self, size: u64) -> Result<Slab> {
+    fn slab(&self, size: u64, is_for_small: bool) -> Result<Slab> {
         let mut resource = Resource::default();
         let pages = size.next_multiple_of(LARGE_PAGE);
         match self.back(&mut resource, pages, Usage::Device) {
@@ -70,6 +79,7 @@ impl Heap {
                 resource,
                 handles,
                 free: RangeAllocator::new(0..size),
+                is_for_small,
             }),
             Err(error) => {
                 self.state()?.destroy(&self.shared.device, resource);
@@ -105,9 +115,12 @@ impl State {
         }
     }
 
-    /// Frees a part, and its slab if that is then empty. One small empty slab is kept.
+    /// Frees a part, and its slab if that is then empty. One small empty slab of each kind is kept.
     pub(super) fn give_back(&mut self, device: &ash::Device, part: Part, holds: Owner) {
-        let has_an_empty_one = self.slabs.values().any(|slab| slab.free.is_empty());
+        let is_for_small = self.slabs[&part.slab].is_for_small;
+        let is_empty_and_alike =
+            |slab: &Slab| slab.is_for_small == is_for_small && slab.free.is_empty();
+        let has_an_empty_one = self.slabs.values().any(is_empty_and_alike);
         let slab = self
             .slabs
             .get_mut(&part.slab)
