@@ -95,6 +95,13 @@ fn choose(adapters: &'static [vulkan::Adapter], choice: &DeviceChoice) -> Result
         if let Some(objection) = objection {
             log::info!("not listing {}: {objection}", adapter.name);
         } else {
+            // No signal handler can say so afterwards, since those are the application's.
+            if is_cpu && settings::get().check.is_none() {
+                log::info!(
+                    "on {}, a kernel's bad access can crash the process; `clast check -- PROGRAM` names it",
+                    adapter.name
+                );
+            }
             let device = Arc::new(Device::new(adapter, devices.len()));
             device.clone().publish()?;
             devices.push(device);
