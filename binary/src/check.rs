@@ -17,7 +17,19 @@ use serde::{Deserialize, Serialize};
 pub const HEADER_BYTES: u64 = 32;
 pub const RECORD_BYTES: usize = 32;
 /// What a group's shadow has before its cells.
-pub const SHADOW_HEADER_WORDS: u64 = 4;
+const SHADOW_HEADER_WORDS: u64 = 4;
+/// Where each local object starts in the shadow is a multiple of this.
+const LOCAL_ALIGNMENT: u64 = 16;
+
+/// Lays out the local ones of these extents in a row. Gives the words of a shadow for them.
+pub fn lay_out_shadow(extents: &mut [[u64; 2]], cell_bytes: u32) -> u64 {
+    let mut end = 0;
+    for [start, flagged] in extents.iter_mut().filter(|it| it[1] & size::LOCAL != 0) {
+        *start = end;
+        end += (*flagged & size::BYTES).next_multiple_of(LOCAL_ALIGNMENT);
+    }
+    SHADOW_HEADER_WORDS + end / u64::from(cell_bytes)
+}
 
 /// The flags in a size.
 pub mod size {
@@ -58,6 +70,8 @@ pub struct Checks {
     pub looks_up: bool,
     /// The bytes of local memory that a word of the shadow stands for, if there is a shadow.
     pub cell_bytes: Option<u32>,
+    /// The shadow is itself in local memory, and needs no buffer.
+    pub is_shadow_local: bool,
 }
 
 /// What a pointer was derived from.

@@ -28,6 +28,8 @@ pub struct Target {
     pub memory_model: bool,
     /// `workgroupMemoryExplicitLayout` with its scalar layout and 8- and 16-bit access.
     pub explicit_local_layout: bool,
+    /// What a work-group may have.
+    pub local_memory_bytes: u32,
     /// `shaderMaximalReconvergence`.
     pub maximal_reconvergence: bool,
     /// Sampled images.
@@ -178,6 +180,7 @@ impl Target {
             float_controls2: true,
             memory_model: true,
             explicit_local_layout: true,
+            local_memory_bytes: 48 << 10,
             maximal_reconvergence: true,
             images: true,
             filtering: true,
@@ -223,6 +226,7 @@ impl Target {
             float_controls2: false,
             memory_model: false,
             explicit_local_layout: false,
+            local_memory_bytes: 16 << 10,
             maximal_reconvergence: false,
             images: false,
             filtering: false,

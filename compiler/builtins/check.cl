@@ -17,6 +17,8 @@ PURE uint __clast_index_in_dispatch(void);
 uint __clast_check_cell_bytes(void);
 uint __clast_check_escaped_count(void);
 bool __clast_check_has_sub_group_barriers(void);
+bool __clast_check_is_shadow_local(void);
+local uint *__clast_check_local_shadow(void);
 
 enum { NULL_OBJECT, UNKNOWN_OBJECT };
 
@@ -224,37 +226,50 @@ enum {
 
 enum { SHADOW_HEADER_WORDS = 4 };
 
-// Only its own group uses a shadow. At that scope a GPU can read it from its nearest cache.
-HELPER uint read_shadow(uint word) {
-    return __spirv_AtomicLoad(__clast_shadow() + word, SCOPE_WORK_GROUP, RELAXED);
-}
+// An atomic on a word of the shadow. Only its own group uses that, and at that scope a GPU can read a
+// buffer from its nearest cache.
+#define ON_SHADOW(OP, word, ...)                                                                   \
+    (__clast_check_is_shadow_local()                                                               \
+         ? __spirv_Atomic##OP(__clast_check_local_shadow() + word, SCOPE_WORK_GROUP, __VA_ARGS__) \
+         : __spirv_Atomic##OP(__clast_shadow() + word, SCOPE_WORK_GROUP, __VA_ARGS__))
 
-HELPER uint exchange_shadow(uint word, uint expected, uint desired) {
-    return __spirv_AtomicCompareExchange(__clast_shadow() + word, SCOPE_WORK_GROUP, RELAXED, RELAXED,
-                                         desired, expected);
+HELPER uint read_shadow(uint word) { return ON_SHADOW(Load, word, RELAXED); }
+
+HELPER void wait_for_shadow(void) {
+    barrier(__clast_check_is_shadow_local() ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);
 }
 
 // Keeps only these bits of the words from `first` on. It stands between two barriers.
 HELPER void clear_shadow(uint start, uint first, uint kept) {
-    global uint4 *words = (global uint4 *)(__clast_shadow() + start);
-    uint count = header()->shadow_words / 4;
-    for (uint at = first / 4 + __clast_local_index(); at < count; at += work_group_items()) {
-        words[at] = kept ? words[at] & kept : 0;
+    uint count = header()->shadow_words, step = work_group_items();
+    if (__clast_check_is_shadow_local()) {
+        local uint *words = __clast_check_local_shadow();
+        for (uint at = first + __clast_local_index(); at < count; at += step) {
+            words[at] = kept ? words[at] & kept : 0;
+        }
+    } else {
+        global uint4 *words = (global uint4 *)(__clast_shadow() + start);
+        for (uint at = first / 4 + __clast_local_index(); at < count / 4; at += step) {
+            words[at] = kept ? words[at] & kept : 0;
+        }
     }
 }
 
 INLINE void __clast_check_start_shadow(private State *state) {
-    state->shadow_start = __clast_index_in_dispatch() / work_group_items() * header()->shadow_words;
+    state->shadow_start = 0;
+    if (!__clast_check_is_shadow_local()) {
+        state->shadow_start = __clast_index_in_dispatch() / work_group_items() * header()->shadow_words;
+    }
     clear_shadow(state->shadow_start, 0, 0);
-    barrier(CLK_GLOBAL_MEM_FENCE);
+    wait_for_shadow();
 }
 
 // Each work-item adds a token for the barrier to the group's count, which is returned.
 SHARED uint __clast_check_meet(uint start, uint arrivals, uint site, uint path,
                                bool orders_local_memory) {
     uint token = (site + path) << 12 | 1;
-    __spirv_AtomicIAdd(__clast_shadow() + start, SCOPE_WORK_GROUP, RELAXED, token);
-    barrier(CLK_GLOBAL_MEM_FENCE);
+    ON_SHADOW(IAdd, start, RELAXED, token);
+    wait_for_shadow();
     uint now = read_shadow(start);
     if (now - arrivals != token * work_group_items()) {
         __clast_check_report(site, 0, (now - arrivals) & 0xfff, work_group_items());
@@ -262,7 +277,7 @@ SHARED uint __clast_check_meet(uint start, uint arrivals, uint site, uint path,
     if (orders_local_memory) {
         clear_shadow(start, SHADOW_HEADER_WORDS, WRITTEN);
     }
-    barrier(CLK_GLOBAL_MEM_FENCE);
+    wait_for_shadow();
     return now;
 }
 
@@ -328,7 +343,7 @@ SHARED bool __clast_check_mark(uint start, uint object, uint offset, uint bytes,
     for (uint cell = cell_from(start, object, offset); cell < end;) {
         uint old = read_shadow(cell);
         uint new = has_acquired ? old | (mark & WRITTEN) : joined(old, mark);
-        if (new == old || exchange_shadow(cell, old, new) == old) {
+        if (new == old || ON_SHADOW(CompareExchange, cell, RELAXED, RELAXED, new, old) == old) {
             seen |= old;
             rival = !has_acquired && conflicts(old, mark) ? old : rival;
             cell++;

@@ -276,6 +276,7 @@ impl Adapter {
                     true => gpu.upper_addresses().unwrap_or(ARBITRARY_BIAS),
                     false => 0,
                 },
+                local_memory_bytes: limits.local_memory_bytes,
                 ..offer.target(&properties.limits, quirks)
             }
         };

@@ -314,6 +314,7 @@ impl Offer {
                 has.local_layout
                     .workgroup_memory_explicit_layout16_bit_access,
             ]),
+            local_memory_bytes: 0,
             maximal_reconvergence: all(&[has.reconvergence.shader_maximal_reconvergence]),
             images: false,
             filtering: false,

@@ -290,6 +290,25 @@ impl<'a> Module<'a> {
         self.add_function(name, signature)
     }
 
+    /// A new variable in local memory.
+    pub fn add_local_array(&self, element: Type, count: u64) -> Value {
+        let (array, space) = (
+            ffi!(LLVMArrayType2(element.raw_sized(), count)),
+            Space::Local as u32,
+        );
+        let variable = ffi!(LLVMAddGlobalInAddressSpace(
+            self.raw,
+            array,
+            c"".as_ptr(),
+            space
+        ));
+        ffi!(LLVMSetInitializer(variable, LLVMGetUndef(array)));
+        ffi!(LLVMSetAlignment(variable, 16));
+        let variable = ffi!(Value::of(variable));
+        variable.make_internal();
+        variable
+    }
+
     pub fn load_body(&self, function: Value) -> Result<()> {
         assert_eq!(function.module(), self.raw);
         self.succeeded(ffi!(clast_load_body(function.raw_as(&[LLVMIsAFunction]))))

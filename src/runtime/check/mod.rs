@@ -7,7 +7,7 @@ pub mod journal;
 use std::sync::Arc;
 
 use clast_binary::check::{
-    Checks, HEADER_BYTES, Object, RECORD_BYTES, Record, SHADOW_HEADER_WORDS, size,
+    Checks, HEADER_BYTES, Object, RECORD_BYTES, Record, lay_out_shadow, size,
 };
 use clast_binary::signature::Access;
 
@@ -22,9 +22,6 @@ use crate::vulkan::{self, Buffer, Live, Place, Usage};
 
 /// The most memory that a [`Shadow`] wants.
 const SHADOW_BYTES: u64 = 256 << 20;
-
-/// Where each local object starts in the shadow is a multiple of this.
-const LOCAL_ALIGNMENT: u64 = 16;
 
 /// A launch of a kernel that has checks.
 pub struct Subject {
@@ -119,11 +116,7 @@ impl Subject {
         let checks = checks_of(code);
         let objects = checks.objects.iter();
         let mut extents: Vec<_> = objects.map(|object| extent(object, arguments)).collect();
-        let mut end = 0;
-        for [start, flagged] in extents.iter_mut().filter(|it| it[1] & size::LOCAL != 0) {
-            *start = end;
-            end += (*flagged & size::BYTES).next_multiple_of(LOCAL_ALIGNMENT);
-        }
+        let shadow_words = lay_out_shadow(&mut extents, checks.cell_bytes.unwrap_or(1));
         Ok(Self {
             context: context.clone(),
             device: context.position(device)?,
@@ -131,7 +124,7 @@ impl Subject {
             arguments: arguments.to_vec(),
             grid,
             extents,
-            shadow_words: SHADOW_HEADER_WORDS + end / u64::from(checks.cell_bytes.unwrap_or(1)),
+            shadow_words,
         })
     }
 
@@ -141,7 +134,7 @@ impl Subject {
 
     /// `None` if the kernel needs none.
     pub fn shadow(&self, live: &Live) -> Result<Option<Shadow>> {
-        if self.checks().cell_bytes.is_none() {
+        if self.checks().cell_bytes.is_none() || self.checks().is_shadow_local {
             return Ok(None);
         }
         let groups = (0..3).map(|d| self.grid.global[d].div_ceil(self.grid.local[d].into()));

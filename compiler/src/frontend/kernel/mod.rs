@@ -99,7 +99,7 @@ pub fn prepare<'a>(
 
     inline::note_wishes(&module);
     library::link(&module)?;
-    let add_checks = |level| checking::add(&module, function, &own, signature, level);
+    let add_checks = |level| checking::add(&module, function, &own, signature, &target, level);
     let checks = level.map(add_checks).transpose()?;
     module.define_behaviour(SignedOverflow::Wraps);
     link::internalize(&module, |each| each == function);

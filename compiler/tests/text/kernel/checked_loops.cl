@@ -1,6 +1,6 @@
 // The tests make these loops too long for LLVM to unroll unasked. The array still becomes registers.
 // RUN: --check all --emit shader
-// CHECK: private_bytes: 0
+// CHECK: Shadow...private_bytes: 0
 
 kernel void products(global float *out, local float *a, local float *b, int n) {
     float sums[4][4] = {{0}};

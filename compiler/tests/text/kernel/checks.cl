@@ -12,7 +12,8 @@
 // NOT: Shadow
 
 // RUN: --check all --emit shader
-// CHECK: Shadow...cell_bytes: Some(4)...private_bytes: 0
+// CHECK: cell_bytes: Some(4)...is_shadow_local: true...private_bytes: 0
+// NOT: Shadow
 // RUN: --check all --device minimal
 // RUN: --check all --device older
 

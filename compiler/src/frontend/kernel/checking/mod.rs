@@ -12,6 +12,7 @@ mod shadow;
 
 use clast_binary::check::{Checks, Level, Object, Place, Site, Test};
 use clast_binary::signature::KernelSignature;
+use clast_binary::target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::accesses::Access;
@@ -54,6 +55,7 @@ pub fn add(
     kernel: Value,
     own: &[Value],
     signature: &KernelSignature,
+    target: &Target,
     level: Level,
 ) -> Result<Checks> {
     module.define_behaviour(SignedOverflow::Wraps);
@@ -117,8 +119,14 @@ pub fn add(
 
     let has_sub_group_barriers = (instructions.iter())
         .any(|&each| checker.built_in(each).as_deref() == Some("sub_group_barrier"));
+    let shadow = cell_bytes.and_then(|cell_bytes| checker.local_shadow(cell_bytes, target));
     library::link(module)?;
+    let question = module.function("__clast_check_local_shadow");
+    for call in question.map(Value::calls).unwrap_or_default() {
+        call.replace(shadow.unwrap_or(call.ty().zero()));
+    }
     for (name, answer) in [
+        ("is_shadow_local", shadow.is_some().into()),
         ("cell_bytes", cell_bytes.unwrap_or(1).into()),
         ("escaped_count", escaped.len() as u64),
         ("has_sub_group_barriers", has_sub_group_barriers.into()),
@@ -133,6 +141,7 @@ pub fn add(
         sites: checker.sites,
         looks_up,
         cell_bytes,
+        is_shadow_local: shadow.is_some(),
     })
 }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use clast_binary::check::Test;
+use clast_binary::check::{Object, Test, lay_out_shadow};
+use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
 
 use super::Checker;
@@ -10,7 +11,7 @@ use super::accesses::{Access, Kind};
 use super::flow::is_pointer;
 use super::lanes::Lanes;
 use super::origin::Origin;
-use crate::llvm::{Builder, Opcode, TypeKind, Value};
+use crate::llvm::{Builder, Opcode, Space, TypeKind, Value};
 use crate::symbols::plain_name;
 
 /// OpenCL C's values for them.
@@ -74,6 +75,26 @@ impl Checker<'_> {
             self.run(start, "start_shadow", &[self.state]);
         }
         cell_bytes
+    }
+
+    /// A variable for the shadow, which is much faster than a buffer on a GPU. `None` if that and the
+    /// kernel's own could take over half of local memory. Every object must have its number.
+    pub(super) fn local_shadow(&self, cell_bytes: u32, target: &Target) -> Option<Value> {
+        let is_local = |value: &Value| value.ty().space() == Some(Space::Local);
+        let extent = |object: &Object| match *object {
+            Object::Variable { size, .. } => [0, size],
+            _ => [0, 0],
+        };
+        let words = lay_out_shadow(
+            &mut Vec::from_iter(self.objects.iter().map(extent)),
+            cell_bytes,
+        );
+        let variables = self.module.variables().into_iter().filter(is_local);
+        let own = variables.map(|each| self.module.size_of(each.content_type()));
+        let needed = own.fold(words.saturating_mul(4), u64::saturating_add);
+        let fits = needed <= u64::from(target.local_memory_bytes / 2)
+            && !self.kernel.parameters().iter().any(is_local);
+        fits.then(|| self.module.add_local_array(self.word(0).ty(), words))
     }
 
     /// A barrier in one of these functions is another barrier for each way in which it is called.
