@@ -119,7 +119,7 @@ pub struct Response {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
     Program(Program),
-    Shader(Shader),
+    Shader(Box<Shader>),
     /// The ID and size in bytes of each specialization constant.
     Specializations(Vec<(u32, u32)>),
     /// Where two have one name, the first counts.

@@ -57,7 +57,7 @@ fn outcome(session: &mut Session<'_>, request: &Request) -> Result<Outcome, Erro
         } => {
             let context = Context::new();
             let kernel = kernel::prepare(&context, program, kernel, &request.target, *checks)?;
-            Outcome::Shader(lower::to_shader(kernel)?)
+            Outcome::Shader(lower::to_shader(kernel)?.into())
         }
     })
 }

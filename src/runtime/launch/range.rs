@@ -209,7 +209,7 @@ mod tests {
                 let span = |d: usize| {
                     assert!(piece.groups[d] <= max_groups[d]);
                     assert_eq!(piece.extent[d].div_ceil(size[d]), piece.groups[d]);
-                    assert!(d < range.guarded.into() || piece.extent[d] % size[d] == 0);
+                    assert!(d < range.guarded.into() || piece.extent[d].is_multiple_of(size[d]));
                     piece.first_item[d]..piece.first_item[d] + u64::from(piece.extent[d])
                 };
                 for x in span(0) {

@@ -156,7 +156,7 @@ impl Executable {
                 index,
                 groups: Groups::new(&self.device, &shader, signature.required_work_group_size),
                 variables: self.variables.clone(),
-                pipelines: Arc::new(cached_pipelines(self.device.adapter(), shader)),
+                pipelines: Arc::new(cached_pipelines(self.device.adapter(), *shader)),
                 constants: PerDevice::default(),
             })),
             // Another compiler may fare better.
