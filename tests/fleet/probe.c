@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BYTES = 2 << 20, LINE = 128, MSEAL = 462 };
+enum { BYTES = 2 << 20, LINE = 128 };
 
 static cl_device_id device;
 static cl_context context;
@@ -252,10 +252,8 @@ static void print_facts(void) {
                           number(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS), svm, svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER});
     print_chosen("memory", 3, (const char *[]){"unified", "direct_transfers", "host_pointers_in_place"},
                  (bool[]){number(CL_DEVICE_HOST_UNIFIED_MEMORY), transfers_directly(), uses_host_memory()});
-    // clast needs that call for it.
-    if (syscall(MSEAL, 0L, 0L, 0L) == 0)
-        print_chosen("maps_in_place", 2, (const char *[]){"plain", "alloc_host_ptr"},
-                     (bool[]){maps_in_place(0), maps_in_place(CL_MEM_ALLOC_HOST_PTR)});
+    print_chosen("maps_in_place", 2, (const char *[]){"plain", "alloc_host_ptr"},
+                 (bool[]){maps_in_place(0), maps_in_place(CL_MEM_ALLOC_HOST_PTR)});
 
     cl_name_version features[128];
     size_t size;
