@@ -1,4 +1,5 @@
-//! Cuts a string of bits into other pieces: what bit casts, odd integers and split accesses share.
+//! Regroups the bits of some integers into integers of other widths. Bit casts, integers of odd
+//! widths and accesses that are split all need this.
 
 use super::{Builder, Op, Scalar, Spv, Value, Values, mask};
 

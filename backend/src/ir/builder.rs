@@ -138,7 +138,8 @@ impl Builder {
     }
 
     pub fn binary(&mut self, op: Spv, a: Value, mut b: Value) -> Value {
-        // NVIDIA's driver keeps a 64-bit distance in registers, even a constant one.
+        // The count is made 32 bits wide, since NVIDIA's driver keeps a 64-bit count in registers
+        // even if it is a constant.
         if matches!(
             op,
             Spv::ShiftLeftLogical | Spv::ShiftRightLogical | Spv::ShiftRightArithmetic

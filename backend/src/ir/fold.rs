@@ -41,7 +41,8 @@ impl Builder {
                 if op == Spv::SConvert { signed } else { bits },
             ));
         }
-        // LLVM turns masks of the sign bit into these, which a device need not do bit for bit.
+        // LLVM turns masking the sign bit into `fabs` or a negation, but a device's own need not
+        // keep the other bits as they are.
         if let (inner @ (Op::Glsl(Glsl::FAbs) | Op::Core(Spv::FNegate)), &[source]) =
             self.definition(value)?
             && source.ty().lanes == 1

@@ -238,7 +238,7 @@ pub struct Instruction {
     pub op: Op,
     pub args: Values,
     pub results: SmallVec<[Temp; 1]>,
-    /// What it was made from. Code that stands for no one place has none.
+    /// The place in the source that it was made from, if there is a single one.
     pub position: Option<Position>,
 }
 
@@ -451,7 +451,7 @@ pub struct Array {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub arguments: Vec<Argument>,
-    /// Where the last of them come from.
+    /// How a launch makes the last of `arguments`, which the kernel does not declare.
     pub derived: Vec<clast_binary::shader::Derived>,
     /// The first is the kernel.
     pub functions: Table<FunctionId, Function>,
@@ -497,7 +497,7 @@ impl Module {
         self.functions.iter().flat_map(Function::instructions)
     }
 
-    /// The functions, each before those that it calls. It lacks any that recursion reaches.
+    /// The functions, each before those that it calls. Any that recursion reaches are left out.
     pub fn callers_first(&self) -> Vec<FunctionId> {
         let exists = |callee: &FunctionId| self.functions.get(*callee).is_some();
         let callees = |id: FunctionId| self.functions[id].callees().filter(exists);

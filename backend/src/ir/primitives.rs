@@ -330,7 +330,7 @@ impl Op {
         }
     }
 
-    /// That of a SPIR-V instruction; any other operation counts as pure here.
+    /// The effect of a SPIR-V instruction. Any other operation counts as pure here.
     pub fn effect(self) -> Effect {
         self.signature().map_or(Effect::Pure, |row| row.effect)
     }

@@ -1,4 +1,5 @@
-//! Rewrites valid instructions that one driver's compiler or another's crashes on, or gets wrong.
+//! Works around faults in drivers' compilers, by rewriting the valid instructions that they crash
+//! on or get wrong.
 
 use clast_binary::quirks::Quirks;
 use clast_binary::shader::{Input, Shader};
@@ -45,7 +46,8 @@ fn gives_bits_of_float(instruction: &Instruction) -> bool {
         if from.scalar().is_float() && to.ty.scalar == Scalar::I64)
 }
 
-/// The values that the driver may find to be such an integer, once it has inlined and simplified.
+/// For `crashes_on_shifted_doubles`: the values that the driver may trace back to a float, once it
+/// has inlined and simplified.
 fn suspects(function: &Function) -> FxHashSet<Value> {
     let passes_bits_on = |each: &&Instruction| {
         use Spv::{BitwiseAnd, BitwiseOr, BitwiseXor, Select};
@@ -76,7 +78,8 @@ fn reads_signs(op: Op) -> bool {
     )
 }
 
-/// The values that are only bits of a buffer or of an argument, and so no negation.
+/// For `widens_narrow_negations`: the values that come unchanged from a buffer or an argument, and
+/// so cannot be a negation.
 fn uncomputed(function: &Function) -> FxHashSet<Value> {
     let mut found = FxHashSet::default();
     for each in function.instructions() {
@@ -95,7 +98,8 @@ fn uncomputed(function: &Function) -> FxHashSet<Value> {
     found
 }
 
-/// The values that the driver cannot find to be a narrower one with its sign extended.
+/// For `converts_widened_integers_as_signed`: the values in which the driver cannot find a narrower
+/// integer whose sign was extended.
 fn unextended(function: &Function) -> FxHashSet<Value> {
     let is_unextended = |each: &&Instruction| match each.op {
         Op::Core(Spv::UConvert) => each.args[0].ty().bytes() < each.results[0].ty.bytes(),
@@ -106,8 +110,9 @@ fn unextended(function: &Function) -> FxHashSet<Value> {
     results.map(|&temp| temp.into()).collect()
 }
 
-/// Adds a zero that the driver cannot know to an integer. Whatever it then inlines or unrolls, it
-/// never finds the sum to be a constant, a negation or an extension of a sign.
+/// Hides from the driver where an integer comes from, by adding a zero that it cannot know.
+/// Whatever it then inlines or unrolls, it never finds the sum to be a constant, a negation or an
+/// extension of a sign.
 fn disguise(b: &mut Builder, value: Value) -> Value {
     let dimensions = b.input(Input::WorkDim, Scalar::I32);
     let zero = b.immediate(Spv::ShiftRightLogical, dimensions, 2);

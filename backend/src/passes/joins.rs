@@ -1,7 +1,9 @@
-//! Leads jumps past blocks that only hand their parameters on.
+//! Saves registers in long chains of `else if`, by jumping past blocks that only pass their
+//! parameters on to the next.
 //!
-//! LLVM leaves one for each `else if` of a chain that is too long for it to simplify. Where blocks
-//! stand in a row, all their parameters would be live at once, and take a register each.
+//! LLVM leaves one such block for each link of a chain that is too long for it to simplify. The
+//! chain is also too deep to nest, so `structure` puts its blocks in a row. There all their
+//! parameters would be live at once, and take a register each.
 
 use super::structure::DEEP;
 use crate::ir::{BlockId, Cfg, Choice, Function, Jump, Module, Value};
@@ -11,11 +13,12 @@ pub fn bypass_joins(module: &mut Module) {
         let cfg = Cfg::new(function);
         let mut is_passage = function.block_table(false);
         for &block in &cfg.order {
-            // One that dominates no other block has no other use for its parameters.
+            // If it dominates no other block, only its own jump can use its parameters.
             is_passage[block] = function.blocks[block].instructions.is_empty()
                 && successor(function, &cfg, block).is_some_and(|next| !cfg.dominates(block, next));
         }
-        // A few nest, where they cost nothing and can save a break out of several constructs.
+        // A few such blocks can stay. They are nested rather than put in a row, so they cost
+        // nothing, and they can save a break out of several constructs.
         if is_passage.iter().filter(|&&is| is).count() <= DEEP {
             continue;
         }
@@ -35,7 +38,7 @@ fn successor(function: &Function, cfg: &Cfg, block: BlockId) -> Option<BlockId> 
     (cfg.rank[next] > cfg.rank[block]).then_some(next)
 }
 
-/// The jump that does both this one and its target's.
+/// One jump with the effect of `jump` followed by its target's own jump.
 fn continued(function: &Function, jump: &Jump) -> Jump {
     let passage = &function.blocks[jump.target];
     let given = |arg: Value| {

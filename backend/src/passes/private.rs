@@ -29,8 +29,8 @@ fn budget(target: &Target, is_small: bool) -> u64 {
     if is_small { 4 * large } else { large }
 }
 
-/// Foretells from a kernel's variables which of them may move. There is no gain in keeping the
-/// indices into those constant, and each access to them is costly to compile.
+/// Predicts from a kernel's variables which of them may move to the buffer. Accesses to those gain
+/// nothing from constant indices and are costly to compile, so earlier steps keep them in loops.
 pub struct Forecast {
     /// What is left of the budgets for large and for small arrays.
     room: [Option<u64>; 2],
@@ -101,14 +101,15 @@ pub fn move_private_arrays(
 
 /// The private arrays, less those that are sure to become registers.
 fn in_private_memory(module: &Module) -> Vec<ArrayId> {
-    // The accesses to each, while all have constant indices.
+    // The number of accesses to each array, or `None` once one has an index that is not constant.
     let mut fixed = Table::filled(Some(0u64), module.arrays.len());
     for instruction in module.instructions() {
         if let Some(Place::Element(id)) = instruction.op.access().map(|access| access.place) {
             fixed[id] = (instruction.args[0].constant().and(fixed[id])).map(|count| count + 1);
         }
     }
-    // A driver takes an array apart element by element, however few of them are used.
+    // A driver splits such an array into all its elements, however few are used. So one that is
+    // mostly unused still counts as memory.
     let is_registers = |id: ArrayId| fixed[id].is_some_and(|count| bytes(module, id) <= 32 * count);
     let is_private =
         |id: ArrayId| matches!(module.arrays[id].home, Home::Function(_) | Home::Private);
@@ -125,7 +126,7 @@ fn bytes(module: &Module, array: ArrayId) -> u64 {
         .into()
 }
 
-/// The largest of `arrays`, without which the rest fit the budget.
+/// Chooses the arrays to move: the largest, until the rest fit the budget.
 fn excess(module: &mut Module, mut arrays: Vec<ArrayId>, budget: u64) -> Vec<ArrayId> {
     // A driver copies a function's arrays wherever it inlines the function, but not the module's.
     let copies = inlined_copies(module);
@@ -150,7 +151,7 @@ fn excess(module: &mut Module, mut arrays: Vec<ArrayId>, budget: u64) -> Vec<Arr
     arrays
 }
 
-/// How many ways lead from the kernel to each function.
+/// How many copies of each function there are once all calls are inlined.
 fn inlined_copies(module: &Module) -> Table<FunctionId, u64> {
     let mut copies = Table::filled(0u64, module.functions.len());
     copies[FunctionId::KERNEL] = 1;
@@ -193,7 +194,8 @@ impl Rewriter for Mover<'_> {
         let Some((access, slot)) = slot_of(self.slots, old) else {
             return self.copy(b, old, args);
         };
-        // A program that reads past an array's end survives that on other drivers.
+        // The index is clamped, since programs that read past an array's end survive that on other
+        // drivers.
         let last = slot.length - 1;
         let index = match args[0].constant() {
             Some(index) => Value::u32(last.min(index as u32)),

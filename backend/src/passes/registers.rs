@@ -1,8 +1,8 @@
-//! Estimates how many registers a work-item needs.
+//! Estimates how many registers a work-item needs, so that the runtime can advise smaller
+//! work-groups for a kernel that needs many. A wrong estimate costs only speed.
 //!
-//! The blocks stand in a row, with each loop's together. A value takes its registers from its
-//! definition to its last use, or to the end of a loop that uses it and does not define it. A wrong
-//! estimate costs only speed.
+//! The blocks are put in one order, with each loop's together. A value takes its registers from its
+//! definition to its last use, or to the end of a loop that uses it and does not define it.
 
 use clast_binary::shader::Shader;
 use clast_binary::target::Target;
@@ -21,7 +21,8 @@ pub fn count_registers(module: &mut Module, _: &Target, shader: &mut Shader) -> 
     Ok(())
 }
 
-/// Where a value takes registers. Places count instructions along the row.
+/// The stretch of code in which a value takes registers. `start` and `end` count instructions in
+/// the order of the blocks.
 #[derive(Clone, Copy)]
 struct Life {
     block: BlockId,

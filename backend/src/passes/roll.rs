@@ -1,7 +1,8 @@
-//! Turns runs of neighbouring loads or stores into loops, for a driver that compiles slowly.
+//! Turns runs of neighbouring loads or stores into loops, which lavapipe compiles sooner.
 //!
 //! lavapipe makes each component of an access into a branch for each work-item, and takes time that
-//! grows with the square of their number. A loop has one access, whose values pass through it in a row.
+//! grows with the square of their number. A loop has only one access. The run's values are the
+//! loop's parameters, and move up by one place in each round, as in a shift register.
 
 use clast_binary::shader::Shader;
 use clast_binary::target::Target;
@@ -18,7 +19,7 @@ use crate::ir::{
 
 /// A function that accesses no more components than this compiles quickly as it is.
 const FEW_COMPONENTS: usize = 128;
-/// The components that make a loop. Each round moves all of them along.
+/// How many components a run may have. It is bounded since each round moves all of them.
 const RUN: std::ops::RangeInclusive<usize> = 4..=16;
 
 /// Accesses of one kind, each just after the last, with no other access or effect between them.
@@ -26,7 +27,7 @@ struct Run {
     is_store: bool,
     access: Access,
     scalar: Scalar,
-    /// Where the next would be.
+    /// The address at which a further access would continue the run.
     end: (Value, u64),
     /// Their indices in the block.
     members: Vec<usize>,
@@ -56,7 +57,7 @@ pub fn roll_accesses(module: &mut Module, target: &Target, _: &mut Shader) -> Re
 struct Places {
     offsets: FxHashMap<Value, (Value, u64)>,
     buffers: Vec<Value>,
-    /// The variables that stay with the driver, unless all do.
+    /// The private variables that will not move to a buffer; `None` if none will move.
     staying: Option<FxHashSet<Value>>,
 }
 
@@ -98,8 +99,8 @@ impl Places {
         self.offsets.get(&pointer).copied().unwrap_or((pointer, 0))
     }
 
-    /// Private memory that stays with the driver is left out, since a constant index makes it a
-    /// register.
+    /// The access, if it may be part of a run. One to a private variable that will not move to a
+    /// buffer may not, since its constant index lets the driver use a register.
     fn plain_access(&self, instruction: &Instruction) -> Option<Access> {
         let (Op::Load(access) | Op::Store(access)) = instruction.op else {
             return None;

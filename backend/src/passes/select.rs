@@ -1,12 +1,13 @@
-//! Makes selections of a small switch that only computes values.
+//! Replaces a small switch that only computes values by selections.
 //!
-//! LLVM makes switches of chains of `if`. Drivers flatten a short `if` but not a switch, which in a
-//! much-called function leaves them thousands of blocks.
+//! LLVM turns chains of `if` into switches. Drivers flatten a short `if` but not a switch, so one
+//! in a function that is inlined many times would leave them thousands of blocks.
 
 use super::edit::Editor;
 use crate::ir::{BlockId, Cfg, Choice, Function, Instruction, Jump, Module, Op, Scalar, Spv};
 
-/// The most instructions that may then run, with a comparison and selections for each case.
+/// The most instructions that may replace a switch: those of all its arms, and a comparison and
+/// selections for each case.
 const BUDGET: usize = 24;
 
 pub fn flatten_switches(module: &mut Module) {

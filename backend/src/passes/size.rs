@@ -1,5 +1,6 @@
-//! How large code is to a Vulkan driver, which inlines every call unless it is kept from that, and
-//! which functions must therefore exist only once.
+//! Estimates how large a kernel is to a Vulkan driver, which normally inlines every call. If that
+//! is too large to compile in good time, it chooses functions to *share*: each of those exists only
+//! once, as a real call or in the dispatch loop.
 
 use clast_binary::target::Target;
 
@@ -19,9 +20,9 @@ const BRANCH: u64 = 50;
 const SLOW_BRANCH: u64 = 6;
 const SLOW_ACCESS: u64 = 12;
 
-/// A smaller function's copy costs no more than a call does.
+/// The smallest function that is shared by a real call. A copy of a smaller one costs no more.
 const SMALLEST_CALLED: u64 = 16;
-/// The same for a call through the dispatch loop, besides its two branches.
+/// The same for a call through the dispatch loop, not counting the two branches that it takes.
 const SMALLEST_DISPATCHED: u64 = 64;
 
 /// Sizes grow exponentially with the source, so they stop here. Their products then cannot overflow.
@@ -104,7 +105,8 @@ impl Sizes {
             let exists = |id: &FunctionId| shared[*id] || *id == FunctionId::KERNEL;
             shared.ids().filter(exists).map(size_of).sum()
         };
-        // A kernel that is over the limit anyway may be a little larger than it need be.
+        // If sharing all that can be shared still passes the limit, a sixteenth more than that will
+        // do.
         let goal = self.limit.max(size(&saving_over(0)) * 17 / 16);
         let mut threshold = savings.iter().copied().fold(0, u64::max);
         loop {

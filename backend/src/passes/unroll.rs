@@ -1,4 +1,4 @@
-//! Asks the driver to unroll innermost loops that are short in all.
+//! Asks the driver to unroll innermost loops that are still short once unrolled.
 //!
 //! Vendors' OpenCL compilers unroll these unasked, which makes offsets into local memory constants;
 //! their Vulkan compilers wait for a hint. A wrong estimate here costs only speed.
@@ -12,7 +12,7 @@ use crate::ir::{BlockId, Cfg, Choice, Function, Instruction, Module, Op, Spv, Un
 
 /// The most instructions that a loop may come to.
 const BUDGET: u64 = 3000;
-/// The same for a driver that does not weigh the hint.
+/// The same for a driver that follows a hint at any cost.
 const LOW_BUDGET: u64 = 1000;
 
 pub fn hint_unrolling(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {

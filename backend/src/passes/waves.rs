@@ -1,8 +1,8 @@
-//! Bounds the work-group size where nested branches limit how many work-items a core holds.
+//! Limits the work-group size of a kernel with a barrier and deeply nested branches, on Adreno.
 //!
-//! Adreno's waves share a stack with an entry for every two levels of divergence. All the waves of
-//! a work-group with a barrier must fit at once. What counts is the nesting after the driver's own
-//! rewrites, so the estimate here errs on the high side.
+//! Adreno's waves, or sub-groups, share a stack with an entry for every two levels of divergence.
+//! All the waves of a work-group with a barrier must fit at once. What counts is the nesting after
+//! the driver's own rewrites, so the estimate here errs on the high side.
 
 use clast_binary::shader::Shader;
 use clast_binary::target::Target;
@@ -12,13 +12,14 @@ use crate::error::Error;
 use crate::id::Table;
 use crate::ir::{Effect, Function, FunctionId, Module, Op, Unroll};
 
-/// The deepest nesting at which a work-group of each size fits.
+/// Pairs of a depth of nesting, and the largest work-group that fits up to that depth.
 const FITTING: [(usize, u32); 3] = [(8, 2048), (16, 1024), (32, 512)];
-/// The driver counts no deeper than where this many fit.
+/// A work-group of this size fits at any depth, since the driver stops counting there.
 const ALWAYS_FITTING: u32 = 256;
 /// The levels that the driver adds for sub-group functions and atomics.
 const DRIVERS_OWN: usize = 4;
-/// The rounds that it unrolls unasked. Each one nests in the last if the loop has another exit.
+/// How many rounds of a loop the driver unrolls unasked. Each one nests in the last if the loop has
+/// another exit.
 const UNROLLED: usize = 32;
 
 pub fn bound_group_size(module: &mut Module, _: &Target, shader: &mut Shader) -> Result<(), Error> {

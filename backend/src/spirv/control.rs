@@ -3,7 +3,7 @@
 //! SPIR-V can leave only the innermost loop or switch; a scope is a switch with one case. To leave
 //! several, the code stores an *exit code* and breaks, and a test after each construct on the way
 //! breaks again. Breaking out of the construct at depth `d` has the code `2d`, and continuing it
-//! `2d + 1`, so a code below `2d` is on its way through that construct.
+//! `2d + 1`. So after the construct at depth `d`, a code below `2d` is for one further out.
 
 use std::collections::BTreeSet;
 
@@ -179,8 +179,9 @@ impl FunctionEmitter<'_, '_> {
         })
     }
 
-    /// Which arm a switch takes. Vulkan keeps only those work-items together in an arm that came
-    /// with the same selector, so this serves as the selector.
+    /// The number of the arm that a switch takes, for use as its selector. Vulkan keeps work-items
+    /// together in an arm only if they came with the same selector, and several cases may share an
+    /// arm.
     fn arm_number(&mut self, selector: Word, cases: &[Vec<u32>]) -> Word {
         let mut number = self.e.w.u32(cases.len() as u32);
         for (arm, values) in (0..).zip(cases) {

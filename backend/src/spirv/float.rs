@@ -1,7 +1,8 @@
 //! Emits float arithmetic so that the driver keeps to IEEE 754.
 //!
-//! The execution modes for special values and denormals cover the operators, but not every function.
-//! The rest get a decoration of their own where the device has one, and else a correction.
+//! The execution modes for special values and denormals cover the operators, but not every
+//! function. Such a function gets an `FPFastMathMode` decoration where the device has those.
+//! Elsewhere, further instructions correct its result.
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, FPFastMathMode, Word};
 
@@ -30,14 +31,15 @@ impl FunctionEmitter<'_, '_> {
         self.exact(Spv::FDiv, ty, &operands)
     }
 
-    /// Whether an instruction that the execution modes do not cover can be held to the same rules.
-    /// NVIDIA's driver must not be asked: it ignores `NoContraction` in a shader that states any.
+    /// Whether an `FPFastMathMode` decoration can make a function keep to IEEE 754, where the
+    /// execution modes do not. NVIDIA's driver must get none: it then ignores `NoContraction` in
+    /// the whole shader.
     fn can_state_rules(&self) -> bool {
         let target = self.e.target;
         target.float_controls2 && !target.quirks.applies_float_modes_everywhere
     }
 
-    /// Does that for the instruction `id`, and tells whether it could.
+    /// Gives the instruction `id` that decoration, and tells whether it could.
     pub fn keep_special_values(&mut self, id: Word) -> bool {
         let can = self.can_state_rules();
         if can {
@@ -99,7 +101,8 @@ impl FunctionEmitter<'_, '_> {
         id
     }
 
-    /// An instruction takes only one of the two decorations, and the newer says both things.
+    /// An instruction cannot have both `NoContraction` and `FPFastMathMode`. The latter forbids
+    /// contraction too, so it is preferred.
     fn forbid_contraction(&mut self, id: Word) -> Word {
         if !self.keep_special_values(id) {
             self.e.w.decorate(id, Decoration::NoContraction, None);

@@ -42,7 +42,8 @@ pub struct FunctionEmitter<'e, 'a> {
     /// The branches around the code at hand. Any function but the kernel may be called in one.
     pub branches: usize,
     pub may_have_returned: bool,
-    /// The number of blocks so far, and whether any work-item runs the last of them.
+    /// What `is_reached` last computed, after the number of blocks at that time. It holds only
+    /// within that block.
     pub reached: Option<(usize, Word)>,
     /// The variable that says where a break out of several constructs leads.
     pub exit: Option<Word>,

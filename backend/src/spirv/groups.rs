@@ -1,7 +1,8 @@
-//! What a kernel can tell of its work-groups.
+//! Finds whether a kernel depends on its work-groups, and guards the range of one that does not.
 //!
-//! Most kernels ask only for their global IDs. A launch may cut their range into any groups, and
-//! round it up to whole ones, since the shader turns away the work-items that are too many.
+//! Most kernels ask only for their global IDs. A launch may then choose any size of group, and
+//! round the range up to whole groups. The shader starts with a test that makes the extra
+//! work-items return.
 
 use clast_binary::shader::{Input, Shader, Specialization};
 use clast_binary::target::Target;
@@ -76,7 +77,7 @@ fn may_poll(module: &Module) -> bool {
 }
 
 impl FunctionEmitter<'_, '_> {
-    /// Has the work-items beyond the dispatch's extent return.
+    /// Makes the work-items return that lie beyond the dispatch's extent.
     pub fn guard_range(&mut self) {
         let mut is_beyond = None;
         for dimension in 0..self.e.shader.guarded_dimensions {

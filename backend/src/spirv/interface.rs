@@ -31,7 +31,8 @@ pub fn lay_out_block(module: &Module, target: &Target, guarded_dimensions: u8) -
     let bytes = |&input: &Input| module.input_bytes(input);
     // Addresses come first, so that they are aligned.
     inputs.sort_by_key(|input| (bytes(input) != 8, bytes(input)));
-    // A load that no work-item runs is sent to the spilled bytes, where it does no harm.
+    // With `speculates_uniform_loads`, a load in a branch that no work-item takes is redirected to
+    // the spilled bytes. So there must be enough of those for the widest load.
     let has_branches = guarded_dimensions > 0
         || module.functions.len() > 1
         || module.functions[FunctionId::KERNEL].blocks.len() > 1;
@@ -194,7 +195,8 @@ impl FunctionEmitter<'_, '_> {
         self.compute(Spv::CompositeConstruct, Type::WORD_PAIR, &[low, high])
     }
 
-    /// The work-items of a group have neighbouring numbers.
+    /// The work-item's number among all of its dispatch. Those of one group have consecutive
+    /// numbers.
     pub fn index_in_dispatch(&mut self) -> Word {
         let mut index = self.built_in(BuiltIn::WorkgroupId, Some(2));
         for dim in [1, 0] {

@@ -146,7 +146,8 @@ impl FunctionEmitter<'_, '_> {
         Some(self.compute(op, ty, &operands))
     }
 
-    /// Whether any work-item runs the block at hand, as a driver that runs it anyway sees it.
+    /// Whether any work-item of the sub-group really runs the current block. A driver with
+    /// `speculates_uniform_loads` runs its loads even if none does.
     fn is_reached(&mut self) -> Word {
         if let Some((_, known)) = self.reached.filter(|known| known.0 == self.blocks.len()) {
             return known;
@@ -302,7 +303,8 @@ impl FunctionEmitter<'_, '_> {
         let layout = &self.e.module.layouts[array.layout];
         let stride = array.element.bytes();
         let length = match layout.flexible.len() {
-            // A view must not make the block longer than the others do.
+            // A view's length is rounded down, so that it takes no more local memory than the
+            // others.
             0 if array.home == Home::LocalView => {
                 self.e.w.u32((layout.fixed_bytes / stride).max(1))
             }

@@ -1,9 +1,9 @@
-//! Declares the variables that hold one value.
+//! Declares the variables that each hold one value, such as a block's parameter.
 //!
-//! Drivers turn them into registers. lavapipe, though, keeps each register that is written in a loop
-//! alive through all of that loop, so its compile time grows with their number times the loop's size.
-//! In a large kernel it therefore gets elements of arrays, which stay in memory because each array is
-//! once written at an index that the driver cannot know.
+//! Drivers turn them into registers. lavapipe, though, keeps each register that is written in a
+//! loop alive through all of that loop, so its compile time grows with their number times the
+//! loop's size. In a large kernel it therefore gets elements of arrays instead. Each array is
+//! written once at an index that the driver cannot know, which keeps it in memory.
 
 use rspirv::spirv::{BuiltIn, StorageClass, Word};
 
@@ -55,8 +55,8 @@ impl FunctionEmitter<'_, '_> {
         id
     }
 
-    /// An address that can always be read. The kernel's start finds it, since lavapipe loses a value
-    /// that comes from a loop which no work-item ran.
+    /// An address that can always be read. It is computed at the kernel's start, since lavapipe
+    /// loses a value that is computed in a loop which no work-item ran.
     pub fn harmless_address(&mut self) -> Word {
         let ty = self.address_type();
         let w = &mut self.e.w;

@@ -8,16 +8,16 @@ use crate::ir::{BlockId, Cfg, Function, FunctionId, Instruction, Loops, Module, 
 use crate::passes::size::{CallGraph, Sizes};
 use crate::passes::structure::{DEEP, structure};
 
-/// How many loops deep a segment goes.
+/// The most loops within each other that a segment may hold.
 const DEEPEST_LOOPS: usize = DEEP / 2;
-/// How deeply a function and those that it calls may nest together.
+/// The deepest nesting that a function may have once its calls are inlined.
 const DEEPEST_CALLS: usize = DEEP + 12;
 
 pub struct Choice {
     /// Each function comes before those that it calls.
     pub order: Vec<FunctionId>,
     pub is_merged: Table<FunctionId, bool>,
-    /// It matters which work-items run it together.
+    /// The functions in which it matters which work-items run together.
     pub is_collective: Table<FunctionId, bool>,
 }
 
@@ -49,7 +49,8 @@ pub fn stops_group(instruction: &Instruction, target: &Target) -> bool {
         && !(instruction.args[0] == sub_group && target.sub_group_size.is_some())
 }
 
-/// The loops that no segment can hold, though not all of those around them.
+/// The loops that no segment can hold: those with several entries, and those with too many levels
+/// of loops inside. The loops around them must be cut too, but are not all listed.
 pub fn misshapen_loops(loops: &Loops) -> Vec<BlockId> {
     let mut heights = Table::filled(0, loops.spans.len());
     let mut headers = loops.order.clone();
@@ -63,7 +64,8 @@ pub fn misshapen_loops(loops: &Loops) -> Vec<BlockId> {
     headers
 }
 
-/// The functions that have such a loop, or that would nest too deeply within a caller.
+/// The functions that have one of the [`misshapen_loops`], or that would nest too deeply if they
+/// were inlined into a caller.
 fn misshapen(module: &Module, graph: &CallGraph) -> Table<FunctionId, bool> {
     let has_misshapen_loop =
         |function: &Function| !misshapen_loops(&Loops::new(&Cfg::new(function))).is_empty();

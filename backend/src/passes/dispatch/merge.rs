@@ -69,8 +69,9 @@ fn adopt_temps(function: &mut Function, kernel: &mut Function) {
     kernel.temp_count += function.temp_count;
 }
 
-/// Replaces each parameter that is always the same constant or the same one of `everywhere`.
-/// Programs hand their buffers down through many calls, and each level would take slots for them.
+/// Removes each parameter to which all calls pass the same constant, or the same value of
+/// `everywhere`, which are those computed before the dispatch loop. Programs hand their buffers
+/// down through many calls, and each level would otherwise take slots for them.
 fn drop_fixed_parameters(parts: &mut [(FunctionId, Segments)], everywhere: &FxHashSet<Temp>) {
     let is_fixed = |value: &Value| value.temp().is_none_or(|temp| everywhere.contains(&temp));
     let mut fixed: FxHashMap<FunctionId, Vec<Option<Value>>> = FxHashMap::default();
@@ -132,7 +133,8 @@ struct Merger<'a> {
     editor: Editor<'a>,
     slots: Slots<'a>,
     everywhere: FxHashSet<Temp>,
-    /// These two take the number of the next segment: from outside the loop, and from within.
+    /// The blocks that lead to the next segment, whose number they take: `start` from outside the
+    /// dispatch loop, and `latch` from within it.
     start: BlockId,
     latch: BlockId,
     /// The number and the first block of each segment that the loop runs.
@@ -162,9 +164,9 @@ impl Part {
 }
 
 impl Merger<'_> {
-    /// Those that it calls must have been merged.
+    /// Merges one function. The merged functions that it calls must come first.
     fn function(&mut self, id: FunctionId, mut segments: Segments) {
-        // The last parameter says where to go on after the function, and each return gives it.
+        // A new last parameter holds the segment to come back to, and each return hands it on.
         let mut back = Value::u32(DONE);
         if id != FunctionId::KERNEL {
             let param = self.editor.function.temp(Scalar::I32);
@@ -203,7 +205,8 @@ impl Merger<'_> {
             (entry, onward) = (new_block(&mut self.editor, 0), self.latch);
             self.entries.push((part.first + index as u32, entry));
         }
-        // With one way out, no break leaves the segment, so drivers' phis stay few.
+        // All ways out of the segment meet in one block. No break then leaves the segment, and the
+        // driver needs few phis.
         let exit = new_block(&mut self.editor, 1);
         let next = self.enter(exit);
         self.jump(onward, &[next]);
@@ -326,7 +329,8 @@ impl Merger<'_> {
         }
     }
 
-    /// Searches by halves, where Mesa would make a chain of a switch.
+    /// Jumps to the segment with this number, by a binary search. Mesa would test the cases of a
+    /// switch one by one.
     fn choose(&mut self, number: Value, entries: &[(u32, BlockId)]) {
         if let &[(_, only)] = entries {
             return self.jump(only, &[]);

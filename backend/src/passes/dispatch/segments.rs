@@ -1,8 +1,9 @@
-//! Cuts a function into segments.
+//! Cuts a function into the segments that the dispatch loop runs.
 //!
-//! A segment is entered only at its *head*. The heads are the function's entry, the places after a
-//! stop, and those where work-items from different segments must meet: joins, and the start and the
-//! exits of each loop that is *cut*, that is, not within one segment.
+//! A segment is a set of blocks that is entered only at the first, its *head*. It ends at a
+//! [`Stop`], such as a call of a merged function. A loop that does not lie within one segment is
+//! *cut*. The heads are the function's entry, the block after each stop, the start and the exits of
+//! each cut loop, and each block where ways from different segments meet.
 
 use clast_binary::target::Target;
 use rustc_hash::FxHashMap;
@@ -14,13 +15,15 @@ use crate::ir::{
 };
 use crate::passes::edit::Editor;
 
-/// Why a block gives way to the dispatch loop. The block's one jump leads to where it goes on, and
-/// holds the operands of the call or the barrier. A call's results are the target's parameters.
+/// Why a block hands control back to the dispatch loop. The block's one jump leads to the code that
+/// follows, and holds the operands of the call or the barrier. A call's results are the parameters
+/// of the jump's target.
 #[derive(Clone, Copy)]
 pub enum Stop {
     Call(FunctionId),
     Barrier,
-    /// Before a collective call, so that those who make it elsewhere do not join in.
+    /// Comes before a call of a function in which work-items act together. It keeps those at this
+    /// call apart from those that call the same function from elsewhere.
     Turn,
 }
 
@@ -105,7 +108,8 @@ impl Segments {
         self.of[from] != self.of[to] || self.cut_loop[to] == Some(to)
     }
 
-    /// If a loop leads back to segment `user` without passing `maker`, the last segment of that loop.
+    /// The last segment of the outermost loop that holds segment `user` but not `maker`, if there
+    /// is one. A value that `maker` computes for `user` must be kept until then.
     pub fn repeats_until(&self, maker: usize, user: usize) -> Option<usize> {
         let innermost = self.cut_loop[self.blocks[user][0]]?;
         let around = self.loops.around(innermost);
@@ -147,8 +151,8 @@ fn split_at_stops(
     stops
 }
 
-/// Leaves each loop one jump back. It is then in the loop's last segment, so that no work-item starts
-/// a round before the others have ended theirs.
+/// Gives each loop a single jump back to its start. That jump is then in the loop's last segment,
+/// so no work-item starts a round before the others have ended theirs.
 fn join_latches(function: &mut Function) {
     let cfg = Cfg::new(function);
     for &header in &cfg.order {

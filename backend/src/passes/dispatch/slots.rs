@@ -1,9 +1,10 @@
-//! Gives slots to the values that go from one segment to another.
+//! Assigns slots, which are the variables that carry values from one segment to another.
 //!
-//! To a driver, any segment may follow any other, so every slot takes a register all the time. They
-//! are therefore used again wherever they can be. A function's *frame* holds its own values, and lies
-//! above those of the functions that it calls. What a jump, a call or a return passes goes through
-//! slots that all share, and the head that it leads to takes it out at once.
+//! To a driver any segment may follow any other, so every slot takes a register all the time. Slots
+//! are therefore reused wherever they can be. A function's *frame* is the slots for its own values,
+//! and is numbered after the frames of the functions that it calls. The arguments of a jump, a call
+//! or a return go through other slots, which all functions share, and the next segment reads them
+//! as soon as it starts.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -57,7 +58,8 @@ pub fn passing(types: impl Iterator<Item = Type>) -> impl Iterator<Item = Lanes>
 }
 
 pub struct Frame {
-    /// The values that are used outside their own segments, with that segment.
+    /// Each value that is used outside its own segment, with the segment that computes it and its
+    /// slots.
     pub kept: FxHashMap<Temp, (usize, Lanes)>,
     pub top: Counts,
 }
@@ -78,8 +80,8 @@ impl Frame {
             kept: FxHashMap::default(),
             top: base,
         };
-        // Each slot is here with the first segment that may write it again. A segment reads all
-        // that it needs before it writes any.
+        // The slots so far, each with the first segment that may reuse it. That can be the segment
+        // of its last use, since a segment reads all its slots before it writes any.
         let mut taken = KINDS.map(|_| BinaryHeap::<Reverse<(usize, Slot)>>::new());
         for (temp, maker) in made {
             let user = last_use.get(&temp).copied().unwrap_or(maker);

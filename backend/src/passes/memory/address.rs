@@ -1,7 +1,7 @@
-//! The addresses of variables.
+//! The 64-bit addresses of private and local variables.
 //!
-//! The address of a private or local variable has a tag for its space in the top byte, which no
-//! device address has, then its storage's number, and the offset in the low half.
+//! The top byte is a tag for the address space, which no device address has. The storage's number
+//! comes next, and the low 32 bits are the offset in that storage.
 
 use crate::ir::{Builder, Scalar, Space, Spv, Value};
 

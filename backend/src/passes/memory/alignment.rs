@@ -1,8 +1,9 @@
 //! Proves how well each pointer into a variable is aligned.
 //!
-//! An access declares the alignment of its type, but programs cast byte addresses to wider types.
-//! So the bits of every integer and pointer that are the same in all runs are followed through the
-//! arithmetic, loops and calls of the whole kernel. What was loaded from memory may be anything.
+//! An access declares the alignment of its type, but programs cast byte addresses to wider types,
+//! so that cannot be trusted. Instead this finds, for every integer and pointer, the bits that are
+//! the same in all runs. It follows them through the arithmetic, loops and calls of the whole
+//! kernel. Nothing is known of a value that was loaded from memory.
 
 use clast_binary::shader::Input;
 
@@ -15,8 +16,8 @@ use crate::ir::{
 /// No access to a variable is wider, so no better alignment matters.
 pub const WIDEST: u32 = 16;
 
-/// The most alignment that an access can use. One to a packed struct declares none, and still moves
-/// whole words where it is seen to be aligned.
+/// The most alignment that an access can use, which may be more than it declares. An access to a
+/// packed struct declares none, but still moves whole words where it is proven to be aligned.
 pub fn wanted(access: Access) -> u32 {
     access.align.max(4)
 }
@@ -248,8 +249,9 @@ impl<'a> Solver<'a> {
             Op::Variable(variable) => {
                 Bits::multiple_of(of_variable(self.module.variables[variable], WIDEST))
             }
-            // Only the alignment of clast's own buffers is asked for, but no other must spoil that
-            // of a variable which the same generic pointer may point into.
+            // This is only true of clast's own buffers, but the result is not used for others.
+            // Calling those unaligned would spoil the proof for a generic pointer that may point to
+            // a variable too.
             Op::Buffer(_) => Bits::multiple_of(WIDEST),
             Op::Expose => match self.provenance.class(instance, args[0]) {
                 Some(class) if self.has_foreign_buffers(class) => Bits::UNKNOWN,

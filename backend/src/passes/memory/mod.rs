@@ -1,4 +1,10 @@
-//! Rewrites each instance of a function with its pointers in the form that the plan gives them.
+//! Replaces C's pointers by what Vulkan has: device addresses and indices into arrays.
+//!
+//! `provenance` finds what each pointer may point into, and makes an *instance* of a function for
+//! each set of variables that it is called with. `alignment` proves how well the pointers are
+//! aligned. `storage` then makes the plan: which array each variable lies in, and whether a pointer
+//! is an offset or an address. This module rewrites each instance by that plan, and leaves its
+//! loads, stores and atomics to `access`.
 
 mod access;
 mod address;
@@ -270,7 +276,7 @@ impl Lowerer<'_> {
     }
 
     fn address_in(&mut self, storage: StorageId, bytes: Value) -> Value {
-        // Numbers start at 1, so that a pointer just before a variable keeps its tag.
+        // Storages are numbered from 1, so that a pointer just before the first keeps its tag.
         let base =
             tag(self.plan.storages[storage].space) << 56 | (storage.index() as u64 + 1) << 32;
         let bytes = self.b.resize_signed(bytes, Scalar::I64);

@@ -1,8 +1,9 @@
 //! Finds what each pointer may point into.
 //!
 //! Pointers that meet, at a block parameter, a selection or a call, form one *class*. To keep
-//! classes small, a function is taken once for each set of variables that it is called with; each
-//! such *instance* becomes a function of its own. Classes stay sound however instances are shared.
+//! classes small, a function is analyzed once for each set of variables that it is called with.
+//! Each such *instance* becomes a function of its own. Where calls share an instance, classes grow
+//! but stay right.
 
 use clast_binary::shader::Input;
 use clast_binary::target::Target;
@@ -15,9 +16,10 @@ use crate::ir::{
 };
 use crate::passes::size::Sizes;
 
-/// Further calls of a function share one instance, which bounds the growth of the code.
+/// Beyond this many, a function's calls share one instance. That bounds the growth of the code.
 const INSTANCES_PER_FUNCTION: u64 = 64;
-/// The instances of a function share each variable that is larger. No two of them run at once.
+/// Each instance of a function has its own copy of a variable up to this size. They share a larger
+/// one, which is safe since no two of them run at once.
 const COPIED_BYTES: u64 = 1024;
 /// The largest unit, as a power of two, that offsets into a variable are counted in.
 const LARGEST_UNIT: u32 = 4;
@@ -171,8 +173,9 @@ impl Provenance {
     }
 }
 
-/// How many instances each function may have, besides one that all further calls share. They cost the
-/// driver nothing while it inlines every call, but in a kernel too large for that they all count.
+/// How many instances each function may have, besides one that all further calls share. Instances
+/// are free while the driver inlines every call anyway. In a kernel that is too large for that,
+/// each one adds to the code.
 fn spare_instances(module: &Module, target: &Target) -> Table<FunctionId, u64> {
     let sizes = Sizes::new(module, target);
     let spare = |&size: &u64| match sizes.is_over_limit() {
@@ -228,7 +231,8 @@ impl Finder<'_> {
         node
     }
 
-    /// A set with variables keeps its name, by which instances are found again.
+    /// Merges two sets. One that has variables keeps its ID, since `by_context` has that in its
+    /// keys.
     fn join(&mut self, a: ClassId, b: ClassId) {
         let (a, b) = (self.find(a), self.find(b));
         let (kept, merged) = if self.has_roots[a] { (a, b) } else { (b, a) };

@@ -16,7 +16,8 @@ use crate::id::{Id, Table};
 use crate::ir::{Flexible, Home, ImageOp, Layout, LayoutId, Module, Op, Scalar, Size, Space, Type};
 
 const MAX_LOCAL_BYTES: u64 = 1 << 30;
-/// With their copies and the gaps between them. It keeps offsets into the private buffer in 32 bits.
+/// The most bytes of private variables, counting their copies and the gaps between them. It keeps
+/// offsets into the private buffer within 32 bits.
 const MAX_LAID_OUT_PRIVATE_BYTES: u64 = 1 << 26;
 
 /// Each storage has one layout, and goes by its ID.
@@ -54,8 +55,8 @@ pub struct ClassPlan {
     pub private: Option<StorageId>,
     /// Nothing writes the class's buffers while the kernel runs.
     pub read_only: bool,
-    /// It may point to the program's variables. LLVM reads a private array that never changes from
-    /// its initializer there.
+    /// It may point to the program's variables. A pointer to a private array can come to do so,
+    /// since LLVM replaces an array that never changes by its initializer.
     pub has_table: bool,
     /// It may point to the application's memory.
     pub has_foreign: bool,
@@ -307,7 +308,8 @@ impl Planner<'_> {
 
     fn lay_out(&self, group: &Group, plan: &mut Plan, shader: &mut Shader) -> Result<(), Error> {
         let variable = |root: RootId| self.module.variables[self.provenance.roots[root].variable];
-        // The proofs of alignment hold as far as any access or the program itself can tell.
+        // `Alignments` takes variables to be aligned for the widest access there is. They get only
+        // as much of that as these accesses need, unless the program can see their addresses.
         let widest = (group.uses.iter())
             .filter_map(|used| Some(granule(used.ty, alignment::wanted(used.op.access()?))))
             .chain(group.is_exposed.then_some(alignment::WIDEST))

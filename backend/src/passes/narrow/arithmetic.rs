@@ -94,7 +94,8 @@ impl Rewriter for Widener<'_> {
                 let product = b.binary(Spv::IMul, args[0], args[1]);
                 b.immediate(Spv::ShiftRightLogical, product, bits.into())
             }
-            // In the top bits, the value that an exclusive scan starts with is the narrow type's too.
+            // The value is moved to the word's top bits. The identity that an exclusive scan starts
+            // with, such as `INT_MAX`, then shifts back to the narrow type's.
             Op::Effect(Spv::GroupNonUniformSMin | Spv::GroupNonUniformSMax) if is_narrow => {
                 args[2] = b.immediate(Spv::ShiftLeftLogical, args[2], (32 - bits).into());
                 let top = b.op(old.op, &args, to);

@@ -1,5 +1,7 @@
-//! Finds the temporaries whose definitions may no longer dominate their uses once control flow is
-//! structured, since a break out of several constructs passes through the merge blocks of all.
+//! Finds the temporaries that must go through variables once control flow is structured.
+//!
+//! A break out of several constructs passes through the merge block of each. That adds ways to the
+//! graph, so a definition may no longer dominate its uses.
 
 use super::{ConstructId, Node};
 use crate::id::Table;
@@ -51,7 +53,8 @@ impl Finder<'_> {
         }
     }
 
-    /// Leaves visible what is defined before the first way out.
+    /// Afterwards, only what is defined before the sequence's first break or continue stays
+    /// visible.
     fn sequence(&mut self, nodes: &[Node]) -> Exit {
         let (mut exit, mut certain) = (None, self.visible.len());
         for node in nodes {

@@ -1,9 +1,11 @@
-//! Turns a reducible control-flow graph into nested constructs, along its dominator tree.
+//! Turns a control-flow graph into the nested branches and loops that SPIR-V demands. Each loop
+//! must have one entry.
 //!
-//! A block with one way in stands where the jump to it is. A block where ways meet follows a scope
-//! around the rest of its dominator's code, and the ways to it break out of that scope; a block
-//! that a loop leaves to follows the loop likewise. So work-items reconverge as early as they can.
-//! No code is copied, and a scope that is only left by falling out of it is dropped.
+//! The nesting follows the dominator tree. A block with one way in stands where the jump to it is.
+//! A block where ways meet stands after a *scope*, a construct that holds the rest of its
+//! dominator's code, and each way to the block breaks out of that scope. Likewise a block that a
+//! loop leaves to stands after the loop. So work-items reconverge as early as they can. No code is
+//! copied, and a scope that nothing breaks out of is dropped.
 //!
 //! Where that would nest too deeply, blocks stand in a row instead, each under a *guard* that tests
 //! whether the last jump was to it.
@@ -17,7 +19,7 @@ use self::placement::Placement;
 use crate::id::{Id, Table, ids};
 use crate::ir::{BlockId, Cfg, Choice, Function, TempId};
 
-/// How deeply branches nest, and how deeply scopes do. SPIR-V limits nesting, and lavapipe ignores
+/// The most levels of branches, and the most of scopes. SPIR-V limits nesting, and lavapipe ignores
 /// the conditions past a depth of 80.
 pub const DEEP: usize = 48;
 
@@ -102,8 +104,9 @@ struct Row {
     exits: BTreeMap<BlockId, (BlockId, usize)>,
 }
 
-/// In its methods, `tail` is where falling out of the sequence at hand leads. One that gives a
-/// block has left it to the caller to go on with that block in the same sequence.
+/// Its methods share two conventions. `tail` is where control goes from the end of the sequence
+/// that is being built. A method that returns a block leaves it to the caller to add that block to
+/// the same sequence.
 struct TreeBuilder<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
@@ -112,7 +115,8 @@ struct TreeBuilder<'a> {
     /// For a block that stands in a row, how many constructs are open around the row.
     guarded: Table<BlockId, Option<usize>>,
     constructs: usize,
-    /// The branches around the code at hand, counting the breaks before it that Mesa makes into such.
+    /// How many branches are around the code at hand. Each conditional break before it counts too,
+    /// since Mesa nests what follows one in an `else`.
     depth: usize,
     depths: Table<BlockId, usize>,
 }
@@ -315,8 +319,8 @@ impl TreeBuilder<'_> {
         out: &mut Vec<Node>,
     ) -> Option<BlockId> {
         let end = &self.function.blocks[block].terminator;
-        // A block reads its parameters only as it starts, so both ways of a branch can be served
-        // before it. That leaves a loop's test with nothing to do but to branch.
+        // A block reads its parameters only as it starts, so those of both targets can be set
+        // before the branch. The arms of a loop's test then hold nothing but a jump.
         let passes_early = !matches!(end.choice, Choice::Switch(_));
         for jump in (0..end.jumps.len()).filter(|_| passes_early) {
             self.pass(block, jump, out);

@@ -30,7 +30,8 @@ pub fn of(b: &mut Builder, x: Pair, signed: bool, to: Scalar) -> Value {
         let high = scaled(b, high, 32);
         return b.binary(Spv::FAdd, high, low);
     }
-    // The leading 32 bits round as the whole does, once their last is set for any that are dropped.
+    // Only the leading 32 bits are converted. Their last is set if any dropped bit is, so that they
+    // round as the whole number would.
     let highest = b.glsl(Glsl::FindUMsb, &[x.high]);
     let dropped = b.immediate(Spv::IAdd, highest, 1);
     let kept = x.shift(b, Spv::ShiftRightLogical, dropped);

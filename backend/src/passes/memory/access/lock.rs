@@ -98,8 +98,9 @@ impl Memory<'_> {
         let nothing = result.map(|ty| Value::Const(ty.scalar, 0));
         self.b.jump(end, &[&[held], nothing.as_slice()].concat());
 
-        // The holder must let go before its sub-group tries again. So that the driver cannot move
-        // that out of the loop, leaving also depends on the launch having dimensions.
+        // The holder must release the lock before the rest of its sub-group tries again, so the
+        // driver must not move the release out of the loop. To prevent that, the exit also tests
+        // that the launch has dimensions, which is always so but which the driver cannot know.
         let carried = self.b.enter(end);
         let dimensions = self.b.op(Op::Input(Input::WorkDim, 0), &[], Scalar::I32);
         let has_none = self.b.compare(Spv::IEqual, dimensions, Value::u32(0));

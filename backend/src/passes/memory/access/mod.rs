@@ -34,7 +34,8 @@ pub struct Arrays {
 pub struct Request<'a> {
     pub op: Op,
     pub access: Access,
-    /// As much of the alignment that it wants as is certain, unless it goes to one of the application's buffers.
+    /// The alignment that the pointer is proven to have, up to what the access can use. The proof
+    /// does not hold for the application's buffers.
     pub proven: u32,
     /// Those after the pointer.
     pub operands: &'a [Value],
@@ -237,7 +238,8 @@ impl Memory<'_> {
         else {
             return self.b.scale(spot.offset, 1 << (spot.unit - bytes.ilog2()));
         };
-        // Whole elements stay a constant term, which the driver can fold into the access.
+        // A constant number of whole elements stays a separate term of the index, so that the
+        // driver can fold it into the access.
         let (base, whole) = match self.b.definition(spot.offset) {
             Some((Op::Core(Spv::IAdd), &[base, term @ Value::Const(_, bits)]))
                 if bits & mask(shift) == 0 =>
@@ -257,7 +259,8 @@ impl Memory<'_> {
         let storage = &self.plan.storages[spot.storage];
         let [declared, proven] =
             [request.access.align, request.proven].map(|align| granule(request.ty, align));
-        // Local memory's slow way takes atomics or single bytes, so it pays to look first.
+        // An unaligned access to local memory takes atomics or single bytes. So it pays to test the
+        // address at run time, and to take the quick way if it is aligned.
         let is_worth_a_test = storage.space == Space::Local
             && proven < declared
             && (storage.home == Home::LocalView || proven < storage.element.bytes());

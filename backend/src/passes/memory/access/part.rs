@@ -65,7 +65,8 @@ impl Memory<'_> {
         let mut indices: Vec<Value> = (0..count)
             .map(|step| self.b.immediate(Spv::IAdd, index, step.into()))
             .collect();
-        // If the access is aligned after all, this names its last element again, and no bit there.
+        // The element of the access's last byte. If the access is aligned after all, this repeats
+        // the previous index, and no bits are taken from it.
         indices.push(self.byte(spot, ty.bytes() - 1, word).index);
         // A shift by 32 less `shift`, in two steps, since one by 32 is undefined.
         let rest = self.b.binary(Spv::ISub, Value::u32(31), shift);
