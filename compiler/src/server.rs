@@ -106,7 +106,8 @@ unsafe fn leave_application() {
         libc::setsid();
         libc::chdir(c"/".as_ptr());
         libc::setrlimit(libc::RLIMIT_CORE, &no_core);
-        // Rust's own handler for the last two lets the process go on if they are sent to it.
+        // Rust's own handler for SIGSEGV and SIGBUS would let the process go on if one is sent to
+        // it.
         for signal in [
             libc::SIGHUP,
             libc::SIGINT,

@@ -1,4 +1,5 @@
-//! What a build checks, so that a kernel that is lowered later does not fail for a plain mistake.
+//! Finds a program's mistakes when it is built, so that they do not first show when a kernel is
+//! lowered. `clast check` is something else, in `kernel/checking/`.
 //!
 //! An undefined symbol fails the whole program, as a linker must. Anything else fails only the
 //! kernels that reach it, unless that leaves none.
@@ -16,8 +17,8 @@ use crate::symbols::{BODY_PREFIX, PRINTF, SAMPLER_LITERAL, plain_name};
 /// How many faults are reported.
 const MAX_FAULTS: usize = 20;
 
-/// A function's attribute. It says why the function could not be compiled, and has no real body.
-/// Program binaries store it.
+/// The attribute of a stub that stands for a function which could not be compiled. Its text says
+/// why. Program binaries store it.
 pub const REFUSAL: &str = "clast-refusal";
 
 /// The functions of OpenCL C 2.0 that only enqueueing from a kernel needs.
@@ -28,7 +29,7 @@ const ENQUEUE: [&str; 11] = [
     "capture_event_profiling_info",
 ];
 
-/// A fault, and the value whose users it spoils.
+/// A value that has a fault, and the fault. Whatever uses the value fails too.
 type Found = (Value, Fault);
 
 /// Checks a module from which all that no kernel reaches has been dropped. Gives a warning for
@@ -208,7 +209,8 @@ fn is_lacking(declaration: Value) -> bool {
     lacking(declaration).is_some()
 }
 
-/// What clast lacks, where Clang itself has declared a symbol that nothing defines.
+/// The message for an undefined symbol that Clang itself has declared, for a feature that clast
+/// lacks.
 fn lacking(declaration: Value) -> Option<String> {
     let name = source_name(declaration);
     let is_clangs = |part| name.starts_with("__") && name.contains(part);

@@ -7,11 +7,12 @@ use llvm_sys::LLVMFastMathAllowReassoc;
 
 use crate::llvm::{Module, Opcode, Value};
 
-// Program binaries store these. The key is a function's attribute.
+// A function's attribute, and its two values. Program binaries store these.
 pub const KEY: &str = "clast-contraction";
-/// The function has the flag where that was asked for.
+/// The function's operations have the `contract` flag only where that was asked for.
 const AS_FLAGGED: &str = "flagged";
-/// So it does, and it comes from SPIR-V with `ContractionOff`, which covers all that a kernel calls.
+/// The same, and the function is from SPIR-V with `ContractionOff`. If it is a kernel, nothing may
+/// fuse in the functions that it calls from other modules.
 pub const OFF: &str = "off";
 
 /// Marks the functions of a module that was just compiled.
@@ -39,8 +40,9 @@ pub fn limit(module: &Module<'_>, kernel: Value) {
     }
 }
 
-/// A binary without the marks has the flag on every operation. A product that a later statement
-/// uses is stored in a variable there.
+/// Whether a product in an older binary, which lacks the attribute, must not fuse. Such a binary
+/// has the flag on every operation. A product that a later statement uses can still be told, since
+/// it is stored in a variable.
 fn is_flagged_unasked(product: &Value) -> bool {
     let is_sum = |user: Value| user.is(Opcode::LLVMFAdd) || user.is(Opcode::LLVMFSub);
     product.is(Opcode::LLVMFMul)

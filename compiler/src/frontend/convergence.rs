@@ -1,8 +1,9 @@
-//! Keeps code in the round of a loop that the source has it in, where other work-items can tell.
+//! Keeps compilers from moving code out of a loop, where other work-items would notice.
 //!
-//! They can tell in two ways. A sub-group function joins those that reach it in the same round. And
-//! a loop that *polls*, by reading volatile memory or an atomic's result, may wait for a write by a
-//! work-item of the same sub-group, which does not run past the loop until all have left it.
+//! They notice in two ways. A sub-group function joins those that reach it in the same round. And a
+//! loop that *polls*, by reading volatile memory or an atomic's result, may wait for a write by a
+//! work-item of the same sub-group. If that write is moved after the loop, it never happens, since
+//! no work-item runs past the loop until all have left it.
 //!
 //! Such code easily slips out of its loop. In `if (c) { f(); break; }`, no way leads from `f` back
 //! to the loop's start, so to a compiler `f` comes after the loop; and compilers turn
@@ -10,8 +11,9 @@
 //! every way through its body leads to, and that alone decides whether to repeat or where to leave
 //! to. It decides through a call that neither LLVM nor the Vulkan driver can copy or see through.
 //!
-//! A loop's body is what stands between its first block and its last jump back. That takes blocks in
-//! the source's order. In a function that has lost it, only what leads back counts as the body.
+//! A loop's body is taken to be the blocks from its first to its last jump back. That needs the
+//! blocks in the source's order. In a function that has lost that order, only the blocks that lead
+//! back to the loop's start count as its body.
 
 use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
@@ -22,7 +24,8 @@ use crate::symbols::plain_name;
 /// Program binaries of version 1 jump back to a loop's start if this gives true, which it never does.
 pub const NEVER: &str = "__clast_never";
 
-/// A round's end calls this with the number of the way to go on by, where 0 repeats the loop.
+/// A round's end passes its choice through this function: 0 to repeat the loop, or the number of an
+/// exit.
 const ROUND_END: &str = "__clast_round_end";
 
 /// SPIR-V's number for it.
@@ -47,8 +50,9 @@ pub fn find_source_order(module: &Module<'_>, may_be_sorted: bool) {
     }
 }
 
-/// For a linked kernel whose variables are values, but whose blocks are still as they were written,
-/// and which has no built-in's definition yet.
+/// Gives a round's end to each loop that needs one. The kernel must be linked and have its
+/// variables promoted to values. Its blocks must still be as they were written, and the built-ins
+/// not linked yet.
 pub fn end_rounds(module: &Module<'_>) {
     for (function, observed) in survey(module) {
         let is_in_source_order = function.text_attribute(SOURCE_ORDER).is_some();
@@ -59,9 +63,10 @@ pub fn end_rounds(module: &Module<'_>) {
     }
 }
 
-/// For an optimized kernel. Each round's end now asks whether the launch has no dimensions, which
-/// is never so, but which the Vulkan driver cannot know. Where work-items would not wait for each
-/// other there, the sub-group votes on it.
+/// Replaces the calls of [`ROUND_END`] in an optimized kernel by code that the Vulkan driver cannot
+/// see through: a test of whether the launch has no dimensions, which is never so. With
+/// `reconverges_lazily` the sub-group also votes on that, which makes its work-items wait for each
+/// other.
 pub fn hide_ends_from_driver(module: &Module<'_>, target: &Target) {
     let Some(marker) = module.function(ROUND_END) else {
         return;

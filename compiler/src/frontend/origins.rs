@@ -1,8 +1,9 @@
 //! What a program keeps of its source for the reports of `clast check`. Program binaries store it,
 //! though older ones lack it.
 //!
-//! A variable in memory is named by a number, a space and its name in the source. A function has the
-//! number of the [`Listing`] that holds its lines, but none of their text.
+//! A variable in memory has an LLVM name such as `3 tile`: a number, a space and its name in the
+//! source. A function has the number of the [`Listing`] that holds its lines, but none of their
+//! text.
 
 use clast_binary::listing::Listing;
 

@@ -76,8 +76,8 @@ fn by_value(module: &Module<'_>, ty: Type) -> Option<ArgumentKind> {
     Some(ArgumentKind::Value { size })
 }
 
-/// From the operands of SPIR-V's `OpTypeImage`. A depth image is one of red to Vulkan, and multi-sample
-/// images are not offered.
+/// From the operands of SPIR-V's `OpTypeImage`. Vulkan gets a depth image as an ordinary one with a
+/// red channel. Multi-sample images are not offered.
 fn image(parameters: &[u32]) -> Option<ArgumentKind> {
     let &[dimensions, _, arrayed, 0, _, _, access] = parameters else {
         return None;

@@ -170,7 +170,8 @@ impl Importer<'_, '_> {
             }
             cases[position].push(literal);
         }
-        // A default that cannot be reached would stay as an early return, so the last case serves.
+        // If the default cannot be reached, the last case takes its place. It would otherwise stay
+        // as an early return.
         let first = successors[0].instructions()[0];
         if !first.is(LLVMUnreachable) || cases.pop().is_none() {
             jumps.push(self.jump(end, successors[0], blocks)?);

@@ -16,8 +16,8 @@ fn is_contractible_sum(node: Node) -> bool {
     (node.is(LLVMFAdd) || node.is(LLVMFSub)) && node.has_fast_math_flag(LLVMFastMathAllowContract)
 }
 
-/// Which operand of a sum to fuse with it. A fused operation costs a GPU no more than the sum, and
-/// saves the multiplication if nothing else needs that. Of `p - p`, neither is fused.
+/// Which operand of a sum is a product to fuse with it. A fused operation costs a GPU no more than
+/// the sum, and saves the multiplication if nothing else needs that. In `p - p`, neither is fused.
 fn fused_side(sum: Node) -> Option<usize> {
     let sides = [sum.operand(0), sum.operand(1)];
     let fuses = |side: &usize| {

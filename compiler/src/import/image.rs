@@ -1,7 +1,8 @@
 //! Imports the primitives for images and samplers.
 //!
-//! Vulkan binds each of these by itself. As a value, one is only its *identity*: a number that says
-//! which argument or literal it is. Where that is not a constant, each use branches on it.
+//! Vulkan binds each image and sampler to a descriptor of its own, so they cannot be passed as
+//! values. What is passed instead is an *identity*: a number that says which argument or literal is
+//! meant. Where that is not a constant, each use branches on it.
 
 use clast_backend::Error;
 use clast_backend::ir::{FunctionId, ImageOp, Op, Scalar, Spv, Type, Value, Values};

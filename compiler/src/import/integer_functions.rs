@@ -134,7 +134,8 @@ pub fn funnel_shift(
 /// `operation` is `s` or `u`, then `add`, `sub` or `mul`.
 pub fn overflowing(b: &mut Builder, operation: &str, x: &Int, y: &Int) -> (Int, Value) {
     let (sign, operation) = operation.split_at(1);
-    // NVIDIA's compiler would recognize the usual test, and then fail for want of one so narrow.
+    // NVIDIA's compiler recognizes the usual test for overflow, and then fails since it has no such
+    // operation for 8 or 16 bits.
     if (sign, operation) == ("u", "mul") && matches!(x.bits, 8 | 16) {
         let [left, right] = [x, y].map(|each| b.resize(each.limbs[0], Scalar::I32));
         let left = b.immediate(Spv::ShiftLeftLogical, left, (32 - x.bits).into());

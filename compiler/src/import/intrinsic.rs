@@ -10,7 +10,7 @@ use super::integer_functions::{
 };
 use super::{Importer, Node, float, types};
 
-/// A text is the word of the intrinsic's name that tells it from its kin.
+/// A variant's text is the part of the intrinsic's name that tells it from others of that variant.
 enum Intrinsic<'a> {
     /// It does nothing here, and gives zero.
     Idle,

@@ -38,7 +38,8 @@ pub fn pieces(bytes: u64, mut scalar: Scalar) -> Vec<(u64, Type)> {
 fn typed_pieces(ty: Ty, Access { place, align, .. }: Access) -> Result<Vec<(u64, Type)>, Error> {
     let widths = types::widths(ty)?;
     let bytes = widths.iter().sum::<u32>().div_ceil(8);
-    // Parts of one cache sector that are fetched apart fetch it twice, so a sector is one access.
+    // A GPU fetches a cache sector once for each access to a part of it, so each sector becomes one
+    // access.
     let sector = Scalar::I64.vector(4);
     if place == Place::Pointer(Space::Global)
         && bytes > sector.bytes()

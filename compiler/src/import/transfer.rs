@@ -17,7 +17,8 @@ enum Source {
     Byte(Value),
 }
 
-/// The back end finds out for itself how a variable's bytes are aligned, and splits a word that is not.
+/// The alignment to copy with. For private and local memory it is at least a word's, since the back
+/// end proves their alignment itself, and splits a word that is not aligned.
 fn useful_alignment(Cursor { access, .. }: Cursor) -> u32 {
     match access.place {
         Place::Pointer(Space::Private | Space::Local) => access.align.max(4),
@@ -87,7 +88,8 @@ impl Importer<'_, '_> {
             }
             _ => Value::int(Scalar::Bool, 0),
         };
-        // The test comes last. Mesa moves an earlier one there, in time that grows with the function.
+        // The loop's test is at its end. Mesa would move it there, in time that grows with the
+        // function.
         let (body, done) = (self.b.block([Scalar::I64.into()]), self.b.block([]));
         if may_be_in_buffer {
             self.b.set_unroll(body, Unroll::Never);

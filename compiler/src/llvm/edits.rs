@@ -1,4 +1,5 @@
-//! Keeps LLVM's passes and analyses, which trust their input, from a function that an edit broke.
+//! Catches an edit that breaks a function, before LLVM's passes and analyses see it. Those trust
+//! their input.
 //!
 //! An edit checks what it can see at once: types, and that it uses nothing of another function or
 //! module. The rest, such as a block without an end, is left to LLVM's verifier.
@@ -18,7 +19,7 @@ thread_local! {
 }
 
 impl Value {
-    /// Notes that this function changes, so as to use these values.
+    /// Notes that this function is about to be edited, and checks that it may use these values.
     #[track_caller]
     pub(super) fn will_use(self, values: &[Self]) {
         for value in values {
@@ -27,7 +28,8 @@ impl Value {
         EDITED.with_borrow_mut(|edited| edited.insert(self));
     }
 
-    /// Whether this lasts as long as the function or variable `user`, unless it is erased.
+    /// Whether the function or variable `user` may use this value, which it may not if that belongs
+    /// to another function or module.
     pub(super) fn is_in_reach_of(self, user: Self) -> bool {
         if self.is_instruction() {
             self.parent_function() == user
@@ -47,7 +49,8 @@ impl Value {
         ffi!(LLVMGetGlobalParent(self.raw_as(&[LLVMIsAGlobalValue])))
     }
 
-    /// For code that takes a well-formed function with a body.
+    /// The raw function, for code that needs it well-formed and with a body. It is verified if it
+    /// was edited.
     #[track_caller]
     pub(super) fn verified(self) -> LLVMValueRef {
         let raw = self.raw_as(&[LLVMIsAFunction]);
@@ -66,7 +69,7 @@ impl Value {
 }
 
 impl Module<'_> {
-    /// For code that takes a well-formed module.
+    /// The raw module, for code that needs it well-formed. Its edited functions are verified.
     pub(super) fn verified(&self) -> LLVMModuleRef {
         let edited: Vec<Value> = EDITED.with_borrow_mut(|edited| {
             edited.retain(|function| function.try_raw().is_some());

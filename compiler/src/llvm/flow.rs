@@ -7,7 +7,8 @@ use llvm_sys::prelude::*;
 
 use super::{Block, Value, values};
 
-/// An instruction through which work-items deal with each other, itself or in what it calls.
+/// An instruction whose place in a loop other work-items can notice, or a call that leads to one.
+/// `frontend/convergence.rs` explains how.
 pub struct Observed {
     pub instruction: Value,
     /// It works with its sub-group, so it must stay in every loop.
@@ -78,8 +79,8 @@ impl Value {
         ffi!(clast_promote_short_lived(self.verified(), reach));
     }
 
-    /// Replaces those of this kernel's callees that borrow small variables by ones that take their
-    /// bytes and give them back.
+    /// Where a function of this kernel only borrows a small variable through a pointer, passes the
+    /// variable's bytes instead and has them returned. `lending.cpp` says why.
     pub fn pass_loans_by_value(self) {
         ffi!(clast_pass_loans_by_value(self.verified()));
     }

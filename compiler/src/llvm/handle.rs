@@ -35,9 +35,9 @@ pub struct Type {
 
 #[derive(Default)]
 struct References {
-    /// The last one that was made for each address.
+    /// The newest reference for each address.
     latest: FxHashMap<LLVMValueRef, Weak>,
-    /// Those of values whose address another value has taken.
+    /// The references to deleted values whose address a new value has taken.
     outlived: Vec<Weak>,
 }
 

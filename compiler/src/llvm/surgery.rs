@@ -97,7 +97,8 @@ impl Value {
         ffi!(clast_clear_destination(copy, place.raw()));
     }
 
-    /// Has a call take one of the arguments that it copies from a new variable, which a block copy fills.
+    /// Copies a by-value argument of this call into a new variable, and passes that instead. The
+    /// read of the original is then a block copy, which can be guarded.
     pub fn copy_argument(self, index: usize) {
         assert!(self.callee().and_then(|to| to.copied_type(index)).is_some());
         self.parent_function().will_use(&[]);

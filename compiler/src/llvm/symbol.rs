@@ -233,7 +233,6 @@ impl Value {
         ));
     }
 
-    /// Sets one of a function's `"key"="value"` attributes.
     /// Promises that this function's result, of 32 bits, is below `limit`.
     pub fn bound_word_result(self, limit: u64) {
         let (context, kind) = (self.ty().context(), attribute_kind("range"));
@@ -247,6 +246,7 @@ impl Value {
         ));
     }
 
+    /// Sets one of a function's `"key"="value"` attributes.
     pub fn set_text_attribute(self, key: &str, value: &str) {
         let attribute = ffi!(LLVMCreateStringAttribute(
             self.ty().context(),

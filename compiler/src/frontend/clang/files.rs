@@ -128,8 +128,9 @@ fn normalized(name: &[u8]) -> PathBuf {
     path
 }
 
-/// Clang skips a mark at a file's start, but a source joined from files has one wherever each began:
-/// after a line end, or after the declaration or comment that ends a file without one.
+/// Clang skips a byte order mark at a file's start. But a source that was joined from files has one
+/// wherever each began: after a line end, or after the declaration or comment that ends a file
+/// without one.
 fn without_byte_order_marks(text: &[u8]) -> Vec<u8> {
     if !contains(text, BYTE_ORDER_MARK) {
         return text.to_vec();

@@ -1,13 +1,16 @@
-//! Finds the optional features that a source fails for. Clang declares no built-in that the device
-//! lacks, so its own message is only that a name is unknown.
+//! Finds which optional features a source needs and the device lacks, so that the build log can
+//! name them. Clang's own message is only that a name is unknown, since it declares no built-in
+//! that the device lacks.
+//!
+//! It builds the source again with all features on, and then turns them off one by one.
 
 use clast_binary::language::offers;
 use clast_binary::target::Target;
 
-/// Gives the first target what the second has of one feature.
+/// Copies one feature from the second target to the first.
 type Take = fn(&mut Target, &Target);
 
-/// Each comes before those that it rests on.
+/// Each comes before the features that it depends on.
 const FEATURES: [(&str, Take); 8] = [
     ("__opencl_c_read_write_images", |to, from| {
         to.read_write_images = from.read_write_images;
@@ -29,7 +32,7 @@ const FEATURES: [(&str, Take); 8] = [
     }),
 ];
 
-/// The features that `target` must gain for `builds` to hold. None, if no features would do.
+/// The features that `target` must gain for `builds` to hold. Empty if no features would do.
 pub fn needed(target: &Target, builds: impl Fn(&Target) -> bool) -> Vec<&'static str> {
     let mut lacking = FEATURES.to_vec();
     lacking.retain(|(name, _)| !offers(target, name));

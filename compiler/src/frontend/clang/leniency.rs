@@ -1,5 +1,5 @@
-//! Other readings of a program that Clang has refused, each of which some vendor's compiler takes.
-//! They are tried only after an error that they may mend, so they change no program that builds.
+//! Ways to accept a program that Clang refuses and some vendor's compiler takes. Each is tried only
+//! after an error that it may mend, so none changes a program that builds without it.
 
 use std::collections::BTreeSet;
 
@@ -26,7 +26,7 @@ pub enum Finding {
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Leniency {
-    /// The built-ins that stand in the program's way.
+    /// The built-ins whose names the program uses for something of its own.
     pub hidden: BTreeSet<String>,
     pub dialect: Dialect,
 }

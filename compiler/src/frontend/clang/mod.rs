@@ -38,7 +38,7 @@ struct Compilation<'a, 'c> {
     options: &'a Options,
 }
 
-/// A module, or what the errors show.
+/// A module, or what Clang's errors say about why there is none.
 type Attempt<'c> = std::result::Result<Module<'c>, Vec<(Finding, String)>>;
 
 #[repr(C)]
@@ -108,7 +108,8 @@ pub fn compile<'c>(
 }
 
 impl<'c> Compilation<'_, 'c> {
-    /// Follows a failure.
+    /// After a failed build, adds a note for each feature that the program needs and the device
+    /// lacks.
     fn note_lacking_features(self, session: &mut Session<'_>) {
         let builds = |target: &_| {
             let session = &mut Session::new(target, self.source.name);
@@ -120,8 +121,9 @@ impl<'c> Compilation<'_, 'c> {
         }
     }
 
-    /// A NUL counts as a space. But some drivers stop there, which hides a length that takes in the
-    /// rest of a buffer. So where the whole does not build, this tries each string up to its first NUL.
+    /// Tries a failed build again, with each string cut off at its first NUL. Normally a NUL counts
+    /// as a space. But some drivers stop there, so applications get away with a length that takes
+    /// in the rest of a buffer.
     fn run_up_to_nuls(self, session: &mut Session<'_>) -> Option<Module<'c>> {
         let source = self.source;
         let mut texts = (source.headers.iter()).map(|header| &header.text[..]);
@@ -183,7 +185,7 @@ impl<'c> Compilation<'_, 'c> {
         let standard = self.options.standard.unwrap_or(Standard::C12);
         let start = session.log.len();
         let mut leniency = Leniency::default();
-        // Of the last run that hid no built-in, which is about the program as it is written.
+        // These are from the last run that hid no built-in, and so describe the program as written.
         let (mut messages, mut plain_findings) = (Vec::new(), Vec::new());
         loop {
             session.write_log(leniency.notes().as_bytes());
@@ -201,11 +203,13 @@ impl<'c> Compilation<'_, 'c> {
                 leniency.learn(finding, &name, standard);
             }
             if leniency.dialect != before.dialect {
-                // In the new dialect, those conflicts may not arise.
+                // The conflicts with built-ins may not arise in the new dialect, so none is hidden
+                // yet.
                 leniency.hidden = before.hidden;
             } else if leniency == before {
                 session.log.append(&mut messages);
-                // The errors that hiding mends may have crowded out the one that it does not.
+                // Clang stops after so many errors. Conflicts with built-ins may have used those up
+                // before the real one, so the last run's messages are added.
                 let are_cut_short = (plain_findings.iter()).any(|each| each.0 == Finding::CutShort);
                 if are_cut_short && !leniency.hidden.is_empty() {
                     let last = String::from_utf8_lossy(&last).replace(SHADOWING_SUFFIX, "");
@@ -250,7 +254,8 @@ impl<'c> Compilation<'_, 'c> {
     }
 }
 
-/// Follows a failure. The log keeps this attempt's messages if it succeeds, and else the earlier ones.
+/// Makes another attempt after a failure. The log keeps this attempt's messages if it succeeds, and
+/// else the earlier ones.
 fn retry<'c>(
     session: &mut Session<'_>,
     attempt: impl FnOnce(&mut Session<'_>) -> Option<Module<'c>>,
@@ -331,8 +336,8 @@ unsafe extern "C" fn keep_listing(state: &mut State<'_, '_>, text: *const u8, le
     state.session.listing = Some(Listing(text.to_vec()));
 }
 
-/// Gives symbols the names by which other objects and the host know them. Mangled ones keep the
-/// suffix, without which they could be a built-in's.
+/// Takes [`SHADOWING_SUFFIX`] off symbols, so that other objects and the host find them by their
+/// names. Mangled names keep it, since they could otherwise be a built-in's.
 fn restore_names(module: &Module<'_>) {
     for symbol in module.functions().into_iter().chain(module.variables()) {
         let name = symbol.name();

@@ -21,7 +21,7 @@ const VERSION: usize = 1;
 pub struct Debug {
     /// By the ID of an `OpString`, or of what the debug information names with one.
     strings: FxHashMap<Id, String>,
-    /// The file, line and column from each instruction on that gives them, by its index.
+    /// The file, line and column that hold from an instruction on, by that instruction's index.
     places: FxHashMap<usize, (Id, u32, u32)>,
     place: (Id, u32, u32),
     /// The node of the function that is being read, if the module has lines.
@@ -65,8 +65,9 @@ impl Debug {
         debug
     }
 
-    /// A parameter without a name gets that of the variable that it is stored in. An entry point may
-    /// only pass it on, and it then gets that of the called function's.
+    /// Gives a parameter without a name that of the variable that it is stored in. An entry point
+    /// may only pass its parameters on to another function, and they then get the names that they
+    /// have there.
     fn name_parameters(&mut self, instructions: &[Instruction<'_>]) {
         let (mut function, mut parameters) = (0, FxHashMap::<Id, Vec<Id>>::default());
         for each in instructions {
@@ -98,7 +99,7 @@ impl Debug {
         }
     }
 
-    /// What starts the LLVM module, and how many numbered nodes that takes.
+    /// The metadata that starts the LLVM module, and how many numbered nodes that takes.
     pub fn preamble(&self) -> (String, usize) {
         if self.places.is_empty() {
             return (String::new(), 0);
@@ -113,7 +114,8 @@ impl Debug {
         (text, VERSION + 1)
     }
 
-    /// Gives the definition of `node` as a new function's, if it needs one.
+    /// Starts a function. If the module has lines, returns the text that defines metadata node
+    /// `node` as that function's.
     pub fn start_function(&mut self, node: usize) -> Option<String> {
         self.function = (!self.places.is_empty()).then_some(node);
         self.function.map(|node| {
@@ -132,12 +134,12 @@ impl Debug {
         }
     }
 
-    /// What ends a function's header.
+    /// The text to add to a function's header.
     pub fn function_suffix(&self) -> String {
         (self.function).map_or(String::new(), |node| format!("!dbg !{node}"))
     }
 
-    /// What ends an instruction.
+    /// The text to add to an instruction, which gives its line.
     pub fn suffix(&self) -> String {
         let (file, line, column) = self.place;
         self.function.map_or(String::new(), |node| {

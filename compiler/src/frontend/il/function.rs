@@ -45,7 +45,8 @@ impl<'a> Reader<'a> {
         if let Some(value) = self.body.values.get(&id).or(self.globals.get(&id)) {
             return Ok(value.clone());
         }
-        // It is out of the table meanwhile, so one that depends on itself is undefined.
+        // It stays out of the table while it is computed, so one that depends on itself is reported
+        // as undefined.
         let instruction = (self.deferred.remove(&id))
             .ok_or_else(|| self.refusal_of(id, format!("%{id} is not defined before its use")))?;
         let lines = mem::take(&mut self.body.lines);
@@ -161,7 +162,8 @@ impl<'a> Reader<'a> {
             return Err(problem);
         };
         self.body = Body::default();
-        // What has no type here cannot come from a function that was read.
+        // A type that was refused is replaced by any other, since no function that was read can
+        // pass a value of it.
         let mut parameters = Vec::new();
         for each in all(Op::FunctionParameter) {
             self.decorations.remove(&each.id);
@@ -176,7 +178,7 @@ impl<'a> Reader<'a> {
             self.globals.remove(&header.id);
             return Ok(());
         }
-        // Another object may define an import, but nothing here can call it.
+        // An import's stub is internal, since another object may have the real definition.
         let linkage = if linkage == "external" {
             "internal"
         } else {

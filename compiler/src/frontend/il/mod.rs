@@ -97,7 +97,8 @@ struct Reader<'a> {
     globals: FxHashMap<Id, Value>,
     /// The constants that are scalar integers or booleans.
     numbers: FxHashMap<Id, u64>,
-    /// What LLVM has no constant or variable for, and each function computes on entry if it is used.
+    /// The constants and variables that LLVM cannot express at program scope. Each function that
+    /// uses one computes it on entry.
     deferred: FxHashMap<Id, Instruction<'a>>,
     body: Body<'a>,
 }
@@ -249,7 +250,7 @@ impl<'a> Reader<'a> {
                         .extend(group.iter().flatten());
                 }
             }
-            // `Lacking` has read the first two, and the others never change a result.
+            // `Lacking` has read the capabilities and extensions. The rest never change a result.
             Op::Capability
             | Op::Extension
             | Op::DecorateId
@@ -342,7 +343,7 @@ impl<'a> Reader<'a> {
 }
 
 impl Problem {
-    /// Whether the module may be valid, and needs what clast or the device lacks.
+    /// Whether the module may be valid, and only needs something that clast or the device lacks.
     fn is_a_lack(&self) -> bool {
         match self {
             Self::At { problem, .. } | Self::Extensions(problem, _) => problem.is_a_lack(),

@@ -1,5 +1,5 @@
-//! What a module needs and clast or the device lacks. That fails only the functions that use it,
-//! each of which becomes a stub that says why.
+//! Handles what a module needs and clast or the device lacks. Only the functions that use such a
+//! thing fail, and each of them becomes a stub that says why.
 
 use clast_binary::language;
 use clast_binary::target::Target;
@@ -35,7 +35,7 @@ const ADVISORY: &[&str] = &[
 
 /// What a module declares and the device does not offer.
 pub struct Lacking {
-    /// Only those that some device has. Producers declare others that they never use.
+    /// Only those that clast offers on some device. Producers declare others that they never use.
     capabilities: Vec<Capability>,
     extensions: Vec<String>,
 }
@@ -85,7 +85,8 @@ fn is_in_grammar(extension: &str) -> bool {
 }
 
 impl Reader<'_> {
-    /// What this misses is refused when the kernel is lowered.
+    /// Refuses an instruction that needs a capability which the device lacks. What this misses is
+    /// refused when the kernel is lowered.
     pub fn check_capabilities(&self, instruction: &Instruction<'_>) -> Result<()> {
         let lacking = &self.lacking.capabilities;
         if lacking.is_empty() {
@@ -109,7 +110,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Passes a lack in a declaration on to whatever uses it.
+    /// If the declaration of `id` failed for something that is lacking, notes that and goes on.
+    /// Only what uses `id` then fails.
     pub fn put_off(&mut self, id: Id, result: Result<()>) -> Result<()> {
         match result {
             Err(problem) if problem.is_a_lack() && id != 0 => {

@@ -1,4 +1,4 @@
-//! The rules of SPIR-V that neither the reader nor LLVM's verifier would notice to be broken.
+//! Checks the rules of SPIR-V whose breach neither the reader nor LLVM's verifier would notice.
 //!
 //! Rules that producers break without harm are left out: the order of blocks, the place of
 //! variables, and declaring each capability that is used.
@@ -172,7 +172,8 @@ impl<'a> Definitions<'a> {
         }
     }
 
-    /// Checks their number and their IDs, up to the first that has operands of its own.
+    /// Checks the number of an instruction's operands and that their IDs are defined. It stops at
+    /// the first operand that brings further ones with it.
     fn check_operands(&self, instruction: &Instruction<'_>) -> Result<()> {
         use OperandKind::*;
         let mut rest = instruction.operands;
@@ -191,7 +192,7 @@ impl<'a> Definitions<'a> {
             require(rest.len() >= least, "an operand is missing")?;
             for _ in 0..most.min(rest.len()) {
                 rest = match operand.kind {
-                    // Tools strip what these name, and leave them.
+                    // Tools may strip a definition and leave the debug instruction that names it.
                     IdRef if instruction.op.is_debug() => &rest[1..],
                     IdRef | IdScope | IdMemorySemantics | PairIdRefIdRef => {
                         self.get(rest[0]).map(|_| &rest[1..])?
@@ -213,7 +214,7 @@ impl<'a> Definitions<'a> {
         require(rest.is_empty(), "it has too many operands")
     }
 
-    /// The agreements between types that LLVM's opaque pointers and calls would hide.
+    /// Checks that types agree where LLVM's opaque pointers and calls would hide a mismatch.
     fn check_types(
         &self,
         instruction: &Instruction<'_>,

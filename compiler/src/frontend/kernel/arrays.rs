@@ -3,7 +3,7 @@
 use crate::frontend::Result;
 use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
 
-/// No array of more bytes and uses than this ends up in registers.
+/// An array with more bytes and more uses than these never ends up in registers.
 const LARGE: u64 = 1024;
 const MANY_USES: usize = 256;
 
@@ -25,9 +25,10 @@ pub fn keep_whole(module: &Module<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Whenever `instcombine` rewrites one use of a variable, it looks at all the others again. So each
-/// such array gets one use: a call that LLVM knows to give the same address back. One that is never
-/// stored to is left alone, since LLVM may yet replace it by its initializer.
+/// Leads the uses of each large array through one call, which LLVM knows to return the same
+/// address. `instcombine` looks at all uses of a variable whenever it rewrites one, and the array
+/// now has only that call. An array that is never stored to is left alone, since LLVM may yet
+/// replace it by its initializer.
 pub fn funnel_uses(module: &Module<'_>) {
     let instructions: Vec<Value> = (module.definitions().into_iter())
         .flat_map(Value::instructions)

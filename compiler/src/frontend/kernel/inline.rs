@@ -20,14 +20,15 @@ const THRESHOLDS: [u64; 6] = [u64::MAX, 4096, 1024, 256, 64, 16];
 /// How many calls deep inlining goes by choice. Each level copies all of those below it again.
 const MAX_DEPTH: u32 = 24;
 
-/// What speaks for inlining a function whatever its size.
+/// A reason to inline a function whatever its size, from the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urge {
     None,
     Wish,
-    /// Otherwise each use of an image or a sampler there must ask which one it is.
+    /// It passes an image or a sampler. Unless it is inlined, each use of that must branch on which
+    /// one it is.
     Handles,
-    /// No function has this.
+    /// No function has this, so with it as the weakest, no urge is followed.
     Beyond,
 }
 
@@ -42,8 +43,9 @@ struct Function {
     is_inlined: Option<bool>,
 }
 
-/// Makes a wish of the program's own `always_inline`, which in a deep tree of calls cannot be met.
-/// That of the built-ins, which are linked later, is always met.
+/// Weakens the program's own `always_inline` to a wish, since obeying it in a deep tree of calls
+/// could multiply the code without bound. The built-ins are linked later, and theirs is always
+/// obeyed.
 pub fn note_wishes(module: &Module<'_>) {
     for function in module.definitions() {
         if function.has_attribute(Place::Function, "alwaysinline") {
@@ -53,7 +55,8 @@ pub fn note_wishes(module: &Module<'_>) {
     }
 }
 
-/// Says whether the Vulkan driver may be kept from inlining the rest.
+/// Returns whether the kernel is so large that the back end may keep the remaining calls from being
+/// inlined by the Vulkan driver.
 pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> {
     let functions = survey(module, kernel)?;
     let whole = whole_size(&functions);

@@ -44,7 +44,7 @@ const LAST_PASSES: &str =
 /// this many, they are left to the Vulkan driver.
 const MAX_OPTIMIZED_LOOPS: usize = 500;
 
-/// The instructions that a variable's uses may span, for it to count as short-lived.
+/// A variable is short-lived if all its uses lie within so many instructions.
 const SHORT_LIFE: usize = 1000;
 
 pub struct Kernel<'a> {
@@ -169,7 +169,8 @@ fn correct_attributes(module: &Module<'_>) {
         }
         // Clang takes every function to be convergent, which would pin calls to their blocks.
         if function.is_pure() {
-            // The work-item's IDs and the like must not keep a short branch from becoming a selection.
+            // LLVM may then compute a work-item's ID, or the like, outside its branch. Otherwise
+            // the call would keep a short branch from becoming a selection.
             if function.parameters().len() <= 1 {
                 function.add_attribute(Place::Function, "speculatable");
             }

@@ -18,8 +18,8 @@ pub fn replace(module: &Module<'_>, may_optimize: bool) -> Result<()> {
         {
             continue;
         }
-        // Many go by themselves, as in `(float)(x * 0.5)`. Equal products are merged first, as
-        // one of them might be rewritten to take in a sign.
+        // Optimizing removes many such operators, as in `(float)(x * 0.5)`. Equal products are
+        // merged first, since `combine` might move a sign into one of them and make them differ.
         if may_optimize {
             module.run_on(function, "early-cse,combine")?;
         }

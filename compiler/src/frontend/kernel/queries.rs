@@ -71,7 +71,8 @@ pub fn bound_local_ids(module: &Module<'_>) {
     }
 }
 
-/// Leaves only one of the ways to sample where the sampler is written in the source.
+/// Gives a sampler that is written in the source its constant bits, so that only one of the
+/// built-ins' ways to sample remains.
 pub fn answer_sampler_bits(module: &Module<'_>) {
     let literals = module.function(SAMPLER_LITERAL).map(Value::calls);
     for literal in literals.unwrap_or_default() {

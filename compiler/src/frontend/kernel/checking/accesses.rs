@@ -13,9 +13,9 @@ use crate::symbols::plain_name;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Read,
-    /// It only keeps the other lanes of a vector, some of which are then stored.
+    /// The load in `v.x = 1`, which only fetches the other lanes for the store that follows.
     Keep,
-    /// With the value, unless it is a block.
+    /// With the value that is stored, unless it is a block copy or fill.
     Write(Option<Value>),
     Atomic {
         reads: bool,
@@ -44,7 +44,7 @@ impl Kind {
         }
     }
 
-    /// As `check.cl` has it in a mark.
+    /// Its `KIND` bits in a mark of the shadow, as `check.cl` defines them.
     pub fn bits(self) -> u32 {
         match self {
             Self::Read | Self::Keep => 1,
@@ -63,7 +63,8 @@ impl Access {
         self.instruction.operand(self.operand)
     }
 
-    /// A block copy has two, of which the write comes first.
+    /// The accesses that an instruction makes. A block copy has two, of which the write comes
+    /// first.
     pub fn all_of(module: &Module<'_>, instruction: Value) -> Vec<Self> {
         use Opcode::*;
         let operand = |index| instruction.operand(index);
@@ -138,8 +139,9 @@ impl Access {
         ) && self.instruction.operand(3).as_integer() != Some(0)
     }
 
-    /// Whether it is an atomic that may be what lets its work-item go on, as a lock's is. A count in a
-    /// kernel without fences only hands out numbers.
+    /// Whether it is an atomic that may order its work-item after others, as taking a lock does.
+    /// That is assumed if its result may reach a branch. A counter in a kernel without fences is
+    /// the exception, since it only hands out numbers.
     pub fn may_acquire(&self, has_fences: bool) -> bool {
         use Opcode::*;
         let mut pending = vec![self.instruction];

@@ -103,7 +103,8 @@ impl Flow {
         flow
     }
 
-    /// A function stands for the pointers that it returns.
+    /// Notes what an instruction derives its pointer from. In the graph, a function stands for the
+    /// pointers that it returns.
     fn add(&mut self, function: Value, instruction: Value) {
         let mut operands = instruction.operands();
         let callee = instruction.callee();

@@ -1,6 +1,9 @@
-//! Which lanes of a vector an access is about. Clang reads one lane by loading all of them, and
-//! writes one by loading all of them and storing them back with the new one. In code that came from
-//! SPIR-V, the vector is also taken apart and put together again on the way.
+//! Finds which lanes of a vector an access really reads or writes, so that the others cause no
+//! false report.
+//!
+//! Clang reads one lane by loading all of them, and writes one by loading all of them and storing
+//! them back with the new one. In code that came from SPIR-V, the vector is also taken apart and
+//! put together again on the way.
 
 use std::iter::successors;
 use std::ops::Range;
@@ -33,7 +36,7 @@ impl Lanes {
             .then(|| Self::of(load, |lane| fates[lane as usize] == Fate::Used))
     }
 
-    /// Those that do not get back what they held.
+    /// The lanes that a store changes, without those that it only puts back as they were loaded.
     pub fn written_by(store: Value) -> Self {
         let is_kept = |lane| {
             let copies = successors(Some((store.operand(0), lane)), |&it| copied_from(it));
@@ -77,7 +80,8 @@ fn stores_back(store: Value, load: Value) -> bool {
         && (load.operand(0), load.location()) == (store.operand(1), store.location())
 }
 
-/// `None` unless the instruction only moves lanes, by indices that are known.
+/// The lane that this one is a copy of. `None` unless its instruction only moves lanes, by constant
+/// indices.
 fn copied_from((value, lane): Lane) -> Option<Lane> {
     let index = |operand| u32::try_from(value.operand(operand).as_integer()?).ok();
     match value.opcode().filter(|_| value.is_instruction())? {
@@ -116,7 +120,7 @@ fn fate(load: Value, lane: u32) -> Fate {
             let is_moved = user.is(LLVMShuffleVector)
                 || user.is(LLVMExtractElement) && is_known(1)
                 || user.is(LLVMInsertElement) && is_known(2);
-            // These replace a lane that is not known.
+            // These replace a lane that is chosen at run time, so this one may pass through.
             let is_passed = user.is(LLVMInsertElement) && user.operand(0) == value
                 || user.is(LLVMSelect) && user.operand(0) != value && user.ty().lanes().1 > 1;
             if is_moved {

@@ -1,8 +1,11 @@
 //! Adds the checks of `clast check` to a kernel, before anything has optimized it.
 //!
-//! Each pointer gets an *origin*: its object, its offset there and the object's size. Each access is
-//! then guarded by a test of that. The tests are written in `builtins/check.cl`, and LLVM removes
-//! those that cannot fail. `docs/check.md` explains the whole.
+//! Each pointer gets an *origin*: its object, its offset there and the object's size. Each access
+//! is then guarded by a test of that. The tests are written in `builtins/check.cl`, and LLVM
+//! removes those that cannot fail. `docs/check.md` explains the whole.
+//!
+//! A pointer loses its origin when it is stored or made into an integer, and its object has then
+//! *escaped*. A pointer that is loaded or made from an integer is looked up by its address.
 
 mod accesses;
 mod flow;
@@ -22,7 +25,7 @@ use crate::frontend::{Result, library, origins};
 use crate::llvm::{Block, Builder, Location, Module, Opcode, SignedOverflow, Type, Value};
 use crate::symbols::{BODY_PREFIX, plain_name};
 
-/// The numbers of two objects.
+/// The numbers of [`Object::Null`] and [`Object::Unknown`].
 const NULL: u32 = 0;
 const UNKNOWN: u32 = 1;
 
@@ -33,11 +36,12 @@ const SPAN_LONGS: u64 = 3;
 struct Checker<'a> {
     module: &'a Module<'a>,
     kernel: Value,
-    /// The kernel's. The other functions get it as their last parameter.
+    /// The kernel's variable for `State`. The other functions get a pointer to it as their last
+    /// parameter.
     state: Value,
     flow: Flow,
     maybe_unknown: FxHashSet<Value>,
-    /// None unless local memory has a shadow.
+    /// The pointers that may point to local memory. Empty if only bounds are checked.
     maybe_local: FxHashSet<Value>,
     origins: FxHashMap<Value, Origin>,
     /// The phis whose origins have no operands yet.
@@ -45,7 +49,7 @@ struct Checker<'a> {
     objects: Vec<Object>,
     sites: Vec<Site>,
     site_numbers: FxHashMap<Site, u32>,
-    /// Tells apart the instructions that have no line.
+    /// A number for each instruction that has no source line, to tell them apart.
     unplaced: FxHashMap<Value, u32>,
 }
 
@@ -108,7 +112,7 @@ pub fn add(
         checker.pass_origins(instruction);
         checker.check_image_write(instruction);
     }
-    // From the end, since splitting a block takes time with all that follows.
+    // In reverse, since splitting a block takes time in proportion to what follows the split.
     for group in accesses
         .chunk_by(|a, b| a.instruction == b.instruction)
         .rev()
@@ -145,8 +149,11 @@ pub fn add(
     })
 }
 
-/// Makes each access an instruction of the program's own functions, and each pointer to a variable one
-/// too, and gives those functions parameters for origins. Returns them, with the kernel first.
+/// Prepares the program's own functions for checks, and returns them with the kernel first.
+///
+/// Built-ins that take pointers are inlined, so that each access is an instruction of those
+/// functions. Constant expressions that point into variables become instructions too. Each function
+/// but the kernel gets parameters for its pointers' origins.
 fn expose_accesses(module: &Module<'_>, kernel: Value, own: &[Value]) -> Vec<Value> {
     let is_own: FxHashSet<Value> = own.iter().copied().collect();
     let takes_pointers = |call: &Value| {
@@ -257,7 +264,9 @@ impl Checker<'_> {
         self.word(number)
     }
 
-    /// Lets pointers of unknown origin be traced to the objects that they were stored from.
+    /// Adds the code that notes where each escaped object lies, so that a pointer of unknown origin
+    /// can be traced back to it. Also notes when a pointer loses its origin while outside its
+    /// object.
     fn note_escapes(&mut self, start: Value, escaped: &[Value], stores: &[(Value, Value)]) {
         for (slot, &object) in (0..).zip(escaped) {
             let place = match object {
@@ -279,7 +288,7 @@ impl Checker<'_> {
         }
         for &(instruction, pointer) in stores {
             let Origin { offset, size, .. } = self.origin(pointer);
-            // There is no telling where an integer goes.
+            // Any arithmetic may follow, so the pointer counts as having left its object.
             match instruction.is(Opcode::LLVMPtrToInt) || instruction.is(Opcode::LLVMCall) {
                 true => self.run(instruction, "stores", &[self.long(1), self.long(0)]),
                 false => self.run(instruction, "stores", &[offset, size]),

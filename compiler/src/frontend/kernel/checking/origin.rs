@@ -11,7 +11,8 @@ use crate::llvm::{Builder, Context, Opcode, Space, Type, Value};
 pub struct Origin {
     /// The object's number.
     pub object: Value,
-    /// The bytes from the object's start; for an unknown object, from the pointer as it was read.
+    /// The bytes from the object's start. If the object is unknown, they count from the pointer
+    /// that was loaded or made from an integer.
     pub offset: Value,
     /// The object's, with its flags.
     pub size: Value,
@@ -51,7 +52,7 @@ fn origin_parameters(function: Value) -> Vec<(usize, usize)> {
 }
 
 impl Checker<'_> {
-    /// Adds the code that computes it, at the first call.
+    /// A pointer's origin. The first call for a pointer adds the code that computes it.
     pub(super) fn origin(&mut self, pointer: Value) -> Origin {
         if let Some(&origin) = self.origins.get(&pointer) {
             return origin;

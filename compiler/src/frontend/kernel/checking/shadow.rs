@@ -1,4 +1,9 @@
-//! Checks how work-items share local memory: notes each access in the shadow, and each barrier.
+//! Adds the checks for races on local memory, for reads of it that nothing wrote, and for barriers
+//! that only some work-items reach.
+//!
+//! Local memory is divided into *cells* of 1, 2 or 4 bytes. The *shadow* has a word for each, its
+//! *mark*, which says whether the cell was written and who has used it since the last barrier.
+//! `builtins/check.cl` has the code that reads and updates the marks.
 
 use std::ops::Range;
 
@@ -31,8 +36,8 @@ pub fn orders_memory(instruction: Value) -> bool {
 }
 
 impl Checker<'_> {
-    /// Checks the barriers, and prepares for marking accesses to local memory. Gives the size of a
-    /// cell, unless the kernel has neither.
+    /// Adds the checks of barriers, and prepares for marking accesses to local memory. Returns the
+    /// size of a cell, or `None` if the kernel has neither barriers nor such accesses.
     pub(super) fn add_shadow(
         &mut self,
         start: Value,
@@ -41,7 +46,7 @@ impl Checker<'_> {
         has_fences: bool,
     ) -> Option<u32> {
         let mut cell_bytes = None;
-        // These sites come first, since a mark has few bits for one.
+        // The sites of races get the lowest numbers, since a mark has only 11 bits for one.
         for access in accesses {
             if self.is_shadowed(access) {
                 self.site(access.instruction, Test::Race(access.kind.action()));
@@ -77,8 +82,9 @@ impl Checker<'_> {
         cell_bytes
     }
 
-    /// A variable for the shadow, which is much faster than a buffer on a GPU. `None` if that and the
-    /// kernel's own could take over half of local memory. Every object must have its number.
+    /// Makes a local variable for the shadow, which on a GPU is much faster than a buffer. `None`
+    /// if the kernel has a `local` argument, or if the shadow and the kernel's own variables would
+    /// take over half of local memory. All objects must have been numbered by now.
     pub(super) fn local_shadow(&self, cell_bytes: u32, target: &Target) -> Option<Value> {
         let is_local = |value: &Value| value.ty().space() == Some(Space::Local);
         let extent = |object: &Object| match *object {
@@ -97,7 +103,9 @@ impl Checker<'_> {
         fits.then(|| self.module.add_local_array(self.word(0).ty(), words))
     }
 
-    /// A barrier in one of these functions is another barrier for each way in which it is called.
+    /// Makes a barrier in one of these functions count as a different one for each chain of calls
+    /// that leads to it. Each call adds its own tag to the work-item's `path`, and takes it off
+    /// afterwards.
     fn tell_calls_apart(&self, mut functions: Vec<Value>) {
         let (mut seen, mut tag) = (FxHashSet::default(), 1_u32);
         while let Some(function) = functions.pop() {
@@ -135,7 +143,8 @@ impl Checker<'_> {
                 };
                 self.mark_bytes(access, kind, origin, bytes, digest);
             }
-            // The lanes that a store keeps would undo another work-item's write, but disturb no read.
+            // The lanes that a store only puts back are marked as read. They could undo another
+            // work-item's write, but disturb no read.
             (lanes, Kind::Write(Some(value))) => {
                 for (run, is_written) in lanes.runs(value.ty().lanes().1) {
                     let kind = if is_written { access.kind } else { Kind::Keep };
@@ -195,7 +204,8 @@ impl Checker<'_> {
         }
     }
 
-    /// A word that depends on all of a number, a vector or a pointer.
+    /// Hashes a number, a vector or a pointer into a word, to tell whether two writes store the
+    /// same.
     fn digest(&self, place: Value, mut value: Value) -> Option<Value> {
         if is_pointer(value) {
             value = Builder::before(place).cast_pointer(value, self.long(0).ty());
