@@ -1,14 +1,15 @@
-//! What a kernel that was compiled with checks has in common with the driver. `docs/check.md`
-//! explains the mechanism, and `compiler/builtins/check.cl` is the device's side of it.
+//! The data that the driver and a kernel share under `clast check`. `docs/check.md` explains the
+//! mechanism, and `compiler/builtins/check.cl` is the device's side of it.
 //!
-//! A launch has a buffer at [`Input::Checks`](crate::shader::Input::Checks):
+//! A launch has a buffer at [`Input::Checks`](crate::shader::Input::Checks), with four parts:
 //!
-//! | Part | Contents |
-//! | --- | --- |
-//! | [`HEADER_BYTES`] | `u32`s: 0; the words of a group's shadow; where the spans start, their number; where the records start |
-//! | an extent for each [`Object`] | `u64`s: where an argument points in its memory, or where local memory starts in the shadow; the size |
-//! | the spans, by address | `u64`s: the address of memory that a stored pointer may reach; its size; its object |
-//! | a [`Record`] for each [`Site`] | zeros |
+//! 1. A header of [`HEADER_BYTES`], in `u32`s: a flag for the kernel's own use, at first 0; the
+//!    words in one group's shadow; where the spans start; their number; where the records start.
+//! 2. An *extent* for each [`Object`], of two `u64`s. The first is how far into its memory an
+//!    argument points, or for local memory where it starts in the shadow. The second is its size.
+//! 3. The *spans*, sorted by address: the memory that a stored pointer may reach. Each has three
+//!    `u64`s: its address, its size and its number as an object.
+//! 4. A [`Record`] for each [`Site`], at first all zeros.
 //!
 //! A size carries the [flags](size) in its top bits.
 
@@ -16,12 +17,13 @@ use serde::{Deserialize, Serialize};
 
 pub const HEADER_BYTES: u64 = 32;
 pub const RECORD_BYTES: usize = 32;
-/// What a group's shadow has before its cells.
+/// The words that come before the cells in a group's shadow.
 const SHADOW_HEADER_WORDS: u64 = 4;
 /// Where each local object starts in the shadow is a multiple of this.
 const LOCAL_ALIGNMENT: u64 = 16;
 
-/// Lays out the local ones of these extents in a row. Gives the words of a shadow for them.
+/// Gives the local objects among these extents their places in the shadow, one after the other.
+/// Returns the shadow's size in words.
 pub fn lay_out_shadow(extents: &mut [[u64; 2]], cell_bytes: u32) -> u64 {
     let mut end = 0;
     for [start, flagged] in extents.iter_mut().filter(|it| it[1] & size::LOCAL != 0) {
@@ -42,9 +44,9 @@ pub mod size {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Level {
-    /// Each access is tested by itself.
+    /// Only the tests that look at one access at a time, such as of its bounds.
     Bounds,
-    /// So are barriers, and how work-items share local memory.
+    /// Also those of barriers, of races, and of local memory that nothing wrote.
     All,
 }
 
@@ -117,7 +119,7 @@ pub enum Action {
     Atomic,
 }
 
-/// Each says what a [`Record`]'s `offset` and `detail` are.
+/// What a site tests. Each variant says what `offset` and `detail` hold in its [`Record`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Test {
     /// The offset, or the address where the object is unknown; the access's size.
@@ -132,11 +134,11 @@ pub enum Test {
     Barrier,
 }
 
-/// The failures of one site's test, and the first of them.
+/// How often one site's test failed, and the details of the first failure.
 #[derive(Clone, Copy)]
 pub struct Record {
     pub count: u32,
-    /// From the number of objects on, these stand for the spans.
+    /// An index into [`Checks::objects`]. The numbers after those stand for the spans.
     pub object: u32,
     /// The global linear ID.
     pub item: u64,
@@ -150,7 +152,7 @@ impl Record {
         let words = bytes.as_chunks().0;
         let [head, item, offset, detail] = [0, 1, 2, 3].map(|at| u64::from_le_bytes(words[at]));
         Some(Self {
-            // It has wrapped around if it is 0.
+            // A failure was recorded, so a count of 0 has wrapped around.
             count: (head as u32)
                 .checked_sub(1)
                 .map_or(u32::MAX, |less| less + 1),
@@ -167,7 +169,7 @@ impl Record {
 pub struct Mark(pub u32);
 
 impl Mark {
-    /// Sites from this one on share its number.
+    /// The highest number that fits. It stands for this site and all later ones.
     const LAST_SITE: u32 = 0x7ff;
 
     pub fn site(self) -> Option<usize> {

@@ -96,7 +96,8 @@ pub struct Tally {
     indices: HashMap<Key, usize>,
 }
 
-/// The text tells apart two programs whose kernels have one name.
+/// What makes two findings the same. The quoted line is part of it, to tell apart two programs
+/// whose kernels have one name.
 type Key = (
     Kind,
     String,

@@ -1,4 +1,5 @@
-//! The text of a source's lines, which travels beside its program and never in it.
+//! The text of a source's lines, for the reports of `clast check`. It is kept apart from the
+//! program, so that a program binary gives away no source.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ use crate::check::Place;
 pub struct Listing(#[serde(with = "serde_bytes")] pub Vec<u8>);
 
 impl Listing {
-    /// What the program's functions know it by: the start of its hash.
+    /// The number by which the program's functions refer to it: the start of its hash.
     pub fn number(&self) -> u64 {
         let hash = blake3::hash(&self.0);
         u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("it is longer"))

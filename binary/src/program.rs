@@ -117,8 +117,9 @@ impl Program {
 
     /// How many kernels go in each part, or `None` if there are too few to divide.
     ///
-    /// Translating one kernel takes a look at all of its program, which for all of many kernels
-    /// would be quadratic. They are translated from parts instead, which may have parts in turn.
+    /// Translating one kernel looks through its whole program, so the time for all kernels would
+    /// grow with the square of their number. They are translated from parts of the program instead,
+    /// which may have parts in turn.
     pub fn kernels_per_part(&self) -> Option<usize> {
         kernels_per_part(self.kernels.len())
     }

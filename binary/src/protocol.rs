@@ -25,8 +25,8 @@ use crate::target::Target;
 /// The argument that makes the compiler serve requests.
 pub const SERVE_ARGUMENT: &str = "--serve";
 
-/// Starts every message. It follows the text of the messages' definitions, so a driver and a
-/// compiler that disagree about them find out at once.
+/// Starts every message. It is a hash of the source files that define the messages, so a driver and
+/// a compiler that disagree about them find out at once.
 const FINGERPRINT: u64 = fingerprint(&[
     include_bytes!("check.rs"),
     include_bytes!("listing.rs"),
@@ -109,8 +109,8 @@ pub struct Response {
     pub outcome: Outcome,
     /// Warnings and errors. It holds no NUL.
     pub log: String,
-    /// The outcome holds for the same request while all of these are current. `None` if it must not
-    /// be reused, as when the source uses `__TIME__`.
+    /// The outcome may be reused for the same request as long as none of these files has changed.
+    /// `None` if it must not be reused, as when the source uses `__TIME__`.
     pub dependencies: Option<Vec<Dependency>>,
     /// If a program was made from source.
     pub listing: Option<Listing>,

@@ -28,9 +28,9 @@ pub struct Shader {
     pub derived: Vec<Derived>,
     /// For each argument, what the kernel may do to the buffer or image; `None` for nothing.
     pub argument_access: Vec<Option<Access>>,
-    /// The kernel turns global pointers into integers or back, in memory too. So its pointers must be
-    /// the application's, and each access adds the target's `address_bias`. Any other kernel is
-    /// passed the device's addresses.
+    /// The kernel turns global pointers into integers or back, perhaps through memory. It must then
+    /// be passed pointers as the application knows them, and each access adds the target's
+    /// `address_bias`. Any other kernel is passed the device's addresses.
     pub observes_addresses: bool,
     /// The kernel uses global addresses that it loads or computes from integers.
     pub follows_addresses: bool,
@@ -52,23 +52,23 @@ pub struct Shader {
     /// About how many 32-bit registers a work-item would need to hold all its variables.
     pub registers: u32,
     pub private_bytes: u64,
-    /// As many of them as lie behind [`Input::PrivateBuffer`], for each work-item.
+    /// How many of the `private_bytes` lie in the buffer at [`Input::PrivateBuffer`].
     pub private_buffer_bytes: u32,
     /// The kernel has barriers or local memory, so it depends on the work-group's shape.
     pub cooperates: bool,
-    /// 0 if the kernel can tell how its range is cut into work-groups, as it can if it `cooperates`.
-    /// Otherwise a dispatch may be larger than its [`Input::Extent`] in this many dimensions, and the
-    /// work-items beyond that do nothing.
+    /// In how many dimensions a dispatch may be rounded up beyond its [`Input::Extent`]. The extra
+    /// work-items do nothing. It is 0 if the kernel depends on its work-groups, as it does if it
+    /// `cooperates`.
     pub guarded_dimensions: u8,
     /// The kernel may repeat an atomic or a `volatile` load on global memory, so that one work-item
     /// may be waiting for another.
     pub may_poll: bool,
     /// The kernel has sub-group operations.
     pub uses_sub_groups: bool,
-    /// It replaces the target's.
+    /// The sub-group size that the kernel requires, in place of the target's.
     pub required_sub_group_size: Option<u32>,
-    /// To Vulkan, all of a group's work-items stand in its first dimension. Only sub-groups that fill
-    /// a row can be required to be full.
+    /// The shader declares its work-group as one row, and computes its IDs from its place there.
+    /// Vulkan promises full sub-groups only if the first dimension is a multiple of their size.
     pub has_one_row: bool,
 }
 

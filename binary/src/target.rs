@@ -12,7 +12,7 @@ pub struct Target {
     pub profile: Profile,
     pub max_push_constant_bytes: u32,
     pub int8: Narrow,
-    /// Buffers hold halves as far as they hold these.
+    /// Buffers can hold halves only if they can hold 16-bit integers.
     pub int16: Narrow,
     /// `None` too where 16-bit integers are absent.
     pub half: Option<FloatSupport>,
@@ -28,7 +28,7 @@ pub struct Target {
     pub memory_model: bool,
     /// `workgroupMemoryExplicitLayout` with its scalar layout and 8- and 16-bit access.
     pub explicit_local_layout: bool,
-    /// What a work-group may have.
+    /// The most local memory that a work-group may have.
     pub local_memory_bytes: u32,
     /// `shaderMaximalReconvergence`.
     pub maximal_reconvergence: bool,
@@ -54,13 +54,15 @@ pub struct Target {
     pub sub_group_clock: bool,
     /// `shaderDeviceClock`.
     pub device_clock: bool,
-    /// The sub-group size of a kernel that requires none, where compute shaders have the basic, vote, arithmetic, ballot,
-    /// shuffle, relative shuffle and clustered operations, on extended types too.
+    /// The sub-group size of a kernel that requires none. `None` unless compute shaders have the
+    /// basic, vote, arithmetic, ballot, shuffle, relative shuffle and clustered operations, on
+    /// extended types too.
     pub sub_group_size: Option<u32>,
-    /// The sum of the other sizes that a kernel can require, which are powers of two.
+    /// The other sizes that a pipeline can ask Vulkan for. Each is a power of two, and so one bit
+    /// here.
     pub other_sub_group_sizes: u32,
-    /// A device's address for a byte, less the pointer that the application knows it by. Shared
-    /// virtual memory needs pointers that the host can map.
+    /// What to add to a pointer, as the application knows it, to get the device's address. The two
+    /// can differ since shared virtual memory needs pointers that the host can map.
     pub address_bias: u64,
     /// What no query tells about the driver.
     pub quirks: Quirks,
@@ -138,8 +140,9 @@ impl Target {
         (self.float(bits)).is_some_and(|float| float.fma || self.quirks.fuses_fma)
     }
 
-    /// All that a kernel can require, the smallest first. Code for Intel's GPUs requires 8, 16 or 32
-    /// without asking, so larger sub-groups are divided into those.
+    /// The sub-group sizes that a kernel can require, the smallest first. Code for Intel's GPUs
+    /// requires 8, 16 or 32 without asking the device, so larger sub-groups are divided to offer
+    /// those.
     pub fn sub_group_sizes(&self) -> impl Iterator<Item = u32> {
         (0..8).map(|bit| 1 << bit).filter(|&size| {
             let whole = self.vulkan_sub_group_size(Some(size));

@@ -72,7 +72,8 @@ impl Launch {
     }
 }
 
-/// The process that [`Launch::wait`] waits for. Until that has started, it is 0 or minus a signal for it.
+/// The ID of the process that [`Launch::wait`] waits for. Until that has started it is 0, or the
+/// negated number of a signal that came early and is still to be passed on.
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
 
 extern "C" fn pass_on(signal: c_int) {
@@ -83,7 +84,8 @@ extern "C" fn pass_on(signal: c_int) {
     }
 }
 
-/// A signal that is ignored, as under `nohup`, stays so, and the program inherits that.
+/// Sets the signals' handler. One that is ignored, as under `nohup`, stays so, and the program
+/// inherits that.
 fn handle(signals: &[c_int], handler: libc::sighandler_t) {
     for &signal in signals {
         // SAFETY: the handler is `pass_on`, or ignores the signal.

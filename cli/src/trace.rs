@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use crate::run::Launch;
 
-/// A table names so many, and sums up the rest in one more row.
+/// A table has rows for so many names, and sums up the rest in one more.
 const MOST_ROWS: usize = 10;
 /// A C++ kernel's name can fill a screen.
 const LONGEST_NAME: usize = 60;

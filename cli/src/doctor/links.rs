@@ -1,4 +1,5 @@
-//! The links that can be checked without starting a driver. Each check returns whether its link holds.
+//! Checks the links of the chain that need no driver to be started. Each check returns whether its
+//! link holds.
 
 use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;

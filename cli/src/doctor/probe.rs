@@ -69,7 +69,7 @@ impl fmt::Display for VulkanDevice {
 /// Runs probes, and gathers what they print.
 pub struct Prober<'a> {
     library: &'a Path,
-    /// It is offered alone, rather than those that applications find.
+    /// The probes get this library as their only driver, rather than those that applications find.
     is_isolated: bool,
     /// The driver's complaints about its settings.
     pub mistyped: BTreeSet<String>,
@@ -106,7 +106,7 @@ impl<'a> Prober<'a> {
         self.ask(&[device.to_string()])
     }
 
-    /// The outcome of each of the [`CHECKS`]. After one that ends its process, a new one goes on.
+    /// The outcome of each of the [`CHECKS`]. If one ends its process, a new process runs the rest.
     pub fn self_check(&mut self, device: usize) -> Vec<Outcome> {
         let mut outcomes = Vec::new();
         while outcomes.len() < CHECKS.len() {

@@ -144,7 +144,8 @@ fn command_link(prefix: &Path) -> (PathBuf, PathBuf) {
     (prefix.join("bin").join(COMMAND), target)
 }
 
-/// The record of the installation in `home`. A damaged one is made up from what `put_files` makes.
+/// The record of the installation in `home`. If it is damaged, one is made that lists what
+/// `put_files` installs.
 fn recall(home: &Path) -> Result<Option<Record>> {
     match Record::load(home) {
         Err(error) if error.is::<serde_json::Error>() => {
@@ -182,8 +183,8 @@ pub fn uninstall(place: &Place) -> Result<()> {
     Ok(())
 }
 
-/// Removes an installation. Its registration stays where a later one has taken it over, and goes back
-/// to an earlier one that is still there.
+/// Removes an installation. If a later one has taken over the registration, that stays. Otherwise
+/// the registration goes back to an earlier installation, if one is still there.
 fn remove(mut record: Record, home: &Path) -> Result<()> {
     let earlier = (record.displaced.take())
         .filter(|library| staged(library).is_file() && !lies_in(library, home));
@@ -200,8 +201,9 @@ fn remove(mut record: Record, home: &Path) -> Result<()> {
     record.remove()
 }
 
-/// The installations that have held a registration form a chain, from its holder through each one's
-/// `displaced`. This takes the one in `home` out of it: `earlier` is the one that it displaced.
+/// Takes the installation in `home` out of the chain of those that have held a registration. The
+/// chain starts at the current holder, and each record's `displaced` names the one before. The
+/// record that names `home` is changed to name `earlier`, the one that `home` displaced.
 fn step_aside(icd: &Path, home: &Path, earlier: Option<PathBuf>) -> Result<()> {
     let mut seen = BTreeSet::new();
     let mut next = registered(icd);
