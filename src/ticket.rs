@@ -1,4 +1,4 @@
-//! The name of a batch of work on a device.
+//! Tickets, which name batches of work on a device so that they can be waited for.
 
 /// The most streams that a device has for commands.
 pub const MAX_STREAMS: usize = 8;
@@ -10,7 +10,7 @@ pub struct Ticket {
     pub serial: u64,
 }
 
-/// The last of some tickets on each stream, which is over once all of them are.
+/// A set of tickets. Only the latest of each stream is kept, since it ends after the others.
 #[derive(Clone, Default)]
 pub struct Tickets(smallvec::SmallVec<[Ticket; 2]>);
 

@@ -43,7 +43,7 @@ impl Leases {
         let users = &mut state.users;
         users.pop_front_if(|(_, user)| user.strong_count() == 0);
         if users.len() == users.capacity() {
-            // Leaving as much room as is used spreads this scan over that many commands.
+            // Doubling the room after each scan keeps the cost of scans constant per entry.
             users.retain(|(_, user)| user.strong_count() > 0);
             users.reserve(users.len());
         }

@@ -36,7 +36,8 @@ pub struct Queue {
 struct Order {
     /// What every later command follows: the last command, or out of order the last barrier.
     fence: Option<Arc<Progress>>,
-    /// The commands that may be unfinished when `fence` is over.
+    /// Out of order, the commands since the last barrier. They may be unfinished when `fence` is
+    /// over.
     loose: Vec<Arc<Progress>>,
 }
 
@@ -173,7 +174,7 @@ impl Queue {
             fence.replace(progress.clone())
         } else {
             if loose.len() == loose.capacity() {
-                // Leaving as much room as is used spreads this scan over that many commands.
+                // Doubling the room after each scan keeps the cost of scans constant per entry.
                 loose.retain(|earlier| !earlier.is_over());
                 loose.reserve(loose.len());
             }

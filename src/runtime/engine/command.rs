@@ -1,4 +1,4 @@
-//! What a queue runs.
+//! The trait that launches, transfers and all other commands of a queue implement.
 
 use std::sync::Arc;
 
@@ -9,10 +9,11 @@ pub use super::scheduler::Needs;
 use crate::error::Result;
 use crate::vulkan::Live;
 
-/// The last of a command's work.
+/// The last step of a command, which runs outside every lock and so may call the application.
 pub struct Epilogue {
     pub work: Box<dyn FnOnce() + Send>,
-    /// It is the application's, and may take a lock that any of the application's threads holds.
+    /// The work is a callback of the application's. It may take a lock that any of the
+    /// application's threads holds, so it runs on a thread of clast's.
     pub is_callback: bool,
 }
 
@@ -33,7 +34,8 @@ pub trait Command: Send + 'static {
     fn note_addresses(&self, _addresses: &mut Addresses) {}
 
     /// Called once, when its dependencies have come as far as it needs, whether or not they have
-    /// failed. It returns more to wait for.
+    /// failed. It returns further dependencies, such as the signal that a semaphore's wait is
+    /// paired with.
     fn on_turn(&mut self) -> Vec<Arc<Progress>> {
         Vec::new()
     }

@@ -1,10 +1,12 @@
-//! Runs a command's [`Epilogue`](super::command::Epilogue), and completes the command when that returns.
+//! Runs a command's last step, its [`Epilogue`](super::command::Epilogue), and completes the
+//! command when that returns. It serves `clEnqueueSVMFree`, which may call the application.
 //!
-//! The application's code in it may wait for a command that depends on this one, or call `exit` and
-//! never return. Either would hang, so either completes the command early.
+//! The application's callback may wait for a command that depends on this one, or call `exit` and
+//! never return. Either would hang, so a wait or an exit from inside it completes the command
+//! first.
 //!
-//! It may also take a lock that the thread which reached the command holds, so callbacks run in
-//! turn on a thread that lasts while there are any.
+//! The callback may also take a lock that one of the application's threads holds. So callbacks run
+//! one after another on a thread of clast's, which ends when none is left.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;

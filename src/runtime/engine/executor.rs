@@ -1,4 +1,5 @@
-//! The scheduler's device: Vulkan, real threads and the application's callbacks.
+//! Carries out what the scheduler decides. It implements the scheduler's `Device` with Vulkan, real
+//! threads and the application's callbacks.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -35,8 +36,8 @@ pub struct Executor {
     pub(super) listeners: parking_lot::Mutex<WeakList<dyn Listener>>,
 }
 
-/// Destroys the device. A worker can still be on its way out of that when the engine ends, and then
-/// has the last of these.
+/// Destroys the Vulkan device when the last reference goes. That may be a worker's, since one can
+/// still be leaving the device when the engine ends.
 struct Keeper(Arc<vulkan::Device>);
 
 impl Drop for Keeper {

@@ -105,8 +105,8 @@ impl Engine {
     /// Enters the Vulkan device for `work`, making it first if need be. Hold no lock.
     pub fn with<T>(self: &Arc<Self>, work: impl FnOnce(&Live) -> Result<T>) -> Result<T> {
         let mut live = self.executor().resume()?;
-        // With one context and one queue, the work can only be for the commands of that queue, and
-        // is best on their stream.
+        // Each context and queue holds the engine once. With just one of each, the work can only be
+        // for that queue's commands, and is best on their stream, the first.
         if Arc::strong_count(self) > 2 {
             live.select(self.scheduler.free_stream());
         }
@@ -180,8 +180,8 @@ impl Progress {
         self.status()
     }
 
-    /// Waits until it is over, and returns its status. It stays a moment for what applications expect
-    /// to be done by then: the callbacks, and the release of what the command held.
+    /// Waits until it is over, and returns its status. It then waits briefly for what applications
+    /// expect to be done too: the command's callbacks, and the release of what it held.
     pub fn wait(self: &Arc<Self>) -> cl_int {
         if !self.is_over() {
             epilogue::complete_early();

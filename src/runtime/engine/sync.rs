@@ -16,15 +16,17 @@ pub use std::{sync as base, thread_local};
 use self::base::atomic::{AtomicBool, AtomicU64};
 use crate::lock::{self, Rank, rank};
 
-/// How long a wait that is over stays for the application's own code, which may want a lock that
-/// the waiting thread holds.
+/// When a command has completed, a wait for it goes on for up to this long, until the command's
+/// callbacks have run. It cannot wait for ever, since a callback may want a lock that the waiting
+/// thread holds.
 const PATIENCE: Duration = Duration::from_millis(100);
 
 pub struct Mutex<T, R>(base::Mutex<T>, PhantomData<fn() -> R>);
 
 pub struct Guard<'a, T, R: Rank>(base::MutexGuard<'a, T>, Held<R>);
 
-/// Shuttle's threads share their thread-local memory, so they go without ranks.
+/// Gives a lock's rank back when the guard is dropped. Under shuttle no rank is taken, since its
+/// threads share their thread-local memory.
 struct Held<R: Rank>(PhantomData<R>);
 
 impl<R: Rank> Drop for Held<R> {
@@ -106,7 +108,8 @@ impl Signal {
         }
     }
 
-    /// Returns once it has been raised since the last call, or else false.
+    /// Sleeps until it has been raised since the last call. Returns false if the time ran out
+    /// first.
     pub fn sleep(&self, timeout: Option<Duration>) -> bool {
         let (mut state, mut is_late) = (self.state.lock(), false);
         while !state.is_raised && !is_late {

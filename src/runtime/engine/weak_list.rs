@@ -13,7 +13,7 @@ impl<T: ?Sized> Default for WeakList<T> {
 impl<T: ?Sized> WeakList<T> {
     pub fn push(&mut self, item: &Arc<T>) {
         if self.0.len() == self.0.capacity() {
-            // Leaving as much room as is used spreads this scan over that many calls.
+            // Doubling the room after each scan keeps the cost of scans constant per entry.
             self.0.retain(|item| item.strong_count() > 0);
             self.0.reserve(self.0.len());
         }

@@ -1,5 +1,18 @@
-//! Runs commands once their dependencies allow, and completes them. It knows nothing of Vulkan or of
-//! OpenCL's objects: a [`Device`] does all the real work.
+//! Decides when each command runs, on which stream and on which thread, and completes it
+//! afterwards. It knows nothing of Vulkan or of OpenCL's objects: a [`Device`] does all the real
+//! work.
+//!
+//! These words are used throughout:
+//!
+//! - A *source* is an OpenCL queue as the scheduler sees it.
+//! - A *stream* is a queue of the device. It runs *batches* of recorded commands in order.
+//! - A command that cannot run yet is *parked* on the host. It is *held* if the reason is that its
+//!   source has too many commands on its stream.
+//! - A *flight* is a command that has been recorded and is not complete. To *land* it is to
+//!   complete it once its batch has ended.
+//! - A command is *over* once it has completed or failed.
+//! - A command is *watched* if the application will learn of its failure, from an event or from the
+//!   call's result.
 //!
 //! A command's [`Progress`] is in one of these stages, and a change of stage wakes whoever waits for
 //! it:
@@ -12,15 +25,17 @@
 //!            └─────────────────────────────────────────► over
 //! ```
 //!
-//! A long command runs in parts. When the flight of one lands, the command is ready again.
+//! A long command runs in parts. When one part has landed, the command is ready to run the next.
 //!
 //! Two rules keep every command moving without a timeout:
 //!
-//! - Whoever leaves work that somebody waits for calls a worker, under the same lock (`summon`).
-//! - At most one thread *tends* a stream, that is, waits for its first flight and lands it. The
-//!   others sleep until their own command moves, however many they are.
+//! - A thread that leaves work undone which another waits for calls a worker (`summon`) before it
+//!   gives up the lock.
+//! - At most one thread *tends* a stream, that is, waits for its first flight and lands it. Any
+//!   others sleep until their own command changes stage.
 //!
-//! Waiting threads do the work themselves where they can, which only saves time.
+//! A waiting thread does the work itself where it can. That saves a switch of threads, but nothing
+//! depends on it.
 
 mod progress;
 mod shift;
@@ -46,25 +61,28 @@ use crate::lock::rank;
 use crate::ticket::{Ticket, Tickets};
 pub use progress::{Dependency, Progress, Task};
 
-/// After this many commands of a source, the enqueuing thread lands what has finished. That is sooner
-/// than a worker would, which is slower since their memory must move to its core.
+/// Each time that a source has enqueued this many commands, the enqueuing thread lands those that
+/// have finished. A worker would be slower at it, since their memory would have to move to its
+/// core.
 const LAND_EVERY: u64 = 64;
-/// With this many commands of a source unfinished, enqueueing waits for one that is held for
-/// room or runs in parts, which bounds memory.
+/// Bounds the memory of a queue that runs far ahead of the device. With more commands than this
+/// unfinished, enqueueing waits for one of them that is held or that runs in parts.
 const MAX_BACKLOG: u64 = 8192;
 
 /// What must have happened to a command's dependencies before it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Needs {
-    /// It only records, so they need only be recorded on the same device.
+    /// The command only records work for the device, so it is enough that they are recorded on the
+    /// same device.
     Order,
-    /// It also reads the application's memory, so those that affect the host must be complete.
+    /// The same, but the command reads the application's memory as it is recorded. So while any
+    /// command in flight has yet to write to that memory, they must be complete.
     HostMemory,
     /// They must be complete.
     Completion,
 }
 
-/// Called with the status that it asked for, or with the error.
+/// An event's callback. It gets the status that it was registered for, or the command's error.
 pub type Callback = Box<dyn FnOnce(cl_int) + Send>;
 
 /// The first and the last batch that a command has recorded into.
@@ -87,7 +105,8 @@ pub struct Slot {
     pub stream: usize,
     /// The batches of its unfinished dependencies.
     pub after: Tickets,
-    /// Its dependencies are over, and it leaves nothing in a batch that it has not waited for.
+    /// The host carries the command out: its dependencies are over, and it waits itself for
+    /// anything that it records.
     pub on_host: bool,
 }
 
@@ -107,14 +126,14 @@ pub struct Urgency {
     pub deadline: Option<Instant>,
 }
 
-/// All that the scheduler needs from outside. Only `try_enter` and the methods from `announce` to
-/// `now` are called under a lock.
+/// All that the scheduler needs from outside. It holds a lock only when it calls `try_enter`,
+/// `announce`, `post`, `spawn` or `now`.
 pub trait Device: Sized + Send + Sync + 'static {
     type Work: Work<Self>;
     /// Kept with a command's progress.
     type Notes: Default + Send + Sync;
-    /// Held while a thread has a command or a stream in its hands, and never while it sleeps or
-    /// calls the application.
+    /// Permission to use the device. A thread holds it while it runs a command or tends a stream,
+    /// and never while it sleeps or calls the application.
     type Pass;
     type Thread: Send;
 
@@ -123,11 +142,11 @@ pub trait Device: Sized + Send + Sync + 'static {
     /// Whether `enter` blocks every thread but this one.
     fn is_only_thread(&self) -> bool;
 
-    /// It may grow, but never shrinks.
+    /// How many streams there are. The number may grow, but never shrinks.
     fn streams(&self) -> usize;
-    /// Does the command's work on the host, and records the device's. If it is to follow an
-    /// unfinished batch of another stream, it records into a batch of its own stream that does. It
-    /// may submit the batch.
+    /// Does the command's work on the host, and records the device's. It may submit the batch. A
+    /// command that must follow an unfinished batch of another stream always records into its own
+    /// stream, so that the wait has a batch to go in.
     fn run(&self, task: &mut Task<Self>, slot: &Slot) -> Report;
     /// Submits the stream's open batch. If that fails, so do its commands.
     fn flush(&self, stream: usize) -> Result<()>;
@@ -139,13 +158,13 @@ pub trait Device: Sized + Send + Sync + 'static {
     fn finish(&self, pass: &mut Self::Pass, task: &mut Task<Self>, batches: Batches) -> Result<()>;
     /// The command is about to become complete.
     fn succeed(&self, task: &Task<Self>);
-    /// Has [`Scheduler::complete`] called, by any thread.
+    /// Runs the command's epilogue on any thread, and then calls [`Scheduler::complete`].
     fn run_epilogue(&self, task: Box<Task<Self>>);
     /// Lets go of a command that is over, which can call the application.
     fn dispose(&self, task: Box<Task<Self>>);
 
     fn is_lost(&self) -> bool;
-    /// Called once.
+    /// Tells the application that the device is lost. Called once.
     fn report_loss(&self);
 
     /// A callback is about to be posted.
@@ -165,7 +184,7 @@ pub struct Scheduler<D: Device> {
     state: Mutex<State<D>, rank::Scheduler>,
     /// Idle workers sleep on it.
     called: Condvar,
-    /// The flights that affect the host.
+    /// How many flights will write to the application's memory when they land.
     host_effects: AtomicUsize,
     /// The device's loss has been acted on. It changes under `state`'s lock.
     is_lost: AtomicBool,
@@ -177,9 +196,9 @@ pub struct Source<D: Device> {
     scheduler: Arc<Scheduler<D>>,
     seat: usize,
     started: AtomicU64,
-    /// Counts the commands that are over, and those of them that were disposed of.
+    /// A command begins here when it is over, and ends once it has been dropped.
     disposals: Tally,
-    /// The failure of a command that nobody watches, until a call has reported it.
+    /// The first failure of a command that is not watched. It is kept until a call reports it.
     failure: Mutex<Option<Error>, rank::Failure>,
 }
 
@@ -233,9 +252,9 @@ impl<D: Device> Scheduler<D> {
         self.summon(&mut state);
     }
 
-    /// Acts on the device's loss, if that is new. The commands in flight fail by themselves, and so
-    /// in turn do those behind them. Only one that is parked behind something foreign, such as a
-    /// user event, could wait for ever.
+    /// If the device has just been lost, wakes the commands that would otherwise wait for ever:
+    /// those parked behind a user event, a semaphore or another device's command. The commands in
+    /// flight fail by themselves, and so in turn do those behind them.
     fn check_loss(&self) {
         if self.is_lost.load(SeqCst) || !self.device.is_lost() {
             return;
@@ -250,7 +269,7 @@ impl<D: Device> Scheduler<D> {
         self.device.report_loss();
     }
 
-    /// Leaves a task that has no blocker to whichever thread comes first.
+    /// Puts a task that waits for nothing on a ready list, for whichever thread comes first.
     fn leave_ready(&self, task: Box<Task<D>>) {
         let mut state = self.state.lock();
         let list = state.ready_list(task.work.is_lengthy());

@@ -19,7 +19,8 @@ pub struct Progress<D: Device> {
     status: AtomicI32,
     /// It has failed, though its status stays until the commands before it are over.
     doomed: AtomicBool,
-    /// The batch with which its command ends, as a number from 1. It is 0 until all is recorded.
+    /// The ticket of the batch with which its command ends, packed into a number and plus 1. It is
+    /// 0 until the whole command is recorded.
     last_batch: AtomicU64,
     home: Home<D>,
     pub notes: D::Notes,
@@ -36,7 +37,7 @@ pub(super) struct Inner<D: Device> {
     pub stage: Stage<D>,
     /// The commands that are parked behind it.
     behind: SmallVec<[Arc<Progress<D>>; 1]>,
-    /// What ends when it does.
+    /// The stand-ins that end when it does; see [`Progress::lead`].
     followers: Vec<Arc<Progress<D>>>,
     callbacks: Vec<(cl_int, Callback)>,
     /// The threads to wake at each change of stage.
@@ -44,11 +45,11 @@ pub(super) struct Inner<D: Device> {
 }
 
 pub(super) enum Stage<D: Device> {
-    /// A thread has the command in its hands, or there is no command, or it is over.
+    /// A thread is running the command, or there is no command, or it is over.
     Away,
     Parked(Box<Task<D>>, Cause<D>),
     InFlight(Ticket),
-    /// It is no command's, and ends with this one.
+    /// It has no command of its own, and ends when this other one does.
     Following(Arc<Progress<D>>),
 }
 
@@ -75,9 +76,9 @@ pub struct Task<D: Device> {
     dependencies: SmallVec<[Dependency<D>; 2]>,
     /// How many of the dependencies are known to meet `needs`.
     met: usize,
-    /// The command has been told that its turn has come.
+    /// [`Work::on_turn`] has been called.
     had_turn: bool,
-    /// It has been found to have no blocker.
+    /// All of its dependencies have been found to be far enough.
     is_clear: bool,
     /// It has stopped waiting for a dependency, because its device is lost.
     pub(super) is_stranded: bool,
@@ -226,7 +227,8 @@ impl<D: Device> Progress<D> {
     }
 
     fn publish(&self, inner: &mut Inner<D>, status: cl_int) {
-        // Whoever sees the status can wait for the callbacks, and they see it too.
+        // The callbacks are announced before the status changes, so that a thread which sees the
+        // status can wait for them. They are posted after it, so that they see it too.
         let is_due = |(wanted, _): &(cl_int, Callback)| status <= *wanted;
         let device = &self.scheduler().device;
         (inner.callbacks.iter().filter(|one| is_due(one))).for_each(|_| device.announce());
@@ -237,7 +239,8 @@ impl<D: Device> Progress<D> {
         }
     }
 
-    /// It runs nothing itself, so chains of any length resolve without recursion.
+    /// Moves to a new status and stage; false if it was over. The commands behind it are only put
+    /// on a ready list, so a chain of any length resolves without recursion.
     fn advance(&self, status: cl_int, stage: Stage<D>) -> bool {
         let mut inner = self.inner.lock();
         if self.is_over() {
@@ -260,8 +263,8 @@ impl<D: Device> Progress<D> {
         true
     }
 
-    /// Has `follower` end when and as this does. It must lead nothing itself, which bounds the
-    /// recursion.
+    /// Makes `follower` end when this does, with the same status. The follower must have no
+    /// followers of its own, which bounds the recursion.
     pub fn lead(self: &Arc<Self>, follower: Arc<Self>) {
         let mut inner = follower.inner.lock();
         if !follower.is_over() {
@@ -303,8 +306,8 @@ impl<D: Device> Progress<D> {
         drop(earlier);
     }
 
-    /// Marks its command as ready, if that is parked for such a cause. This returns the cause, and
-    /// whether the command is lengthy.
+    /// Marks its parked command as ready, if `is_such` accepts the cause for which it is parked.
+    /// Returns that cause, and whether the command is lengthy.
     pub(super) fn clear_cause(&self, is_such: fn(&Cause<D>) -> bool) -> Option<(Cause<D>, bool)> {
         let inner = &mut *self.inner.lock();
         let (task, cause) = match &mut inner.stage {
@@ -323,7 +326,7 @@ impl<D: Device> Progress<D> {
         matches!(&self.inner.lock().stage, Stage::Parked(task, _) if task.work.is_lengthy())
     }
 
-    /// Takes its command if that is parked without need.
+    /// Takes its parked command, if nothing holds that back any more.
     pub(super) fn take_task(&self) -> Option<Box<Task<D>>> {
         let mut inner = self.inner.lock();
         match &inner.stage {
@@ -448,8 +451,9 @@ impl<D: Device> Task<D> {
         None
     }
 
-    /// Leaves the task behind its blocker, or gives it back if it has none. Without `hurry`, the
-    /// caller sees to the blocker's end itself.
+    /// Parks the task behind the first dependency that is not far enough, or gives it back if there
+    /// is none. With `hurry`, that dependency is submitted and completed without delay. Without it,
+    /// the caller is about to wait, and sees to that itself.
     pub(super) fn park(mut self: Box<Self>, hurry: bool) -> Option<Box<Self>> {
         let Some(blocker) = self.blocker() else {
             return Some(self);

@@ -1,4 +1,5 @@
-//! One thread's spell of work: running commands, and landing flights.
+//! A *shift* is a stretch of time in which one thread does the scheduler's work: it runs commands
+//! and lands flights. The commands that it finishes are dropped at its end, when it holds no lock.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -15,7 +16,8 @@ use crate::error::{Error, Result};
 use crate::lock;
 use crate::ticket::{MAX_STREAMS, Ticket};
 
-/// The most commands that one shift runs. Waits stay until the finished ones are disposed of.
+/// The most commands that one shift runs. Finished commands are dropped only at its end, and a
+/// thread that has waited for one of them stays until then.
 const MAX_RUNS: usize = 256;
 /// How many flights are taken at once, so that landing seldom gets in the way of enqueueing.
 const LANDED_AT_ONCE: usize = if cfg!(test) { 2 } else { 32 };
@@ -48,7 +50,7 @@ impl<'a, D: Device> Shift<'a, D> {
         Self::with(scheduler, Some(scheduler.device.enter()))
     }
 
-    /// A shift that only concludes commands.
+    /// A shift without a pass, which can only give commands their final status.
     pub fn outside(scheduler: &'a Scheduler<D>) -> Self {
         Self::with(scheduler, None)
     }
@@ -70,7 +72,7 @@ impl<'a, D: Device> Shift<'a, D> {
         self.finished.push(task);
     }
 
-    /// Runs a task for the call that has made it, which tells the application of an error.
+    /// Runs a task inside the call that enqueues it, so that the call can return any error.
     pub fn run_new(&mut self, task: Box<Task<D>>) -> Result<()> {
         self.run(task, true)
     }
@@ -107,7 +109,7 @@ impl<'a, D: Device> Shift<'a, D> {
         runs > 0
     }
 
-    /// The task has no blocker.
+    /// Runs a task that waits for no dependency, or holds it if its stream has no room.
     fn run(&mut self, mut task: Box<Task<D>>, is_new: bool) -> Result<()> {
         let (scheduler, device) = (self.scheduler, &self.scheduler.device);
         if task.is_stranded {
@@ -147,7 +149,8 @@ impl<'a, D: Device> Shift<'a, D> {
         let affects_host = task.work.affects_host();
 
         let mut state = scheduler.state.lock();
-        // Under the lock, a stream's tender cannot land the last dependency and miss this flight.
+        // This is decided under the lock. Otherwise the last dependency could land just before this
+        // becomes a flight, and nothing would land it in turn.
         if batches.is_none() && !task.has_unfinished() {
             state.discharge(seat);
             scheduler.summon(&mut state);
@@ -161,7 +164,8 @@ impl<'a, D: Device> Shift<'a, D> {
             scheduler.host_effects.fetch_add(1, SeqCst);
         }
         if batches.is_none() && slot.after.iter().any(|ticket| ticket.stream != stream) {
-            // It must not get ahead of a flight that its dependency's stream may be waiting for.
+            // Place it behind this stream's flights. Ahead of them it would hold them up while it
+            // waits for the other stream, which may itself be waiting for one of them.
             serial = serial.max(state.streams[stream].last_serial());
         }
         let (progress, ticket) = (task.progress().clone(), Ticket { stream, serial });
@@ -190,7 +194,7 @@ impl<'a, D: Device> Shift<'a, D> {
         outcome
     }
 
-    /// Tends a stream if that is open, and says whether it was.
+    /// Tends a stream if it is [open](super::state::Stream::is_open), and says whether it was.
     pub fn try_tend(&mut self, stream: usize, urgency: Option<Urgency>) -> bool {
         let mut state = self.scheduler.state.lock();
         let first = state.claim(stream);
@@ -211,7 +215,7 @@ impl<'a, D: Device> Shift<'a, D> {
             }
         }
         if self.land(first.stream, done).1 {
-            // The device has finished the flight that is in the way too, as a rule.
+            // The next flight waits for one of another stream, which has usually ended too.
             self.sweep();
         }
     }
@@ -240,9 +244,10 @@ impl<'a, D: Device> Shift<'a, D> {
         any
     }
 
-    /// Lands the flights of a claimed stream that have ended, and gives it back. `done` is a batch
-    /// that is known to have. Says whether any landed, and whether the next waits for a flight of
-    /// another stream, in which case the caller must summon.
+    /// Lands the ended flights of a stream that this thread has claimed, and gives the stream back.
+    /// `done` is a batch that is known to have ended. Returns whether any flight landed, and
+    /// whether the next one waits for a flight of another stream. In that case the caller must call
+    /// `summon`.
     fn land(&mut self, stream: usize, mut done: Option<u64>) -> (bool, bool) {
         let (scheduler, device) = (self.scheduler, &self.scheduler.device);
         let mut pending = None;
@@ -316,7 +321,8 @@ impl<'a, D: Device> Shift<'a, D> {
         self.follow_up(flight.task, &outcome);
     }
 
-    /// All that the task has started is done.
+    /// Takes a task on once all that it has started is done: to its next part, its epilogue or its
+    /// end.
     fn follow_up(&mut self, task: Box<Task<D>>, outcome: &Result<()>) {
         match outcome {
             Ok(()) if task.work.has_more() => self.scheduler.leave_ready(task),
@@ -325,8 +331,9 @@ impl<'a, D: Device> Shift<'a, D> {
         }
     }
 
-    /// Fails the commands of a claimed stream, whose end cannot be observed. They stay in flight,
-    /// and so keep their memory, until it can.
+    /// Fails the commands of a claimed stream when the device cannot be waited for. They may still
+    /// be running, so they stay in flight, and keep their memory, until they are seen to have
+    /// ended.
     fn fail_flights(&self, stream: usize, error: &Error) {
         let mut state = self.scheduler.state.lock();
         let mut failed = Vec::new();

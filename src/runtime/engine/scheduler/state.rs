@@ -11,28 +11,31 @@ use super::{Batches, Device, Source, Work};
 use crate::error::Result;
 use crate::ticket::MAX_STREAMS;
 
-/// Submitted work cannot be overtaken, so a source that may have to share its stream gets only a
-/// window of commands in flight. The window grows while they take less than a turn together.
+/// How long one source may occupy a shared stream before others get a turn. Submitted work cannot
+/// be overtaken, so such a source may have only so many commands in flight, its *window*. The
+/// window grows while those commands together take less than this.
 const TURN_NANOSECONDS: u64 = 8_000_000;
-/// The most that a source starts with after it was idle.
+/// The largest window that a source has after it was idle.
 const FIRST_WINDOW: usize = if cfg!(test) { 2 } else { 8 };
-/// One command runs while the next is recorded.
+/// The smallest window, with which one command runs while the next is recorded.
 const LEAST_WINDOW: usize = if cfg!(test) { 1 } else { 2 };
-/// On a stream of its own, a source is held once it has this many commands in flight and they are
-/// expected to take this long. Otherwise its caller would soon have to wait for the device.
+/// On a stream of its own, a source's further commands are held once it has this many in flight and
+/// they are expected to take this many nanoseconds. Recording more would soon fill the stream, and
+/// make the enqueuing call wait for the device.
 const FAR_AHEAD: (usize, u64) = (if cfg!(test) { 2 } else { 16 }, 1_000_000_000);
 
 pub(super) struct State<D: Device> {
     pub streams: [Stream<D>; MAX_STREAMS],
     /// How many of them have ever been used.
     streams_used: usize,
-    /// One for each source, and those that are vacant.
+    /// What is kept for each source. A seat whose source is gone is listed in `vacant`, for reuse.
     pub seats: Vec<Seat<D>>,
     vacant: Vec<usize>,
     /// The commands that wait only for a thread. Any of them may have been taken since.
     pub ready: VecDeque<Arc<Progress<D>>>,
     pub ready_and_lengthy: VecDeque<Arc<Progress<D>>>,
-    /// The threads that will go on to look at `ready`.
+    /// How many threads will look at `ready` before their shift ends. No worker is called for it
+    /// while there are any.
     pub runners: usize,
     /// The commands that were parked behind anything but a command of the same device.
     pub behind_foreign: WeakList<Progress<D>>,
@@ -47,9 +50,9 @@ pub(super) struct Pool<D: Device> {
     pub threads: BTreeMap<u64, D::Thread>,
     /// How many are asleep or starting.
     pub idle: usize,
-    /// One of those will look for work without another call.
+    /// An idle worker has been woken or started, and will look for work without another call.
     pub is_called: bool,
-    /// One looks at the streams every tick.
+    /// A worker wakes at every tick to look for commands that nothing waits for.
     pub is_ticking: bool,
     pub is_stopped: bool,
 }
@@ -75,12 +78,13 @@ pub(super) struct Stream<D: Device> {
     pub is_tended: bool,
     /// Something waits for the flights before this batch.
     expected_before: u64,
-    /// A flight of another stream that the first one was found to be waiting for.
+    /// A flight of another stream that this stream's first flight was found to be waiting for.
     pub blocker: Option<Arc<Progress<D>>>,
-    /// When a flight last landed, or else when the first one departed. A sole source needs no turns,
-    /// and does not keep this up.
+    /// The start of the time that [`State::charge`] measures: when a flight last landed, or when
+    /// one was added to the empty stream. It is not updated while there is only one source, which
+    /// takes no turns.
     since: u64,
-    /// Whether a flight has departed, and whether one has landed, since the last tick.
+    /// Whether a flight was added, and whether one has landed, since the last tick.
     pub has_departed: bool,
     pub has_landed: bool,
 }
@@ -153,7 +157,7 @@ impl<D: Device> Stream<D> {
         self.blocker.as_ref().filter(|blocker| !blocker.is_over())
     }
 
-    /// Whether there are flights that no thread sees to.
+    /// Whether it has flights, and no thread is tending it.
     pub fn is_untended(&self) -> bool {
         !self.is_tended && !self.flights.is_empty()
     }
@@ -163,7 +167,7 @@ impl<D: Device> Stream<D> {
         self.is_untended() && self.blocker().is_none()
     }
 
-    /// Whether one must.
+    /// Whether a thread must tend it, because something waits for its first flight.
     pub fn is_due(&self) -> bool {
         self.is_open() && self.flights[0].serial < self.expected_before
     }
@@ -175,8 +179,9 @@ impl<D: Device> Seat<D> {
         (self.active > 0).then_some(self.stream)
     }
 
-    /// A command that waits only for the device, and that later ones may be parked behind. It may
-    /// only be dropped outside the lock.
+    /// The command to wait for when the source has too many unfinished: the first that is held, or
+    /// else the one that runs in parts. Both wait only for the device, so the wait cannot hang. The
+    /// result may only be dropped outside the lock.
     pub fn obstacle(&self) -> Option<Arc<Progress<D>>> {
         (self.held.front().cloned()).or_else(|| self.in_parts.upgrade())
     }
@@ -274,8 +279,8 @@ impl<D: Device> State<D> {
         }
     }
 
-    /// Puts a command on its list, if it is parked for such a cause. A dependency that this returns
-    /// may only be dropped outside the lock.
+    /// Moves a parked command to a ready list, if `is_such` accepts the cause for which it is
+    /// parked. Returns that cause, which may only be dropped outside the lock.
     pub fn make_ready(
         &mut self,
         progress: &Arc<Progress<D>>,
@@ -330,8 +335,9 @@ impl<D: Device> State<D> {
         flight
     }
 
-    /// Flights have landed, and `count` of them were from the source of the first. That one takes
-    /// the blame for the time since the last landing.
+    /// Shrinks a source's window to as many commands as fit in a turn. `count` of its flights have
+    /// just landed, the first to land among them, and all the time since the last landing is put
+    /// down to them.
     pub fn charge(&mut self, stream: usize, seat: usize, count: u64, now: impl FnOnce() -> u64) {
         if self.source_count() == 1 {
             return;

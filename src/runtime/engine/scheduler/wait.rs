@@ -14,7 +14,7 @@ use super::{Device, Scheduler, Source, Urgency};
 
 /// What would move a command on.
 enum Need<D: Device> {
-    /// Only another thread can.
+    /// Nothing that this thread can do, so it sleeps.
     Patience,
     Run,
     /// Flights must land on this stream, up to this batch if it is known.
@@ -30,8 +30,9 @@ struct Waiter<D: Device> {
 }
 
 impl<D: Device> Waiter<D> {
-    /// False if another thread waits for it already. That one sees to it, so that a long chain is
-    /// walked once however many threads wait along it.
+    /// Adds to the chain, unless another thread already waits for `progress`: then it returns
+    /// false, and leaves the rest of the chain to that thread. So a long chain is walked once,
+    /// however many threads wait along it.
     fn push(&mut self, progress: &Arc<Progress<D>>) -> bool {
         let is_alone = progress.scheduler().device.is_only_thread();
         let waiters = &mut progress.inner.lock().waiters;
@@ -114,8 +115,8 @@ impl<D: Device> Progress<D> {
         }
     }
 
-    /// Asked again under the scheduler's lock, lest a thread whose flight has just landed go on to
-    /// wait for a later one.
+    /// Whether it still waits for that stream. This is asked again under the scheduler's lock, so
+    /// that a thread whose flight has just landed does not go on to wait for a later one.
     fn needs_stream(&self, index: usize) -> bool {
         match self.inner.lock().stage {
             Stage::Parked(_, Cause::Held(stream)) => stream == index,
@@ -159,7 +160,8 @@ impl<D: Device> Progress<D> {
         }
     }
 
-    /// Gives other threads a moment to dispose of its source's finished commands.
+    /// Waits briefly for other threads to drop its source's finished commands, since applications
+    /// expect their memory objects to be released when a wait returns.
     pub fn await_disposal(&self) {
         if let Some(source) = self.source()
             && !source.disposals.is_settled()
@@ -184,8 +186,8 @@ impl<D: Device> Progress<D> {
 }
 
 impl<D: Device> Scheduler<D> {
-    /// One round of all the work that there is, which says whether there was any. With a deadline it
-    /// waits for the device too.
+    /// Does one round of all the work that there is, and says whether there was any. With a
+    /// deadline it also waits for the device, until then at the latest.
     pub fn work_off(&self, deadline: Option<Instant>) -> bool {
         let urgency = deadline.map(|deadline| Urgency {
             since: None,
@@ -231,7 +233,8 @@ impl<D: Device> Scheduler<D> {
                 drop(state);
                 progress.await_end();
             } else if state.runners > 0 {
-                // Another thread has a command in its hands, or a flight that may release some.
+                // Another thread is running a command, or landing a flight that may make more
+                // ready.
                 let signal = Arc::<Signal>::default();
                 state.watchers.push(signal.clone());
                 drop(state);

@@ -1,10 +1,12 @@
 //! The threads that do what no thread of the application is doing.
 //!
-//! A worker can be stuck for long, in a wait for one stream, a large transfer or the application's
-//! code. So whenever there is work and no worker is idle, another starts. It ends once it is spare.
+//! A worker can be busy for long: in a wait for one stream, a large transfer or the application's
+//! code. So whenever there is work and no worker is idle, another starts. A worker ends after it
+//! has been idle for a while beside another.
 //!
-//! Commands that nothing waits for are submitted and completed too, after a [`TICK`] without a new
-//! one. Waking a thread costs more than a launch, so the ticks go on for a while after the last.
+//! Commands that nothing waits for must finish too. So one worker wakes every [`TICK`], and has a
+//! stream's commands submitted and completed if no new one has come since the last. Waking a thread
+//! costs more than a launch, so the ticks go on for a while after the last command.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -54,7 +56,7 @@ impl<D: Device> State<D> {
         self.streams_in_use().iter().any(Stream::is_untended)
     }
 
-    /// There is one.
+    /// Call it only if [`Self::has_job`] holds.
     fn take_job(&mut self) -> Job<D> {
         if std::mem::take(&mut self.may_be_lost) {
             return Job::CheckLoss;
@@ -70,8 +72,8 @@ impl<D: Device> State<D> {
         }
     }
 
-    /// A stream on which nothing has happened for a tick becomes due. Says whether there was any
-    /// activity, and whether there is a stream on which flights only depart.
+    /// Makes each stream due on which nothing has happened since the last tick. Returns whether any
+    /// stream is active, and whether flights are piling up on one: being added while none lands.
     fn tick(&mut self) -> (bool, bool) {
         let (mut is_active, mut piles_up) = (false, false);
         for stream in self.streams_in_use() {
@@ -126,7 +128,7 @@ impl<D: Device> Scheduler<D> {
     }
 
     fn work(&self, name: u64) {
-        // While it is the one that ticks, how many ticks have been quiet.
+        // `Some` while this is the worker that ticks, with the number of ticks without activity.
         let mut quiet = None;
         let mut is_new = true;
         while let Some((job, pass)) = self.next_job(name, &mut quiet, std::mem::take(&mut is_new)) {
@@ -205,7 +207,7 @@ impl<D: Device> Scheduler<D> {
         let mut state = self.state.lock();
         state.pool.is_stopped = true;
         let threads = std::mem::take(&mut state.pool.threads);
-        // These would keep the scheduler, and it them.
+        // These hold the scheduler, which holds them, so they would never be freed.
         let stale = (
             std::mem::take(&mut state.ready),
             std::mem::take(&mut state.ready_and_lengthy),
