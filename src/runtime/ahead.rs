@@ -2,8 +2,9 @@
 //!
 //! Nothing depends on this work. A launch does whatever is still missing, and reports any failure.
 //!
-//! A pipeline is made here only once a launch has made one. Until then the Vulkan driver may have
-//! libraries to load, which would block while the application launches from a plug-in's constructor.
+//! Pipelines are postponed until a launch has made the device's first. For that one the Vulkan
+//! driver may load libraries, which takes the dynamic loader's lock. An application that launches
+//! from a plug-in's constructor holds that lock, and would wait for this thread for ever.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -61,7 +62,8 @@ impl Ahead {
         self.push(Job::Compile(Box::new(compile)));
     }
 
-    /// Tells it that a launch may have made the device's first pipeline.
+    /// To be called after each launch. Starts the postponed jobs once the device has made a
+    /// pipeline.
     pub fn after_launch(self: &Arc<Self>) {
         if self.has_postponed.load(SeqCst)
             && self.with_device(|_| {})

@@ -1,5 +1,9 @@
-//! Which of a context's unfinished commands use which allocations of shared virtual memory, so that
-//! a free can wait for them, or leave the memory to them.
+//! Keeps shared virtual memory alive for the commands that are enqueued when it is freed, and tells
+//! a blocking free which commands to wait for.
+//!
+//! A command holds the allocations that it names, so those need no help. A kernel with indirect
+//! access may reach any allocation, so it takes a *lease* instead. An allocation that is freed
+//! while leases are open is kept here until all of those have ended.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Weak};
@@ -16,7 +20,8 @@ pub struct Leases(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// The oldest first. Later calls sweep up those that are over, so a command's end costs nothing.
+    /// The commands that use any allocation, the oldest first. Those that are over are removed by
+    /// later calls, so that a command's end costs nothing.
     users: VecDeque<(Addresses, Weak<Progress>)>,
     /// The number of the latest lease.
     issued: u64,
@@ -33,7 +38,7 @@ pub struct Lease {
 }
 
 impl Leases {
-    /// Notes what a command uses. It needs no lease for what it names, since it holds that itself.
+    /// Notes which allocations a command uses, and gives it a lease if it may use others too.
     pub fn issue(self: &Arc<Self>, addresses: Addresses, to: &Arc<Progress>) -> Option<Lease> {
         let any = addresses.any;
         if !any && addresses.named.is_empty() {
@@ -76,7 +81,7 @@ impl Leases {
         found
     }
 
-    /// Drops an allocation once no earlier command can reach it unnamed.
+    /// Drops a freed allocation: now, or once the leases that are open have ended.
     pub fn retire(&self, allocation: Freed) {
         let mut state = self.0.lock();
         if !state.open.is_empty() {

@@ -1,5 +1,7 @@
-//! The text of the lines that `clast check` quotes. A program binary has only the number of its
-//! [`Listing`], so that it does not give its source away. The listing stays on this machine.
+//! Finds the lines of source that `clast check` quotes in its reports.
+//!
+//! They come from the program's [`Listing`], which is kept in memory and in the cache. A program
+//! binary holds only the listing's number, so that it does not give its source away.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;

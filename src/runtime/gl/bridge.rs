@@ -1,4 +1,6 @@
-//! Vulkan's memory as an object of GL's, which the application's object is copied to and from.
+//! A *bridge* lets GL and Vulkan exchange an object's contents on the GPU. It is a texture or
+//! buffer that GL makes in memory imported from Vulkan. An acquire copies the application's object
+//! into it, and a release copies back.
 
 use std::os::fd::AsFd;
 

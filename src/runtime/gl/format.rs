@@ -88,7 +88,8 @@ impl Pixels {
         Self::all().find(|one| one.internal == internal)
     }
 
-    /// A format that holds all of one that OpenCL lacks, or whose size GL has chosen.
+    /// The smallest shared format that holds all values of `internal`. It is for a format that
+    /// OpenCL lacks, such as `GL_RGB8`, or whose size GL has chosen, such as `GL_RGBA`.
     pub fn holding(internal: u32, Allocated { bits, kind }: Allocated) -> Option<Self> {
         const FLOAT: u32 = 0x1406;
         const SRGB_FORMATS: std::ops::RangeInclusive<u32> = 0x8C40..=0x8C42;

@@ -1,4 +1,5 @@
-//! clast's own GL context, and the thread on which it is current.
+//! A *link* is clast's way into the application's GL: a context that shares the application's
+//! objects, and the thread on which that is current. Other threads send it jobs.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
@@ -30,7 +31,7 @@ static X_DISPLAYS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 type Job = Box<dyn FnOnce(&Gl, &Current) + Send>;
 
-/// The sender in one is dropped when it has been acted on.
+/// What a link's thread is told. It answers a message that has a sender by dropping that.
 enum Message {
     Job(Job),
     /// Let go of Vulkan's memory, though the process is exiting.
@@ -260,7 +261,8 @@ fn serve(gl: &Gl, current: Current, inbox: Receiver<Message>, polling: Duration)
         }
     });
     drop((inbox, last));
-    // The context could not be destroyed, and even a thread's end runs code of GL's.
+    // If the context could not be destroyed, the thread must never end, since that would run GL's
+    // thread-local destructors.
     while current.is_some() {
         std::thread::sleep(Duration::MAX);
     }

@@ -34,7 +34,7 @@ use crate::error::{Result, bail, ensure};
 use crate::format::{ChannelOrder, ImageDescription};
 use crate::vulkan::{Adapter, Direction, Exported};
 
-/// An OpenCL context's links.
+/// An OpenCL context's [links](Link), each of which is a GL context of clast's with its thread.
 #[derive(Default)]
 pub struct Links {
     /// To the GL context that it was created from.
@@ -188,8 +188,9 @@ impl Object {
         Ok(exported.map(|(file, start)| (file, start + offset as u64)))
     }
 
-    /// Has later copies go to and from Vulkan's memory, and makes the first. That memory is an image's
-    /// that [suits](Facts::suits_texture) the object, or holds packed bytes.
+    /// Imports Vulkan's memory into GL as the other end of later [copies](Self::copy), and copies
+    /// the object into it. With `is_texture` the memory is an image that
+    /// [suits](Facts::suits_texture) the object. Otherwise it holds packed bytes.
     pub fn attach(&mut self, memory: Exported, is_texture: bool, quirks: Quirks) -> Result<()> {
         let facts = self.facts;
         let make = move |gl: &Gl| {

@@ -83,7 +83,8 @@ impl Facts {
         gl.delete_buffer(between);
     }
 
-    /// Has GL check such a copy of no texels. OpenGL ES can transfer only some of its formats.
+    /// Tries a copy of no texels, so that GL raises an error now if it cannot transfer the format.
+    /// OpenGL ES can transfer only some of its formats.
     pub(super) fn rehearse(&self, gl: &Gl, direction: Direction) {
         if let Store::Texels { pixels, .. } = self.store
             && (gl.desktop.is_none() || self.name.target == RENDERBUFFER)

@@ -1,4 +1,5 @@
-//! Reading and writing a device's memory that belongs to no memory object.
+//! The command that reads or writes a program's variable. Its bytes are on a device, but belong to
+//! no memory object.
 
 use super::staging::Ends;
 use super::storage::Intent;

@@ -191,7 +191,7 @@ impl Memory {
         self.storage().addressing() == Addressing::Coherent
     }
 
-    /// Where the allocation starts that it is or lies in, if it is shared virtual memory.
+    /// If it is shared virtual memory or a buffer over some, the start of that allocation.
     fn svm_start(&self) -> Option<usize> {
         let start = self.uses_svm().then(|| self.storage().host_start())??;
         Some(start.addr())
@@ -203,8 +203,9 @@ impl Memory {
         }
     }
 
-    /// Whether a device has it as `buffer`, where the application's pointers do not lead. So it is with
-    /// shared virtual memory on a second GPU, and on the device that follows the process's exit.
+    /// Whether it is shared virtual memory, and `buffer`, its copy on some device, lies at another
+    /// address than the application's. That happens on a second GPU, and on a device that is made
+    /// again during exit.
     pub fn is_displaced(&self, buffer: &Buffer) -> bool {
         (self.svm_start()).is_some_and(|start| start as u64 + self.offset != buffer.address())
     }
@@ -296,7 +297,7 @@ impl Request {
         svm::check_ordinary(self.host_pointer)
             .map_err(|error| error.with_code(CL_INVALID_HOST_PTR))?;
         let (devices, pool) = (self.context.devices(), self.context.pool());
-        // An only device has its memory from the start, and a map may be able to return that.
+        // With one device whose own memory a map can return, importing the host's gains nothing.
         let imports = |adapter: &Adapter| {
             let can = adapter.unified_memory && adapter.limits.host_import_alignment.is_some();
             can && !(devices.len() == 1 && adapter.lends_cached_memory())

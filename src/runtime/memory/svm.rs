@@ -78,7 +78,7 @@ impl Kind {
     }
 }
 
-/// The first call for a device finds them out.
+/// How the device can share addresses with the host. The first call for a device tries them out.
 fn ways(device: &Device) -> Result<Ways> {
     static KNOWN: RwLock<BTreeMap<usize, Ways>> = RwLock::new(BTreeMap::new());
     if let Some(&known) = KNOWN.read().get(&device.index()) {
@@ -200,8 +200,9 @@ pub fn containing(
     Ok(found)
 }
 
-/// The host's end of a transfer as a region, if it lies in an allocation that the device must reach
-/// itself: the host has other bytes there, or would touch them out of turn.
+/// The host's end of a transfer as a region, if the transfer must become a copy on the device. That
+/// is so for a device allocation, whose bytes the host lacks, and for a coherent one, which
+/// commands in flight may be using.
 pub fn region_at(
     context: &Arc<Context>,
     place: HostPlace,
@@ -261,7 +262,8 @@ pub fn reachable(
     Ok(found.map(|one| Arc::clone(&one.memory)).collect())
 }
 
-/// The command that frees allocations. That may call the application, so it is all epilogue.
+/// The command of `clEnqueueSVMFree`. It may call the application, so all of its work is in the
+/// epilogue, which runs outside every lock.
 pub struct Free(pub Option<Epilogue>);
 
 impl Command for Free {

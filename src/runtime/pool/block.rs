@@ -1,7 +1,8 @@
-//! Pages of the host, and how devices reach them.
+//! A block: a range of the host's pages, and the buffers through which devices reach it.
 //!
-//! The application's pointers into them must outlive a suspension, so they are not Vulkan's unless
-//! they are [placed](Way::Placed). A device imports them, or has memory of its own at the same address.
+//! The application points into these pages, and may do so after Vulkan is taken down at exit. So
+//! they come from Linux and not from Vulkan, unless they are [placed](Way::Placed). A device either
+//! imports them, or has memory of its own at the same address.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -21,7 +22,8 @@ static BLOCKS: RwLock<BTreeMap<u64, Weak<Block>>> = RwLock::new(BTreeMap::new())
 
 pub struct Block {
     pages: Arc<Pages>,
-    /// What has the pages' address on the device that the block was made for.
+    /// For shared virtual memory, the buffer that has the pages' address on the device that the
+    /// block was made for. It is the same bytes, unless the two lie [apart](Way::Apart).
     twin: Option<Buffer>,
     /// `None` where the device cannot import it.
     imported: PerDevice<Option<Buffer>>,

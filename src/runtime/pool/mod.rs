@@ -1,6 +1,9 @@
-//! A context's memory on the host: what is behind its maps, its copies between devices, and its
-//! shared virtual memory. Nothing passes from one pool to another but through the kernel, which
-//! clears it.
+//! A context's memory on the host: what its maps return, the copies that pass between its devices,
+//! and its shared virtual memory.
+//!
+//! A pool takes *blocks* of pages from Linux, and a *shelf* cuts them into *pieces*. Each context
+//! has a pool of its own, so that one never sees another's old bytes: Linux clears pages before it
+//! gives them out again.
 
 mod block;
 mod pages;
@@ -23,7 +26,8 @@ use crate::vulkan::{Buffer, Live, Owner, PerDevice};
 pub struct Pool {
     owner: Owner,
     host: Arc<Shelf>,
-    /// Of coherent memory, and of memory that lies [apart](Way::Apart).
+    /// The shelves for shared virtual memory: the coherent kind, and the kind that lies
+    /// [apart](Way::Apart).
     shared: [PerDevice<Arc<Shelf>>; 2],
     private: PrivateBuffers,
     shadows: PrivateBuffers,
@@ -40,7 +44,8 @@ impl Pool {
         })
     }
 
-    /// Whom the context's memory on devices is for.
+    /// The name under which the context allocates on devices. Memory that had another owner is
+    /// cleared.
     pub fn owner(&self) -> Owner {
         self.owner
     }

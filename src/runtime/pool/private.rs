@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 use crate::ticket::MAX_STREAMS;
 use crate::vulkan::{self, Buffer, Live, Owner, PerDevice};
 
-/// One for each stream, whose launches take turns with it. It lasts while one of them holds it.
+/// A buffer for each stream, which that stream's launches use one after another. It is freed when
+/// no batch holds it.
 #[derive(Default)]
 pub struct PrivateBuffers(PerDevice<Arc<Mutex<[Weak<Buffer>; MAX_STREAMS]>>>);
 

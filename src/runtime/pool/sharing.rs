@@ -19,8 +19,9 @@ pub enum Way {
     InPlace,
     /// The host's pages, mapped a second time at the address that the device has given them.
     Aliased,
-    /// The host's pages, made anew at the address that the device has just given to others. AMD's
-    /// kernel driver imports only pages that have one mapping.
+    /// The host's pages, put where the device is expected to place its next import. clast imports
+    /// pages to learn an address, frees them, maps new ones there, and imports those. This is for
+    /// AMD's kernel driver, which imports only pages that have one mapping.
     Moved,
     /// The driver's memory on the host, mapped at the address that the device has given it.
     Placed,
@@ -59,7 +60,8 @@ impl Ways {
 }
 
 impl Way {
-    /// Pages and a buffer that have the same address. They may be larger than `size`, which is a multiple of the page size.
+    /// Pages and a buffer that have the same address. They may be larger than `size`, which is a
+    /// multiple of the page size.
     pub fn allocate(self, live: &Live, owner: Owner, size: u64) -> Result<(Arc<Pages>, Buffer)> {
         let lend = |pages: Pages| {
             let pages = Arc::new(pages);
@@ -74,7 +76,8 @@ impl Way {
                 Self::Apart => {
                     let (buffer, clearing) = vulkan::owned_buffer(live, owner, size, page_size())?;
                     if let Some(pages) = Pages::at(buffer.address(), size) {
-                        // A kernel that follows a stored pointer would not wait for it.
+                        // A kernel that reaches it through a stored pointer would not wait for the
+                        // clearing.
                         clearing.map_or(Ok(()), |ticket| live.wait(ticket))?;
                         return Ok((Arc::new(pages), buffer));
                     }

@@ -1,5 +1,6 @@
-//! Cuts blocks into pieces. All pieces of a block have one size, so that taking one and giving it
-//! back need no search.
+//! The allocator of a context's pool. It cuts blocks into pieces, so that a small allocation needs
+//! no system call. All pieces of a block have one size, so taking one and giving it back need no
+//! search.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -17,8 +18,8 @@ pub const BASE_ALIGNMENT: u64 = 128;
 pub const MAX_ALIGNMENT: u64 = 4096;
 const LARGE: u64 = 8 * MAX_ALIGNMENT;
 
-/// A new block is as large as the others of its piece size together, within these bounds, or else
-/// one piece.
+/// A new block is as large as all the existing ones for its size of piece together, within these
+/// bounds. It holds at least one piece.
 const SMALLEST_BLOCK: u64 = 32 << 10;
 const LARGEST_BLOCK: u64 = 4 << 20;
 
@@ -221,7 +222,8 @@ impl Piece {
         Some(self.block.import(live)?.slice(self.offset, bytes))
     }
 
-    /// The first `bytes` of what has the piece's address on the device that it was made for.
+    /// The first `bytes` of the piece in its block's [twin](Block::twin), the buffer that has the
+    /// same address on a device.
     pub fn twin(&self, bytes: u64) -> Option<Buffer> {
         Some(self.block.twin()?.slice(self.offset, bytes))
     }

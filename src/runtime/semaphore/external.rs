@@ -1,4 +1,4 @@
-//! What file descriptors add to semaphores.
+//! Semaphores that are shared with other APIs through file descriptors.
 //!
 //! An opaque descriptor stands for a Vulkan semaphore, on which the device signals and waits. A sync
 //! file stands for one signal. One that is imported is waited for on the host, so it holds up no

@@ -24,7 +24,8 @@ pub struct Semaphore {
     device: Arc<Device>,
     properties: Vec<cl_semaphore_properties_khr>,
     sharing: Sharing,
-    /// Waits hold only this, so that they do not keep alive what they wait for in vain.
+    /// A wait holds only this, and not the semaphore. So a semaphore that is released without a
+    /// signal is dropped, which fails its waits.
     state: Arc<Mutex<State, rank::Semaphore>>,
 }
 

@@ -39,7 +39,7 @@ pub enum Form {
     Buffer(u64),
     /// An image with these pitches.
     Rows(ImageDescription, Layout),
-    /// An image as the device likes it.
+    /// An image in the device's own layout, which Vulkan calls optimal tiling.
     Tiled(ImageDescription),
 }
 

@@ -1,4 +1,7 @@
-//! Memory objects that are made from GL's, and the way that their contents take.
+//! Memory objects that are made from GL's, and how their contents pass between the two APIs.
+//!
+//! An object takes the first path that works: Vulkan imports GL's memory, or GL imports Vulkan's
+//! and copies to and from it, or the bytes go through the host. `docs/sharing.md` compares them.
 
 use std::cell::OnceCell;
 use std::os::fd::AsFd;

@@ -1,9 +1,9 @@
-//! Maps that return a replica's own memory.
+//! Lets a map return the device's own memory, so that neither the map nor the unmap copies.
 //!
-//! Coherent memory becomes the memory behind all of the storage's maps. Other memory is a *window*:
-//! a map invalidates its region there, and an unmap flushes it. A flush carries whole lines, and would
-//! undo what the device has written to the rest of one. So a map for writing that shares a line with
-//! other bytes gets a copy.
+//! If that memory is coherent, all of the storage's maps return it. If not, it is called a
+//! *window*: a map invalidates its region in the host's caches, and an unmap flushes it. A flush
+//! writes whole cache lines, and would undo what the device has written to the rest of one. So a
+//! map for writing that shares a line with other bytes returns a copy instead.
 
 use super::replica::Content;
 use super::{Area, HOST, Host, Position, State, Storage};
@@ -36,7 +36,7 @@ impl Storage {
         }
     }
 
-    /// Makes one copy of a replica and the memory behind maps.
+    /// Makes a replica's memory the memory behind maps, so that the two count as one holder.
     fn unite(&self, state: &mut State, index: usize, loan: Loan) {
         if self.host.set(Host::Device(loan)).is_err() {
             return;

@@ -1,11 +1,14 @@
-//! A memory object's bytes, wherever they are.
+//! Keeps track of where a memory object's bytes are, and moves them to the device that needs them.
 //!
-//! Each device that uses the object has a replica. The host may have two more copies: the memory
-//! behind its maps, and a private one for contents that are between devices or that outlive theirs.
-//! A command first acquires its bytes on its device, which moves those that are stale there.
+//! Each device that uses the object has a copy, its *replica*. The host may have two more: the
+//! memory that maps return, and a private one for contents that are on their way between devices or
+//! that outlive theirs. For each range of bytes, the storage knows its *holders*, the copies that
+//! are current. A command first *acquires* its bytes on its device, which fetches those that are
+//! stale there. If it writes, it then *commits* them, which makes the other copies stale.
 //!
-//! The state changes as commands are recorded. That is sound because a command is recorded only
-//! after those that it depends on, and after their completion if they ran on another device.
+//! This state changes when a command is recorded, and not when it runs. That is sound because a
+//! command is recorded only after those that it depends on, and after their completion if they ran
+//! on another device.
 
 mod lending;
 mod replica;

@@ -15,8 +15,9 @@ pub(super) struct Replica {
     pub content: Content,
     pub device: Arc<Device>,
     pub holder: Holders,
-    /// The last batch that sets the replica up, outside any queue's order. It is submitted at once,
-    /// as a batch can fail until then, and the command that follows makes other copies stale.
+    /// The last batch that clears, prepares or fills the replica. No queue orders it, so each use
+    /// must follow it. It is submitted at once: a batch can fail until it is, and that must be
+    /// known before a command makes the other copies stale.
     pub setup: Option<Ticket>,
 }
 
@@ -69,7 +70,7 @@ impl Storage {
             None => vulkan::owned_buffer(live, owner, size, BASE_ALIGNMENT)?,
         };
         if let Some(ticket) = clearing.filter(|_| self.addressing != Addressing::Hidden) {
-            // A kernel that follows a stored address would not wait for it.
+            // A kernel that reaches it through a stored address would not wait for the clearing.
             live.wait(ticket)?;
         }
         Ok((Content::Buffer(buffer), clearing))
