@@ -95,7 +95,8 @@ impl Entry {
         (DirBuilder::new().recursive(true).mode(0o700)).create(directory)?;
 
         let checksum = self.checksum(value);
-        // The checksum serves as a die, so that processes need not share a count of what they wrote.
+        // Trim at random, with a chance in proportion to the size, so that processes need not share
+        // a count of what they wrote. The checksum serves as the random number.
         let die = u64::from_le_bytes(*checksum.as_bytes().first_chunk().expect("it is longer"));
         if die % TRIM_INTERVAL_BYTES < size.next_multiple_of(BLOCK_BYTES) {
             trim(directory, SHARD_BYTES - size)?;

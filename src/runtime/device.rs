@@ -105,8 +105,9 @@ impl Device {
             ("cl_khr_pci_bus_info", self.adapter.pci.is_some()),
         ];
         let present = optional.into_iter().filter(|(_, is_present)| *is_present);
-        // Only an allocation would tell for sure, and that takes a Vulkan device. The addresses of a
-        // processor's own memory are taken on the host.
+        // Only an allocation would tell for sure, and that needs a Vulkan device. So a GPU is taken
+        // to have it. A CPU device must import the host's pages, since its own memory's addresses
+        // are already in use on the host.
         let has_usm =
             self.adapter.kind != AdapterKind::Cpu || self.limits().host_import_alignment.is_some();
         (language::extensions(self.target()).into_iter())

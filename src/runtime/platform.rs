@@ -28,7 +28,8 @@ impl Platform {
     pub fn get() -> Result<&'static Arc<Self>> {
         static PLATFORM: OnceLock<Arc<Platform>> = OnceLock::new();
         get_or_try_init(&PLATFORM, || {
-            // The application may yet change its directory, or call from inside `dlclose`.
+            // Find the compiler now. Later the application may have changed its directory, or be
+            // inside `dlclose`, which holds the dynamic loader's lock.
             compiler::path();
             let platform = Arc::new(Self::default());
             platform.clone().publish()?;
@@ -95,7 +96,8 @@ fn choose(adapters: &'static [vulkan::Adapter], choice: &DeviceChoice) -> Result
         if let Some(objection) = objection {
             log::info!("not listing {}: {objection}", adapter.name);
         } else {
-            // No signal handler can say so afterwards, since those are the application's.
+            // This is said beforehand, since clast installs no signal handler that could say it at
+            // the crash.
             if is_cpu && settings::get().check.is_none() {
                 log::info!(
                     "on {}, a kernel's bad access can crash the process; `clast check -- PROGRAM` names it",

@@ -32,8 +32,9 @@ fn deed(site: &Site, access: Option<Action>, work_item: Vec<u64>) -> Deed {
 
 impl Scene<'_> {
     pub fn findings(&self, mut failed: Vec<(&Site, Record)>) -> Vec<Finding> {
-        // Work-items that miss a barrier leave the shadow uncleared, and whether a read in a race
-        // finds anything written is chance.
+        // Leave out findings that only follow from others. A missed barrier leaves the shadow
+        // uncleared, which shows as races. And in a race, it is chance whether a read finds
+        // anything written.
         let is_race = |site: &Site| matches!(site.test, Test::Race(_));
         let races = failed.iter().filter(|(site, _)| is_race(site));
         let raced: Vec<u32> = races.map(|(_, record)| record.object).collect();
@@ -177,7 +178,8 @@ impl Scene<'_> {
         }
     }
 
-    /// Where an access went whose pointer has no object, or 0 for null; and whether that is an argument.
+    /// For an access through a pointer that belongs to no object: its address, which is 0 for a
+    /// null pointer, and whether the pointer is an argument that is null.
     fn address(&self, record: &Record) -> Option<(u64, bool)> {
         match self.subject.checks().objects.get(record.object as usize)? {
             Object::Null => Some((0, false)),
@@ -267,7 +269,7 @@ impl Scene<'_> {
         )
     }
 
-    /// Adds the other side of a race, and puts the side first that is later in the source.
+    /// Adds the other access of a race. The one that is later in the source is put first.
     fn with_rival(&self, mut finding: Finding, record: &Record) -> Finding {
         let Grid { global, local, .. } = self.subject.grid;
         let (mark, own) = (Mark(record.detail as u32), self.position(record.item));

@@ -26,7 +26,8 @@ pub(super) fn add_launch(findings: Vec<Finding>) {
     let journal = &mut *JOURNAL.lock();
     journal.all.launches += 1;
     journal.unsent.launches += 1;
-    // So a process that is killed has sent each place, and half of its launches.
+    // The log is written at each new finding, and each time that the count of launches doubles. So
+    // even a process that is killed has logged every place, and at least half of its launches.
     let mut is_due = journal.all.launches.is_power_of_two();
     for finding in launch.findings {
         if journal.all.add(finding.clone()) {

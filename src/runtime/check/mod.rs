@@ -148,7 +148,8 @@ impl Subject {
         Ok(Some(Shadow { buffer, groups }))
     }
 
-    /// By address, with none inside another.
+    /// The memory that the kernel's stored pointers may reach, sorted by address, with no span
+    /// inside another.
     fn spans(
         &self,
         live: &Live,

@@ -1,4 +1,5 @@
-//! A finalized command buffer's commands as they stand, and the command that replays them.
+//! Replays a command buffer. A *script* is a snapshot of its commands, which later updates leave
+//! unchanged.
 //!
 //! Consecutive launches become a Vulkan secondary command buffer, so replaying them costs the host
 //! one step for each memory object rather than for each launch. The commands run in the order that

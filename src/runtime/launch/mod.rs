@@ -55,11 +55,11 @@ pub fn suggest_local_size(code: &Code, device: &Device, global: [u64; 3]) -> [u3
         .unwrap_or_else(|| chooser(code, device).choose(global, 0))
 }
 
-/// Whether a row of work-items that cannot tell their groups apart may run in other groups than the
-/// application has asked for. All sizes then share the same few pipelines.
+/// Whether a one-dimensional launch may ignore the application's local size, if its kernel cannot
+/// tell how the range is divided into groups. All local sizes then share the same few pipelines.
 ///
-/// Very small groups are kept, since they are a way to spread a few work-items over the device, or to
-/// keep those that wait for each other apart.
+/// Very small groups are kept, since applications use them to spread a few work-items over the
+/// device. So are those of a kernel whose work-items may wait for each other.
 fn may_regroup(code: &Code, items: u64, [given, ..]: [u64; 3]) -> bool {
     code.signature().required_work_group_size.is_none()
         && !code.shader().may_poll

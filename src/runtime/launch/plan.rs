@@ -1,4 +1,5 @@
-//! A kernel with its arguments and its range, checked, and recording it.
+//! A *plan* is a launch that has been checked: a kernel's code with its arguments and its range. An
+//! enqueued launch records its plan once, and a command buffer at each replay.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -37,9 +38,10 @@ pub struct Plan {
     code: Arc<Code>,
     arguments: Vec<Value>,
     indirect: Vec<Arc<Memory>>,
-    /// It uses addresses that no argument tells the memory of.
+    /// The kernel uses addresses whose memory the arguments do not show, such as pointers that it
+    /// loads.
     follows: bool,
-    /// It may use allocations that it does not name.
+    /// It has indirect access to whole kinds of allocation, and may use some that it does not name.
     roams: bool,
     /// `None` if it has no work-items.
     range: Option<Range>,
@@ -62,7 +64,8 @@ pub struct Resources {
     cursor: Cursor,
 }
 
-/// An image is made if any device of its context has its format, and with no word of how kernels use it.
+/// Checks that this device has each image's format for the kernel's access. Creating an image
+/// checks only that some device of the context has it, and cannot know how kernels will use it.
 fn check_images(device: &Device, kernel: &Kernel, code: &Code, arguments: &[Value]) -> Result<()> {
     for (index, (value, parameter)) in arguments
         .iter()
@@ -107,7 +110,8 @@ impl Plan {
             accesses.filter_map(|(value, access)| access.and(Some(value)))
         };
         let follows = code.shader().follows_addresses || used().any(is_astray);
-        // A pointer into the middle of one allocation may be meant for another, from before its start.
+        // A pointer into the middle of one allocation may have been computed from another, as
+        // `p - 100` can be, and the kernel may step back into that one.
         let is_inside = |value: &Value| matches!(value, Value::Pointer(_, 1..));
         let kinds = match follows || used().any(is_inside) {
             true => kernel.indirect_kinds(),
@@ -432,7 +436,7 @@ impl Plan {
         (self.range).is_some_and(|range| (1..range.items()).contains(&resources.cursor.items))
     }
 
-    /// One for each part. The first keeps the times of the whole range.
+    /// A pipeline for each part of the range. The first also keeps the timings of the whole launch.
     fn pipelines(&self, live: &Live, parts: &[Part]) -> Result<Pipelines> {
         let pipeline = |part: &Part| {
             let values = block::specializations(self.code.shader(), &self.arguments, part.size);

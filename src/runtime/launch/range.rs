@@ -147,7 +147,8 @@ pub struct Chooser {
 }
 
 impl Chooser {
-    /// A size that divides `global`, but for powers of two in the first `guarded` dimensions.
+    /// A size that divides `global`. In the first `guarded` dimensions it need not, and is a power
+    /// of two.
     pub fn choose(&self, global: [u64; 3], guarded: u8) -> [u32; 3] {
         let items = global.into_iter().fold(1, u64::saturating_mul);
         let share = (items / u64::from(self.compute_units.max(1)))

@@ -1,5 +1,6 @@
-//! How much of a launch goes into one batch. A long launch runs in slices of whole work-groups, each
-//! sized from the times of those before it.
+//! Keeps each submission short, so that the GPU's watchdog does not reset it and other work gets a
+//! turn. A long launch runs in *slices* of whole work-groups, each sized from the times of those
+//! before it.
 
 use clast_binary::shader::Shader;
 
@@ -9,7 +10,8 @@ use crate::vulkan::cost::{BATCH_TIME, LONG_TIME, Load, Magnitudes, Timings};
 /// The most work-items and work-groups that any GPU's compute unit holds at once.
 const ITEMS_PER_UNIT: u64 = 2048;
 const GROUPS_PER_UNIT: u64 = 32;
-/// The device drains at a slice's end. That costs little once it was filled this many times.
+/// The device falls partly idle at a slice's end. That costs little if the slice has filled it this
+/// many times.
 const FILLINGS: u64 = 8;
 
 /// All sizes are in work-items.
@@ -24,8 +26,9 @@ pub struct Slicer {
     magnitudes: Magnitudes,
 }
 
-/// A float counts as its bits, which hardly vary in length. A struct or a vector counts as its
-/// 32-bit words, and eight bytes as both a number and two words.
+/// The logarithm of each number among the arguments, since any of them may be a loop's count. Types
+/// are not known, so each 32-bit word counts as an integer, and an argument of eight bytes as a
+/// `long` too. A float's bits hardly vary in length, so it changes little.
 fn magnitudes(arguments: &[Value]) -> Magnitudes {
     let (mut magnitudes, mut count) = (Magnitudes::default(), 0);
     let mut note = |number: i64| {

@@ -27,8 +27,8 @@ pub struct Groups {
     pub advised: u32,
     /// The size for a range with few work-items.
     pub small: u32,
-    /// The sizes in which a row of work-items runs if the kernel cannot tell: with few work-items,
-    /// and with more than `few_items`.
+    /// The sizes for a one-dimensional launch of a kernel that cannot tell its groups apart: the
+    /// first for up to `few_items` work-items, and the second for more.
     rows: [u32; 2],
     few_items: u64,
 }
@@ -65,7 +65,7 @@ impl Groups {
         }
     }
 
-    /// The size for a row of work-items that cannot tell their groups apart.
+    /// The size for a one-dimensional launch of a kernel that cannot tell its groups apart.
     pub fn for_row(&self, items: u64) -> u32 {
         self.rows[usize::from(items > self.few_items)]
     }
@@ -79,7 +79,7 @@ impl Groups {
     ) -> Vec<[u32; 3]> {
         let is_row = shader.guarded_dimensions == 1 && !shader.may_poll;
         let mut sizes = match required {
-            // A processor's compiler would take time from its kernels.
+            // On a CPU device, compiling in the background would take cores from running kernels.
             _ if is_short(shader) && device.adapter().kind == AdapterKind::Cpu => Vec::new(),
             Some(required) => vec![required],
             None if is_row => self.rows.map(|size| [size, 1, 1]).to_vec(),

@@ -1,4 +1,5 @@
-//! A program of many kernels, divided as far as its kernels have been asked for.
+//! Splits a program of many kernels into parts, so that compiling one kernel does not cost more for
+//! all the others. A part is extracted when one of its kernels is first needed.
 
 use std::sync::Arc;
 

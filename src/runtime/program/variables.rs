@@ -13,7 +13,8 @@ use crate::runtime::memory;
 use crate::runtime::resident::Resident;
 use crate::vulkan::{self, Buffer, Data, Live, PerDevice};
 
-/// Those that kernels may have changed, by address. A launch can hold them beyond their program.
+/// The variables that kernels may have changed, which exit must save. They are listed here, by
+/// their address on the host, since a launch can hold them after their program is released.
 static CHANGING: Mutex<BTreeMap<usize, Weak<Variables>>, rank::ChangingVariables> =
     Mutex::new(BTreeMap::new());
 
