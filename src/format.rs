@@ -78,7 +78,7 @@ impl ChannelOrder {
         matches!(self, Self::Srgba | Self::Sbgra)
     }
 
-    /// The order that has the same bytes, and no meaning beyond colours that are stored as they are.
+    /// The order with the same bytes and no special meaning: RGBA for sRGBA, and R for depth.
     pub fn plain(self) -> Self {
         match self {
             Self::Srgba => Self::Rgba,

@@ -55,7 +55,8 @@ pub fn call<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     result.inspect_err(|error| log_failure(name, error))
 }
 
-/// Whether the call keeps no memory, and an application may need it in order to free some.
+/// Whether the call is allowed while the heap is exhausted. Such a call keeps no memory, and an
+/// application may need it in order to free some.
 #[cold]
 fn winds_down(name: &str) -> bool {
     const STARTS: [&str; 12] = [

@@ -1,4 +1,5 @@
-//! What an application is told that a device is.
+//! Which vendor an application is told that a device has. Many choose their code or their tuning by
+//! that.
 //!
 //! A device's vendor is normally "clast", since applications send a vendor's own assembly to a
 //! device that has the vendor's name. Its vendor ID is the hardware's, by which many choose their

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use self::drm::Node;
 pub use self::vendor::Vendor;
 
-/// `None` is what nothing tells.
+/// `None` stands for a value that is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     pub compute_units: Option<u32>,

@@ -34,7 +34,7 @@ fn apple_chip(name: &str) -> Option<(u32, u32, u64)> {
         "G14G" => (10, 1398, 1536),
         "G14S" => (19, 1398, 512),
         "G14C" => (38, 1398, 1024),
-        // Two of the last.
+        // Two G14C.
         "G14D" => (76, 1398, 2048),
         _ => return None,
     })

@@ -1,8 +1,10 @@
-//! Which libraries are the Vulkan driver's own.
+//! Finds out which libraries belong to the Vulkan driver alone. At exit clast may cancel their
+//! teardown, which it must never do to a library that the application uses.
 //!
-//! A driver is a library with a driver's interface that was opened as clast loaded Vulkan. What it
-//! needs, directly or not, is its own too, unless anything else in the process uses that: by having
-//! loaded it before clast loaded Vulkan, by opening it, or by needing it.
+//! A library counts as a driver if it has a Vulkan driver's interface, and was opened while clast
+//! loaded Vulkan. The libraries that it needs, directly or not, count as its own. One is excepted
+//! if anything else in the process uses it: by having loaded it before clast loaded Vulkan, by
+//! opening it, or by needing it.
 //!
 //! A forked child lacks the threads of the layers above the driver too. There a layer counts as a
 //! part of the driver, if it was loaded for clast's instance and the application has no instance.
@@ -21,12 +23,13 @@ type Handles = BTreeMap<CString, u32>;
 
 /// What the process had loaded before clast first loaded Vulkan.
 static EARLIER: OnceLock<Handles> = OnceLock::new();
-/// What it had loaded before the latest time.
+/// What it had loaded before clast last loaded Vulkan.
 static BEFORE: Mutex<Handles> = Mutex::new(Handles::new());
-/// The drivers and layers of the latest time, once they are loaded. Only [`with_opened`] locks it.
+/// The drivers and layers that were opened when clast last loaded Vulkan. Only [`with_opened`]
+/// locks it.
 static OPENED: Mutex<Option<Arc<Handles>>> = Mutex::new(None);
 
-/// A forked child reads them too.
+/// Locks [`OPENED`] with forks held off, since a forked child needs it too.
 fn with_opened<T>(work: impl FnOnce(&mut Option<Arc<Handles>>) -> T) -> T {
     process::without_forks(|| work(&mut OPENED.lock()))
 }
@@ -105,7 +108,8 @@ impl Survey {
     }
 }
 
-/// Moves what the libraries in `to` need, directly or through others, as far as `admit` lets it.
+/// Moves from `from` to `to` each library that one in `to` needs, directly or through others, if
+/// `admit` accepts it.
 fn move_needed(from: &mut Vec<Library>, to: &mut Vec<Library>, admit: impl Fn(&Library) -> bool) {
     let mut next = 0;
     while let Some(library) = to.get(next) {

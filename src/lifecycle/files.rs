@@ -19,8 +19,9 @@ impl Files {
         Self(program.chain(libraries).collect())
     }
 
-    /// Whether one has a name that starts so. A library is loaded through a link whose name lacks
-    /// the end of its version, so such a link is followed.
+    /// Whether one of the files has a name that begins with `start`. A library is loaded through a
+    /// link with a shorter name, such as `libx.so.1` for `libx.so.1.6.1`, so such a link is
+    /// followed.
     pub fn has(&self, start: &str) -> bool {
         fn name(path: &Path) -> &[u8] {
             path.file_name().unwrap_or_default().as_bytes()

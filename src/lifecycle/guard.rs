@@ -36,7 +36,7 @@ pub fn hear(milestone: Milestone) {
     }
 }
 
-/// Apart from the milestone that each launch passes several times.
+/// The rare milestones. They are kept out of [`hear`], which each launch calls several times.
 #[cold]
 #[inline(never)]
 fn hear_seldom(milestone: Milestone) {

@@ -1,7 +1,8 @@
-//! Exit, fork and late use. `docs/lifetime.md` has the promises.
+//! Keeps the process safe when it exits or forks, and when it uses OpenCL from its exit handlers.
+//! `docs/lifetime.md` has the promises.
 //!
-//! This calls down into the runtime and `vulkan`, and neither names it. It hears of Vulkan's
-//! milestones, and is otherwise called only by the C library.
+//! This calls the runtime and `vulkan`, and neither of them imports it. It is entered only through
+//! the listener for Vulkan's milestones, and by the C library at exit.
 
 mod driver;
 mod files;

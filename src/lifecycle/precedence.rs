@@ -1,4 +1,5 @@
-//! Keeps an exit handler ahead of all others.
+//! Makes the exit guard run before all other exit handlers, so that it finds the Vulkan driver
+//! intact.
 //!
 //! Handlers run in reverse order, and Vulkan drivers register theirs lazily. So the handler is
 //! registered again whenever anything else has been. glibc counts registrations, which tells when.
@@ -12,7 +13,8 @@ use super::libraries::{self, CWord};
 use crate::process;
 use crate::runtime::thread;
 
-/// The words of the C library that each registration raises. The largest is its count, and
+/// The C library's variables that rise with each registration. glibc does not export its count, so
+/// it is found by registering a handler and seeing what rises. The largest is the count, and
 /// another may be a position in its list.
 static COUNTERS: OnceLock<Vec<CWord>> = OnceLock::new();
 /// They failed to rise, so this C library has no such count.
@@ -46,7 +48,8 @@ pub fn register(handler: extern "C" fn()) {
 
 /// Registers the handler again if another may have come since.
 pub fn renew(handler: extern "C" fn()) {
-    /// Without a count, it is each time at first, and ever more seldom after that.
+    /// Without a count, the handler is registered at each of the first so many calls, and after
+    /// that only when the number of calls has doubled.
     const EACH_TIME: u64 = 1024;
     static CHANCES: AtomicU64 = AtomicU64::new(1);
     let is_due = if IS_BLIND.load(Relaxed) {
@@ -60,7 +63,7 @@ pub fn renew(handler: extern "C" fn()) {
     }
 }
 
-/// The calls between [`begin_watch`] and [`end_watch`].
+/// How many calls of [`begin_watch`] have not had their [`end_watch`].
 static WATCHED: AtomicUsize = AtomicUsize::new(0);
 
 /// A driver that is starting registers handlers in the middle of long calls, and crashes if another

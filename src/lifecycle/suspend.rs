@@ -1,4 +1,5 @@
-//! Takes the runtime off the devices, so that its objects stay usable without them.
+//! Lets OpenCL objects stay usable after exit has destroyed the Vulkan devices, by saving their
+//! contents on the host.
 
 use std::time::Instant;
 

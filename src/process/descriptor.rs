@@ -27,8 +27,8 @@ pub fn give<T, E>(
     Ok(outcome)
 }
 
-/// Whether `file` may come from the driver that has made `sample`. That is sure not to be so if the
-/// sample is a device's file, and `file` is none of the same kernel driver's.
+/// Whether `file` may have been exported by the same driver as `sample`. Only one case can be ruled
+/// out: `sample` is a character device, and `file` is not one with the same major number.
 pub fn may_be_like(file: BorrowedFd<'_>, sample: BorrowedFd<'_>) -> bool {
     let driver = |file: BorrowedFd<'_>| {
         let status = status(file.as_raw_fd())?;

@@ -12,7 +12,8 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 static FORKED: AtomicBool = AtomicBool::new(false);
-/// Held across a fork, and by what a fork must not cut short. A child can release a bare flag.
+/// Held during a fork, and during work that a fork must not cut short. It is a bare flag, which a
+/// child can release, unlike a mutex.
 static FORK_LOCK: AtomicBool = AtomicBool::new(false);
 
 extern "C" fn lock_forks() {

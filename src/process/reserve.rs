@@ -25,7 +25,8 @@ static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 #[global_allocator]
 static ALLOCATOR: WithReserve<System> = WithReserve(System);
 
-/// Whether the heap has run out, and has no room yet or cannot make up for much that was lent.
+/// Whether new work should be refused: an allocation has failed, and the heap has not recovered. If
+/// much of the reserve is in use, it has recovered only once it can give as much again.
 #[inline]
 pub fn is_short() -> bool {
     #[cold]

@@ -1,4 +1,5 @@
-//! Physical devices as plain facts, which stay valid when the instance is gone.
+//! An *adapter* is what clast knows of one of Vulkan's physical devices. It is plain data, which
+//! stays valid when the instance is gone.
 
 use std::ffi::{CStr, FromBytesUntilNulError};
 use std::fmt;
@@ -17,7 +18,8 @@ use super::{Error, FormatTable, Limits, Result, check, gate, instance};
 use crate::format::Format;
 use crate::hardware::{Facts, Gpu};
 
-/// Where the kernel does not tell where a device's addresses start. Any bias gives right results.
+/// The bias between a device's addresses and the application's, if Linux does not tell where the
+/// device's start. Any bias gives right results.
 const ARBITRARY_BIAS: u64 = 1 << 45;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -329,7 +331,7 @@ impl Adapter {
         })
     }
 
-    /// 1 for a GPU of which nothing tells.
+    /// 1 for a GPU whose count is unknown.
     pub fn compute_units(&self) -> u32 {
         let stated = self.compute_units.filter(|&count| count > 0);
         stated.or_else(|| self.facts().compute_units).unwrap_or(1)

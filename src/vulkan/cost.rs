@@ -1,8 +1,12 @@
-//! How long a pipeline's launches take, as far as earlier ones tell.
+//! Predicts how long a launch will take, so that batches and slices can be kept short.
 //!
-//! A launch is taken to last no longer than any that was timed, times the factors by which it has
-//! more work-items and larger arguments. Times are the host's, in nanoseconds, from a batch's start
-//! until it was seen to be done. They cost the device nothing, and err on the long side.
+//! Each pipeline keeps the times of its latest launches. A new launch is expected to take as long
+//! as one of those, times the factors by which it has more work-items and larger arguments. For
+//! example, twice the work-items and an argument four times as large give eight times the time. The
+//! lowest such figure is the estimate.
+//!
+//! Times are in nanoseconds, and measured by the host from a batch's start until it is seen to be
+//! done. That costs the device nothing, and errs on the long side.
 
 use std::sync::Arc;
 
@@ -23,7 +27,8 @@ const MAX_TIMINGS: usize = 32;
 /// What is known of a dispatch beforehand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Load {
-    /// Its work-items. A few count as the most that take no longer.
+    /// Its work-items, counted as at least one group for each compute unit, since fewer take no
+    /// less time.
     pub items: u64,
     pub magnitudes: Magnitudes,
 }
@@ -98,13 +103,15 @@ pub struct Forecast<'a> {
     pub is_wide: bool,
 }
 
-/// How much of the `elapsed` time a batch took itself, if other streams' earlier batches ended
-/// `waited` after its start. It may have run beside them instead, so some always counts.
+/// The part of a batch's `elapsed` time that is put down to the batch itself, if earlier batches of
+/// other streams ended `waited` after its start. It may have run beside them and not behind them,
+/// so some of the time always counts.
 pub fn own_time(elapsed: u64, waited: u64) -> u64 {
     (elapsed.saturating_sub(waited.min(4 * LONG_TIME))).max(elapsed / 64)
 }
 
-/// The forecasts for some batches.
+/// The forecasts for the launches in some batches. Once those have ended, the measured time is
+/// shared out among the launches' pipelines.
 #[derive(Default)]
 pub(super) struct Bill {
     /// Each with the time for one launch.

@@ -23,8 +23,8 @@ pub enum Error {
 }
 
 impl Error {
-    /// What it means when a descriptor is imported, which takes no memory of the device's. Drivers
-    /// differ in the code that they refuse one with.
+    /// The error for a failed import of a descriptor. Drivers refuse a bad one with various codes,
+    /// even a lack of device memory, though an import allocates none.
     pub(super) fn of_import(self) -> Self {
         match self {
             Self::OutOfDeviceMemory | Self::Failed { .. } => Self::BadDescriptor,

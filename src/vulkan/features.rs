@@ -206,7 +206,7 @@ impl Offer {
         self.size_control.min_subgroup_size != self.size_control.max_subgroup_size
     }
 
-    /// The sum of the sizes that a pipeline can require.
+    /// The sub-group sizes that a pipeline can require, as a bit mask: 32 | 64 for those two.
     fn required_sub_group_sizes(&self) -> u32 {
         let control = &self.size_control;
         let can_require = self.features.size_control.subgroup_size_control == vk::TRUE
@@ -243,7 +243,8 @@ impl Offer {
         .then_some(size)
     }
 
-    /// The device's floats of this width. A mode can be set only if it can for all tied widths.
+    /// What the device offers for floats of this width. Some devices tie a mode of several widths
+    /// together, and it can then be set only if all of those support it.
     fn float(&self, bits: u32) -> Option<FloatSupport> {
         let (has, v12) = (&self.features, &self.v12);
         let at = |flags: [vk::Bool32; 3], bits: u32| flags[bits.ilog2() as usize - 4] == vk::TRUE;

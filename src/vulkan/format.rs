@@ -75,7 +75,8 @@ impl FormatTable {
         physical: vk::PhysicalDevice,
         offer: &Offer,
     ) -> Self {
-        // A driver without the newer flags says once for all formats what needs no declared one.
+        // Whether a shader can use a storage image without declaring its format. Newer drivers say
+        // that for each format, and older ones once for all.
         let (core, mut undeclared) = (&offer.features.core, F::empty());
         if core.shader_storage_image_read_without_format == vk::TRUE {
             undeclared |= F::STORAGE_READ_WITHOUT_FORMAT;

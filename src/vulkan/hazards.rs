@@ -32,14 +32,16 @@ pub(super) struct Hazards {
     writes: Vec<Use>,
     /// One of them may touch anything.
     everything: bool,
-    /// One of them may touch more than it has said, which concerns only commands that follow it.
+    /// One of them may touch memory that it has not declared. A command with unfinished
+    /// dependencies then needs a barrier.
     unknown: bool,
     any_command: bool,
 }
 
 impl Hazards {
     /// Notes a command, and says whether a barrier must come before it. A *free* command depends on
-    /// no unfinished one, so only clast's own use of memory can order it.
+    /// no unfinished one, so the application expects no order of it. It needs a barrier only where
+    /// its declared accesses collide.
     pub fn add(&mut self, uses: &[Use], is_free: bool) -> bool {
         let hits = |earlier: &[Use], new: &Use| earlier.iter().any(|old| old.overlaps(new));
         let barrier = self.everything

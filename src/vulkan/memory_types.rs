@@ -78,8 +78,8 @@ impl MemoryTypes {
                 vk::PhysicalDeviceType::INTEGRATED_GPU => true,
                 _ => all.iter().any(is_hosts),
             },
-            // On an AMD APU the heaps' sizes are a convention. The kernel lends half of the host's
-            // memory, and says no more only when work is submitted.
+            // On an AMD APU the heaps' sizes are nominal. Linux lets the GPU use half of the host's
+            // memory, and refuses more only when work is submitted, so this stays well below that.
             room_elsewhere: largest(false).map_or(0, size).min(host_bytes / 4),
             all,
         }
@@ -91,7 +91,7 @@ impl MemoryTypes {
 
     /// Those of the `allowed` types to try for a use, in order, and no two of one heap.
     pub fn ranked(&self, usage: Usage, allowed: u32) -> SmallVec<[MemoryType; 4]> {
-        // A type is the better the more of these it has, of which the first counts most.
+        // Types are compared by these merits, the first of which counts most.
         let merits = |one: &MemoryType| {
             let (local, coherent) = (one.is_local, one.is_coherent);
             let cached = one.is_visible && one.is_cached;

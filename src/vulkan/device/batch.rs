@@ -40,7 +40,8 @@ pub(super) struct Batch {
     pub ahead: Tickets,
     /// The stages that its queue family has.
     stages: vk::PipelineStageFlags,
-    /// They pass from a batch to the next while it is unfinished.
+    /// The accesses since the last barrier. The next batch inherits them while this one is
+    /// unfinished.
     pub hazards: Hazards,
     /// It writes memory that the host can reach.
     writes_mapped: bool,

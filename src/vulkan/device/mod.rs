@@ -1,5 +1,5 @@
-//! A `VkDevice`, and the permission to use it. The children hold what it runs: its streams, their
-//! batches, and the pipelines in those.
+//! A `VkDevice`, and [`Live`], a thread's permission to use it. The modules below hold what it
+//! runs: its streams, their batches, and pipelines.
 
 mod batch;
 mod descriptor;
@@ -164,7 +164,8 @@ impl Device {
         self.has_made_pipeline.load(SeqCst)
     }
 
-    /// Whether it is a successor, on which memory has other addresses than before.
+    /// Whether it replaces a device that was destroyed at exit. Memory then has other addresses
+    /// than before.
     pub fn is_resumed(&self) -> bool {
         self.resumed
     }

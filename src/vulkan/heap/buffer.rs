@@ -232,7 +232,8 @@ impl Buffer {
         }
     }
 
-    /// A new import, for a host that has the same pages at `start` too and will use them there.
+    /// Changes where the host finds a new import's bytes to `start`, a second mapping of the same
+    /// pages.
     pub fn seen_at(mut self, start: NonNull<u8>) -> Self {
         let whole = Arc::get_mut(&mut self.whole).expect("the buffer is new");
         let first = NonNull::new(start.as_ptr().wrapping_sub(self.offset as usize));

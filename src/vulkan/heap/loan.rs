@@ -1,4 +1,4 @@
-//! Device memory that the application points into.
+//! A *loan* gives the application a pointer into device memory, as the result of a map.
 //!
 //! Such a pointer must outlive Vulkan, which exit takes down. So the pages are sealed before their
 //! memory is freed: the driver then cannot unmap them, and the kernel keeps what is mapped.

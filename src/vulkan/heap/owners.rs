@@ -1,4 +1,7 @@
-//! Whose bytes released memory may still hold, so that it is cleared only on its way to someone else.
+//! Keeps one context's old bytes from showing in another's new objects.
+//!
+//! Clearing every allocation would be slow. So the heap notes who last had each range, and memory
+//! is cleared only when it passes to another *owner*.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -38,7 +41,8 @@ impl Owner {
         }
     }
 
-    /// Until there is a second owner, anyone's bytes are the first one's.
+    /// Narrows [`Self::ANYONE`] to the one owner, while the process has had no other. So a process
+    /// with one context never clears anything.
     pub(super) fn so_far(self) -> Self {
         match (self, OWNERS.load(SeqCst)) {
             (Self::ANYONE, count @ ..=1) => Self(count),

@@ -21,8 +21,9 @@ pub(super) struct Placement {
 }
 
 impl Heap {
-    /// A buffer of at least `size` bytes, and what `reserve` has made of its address and size. If that
-    /// is `None`, the buffer is not mapped.
+    /// A buffer of at least `size` bytes that is mapped at its own device address. `reserve` is
+    /// given that address and the size, to claim them on the host, and its result is returned. If
+    /// that is `None`, the buffer is not mapped.
     ///
     /// # Safety
     ///

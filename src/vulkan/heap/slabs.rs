@@ -21,11 +21,12 @@ const LARGEST: u64 = 1024 * MIB;
 const LARGEST_SHARER: u64 = 128 * MIB;
 
 pub(super) struct Slab {
-    /// It holds the bytes of all who have had a part.
+    /// Its `holds` covers every owner that has had a part of it.
     pub resource: Resource,
     handles: Handles,
     free: RangeAllocator<u64>,
-    /// Buffers of less than a page are kept apart, since a few could keep many slabs from being freed.
+    /// It is for buffers smaller than [`LARGE_PAGE`]. Those have slabs of their own, since a few of
+    /// them could otherwise keep many large slabs from being freed.
     is_for_small: bool,
 }
 

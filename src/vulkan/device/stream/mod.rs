@@ -45,7 +45,9 @@ struct Timeline {
     over: AtomicU64,
     /// The highest value that the semaphore was seen to have.
     signalled: AtomicU64,
-    /// The last batch that nobody may come to wait for. Other streams see to its recycling.
+    /// The last batch that was submitted for no command, such as one that clears a new buffer.
+    /// Possibly no thread will wait for it, so those that finish a batch of any stream recycle it
+    /// too.
     loose: AtomicU64,
     /// When the latest batches were seen to have ended, by their serials.
     ends: [AtomicU64; 8],
@@ -58,8 +60,9 @@ struct State {
     open: Option<Box<Batch>>,
     /// `None` stands for a batch that could not be submitted.
     in_flight: VecDeque<(u64, Option<Box<Batch>>)>,
-    /// How many commands the last batch had that was flushed, if the device was idle then. A program
-    /// that waits after each few commands gets the next as many submitted before it asks.
+    /// How many commands the last flushed batch had, if the device was idle then. The next batch is
+    /// submitted as soon as it has as many. So for a program that waits after every three commands,
+    /// the device starts at the third, before the program begins to wait.
     last_flushed: Option<usize>,
     /// The next batch, begun while a thread had nothing to do but wait.
     next: Option<Box<Batch>>,
@@ -74,7 +77,8 @@ struct State {
     /// ones have waited for.
     wanted: Serials,
     seen: Serials,
-    /// When batches were last seen to have ended, and room for the forecasts of those seen at once.
+    /// When batches were last seen to have ended. `bill` gathers the forecasts of those that are
+    /// seen together.
     last_end: u64,
     bill: Bill,
     /// The batches that could not be submitted, in order.

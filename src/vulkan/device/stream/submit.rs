@@ -108,8 +108,8 @@ impl Stream<'_> {
     }
 
     fn queue(self, state: &mut State, batch: &Batch, serial: u64) -> Result<()> {
-        // Waiting for what is seen to be finished never stalls. It shows the other streams' writes
-        // to this batch and later ones.
+        // Also wait for the other streams' batches that are known to have finished. That never
+        // stalls, and makes their writes visible to this batch and later ones.
         let mut seen = state.seen;
         let (mut semaphores, mut values) = (Waits::new(), Waits::new());
         for other in &self.live.device().streams.timelines {
@@ -153,7 +153,8 @@ impl Stream<'_> {
         }
     }
 
-    /// The same for a batch that nobody may come to wait for.
+    /// The same for a batch that possibly no thread will wait for. It is marked so that it is
+    /// recycled anyway.
     pub(super) fn submit_loose(self, serial: u64) {
         self.flush_through(serial);
         self.timeline.loose.fetch_max(serial, Release);

@@ -1,4 +1,4 @@
-//! Times a stream's batches from the host.
+//! Measures from the host how long a stream's batches take, which later forecasts rest on.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 

@@ -216,8 +216,8 @@ impl Live {
         self.outcome(ticket, ticket)
     }
 
-    /// Submits the batch if need be, and polls for its end while a wait that began at `since` is
-    /// young.
+    /// Submits the batch if need be, and polls for its end until the device's polling time has
+    /// passed since `since`.
     pub fn spin(&self, ticket: Ticket, since: Instant) {
         self.stream_at(ticket.stream).spin(ticket.serial, since);
     }
