@@ -1,4 +1,4 @@
-//! The data that the driver and a kernel share under `clast check`. `docs/check.md` explains the
+//! The data that the driver and a kernel share under `clast check`. `docs/checker.md` explains the
 //! mechanism, and `compiler/builtins/check.cl` is the device's side of it.
 //!
 //! A launch has a buffer at [`Input::Checks`](crate::shader::Input::Checks), with four parts:

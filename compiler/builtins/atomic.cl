@@ -70,7 +70,7 @@ HELPER void fence_after(memory_order order, memory_scope scope) {
 
 #define ANY_TYPE(SPACE, T, U)                                                                  \
     BUILTIN void atomic_init(volatile SPACE atomic_##T *p, T value) {                          \
-        relaxed_Store((volatile SPACE U *)p, AS(U, value));                                    \
+        *(volatile SPACE U *)p = AS(U, value);                                                 \
     }                                                                                          \
     BUILTIN T atomic_load_explicit(volatile SPACE atomic_##T *p, memory_order order,           \
                                    memory_scope scope) {                                       \

@@ -1,5 +1,5 @@
 // What the code calls that `frontend/kernel/checking/` adds to a kernel. `check.rs` in the binary
-// crate has the layout of the launch's buffer, and docs/check.md explains the mechanism.
+// crate has the layout of the launch's buffer, and docs/checker.md explains the mechanism.
 
 #include "image.h"
 #include "synchronization.h"
@@ -96,20 +96,26 @@ INLINE ulong3 __clast_check_take(private State *state) {
 #define AS_THREE_2(at) (int3)(at, 0)
 #define AS_THREE_3(at) at.xyz
 // Each has the parameters of a `write_image` function, and the site.
-#define CHECK_WRITE(suffix, T, IMAGE, N, P, ACCESS)                                           \
-    BUILTIN INLINE void __clast_check_write(ACCESS IMAGE image, int##N coord, T##4 texel,     \
+#define CHECK_WRITE(TEXEL, IMAGE, N, P, ACCESS)                                               \
+    BUILTIN INLINE void __clast_check_write(ACCESS IMAGE image, int##N coord, TEXEL texel,    \
                                             uint site) {                                      \
         if (!is_inside(USED(P, coord), extent(image))) {                                      \
             int3 at = AS_THREE_##P(coord);                                                    \
             __clast_check_report(site, __clast_image_argument(image), as_ulong(at.xy), at.z); \
         }                                                                                     \
     }
-#define CHECK_WRITES(IMAGE, N, P, ACCESS)            \
-    PURE uint __clast_image_argument(ACCESS IMAGE);  \
-    FOR_TEXELS(CHECK_WRITE, IMAGE, N, P, ACCESS)     \
-    CHECK_WRITE(h, half, IMAGE, N, P, ACCESS)
+#define CHECK_COLOUR(suffix, T, ...) CHECK_WRITE(T##4, __VA_ARGS__)
+#define CHECK_WRITES(IMAGE, N, P, ACCESS)           \
+    PURE uint __clast_image_argument(ACCESS IMAGE); \
+    FOR_TEXELS(CHECK_COLOUR, IMAGE, N, P, ACCESS)   \
+    CHECK_WRITE(half4, IMAGE, N, P, ACCESS)
+#define CHECK_DEPTH_WRITES(IMAGE, N, P, ACCESS)     \
+    PURE uint __clast_image_argument(ACCESS IMAGE); \
+    CHECK_WRITE(float, IMAGE, N, P, ACCESS)
 FOR_SHAPES(CHECK_WRITES, write_only)
 FOR_SHAPES(CHECK_WRITES, read_write)
+FOR_DEPTH_SHAPES(CHECK_DEPTH_WRITES, write_only)
+FOR_DEPTH_SHAPES(CHECK_DEPTH_WRITES, read_write)
 
 // Pointers of unknown origin
 
@@ -295,7 +301,7 @@ INLINE void __clast_check_acquires(private State *state) { state->has_acquired =
 // A sub-group's barrier leaves no trace in the shadow, so a kernel that has one is judged sub-group
 // by sub-group.
 HELPER bool is_by_another(uint old, uint mark) {
-    uint lanes = __clast_check_has_sub_group_barriers() ? __clast_sub_group_size() : 1;
+    uint lanes = __clast_check_has_sub_group_barriers() ? get_max_sub_group_size() : 1;
     return (old & MANY) || ((old ^ mark) & ITEM) >= lanes << ITEM_SHIFT;
 }
 
@@ -324,6 +330,10 @@ HELPER uint joined(uint old, uint mark) {
     }
     if (is_by_another(old, mark)) {
         return old | MANY;
+    }
+    // A later write of the same value is harmless only if this work-item did nothing else here.
+    if ((old ^ mark) >> VALUE_SHIFT) {
+        mark |= (uint)NO_VALUE << VALUE_SHIFT;
     }
     return (kind == KIND || (kind & ~old) ? mark | (old & KIND) : old) | written;
 }

@@ -29,3 +29,9 @@ kernel void stored(global int *a, global int *b, int n, local int *scratch) {
     all[i % 3][n] = 1; // out-of-bounds
     all[1 + n % 2][40] = i; // race
 }
+
+kernel void initialized_without_a_barrier(global int *a) {
+    local atomic_int count;
+    atomic_init(&count, 0); // race
+    atomic_fetch_add_explicit(&count, 1, memory_order_relaxed, memory_scope_work_group); // race
+}

@@ -137,3 +137,46 @@ kernel void lanes(global int *a) {
         v[1].y = 2; // race
     }
 }
+
+kernel void lanes_apart(global int *a) {
+    local int4 v;
+    v = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    ((local int *)&v)[1] = 2;
+    int2 ends = v.xz;
+    a[0] = ends.x + ends.y;
+}
+
+// The read only guesses what the exchange will find.
+kernel void float_sum(global float *a) {
+    local float sums[2];
+    sums[0] = sums[1] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    volatile local float *sum = sums;
+    float old;
+    do {
+        old = sum[get_local_id(0) & 1];
+    } while (atomic_cmpxchg((volatile local int *)sum + (get_local_id(0) & 1), as_int(old), as_int(old + 1)) != as_int(old));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[0] = *sum;
+}
+
+kernel void read_before_the_same_write(global int *a) {
+    local int flag;
+    flag = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int seen = get_local_id(0) == 0 ? flag : 0; flag = 1; // race
+    a[get_global_id(0)] = seen;
+}
+
+typedef struct {
+    int low, high;
+} pair;
+
+kernel void copies_of_structs(global int *a, global pair *b) {
+    local pair same, different;
+    same = b[0];
+    different = b[get_local_id(0)]; // race
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[0] = same.high + different.high;
+}

@@ -69,7 +69,7 @@ extern "C" LLVMValueRef clast_step_bytes(LLVMValueRef instruction) {
   return wrap(emitGEPOffset(&builder, step->getDataLayout(), step, /*NoAssumptions=*/true));
 }
 
-extern "C" LLVMValueRef clast_run_only_if(LLVMValueRef instruction, LLVMValueRef condition) {
+extern "C" LLVMValueRef clast_run_only_if(LLVMValueRef instruction, LLVMValueRef condition, LLVMValueRef instead) {
   auto *guarded = unwrap<Instruction>(instruction);
   Instruction *then, *otherwise;
   SplitBlockAndInsertIfThenElse(unwrap(condition), guarded->getIterator(), &then, &otherwise);
@@ -79,7 +79,13 @@ extern "C" LLVMValueRef clast_run_only_if(LLVMValueRef instruction, LLVMValueRef
     PHINode *result = PHINode::Create(guarded->getType(), 2, "", join->begin());
     guarded->replaceAllUsesWith(result);
     result->addIncoming(guarded, then->getParent());
-    result->addIncoming(Constant::getNullValue(guarded->getType()), otherwise->getParent());
+    Value *other = instead ? unwrap(instead) : Constant::getNullValue(guarded->getType());
+    if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(guarded)) {
+      IRBuilder<> builder(otherwise);
+      other = builder.CreateInsertValue(other, builder.getTrue(), 1);
+      other = builder.CreateInsertValue(other, exchange->getCompareOperand(), 0);
+    }
+    result->addIncoming(other, otherwise->getParent());
   }
   return wrap(otherwise);
 }

@@ -13,7 +13,11 @@ unsafe extern "C" {
         count: usize,
     ) -> LLVMValueRef;
     fn clast_step_bytes(step: LLVMValueRef) -> LLVMValueRef;
-    fn clast_run_only_if(instruction: LLVMValueRef, condition: LLVMValueRef) -> LLVMValueRef;
+    fn clast_run_only_if(
+        instruction: LLVMValueRef,
+        condition: LLVMValueRef,
+        instead: LLVMValueRef,
+    ) -> LLVMValueRef;
     fn clast_clear_destination(transfer: LLVMValueRef, before: LLVMValueRef);
     fn clast_copy_argument(call: LLVMValueRef, index: u32);
 }
@@ -73,9 +77,9 @@ impl Value {
         ffi!(Self::of(clast_step_bytes(step)))
     }
 
-    /// Puts an access or a call in a block that runs if `condition` holds; its result is zero
-    /// otherwise. Gives the end of the block that runs instead.
-    pub fn run_only_if(self, condition: Self) -> Self {
+    /// Puts an access or a call in a block that runs if `condition` holds. Otherwise its result is
+    /// `instead`, or zero, and a `cmpxchg` succeeds. Gives the end of the block that runs then.
+    pub fn run_only_if(self, condition: Self, instead: Option<Self>) -> Self {
         use Opcode::*;
         let kinds = [
             LLVMLoad,
@@ -86,8 +90,14 @@ impl Value {
         ];
         assert!(kinds.into_iter().any(|kind| self.is(kind)));
         assert!(condition.ty().is_integer() && condition.ty().bits() == 1);
-        self.parent_function().will_use(&[condition]);
-        ffi!(Self::of(clast_run_only_if(self.raw(), condition.raw())))
+        assert!(instead.is_none_or(|instead| instead.ty() == self.ty()));
+        (self.parent_function()).will_use(&[condition, instead.unwrap_or(condition)]);
+        let instead = instead.map_or(std::ptr::null_mut(), Self::raw);
+        ffi!(Self::of(clast_run_only_if(
+            self.raw(),
+            condition.raw(),
+            instead
+        )))
     }
 
     /// Fills with zeros, before `place`, what this block copy would write.

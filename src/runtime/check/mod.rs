@@ -1,5 +1,5 @@
 //! The driver's side of `clast check`: it tells a launch the sizes of its objects, and reads what the
-//! kernel has found. `docs/check.md` explains the mechanism.
+//! kernel has found. `docs/checker.md` explains the mechanism.
 
 mod explain;
 pub mod journal;

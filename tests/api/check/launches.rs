@@ -65,6 +65,15 @@ fn a_read_only_buffer_and_a_null_one_are_named() {
         cl.launch(kernel, &[&fixed, &plain, &0], &[4]);
         assert_eq!(only_finding(cl).kind, Kind::ReadOnly);
         assert_eq!(cl.read::<i32>(fixed), values);
+        for exchange in ["atomic_cmpxchg", "__sync_val_compare_and_swap"] {
+            let source = format!(
+                "kernel void add(volatile global int *p) {{
+                    for (int old = *p; {exchange}(p, old, old + 1) != old;) old = *p;
+                }}"
+            );
+            cl.launch(cl.kernel(&source, "add"), &[&fixed], &[4]);
+            assert_eq!(only_finding(cl).kind, Kind::ReadOnly);
+        }
         cl.launch(kernel, &[&plain, &null_mut::<c_void>(), &0], &[4]);
         assert_eq!(
             only_finding(cl).note.unwrap(),
@@ -141,6 +150,24 @@ fn a_write_outside_an_image_gives_its_coordinate() {
         );
         let note = "argument 1 (image2d_t image) has the size (5, 3), and the coordinate is (4, 3)";
         assert_eq!(finding.note.unwrap(), note);
+    });
+}
+
+#[test]
+fn a_write_outside_a_depth_image_is_found() {
+    checked(|cl| {
+        cl.require("cl_khr_depth_images");
+        let source = "kernel void paint(write_only image2d_depth_t image) {
+            write_imagef(image, (int2)(get_global_id(0), 0), 1);
+        }";
+        let format = cl_image_format {
+            image_channel_order: CL_DEPTH,
+            image_channel_data_type: CL_FLOAT,
+        };
+        let image =
+            create(|e| unsafe { clCreateImage2D(cl.context, 0, &format, 5, 3, 0, null_mut(), e) });
+        cl.launch(cl.kernel(source, "paint"), &[&image.unwrap()], &[6]);
+        assert_eq!(only_finding(cl).deed.work_item, [5]);
     });
 }
 

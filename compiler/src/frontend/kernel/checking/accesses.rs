@@ -130,13 +130,59 @@ impl Access {
         }
     }
 
+    fn primitive(&self) -> Option<Primitive> {
+        let symbol = (self.instruction.callee().map(Value::name)).unwrap_or_default();
+        Primitive::named(plain_name(&symbol))
+    }
+
     /// Whether it is an atomic that changes a count.
     fn counts(&self) -> bool {
-        let symbol = (self.instruction.callee().map(Value::name)).unwrap_or_default();
         matches!(
-            Primitive::named(plain_name(&symbol)),
+            self.primitive(),
             Some(Primitive::Atomic(Spv::AtomicIAdd | Spv::AtomicISub))
         ) && self.instruction.operand(3).as_integer() != Some(0)
+    }
+
+    /// What a compare-and-exchange expects. One that is dropped gives that, so that a loop which
+    /// repeats it until it succeeds comes to an end.
+    fn comparator(&self) -> Option<Value> {
+        matches!(
+            self.primitive()?,
+            Primitive::Atomic(Spv::AtomicCompareExchange)
+        )
+        .then(|| self.instruction.operand(5))
+    }
+
+    /// Makes an atomic read of each load that guesses a value for a compare-and-exchange. OpenCL C
+    /// 1.2 has no atomic load, and a wrong guess only makes the exchange fail.
+    pub fn excuse_guesses(all: &mut [Self]) {
+        let exchanges = |each: &&Self| {
+            each.comparator().is_some() || each.instruction.is(Opcode::LLVMAtomicCmpXchg)
+        };
+        let ends = |each: &Self| [each.pointer(), each.instruction.parent_function()];
+        let near: FxHashSet<Value> = all.iter().filter(exchanges).flat_map(ends).collect();
+        for each in all.iter_mut().filter(|each| each.kind == Kind::Read) {
+            let (load, [pointer, function]) = (each.instruction, ends(each));
+            if load.is(Opcode::LLVMLoad)
+                && (near.contains(&pointer) || load.is_volatile() && near.contains(&function))
+            {
+                each.kind = Kind::Atomic {
+                    reads: true,
+                    writes: false,
+                };
+            }
+        }
+    }
+
+    /// For a block's write, what stands for its bytes in every work-item: the byte of a fill, or
+    /// the address in a buffer that a copy comes from.
+    pub fn common_source(&self) -> Option<Value> {
+        Some(self.instruction.operand(1)).filter(|source| {
+            matches!(
+                source.ty().space(),
+                None | Some(Space::Global | Space::Constant)
+            )
+        })
     }
 
     /// Whether it is an atomic that may order its work-item after others, as taking a lock does.
@@ -193,7 +239,7 @@ impl Checker<'_> {
         if !is_known_to_fit(origin, bytes, align) {
             let arguments = [origin.offset, origin.size, bytes, self.word(align), writes];
             let fits = self.call(instruction, "fits", writes.ty(), &arguments);
-            let instead = instruction.run_only_if(fits);
+            let instead = instruction.run_only_if(fits, access.comparator());
             // The store that follows is reported.
             if kind != Kind::Keep {
                 let site = self.site(instruction, Test::Bounds { action, align });

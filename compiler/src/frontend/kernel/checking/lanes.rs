@@ -58,11 +58,6 @@ impl Lanes {
         }
     }
 
-    /// From the first to the last.
-    pub fn span(self) -> Range<u32> {
-        self.0.trailing_zeros()..u64::BITS - self.0.leading_zeros()
-    }
-
     /// Divides `count` lanes into runs of those that it has, and of those that it has not.
     pub fn runs(self, count: u32) -> Vec<(Range<u32>, bool)> {
         let has = |lane: u32| self.0 >> lane & 1 == 1;

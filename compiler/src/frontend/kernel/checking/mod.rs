@@ -2,7 +2,7 @@
 //!
 //! Each pointer gets an *origin*: its object, its offset there and the object's size. Each access
 //! is then guarded by a test of that. The tests are written in `builtins/check.cl`, and LLVM
-//! removes those that cannot fail. `docs/check.md` explains the whole.
+//! removes those that cannot fail. `docs/checker.md` explains the whole.
 //!
 //! A pointer loses its origin when it is stored or made into an integer, and its object has then
 //! *escaped*. A pointer that is loaded or made from an integer is looked up by its address.
@@ -71,9 +71,10 @@ pub fn add(
     let flow = Flow::new(&functions);
     let instructions: Vec<Value> =
         (functions.iter().flat_map(|each| each.instructions())).collect();
-    let accesses: Vec<Access> = (instructions.iter())
+    let mut accesses: Vec<Access> = (instructions.iter())
         .flat_map(|&each| Access::all_of(module, each))
         .collect();
+    Access::excuse_guesses(&mut accesses);
 
     let maybe_unknown = flow.maybe_unknown();
     let looks_up = (accesses.iter()).any(|each| maybe_unknown.contains(&each.pointer()));

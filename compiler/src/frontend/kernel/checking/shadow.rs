@@ -139,6 +139,9 @@ impl Checker<'_> {
             (Lanes::ALL, kind) => {
                 let digest = match kind {
                     Kind::Write(Some(value)) => self.digest(place, value),
+                    Kind::Write(None) => {
+                        access.common_source().and_then(|it| self.digest(place, it))
+                    }
                     _ => None,
                 };
                 self.mark_bytes(access, kind, origin, bytes, digest);
@@ -151,7 +154,11 @@ impl Checker<'_> {
                     self.mark_lanes(access, kind, origin, run);
                 }
             }
-            (lanes, kind) => self.mark_lanes(access, kind, origin, lanes.span()),
+            (lanes, kind) => {
+                for (run, _) in (lanes.runs(place.ty().lanes().1).into_iter()).filter(|run| run.1) {
+                    self.mark_lanes(access, kind, origin, run);
+                }
+            }
         }
     }
 
@@ -200,7 +207,7 @@ impl Checker<'_> {
         ];
         let is_written = self.call(instruction, "uses", self.flag(true).ty(), &arguments);
         if instruction.is(Opcode::LLVMLoad) {
-            instruction.run_only_if(is_written);
+            instruction.run_only_if(is_written, None);
         }
     }
 
