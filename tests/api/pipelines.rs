@@ -62,3 +62,40 @@ fn a_long_kernels_pipeline_is_made_before_its_launch() {
         assert_eq!(pipelines(), 2);
     });
 }
+
+#[test]
+fn no_pipeline_is_made_ahead_for_a_kernel_that_cannot_be_launched() {
+    traced(|cl| {
+        let with = |attribute: &str, variable: &str| {
+            let head =
+                format!("__attribute__((reqd_work_group_size({attribute}))) kernel void lengthy");
+            let source = SOURCE.replace("kernel void lengthy", &head);
+            cl.kernel(
+                &source.replace("uint x = p[get_global_id(0)];", variable),
+                "lengthy",
+            )
+        };
+        let (small, buffer) = ("uint x = *p;", cl.buffer(&[0u32; 8]));
+        let large = "local uint all[1 << 20]; all[*p] = 1; uint x = all[p[1]];";
+        let first = cl.kernel(
+            "kernel void f(global uint *p) { *p = get_local_id(0); }",
+            "f",
+        );
+        cl.launch(first, &[&buffer], &[1]);
+        for (kernel, size) in [
+            (with("65536, 1, 1", small), 65536),
+            (with("8, 1, 1", large), 8),
+        ] {
+            cl.set_arguments(kernel, &[&buffer]);
+            assert_ne!(cl.enqueue(kernel, &[], &[size], &[size]), CL_SUCCESS);
+        }
+        // This one's turn comes after theirs.
+        let possible = with("8, 1, 1", small);
+        while pipelines() < 2 {
+            thread::sleep(Duration::from_millis(20));
+        }
+        cl.set_arguments(possible, &[&buffer]);
+        ok(cl.enqueue(possible, &[], &[8], &[8]));
+        assert_eq!(pipelines(), 2);
+    });
+}

@@ -86,6 +86,15 @@ impl Groups {
             None => Vec::new(),
         };
         sizes.dedup();
+        // A launch that is beyond the device's limits is refused, and Vulkan must never see it.
+        let limits = device.limits();
+        sizes.retain(|size| {
+            let items = size.iter().fold(1, |all, &side| side.saturating_mul(all));
+            let scratch = u64::from(items) * u64::from(shader.local_bytes_per_work_item);
+            (1..=self.most).contains(&items)
+                && (size.iter().zip(limits.max_work_item_sizes)).all(|(&side, most)| side <= most)
+                && shader.local_bytes.saturating_add(scratch) <= limits.local_memory_bytes.into()
+        });
         sizes
     }
 }
