@@ -228,8 +228,13 @@ unsafe fn enqueue_signal(
             made.insert(progress.clone()),
         ))
     });
-    if let (Err(_), Some(command)) = (&outcome, made) {
-        semaphores.iter().for_each(|one| one.withdraw(&command));
+    match (&outcome, made) {
+        (Err(_), Some(command)) => semaphores.iter().for_each(|one| one.withdraw(&command)),
+        // Vulkan forbids a wait before its signal, and the other side may submit one at any time now.
+        (Ok(()), Some(command)) if semaphores.iter().any(|one| one.is_opaque()) => {
+            command.await_record()
+        }
+        _ => {}
     }
     outcome
 }

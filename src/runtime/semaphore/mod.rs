@@ -103,6 +103,10 @@ impl Semaphore {
         &self.properties
     }
 
+    pub fn is_opaque(&self) -> bool {
+        matches!(self.sharing, Sharing::Opaque { .. })
+    }
+
     /// Makes `command` a signal.
     fn signal(&self, command: &Arc<Progress>) {
         let mut state = self.state.lock();
@@ -214,7 +218,11 @@ impl Operation {
 
 impl Command for Operation {
     fn needs(&self) -> Needs {
-        Needs::Order
+        // Whoever sees a signal from outside may go on to read what earlier commands gave the host.
+        match self.payloads[0].is_empty() && self.fenced.is_empty() {
+            true => Needs::Order,
+            false => Needs::HostMemory,
+        }
     }
 
     fn on_turn(&mut self) -> Vec<Arc<Progress>> {

@@ -171,7 +171,7 @@ impl<D: Device> Progress<D> {
     }
 
     /// Whether all of its command is in flight, or has been.
-    fn is_recorded(&self) -> bool {
+    pub(super) fn is_recorded(&self) -> bool {
         self.last_batch.load(Acquire) > 0
     }
 

@@ -160,6 +160,32 @@ impl<D: Device> Progress<D> {
         }
     }
 
+    /// Returns once all of its command is recorded, or is held up by something that only the
+    /// application can end, such as a user event.
+    pub fn await_record(self: &Arc<Self>) {
+        let mut waiter = Waiter {
+            signal: Arc::default(),
+            chain: SmallVec::new(),
+        };
+        let is_pending = || !self.is_over() && !self.is_recorded();
+        while is_pending() {
+            let mut first = self.clone();
+            while let Need::Other(other) = first.need() {
+                first = other;
+            }
+            waiter.push(&first);
+            match first.need() {
+                _ if first.is_over() || !is_pending() => {}
+                Need::Other(_) => {}
+                _ if first.source().is_none() => return waiter.pop(),
+                // Only the device is in its way.
+                Need::Landing(..) => first.await_end(),
+                Need::Run | Need::Patience => _ = waiter.step(Urgency::default()),
+            }
+            waiter.pop();
+        }
+    }
+
     /// Waits briefly for other threads to drop its source's finished commands, since applications
     /// expect their memory objects to be released when a wait returns.
     pub fn await_disposal(&self) {

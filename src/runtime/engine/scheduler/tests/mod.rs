@@ -292,6 +292,31 @@ fn a_command_is_submitted_with_its_first_part_but_holds_the_next_until_its_last(
 }
 
 #[test]
+fn a_wait_for_a_record_ends_with_that_or_at_a_user_event() {
+    check(|| {
+        let scheduler = Scheduler::new(Model::new(1 + below(2)));
+        let mut queue = Queue::new(&scheduler);
+        let orders = [in_parts(), any_order(), any_order(), launch()];
+        let mut events = orders
+            .map(|order| queue.enqueue(order, &[], false))
+            .to_vec();
+        let signal = events[3].progress.clone();
+        signal.await_record();
+        assert!(signal.is_recorded() || signal.is_over());
+
+        let gate = Event::user(&scheduler);
+        events.push(queue.enqueue(in_parts(), &[], false));
+        events.push(queue.enqueue(launch(), &[events[4].clone(), gate.clone()], false));
+        events.push(queue.enqueue(launch(), &[], false));
+        events[6].progress.await_record();
+        assert!(!events[6].progress.is_recorded());
+        gate.progress.resolve(CL_COMPLETE);
+        events[6].wait();
+        stop(scheduler, &events);
+    });
+}
+
+#[test]
 fn several_threads_wait_along_one_chain() {
     check(|| {
         let scheduler = Scheduler::new(Model::new(2));
