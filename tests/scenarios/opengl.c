@@ -1,5 +1,6 @@
 // Objects that an application shares between GL and OpenCL.
 
+#include "support/extensions.h"
 #include "support/opengl.h"
 
 static struct app app;
@@ -282,6 +283,85 @@ SCENARIO(a_kernel_filters_a_texture, "sized unsized", "gl twin")
     }
 }
 
+// clast records such launches once, which must not leave out an image's copies.
+SCENARIO(a_command_buffer_writes_a_texture, "gl twin")
+{
+    require_images();
+    open_with_gl(&app);
+    GLuint name = new_texture(GL_TEXTURE_2D);
+    GL(glTexImage2D)(GL_TEXTURE_2D, 0, GL_RGBA, 1, 1, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    cl_mem image = CREATE(clCreateFromGLTexture, app.context, 0, GL_TEXTURE_2D, 0, name);
+    cl_kernel paint = new_kernel(&app, "kernel void paint(write_only image2d_t to) { write_imagef(to, (int2)0, 1); }");
+    OK(clSetKernelArg(paint, 0, sizeof image, &image));
+    void *commands = new_launches(&app, paint, 1, NULL);
+    for (int frame = 0; frame < 4; frame++) {
+        cl_uint texel = 0;
+        GL(glTexSubImage2D)(GL_TEXTURE_2D, 0, 0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, &texel);
+        OK(acquire(image));
+        OK(enqueue_commands(app.queue, commands, NO_EVENTS));
+        OK(release(image));
+        GL(glGetTexImage)(GL_TEXTURE_2D, 0, GL_RGBA, GL_UNSIGNED_BYTE, &texel);
+        EXPECT(texel, ~0u);
+    }
+}
+
+SCENARIO(depth_renderbuffers, "gl twin")
+{
+    const GLenum formats[] = {GL_DEPTH_COMPONENT, GL_DEPTH_COMPONENT16, GL_DEPTH_COMPONENT24, GL_DEPTH_COMPONENT32,
+                              GL_DEPTH_COMPONENT32F};
+    require_images();
+    open_with_gl(&app);
+    for (int i = 0; i < COUNT(formats); i++) {
+        GLuint name = GENERATE(glGenRenderbuffers);
+        GL(glBindRenderbuffer)(GL_RENDERBUFFER, name);
+        GL(glRenderbufferStorage)(GL_RENDERBUFFER, formats[i], 4, 4);
+        new_framebuffer();
+        GL(glFramebufferRenderbuffer)(GL_FRAMEBUFFER, GL_DEPTH_ATTACHMENT, GL_RENDERBUFFER, name);
+        cl_mem image = CREATE(clCreateFromGLRenderbuffer, app.context, 0, name);
+        float depth[4] = {0.25f};
+        OK(acquire(image));
+        OK(clEnqueueFillImage(app.queue, image, depth, (size_t[3]){0}, (size_t[]){4, 4, 1}, NO_EVENTS));
+        OK(release(image));
+        GL(glReadPixels)(3, 3, 1, 1, GL_DEPTH_COMPONENT, GL_FLOAT, depth + 1);
+        REQUIRE(depth[1] > 0.249f && depth[1] < 0.251f);
+    }
+}
+
+// Mesa's OpenGL ES reads negative ones as 0.
+SCENARIO(signed_normalized_texels, "gles")
+{
+    const signed char texels[8] = {-127, -64, -1, 0, 1, 64, 127, -100};
+    signed char found[8];
+    require_images();
+    open_with_gl(&app);
+    GLuint name = new_texture(GL_TEXTURE_2D_ARRAY);
+    GL(glTexImage3D)(GL_TEXTURE_2D_ARRAY, 0, GL_RGBA8_SNORM, 1, 1, 2, 0, GL_RGBA, GL_BYTE, texels);
+    cl_mem image = CREATE(clCreateFromGLTexture, app.context, 0, GL_TEXTURE_2D_ARRAY, 0, name);
+    OK(acquire(image));
+    OK(clEnqueueReadImage(app.queue, image, CL_TRUE, (size_t[3]){0}, (size_t[]){1, 1, 2}, 0, 0, found, NO_EVENTS));
+    OK(memcmp(found, texels, sizeof found));
+}
+
+SCENARIO(a_failed_release_leaves_the_object_usable, "gl twin")
+{
+    open_with_gl(&app);
+    cl_mem buffer = CREATE(clCreateFromGLBuffer, app.context, 0, new_gl_buffer());
+    for (int is_repeated = 0; is_repeated < 2; is_repeated++) {
+        fill_buffer(0);
+        OK(acquire(buffer));
+        OK(enqueue_add(app.queue, app.add, buffer, 5, NO_EVENTS));
+        GL(glBufferData)(GL_ARRAY_BUFFER, 2 * BYTES, NULL, GL_DYNAMIC_DRAW);
+        EXPECT(release(buffer), CL_INVALID_GL_OBJECT);
+        EXPECT(acquire(buffer), CL_INVALID_GL_OBJECT);
+        GL(glBufferData)(GL_ARRAY_BUFFER, BYTES, NULL, GL_DYNAMIC_DRAW);
+        fill_buffer(100);
+        if (is_repeated)
+            OK(release(buffer));
+        add_between(buffer, 1);
+        check_gl_buffer(is_repeated ? 6 : 101);
+    }
+}
+
 static cl_event fence;
 
 static void *add_after_fence(void *buffer)
@@ -344,6 +424,23 @@ SCENARIO(an_egl_image, "gl gles twin")
     new_framebuffer();
     GL(glFramebufferTexture2D)(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, name, 0);
     check_attachment(13, 7, pattern(1));
+}
+
+SCENARIO(an_egl_display_comes_back, "gl")
+{
+    struct app plain;
+    require_images();
+    open_context(&plain);
+    for (int round = 0; round < 2; round++) {
+        open_with_gl(&app);
+        GLuint name = new_texture(GL_TEXTURE_2D);
+        GL(glTexImage2D)(GL_TEXTURE_2D, 0, GL_RGBA8, 4, 4, 0, GL_RGBA, GL_UNSIGNED_BYTE, pattern(0));
+        EGLImage source = GL(eglCreateImage)(GL_DISPLAY, GL_CONTEXT, EGL_GL_TEXTURE_2D, (void *)(uintptr_t)name, NULL);
+        OK(clReleaseMemObject(CREATE(clCreateFromEGLImageKHR, plain.context, GL_DISPLAY, source, 0, NULL)));
+        close_app(&app);
+        destroy_gl_context();
+        close_gl_display();
+    }
 }
 
 SCENARIO(wrong_objects_get_their_codes, "gl glx")

@@ -25,6 +25,8 @@ const IMAGE_FORMAT_COMPATIBILITY: u32 = 0x90C7;
 const COMPATIBLE_BY_SIZE: u32 = 0x90C8;
 const NEAREST_MIPMAP_NEAREST: u32 = 0x2700;
 const MIPMAP_FILTERS: std::ops::RangeInclusive<i32> = 0x2700..=0x2703;
+const DEPTH_COMPONENT16: u32 = 0x81A5;
+const DEPTH_COMPONENT24: u32 = 0x81A6;
 const RENDERBUFFER_SIZES: [u32; 2] = [0x8D42, 0x8D43];
 const RENDERBUFFER_INTERNAL_FORMAT: u32 = 0x8D44;
 const RENDERBUFFER_SAMPLES: u32 = 0x8CAB;
@@ -116,6 +118,17 @@ impl Name {
             RENDERBUFFER => gl.GetRenderbufferParameteriv(RENDERBUFFER, name, value),
             target => gl.GetTexLevelParameteriv(target, self.level, name, value),
         })
+    }
+
+    /// These pixels, stored as this renderbuffer stores its depth. GL blits depth only between equal
+    /// formats. The renderbuffer is bound.
+    pub(super) fn with_own_depth(self, gl: &Gl, pixels: Pixels) -> Pixels {
+        let internal = match self.parameter(gl, RENDERBUFFER_BITS[3]) {
+            16 => DEPTH_COMPONENT16,
+            24 => DEPTH_COMPONENT24,
+            _ => self.parameter(gl, RENDERBUFFER_INTERNAL_FORMAT) as u32,
+        };
+        Pixels { internal, ..pixels }
     }
 
     /// Of an object that is bound.

@@ -88,6 +88,22 @@ impl Pixels {
         Self::all().find(|one| one.internal == internal)
     }
 
+    /// The format of integers that has the same bits, if this one is signed and normalized.
+    pub fn as_signed_integers(self) -> Option<Self> {
+        let channel = match self.format.channel {
+            T::Snorm8 => T::Sint8,
+            T::Snorm16 => T::Sint16,
+            _ => return None,
+        };
+        Self::all().find(|one| {
+            one.format
+                == Format {
+                    channel,
+                    ..self.format
+                }
+        })
+    }
+
     /// The smallest shared format that holds all values of `internal`. It is for a format that
     /// OpenCL lacks, such as `GL_RGB8`, or whose size GL has chosen, such as `GL_RGBA`.
     pub fn holding(internal: u32, Allocated { bits, kind }: Allocated) -> Option<Self> {

@@ -53,6 +53,9 @@ impl Links {
 
     pub fn to_egl_display(&self, display: *mut c_void, adapter: &Adapter) -> Result<Arc<Link>> {
         let mut displays = self.displays.lock();
+        // A display that was terminated can be initialized again, under the same handle.
+        displays
+            .retain(|(known, link)| *known != display.addr() || link.run(|_, _| Ok(())).is_ok());
         if let Some((_, link)) = displays.iter().find(|one| one.0 == display.addr()) {
             return Ok(link.clone());
         }

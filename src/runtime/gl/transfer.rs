@@ -127,10 +127,13 @@ impl Name {
                 (Direction::Acquire, RENDERBUFFER, _) | (Direction::Acquire, _, None) => {
                     let slice =
                         width as usize * height as usize * pixels.format.texel_bytes() as usize;
+                    // Mesa's OpenGL ES reads negative normalized values as 0.
+                    let integers = pixels.as_signed_integers().filter(|_| gl.desktop.is_none());
+                    let pixels = integers.unwrap_or(pixels);
                     for layer in 0..depth {
                         let data = data.wrapping_byte_add(layer as usize * slice);
-                        let read = || gl.ReadPixels(0, 0, width, height, order, kind, data);
-                        self.readable(gl, [width, height], pixels, layer, read);
+                        let read = || gl.ReadPixels(0, 0, width, height, pixels.order, kind, data);
+                        self.readable(gl, [width, height], pixels, layer, integers.is_some(), read);
                     }
                 }
                 (Direction::Acquire, _, Some(desktop)) => {
@@ -138,7 +141,11 @@ impl Name {
                 }
                 (Direction::Release, RENDERBUFFER, _) if width == 0 => {}
                 (Direction::Release, RENDERBUFFER, _) => {
-                    let between = Self::scratch(gl, [width, height], pixels, data);
+                    let like = match pixels.format.order {
+                        ChannelOrder::Depth => self.with_own_depth(gl, pixels),
+                        _ => pixels,
+                    };
+                    let between = Self::scratch(gl, [width, height], like, data);
                     let mask = attachment(pixels).1;
                     let blit = || {
                         gl.BlitFramebuffer(0, 0, width, height, 0, 0, width, height, mask, NEAREST)
@@ -162,18 +169,21 @@ impl Name {
     }
 
     /// Does `read` with one layer of the image as the framebuffer to read. Some textures cannot be one,
-    /// such as OpenGL ES's unsized ones of floats, and a copy in a sized format stands in.
+    /// such as OpenGL ES's unsized ones of floats, and a copy in a sized format stands in. One also
+    /// does if `pixels` reinterprets the texture's bits.
     fn readable(
         self,
         gl: &Gl,
         [width, height]: [i32; 2],
         pixels: Pixels,
         layer: i32,
+        is_reinterpreted: bool,
         read: impl Fn(),
     ) {
         self.attached(gl, READ_FRAMEBUFFER, pixels, layer, || {
             let is_complete = gl.CheckFramebufferStatus(READ_FRAMEBUFFER) == FRAMEBUFFER_COMPLETE;
-            let Some(image_copy) = gl.image_copy.filter(|_| !is_complete) else {
+            let Some(image_copy) = gl.image_copy.filter(|_| is_reinterpreted || !is_complete)
+            else {
                 return read();
             };
             // SAFETY: there are no texels to read.

@@ -409,7 +409,7 @@ impl Plan {
         }
 
         if let Some((subject, run)) = self.subject.as_ref().zip(resources.checks.as_mut())
-            && end == range.items()
+            && resources.cursor.items == range.items()
         {
             subject.end(live, run)?;
         }
@@ -472,10 +472,10 @@ impl Plan {
     }
 
     /// Whether it is nothing but dispatches, which can be recorded once and run many times. An image
-    /// needs copies around them if it is over another object, or is used as packed bytes.
+    /// needs copies around them if it may have a mirror, or is used as packed bytes.
     pub fn is_repeatable(&self) -> bool {
         let needs_copies = |value: &Value| match value {
-            Value::Memory(memory) => !memory.is_buffer() && memory.parent().is_some(),
+            Value::Memory(memory) => memory.may_have_mirror(),
             other => matches!(other, Value::Texels(_)),
         };
         self.code.shader().printf_calls.is_empty()

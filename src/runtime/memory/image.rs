@@ -139,6 +139,11 @@ impl Memory {
         Area { position, extent }
     }
 
+    /// Whether it is an image whose storage may be something else than a Vulkan image like itself.
+    pub fn may_have_mirror(&self) -> bool {
+        (self.image.as_ref()).is_some_and(|image| image.linear || self.parent().is_some())
+    }
+
     pub(super) fn bind_image(
         &self,
         info: &ImageInfo,

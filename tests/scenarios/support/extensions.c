@@ -24,16 +24,21 @@ void *extension(const char *name)
     return function;
 }
 
-void *new_commands(struct app *app, cl_mem buffer, void **last)
+void *new_launches(struct app *app, cl_kernel kernel, size_t items, void **last)
 {
     void *commands = CREATE(EXTENSION(create_buffer, clCreateCommandBufferKHR), 1, &app->queue, NULL);
-    OK(clSetKernelArg(app->add, 0, sizeof buffer, &buffer));
-    OK(clSetKernelArg(app->add, 1, sizeof(cl_uint), &(cl_uint){1}));
     record_launch record = EXTENSION(record_launch, clCommandNDRangeKernelKHR);
     for (int i = 0; i < LAUNCHES; i++)
-        OK(record(commands, NULL, NULL, app->add, 1, NULL, &(size_t){LENGTH}, NULL, 0, NULL, NULL, last));
+        OK(record(commands, NULL, NULL, kernel, 1, NULL, &items, NULL, 0, NULL, NULL, last));
     OK(EXTENSION(unary, clFinalizeCommandBufferKHR)(commands));
     return commands;
+}
+
+void *new_commands(struct app *app, cl_mem buffer, void **last)
+{
+    OK(clSetKernelArg(app->add, 0, sizeof buffer, &buffer));
+    OK(clSetKernelArg(app->add, 1, sizeof(cl_uint), &(cl_uint){1}));
+    return new_launches(app, app->add, LENGTH, last);
 }
 
 cl_int enqueue_commands(cl_command_queue queue, void *commands, cl_uint count, const cl_event *after, cl_event *event)

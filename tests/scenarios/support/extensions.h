@@ -36,7 +36,9 @@ void require_extension(struct app *app, const char *name);
 void *extension(const char *name);
 #define EXTENSION(type, name) ((type)extension(#name))
 
-// A command buffer whose launches each add 1 to `buffer`. `last` is null, or gets the last one's handle.
+// A command buffer of that many launches. `last` is null, or gets the last one's handle.
+void *new_launches(struct app *app, cl_kernel kernel, size_t items, void **last);
+// One whose launches each add 1 to `buffer`.
 void *new_commands(struct app *app, cl_mem buffer, void **last);
 cl_int enqueue_commands(cl_command_queue queue, void *commands, cl_uint count, const cl_event *after, cl_event *event);
 void release_commands(void *commands);

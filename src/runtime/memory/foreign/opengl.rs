@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use clast_binary::signature::ImageShape;
 
@@ -24,6 +24,8 @@ pub struct GlObject {
     pub object: gl::Object,
     /// The storage's version when it was acquired, or [`RELEASED`].
     acquired: AtomicU64,
+    /// A release was tried since then. One that failed can be repeated until the next acquire.
+    was_released: AtomicBool,
 }
 
 /// Makes a storage that GL can reach, unless the object or the device does not suit it.
@@ -75,6 +77,7 @@ impl Memory {
         let origin = Origin::Gl(GlObject {
             object,
             acquired: AtomicU64::new(RELEASED),
+            was_released: AtomicBool::new(false),
         });
         Self::of_foreign(request, form, storage, Foreign { home, origin })
     }
@@ -144,7 +147,7 @@ impl GlObject {
         live: &Live,
     ) -> Result<()> {
         // A second acquire must not undo what OpenCL has written.
-        if self.is_written(storage) {
+        if self.is_written(storage) && !self.was_released.load(Relaxed) {
             return Ok(());
         }
         match home {
@@ -155,6 +158,7 @@ impl GlObject {
             }
         }
         self.acquired.store(storage.version(), Relaxed);
+        self.was_released.store(false, Relaxed);
         Ok(())
     }
 
@@ -165,6 +169,7 @@ impl GlObject {
         home: Option<&Arc<vulkan::Device>>,
         live: &Live,
     ) -> Result<()> {
+        self.was_released.store(true, Relaxed);
         live.wait_for_recorded()?;
         match home {
             _ if !self.is_written(storage) => {}
