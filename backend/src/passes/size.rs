@@ -18,7 +18,7 @@ const VAST: u64 = 16 * LIMIT;
 const BRANCH: u64 = 50;
 /// What a branch and an access to memory count for with `slow_on_large_kernels`.
 const SLOW_BRANCH: u64 = 6;
-const SLOW_ACCESS: u64 = 12;
+const SLOW_ACCESS: u64 = 16;
 
 /// The smallest function that is shared by a real call. A copy of a smaller one costs no more.
 const SMALLEST_CALLED: u64 = 16;

@@ -86,3 +86,19 @@ fn a_chain_of_launches_prints_in_order() {
     let expected: String = (0..100).map(|n| format!("{n},")).collect();
     assert_eq!(output.stdout, expected);
 }
+
+#[test]
+fn many_sites_print_in_the_order_of_the_code() {
+    let output = run(|cl| {
+        let site = |at: u32| format!("if (n >> {} & 1) printf(\"{at}:%d,\", n);\n", at % 8);
+        let source = format!(
+            "kernel void f(int n) {{ {} }}",
+            String::from_iter((0..160).map(site))
+        );
+        cl.launch(cl.kernel(&source, "f"), &[&5], &[1]);
+    });
+    let wanted = (0..160)
+        .filter(|at| 5 >> (at % 8) & 1 == 1)
+        .map(|at| format!("{at}:5,"));
+    assert_eq!(output.stdout, String::from_iter(wanted));
+}

@@ -4,7 +4,7 @@
 //! Where the program picks a literal at run time, the index comes from comparing addresses.
 
 use clast_binary::shader::{PrintfArgument, PrintfCall};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::frontend::{Error, Result};
 use crate::llvm::{Builder, Module, Opcode, Place, Space, Type, TypeKind, Value};
@@ -12,6 +12,10 @@ use crate::symbols::PRINTF;
 
 /// Returns the address of a record of so many bytes, or null if the buffer is full.
 const RESERVE: &str = "__clast_printf_reserve";
+
+/// With this many calls, a record's writer stays a function. The back end can then have them share
+/// one copy, where a Vulkan driver would be slow to compile all.
+const MANY_SITES: u32 = 32;
 
 /// What is printed for a pointer that turns out not to be a literal's.
 const NOT_A_LITERAL: &[u8] = b"(not a string literal)";
@@ -24,7 +28,7 @@ struct Choice {
 
 pub fn lower(module: &Module<'_>) -> Result<Vec<PrintfCall>> {
     let printf = module.function(PRINTF).filter(|each| each.is_declaration());
-    let mut table = Vec::new();
+    let (mut table, mut sites) = (Vec::new(), FxHashMap::default());
     for call in printf
         .map(Value::calls)
         .unwrap_or_default()
@@ -48,7 +52,13 @@ pub fn lower(module: &Module<'_>) -> Result<Vec<PrintfCall>> {
             values.push(value);
             described.push(description);
         }
-        call.replace(builder.call(record_writer(module, &values), &values));
+        let writer = record_writer(module, &values);
+        call.replace(builder.call(writer, &values));
+        let count = sites.entry(writer).or_insert(0);
+        *count += 1;
+        if *count == MANY_SITES {
+            writer.add_attribute(Place::Function, "noinline");
+        }
         table.extend(formats.texts.into_iter().map(|format| PrintfCall {
             format,
             arguments: described.clone(),
