@@ -49,6 +49,9 @@ quirks! {
     Fault widens_narrow_negations: (Nvidia, ..),
     /// A `char` or a `short` that is widened to a `uint`, and then made a float, keeps its sign.
     Fault converts_widened_integers_as_signed: (Nvidia, ..),
+    /// The minimum or maximum of two `short`s shares one instruction with their comparison, which
+    /// then tells of the registers' upper halves. So `1 / max(x, 1)` can be wrong.
+    Fault miscompares_beside_narrow_extremes: (Nvidia, ..),
     /// Where the constant -0.0 comes out of a branch, and a +0.0 is computed from it, it can turn
     /// into +0.0 itself.
     Fault loses_negative_zeros: (Nvidia, ..),

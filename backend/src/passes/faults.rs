@@ -18,6 +18,7 @@ pub fn suits(target: &Target) -> bool {
         || quirks.crashes_on_shifted_doubles
         || quirks.widens_narrow_negations
         || quirks.converts_widened_integers_as_signed
+        || quirks.miscompares_beside_narrow_extremes
         || quirks.loses_negative_zeros
 }
 
@@ -127,6 +128,25 @@ struct Avoider {
     unextended: FxHashSet<Value>,
 }
 
+fn is_narrow(value: Value) -> bool {
+    matches!(value.scalar(), Scalar::I8 | Scalar::I16)
+}
+
+impl Avoider {
+    /// The instruction's new operands, with those disguised that it might misread as negations.
+    fn operands(&self, b: &mut Builder, old: &Instruction, args: &[Value]) -> Values {
+        let mut args = Values::from(args);
+        if self.quirks.widens_narrow_negations && reads_signs(old.op) {
+            for (arg, old) in args.iter_mut().zip(&old.args) {
+                if is_narrow(*arg) && arg.constant().is_none() && !self.uncomputed.contains(old) {
+                    *arg = disguise(b, *arg);
+                }
+            }
+        }
+        args
+    }
+}
+
 impl Rewriter for Avoider {
     fn constant(&mut self, b: &mut Builder, constant: Value) -> Value {
         match constant {
@@ -174,17 +194,25 @@ impl Rewriter for Avoider {
                 let value = disguise(b, value);
                 return self.copy(b, old, &[value]);
             }
-            (op, _) if self.quirks.widens_narrow_negations && reads_signs(op) => {
-                let mut args = Values::from(args);
-                for (arg, old) in args.iter_mut().zip(&old.args) {
-                    let is_narrow = matches!(arg.scalar(), Scalar::I8 | Scalar::I16);
-                    if is_narrow && arg.constant().is_none() && !self.uncomputed.contains(old) {
-                        *arg = disguise(b, *arg);
-                    }
+            (Op::Glsl(op @ (Glsl::UMin | Glsl::UMax | Glsl::SMin | Glsl::SMax)), &[narrow, _])
+                if self.quirks.miscompares_beside_narrow_extremes && is_narrow(narrow) =>
+            {
+                let mut args = self.operands(b, old, args);
+                for arg in &mut args {
+                    *arg = match reads_signs(old.op) {
+                        true => b.resize_signed(*arg, Scalar::I32),
+                        false => b.resize(*arg, Scalar::I32),
+                    };
                 }
+                // Otherwise the driver would narrow it again.
+                args[0] = disguise(b, args[0]);
+                let wide = b.glsl(op, &args);
+                b.resize(wide, narrow.scalar())
+            }
+            _ => {
+                let args = self.operands(b, old, args);
                 return self.copy(b, old, &args);
             }
-            _ => return self.copy(b, old, args),
         };
         smallvec::smallvec![value]
     }
