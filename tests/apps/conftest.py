@@ -29,7 +29,7 @@ class Home:
     def __init__(self, path, build_times):
         self.path, self.build_times = path, build_times
 
-    def run(self, *command, on_device=True, statuses=(0,), **variables):
+    def run(self, *command, on_device=True, statuses=(0,), excused="", **variables):
         """Fails on an error in clast's log, a failed build or launch, or kernels that belie `on_device`."""
         # hashcat takes the home directory from the user's account, so HOME is not enough.
         places = {f"XDG_{kind}_HOME": str(self.path / kind.lower()) for kind in ("CACHE", "CONFIG", "DATA", "STATE")}
@@ -54,7 +54,8 @@ class Home:
             "warn: clLinkProgram",
             "warn: clEnqueueND",
         )
-        assert not [failure for failure in failures if f"clast: {failure}" in done.stdout]
+        log = done.stdout.replace(excused, "")
+        assert not [failure for failure in failures if f"clast: {failure}" in log]
         events = json.loads((self.path / "trace.json").read_text())
         kernels, calls = (Counter(e["name"] for e in events if e.get("cat") == kind) for kind in ("kernel", "api"))
         for event in (e for e in events if e.get("cat") == "build"):
@@ -62,9 +63,10 @@ class Home:
         assert on_device in (None, bool(kernels))
         return Run(done.stdout, kernels, calls)
 
-    def python(self, program, *arguments, **variables):
-        """Runs a file of programs/."""
-        return self.run(sys.executable, "-B", Path(__file__).with_name("programs") / program, *arguments, **variables)
+    def python(self, program, *arguments, environment=None, **variables):
+        """Runs a file of programs/, in the Python environment of that name if the application has its own."""
+        python = Path(os.environ[f"CLTEST_{environment}"], "bin/python") if environment else sys.executable
+        return self.run(python, "-B", Path(__file__).with_name("programs") / program, *arguments, **variables)
 
 
 @pytest.fixture
