@@ -62,10 +62,13 @@ FOR_TEXELS(CHANNEL_ORDERS)
         }                                                               \
         return from_stored(texel, PROPERTY(image, CHANNEL_ORDER));      \
     }
-#define READS(IMAGE, N, P, ACCESS)                                \
-    FOR_TEXELS(READ, IMAGE, N, P, ACCESS)                         \
-    BUILTIN half4 read_imageh(ACCESS IMAGE image, int##N coord) { \
-        return CAST(half, 4, read_imagef(image, coord));          \
+#define READS(IMAGE, N, P, ACCESS)                                       \
+    FOR_TEXELS(READ, IMAGE, N, P, ACCESS)                                \
+    BUILTIN half4 read_imageh(ACCESS IMAGE image, int##N coord) {        \
+        return CAST(half, 4, read_imagef(image, coord));                 \
+    }                                                                    \
+    BUILTIN int4 read_image_integers(ACCESS IMAGE image, int##N coord) { \
+        return READ_INTEGERS(image, coord);                              \
     }
 FOR_SHAPES(READS, read_only)
 FOR_SHAPES(READS, read_write)
@@ -113,10 +116,14 @@ HELPER uint4 saturate(uint4 texel, int type) {
     BUILTIN void write_image##suffix(ACCESS IMAGE image, int##N coord, T##4 texel) { \
         store(image, USED(P, coord), texel);                                         \
     }
-#define WRITES(IMAGE, N, P, ACCESS)                                            \
-    FOR_TEXELS(WRITE, IMAGE, N, P, ACCESS)                                     \
-    BUILTIN void write_imageh(ACCESS IMAGE image, int##N coord, half4 texel) { \
-        write_imagef(image, coord, CAST(float, 4, texel));                     \
+#define WRITES(IMAGE, N, P, ACCESS)                                                   \
+    FOR_TEXELS(WRITE, IMAGE, N, P, ACCESS)                                            \
+    BUILTIN void write_imageh(ACCESS IMAGE image, int##N coord, half4 texel) {        \
+        write_imagef(image, coord, CAST(float, 4, texel));                            \
+    }                                                                                 \
+    BUILTIN void write_image_integers(ACCESS IMAGE image, int##N coord, int4 texel) { \
+        HAS_UNSIGNED_TEXELS(image) ? write_imageui(image, coord, as_uint4(texel))     \
+                                   : write_imagei(image, coord, texel);               \
     }
 FOR_SHAPES(WRITES, write_only)
 FOR_SHAPES(WRITES, read_write)

@@ -32,6 +32,13 @@
 
 #define PROPERTY(image, NAME) ((int)__clast_image_property(image, CLAST_IMAGE_##NAME))
 
+// For `read_image_integers` and `write_image_integers`, which serve SPIR-V that does not say whether
+// texels are signed.
+#define HAS_UNSIGNED_TEXELS(image) (PROPERTY(image, CHANNEL_TYPE) - (uint)CLK_UNSIGNED_INT8 < 3)
+#define READ_INTEGERS(image, ...)                                          \
+    HAS_UNSIGNED_TEXELS(image) ? as_int4(read_imageui(image, __VA_ARGS__)) \
+                               : read_imagei(image, __VA_ARGS__)
+
 // `extent(image)` is the bound of each lane of a coordinate.
 #define EXTENT(IMAGE, T, ...)                      \
     PURE uint __clast_image_property(IMAGE, uint); \

@@ -124,6 +124,10 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
     BUILTIN T##4 read_image##suffix(IMAGE image, sampler_t sampler, int##N coord) { \
         return fetch_##suffix(image, sampler, USED(P, coord));                      \
     }
+#define INTEGERS(IMAGE, COORD)                                                      \
+    BUILTIN int4 read_image_integers(IMAGE image, sampler_t sampler, COORD coord) { \
+        return READ_INTEGERS(image, sampler, coord);                                \
+    }
 #define SAMPLED(IMAGE, N, P, LAYER, AXES, NORMALIZE)                             \
     FOR_TEXELS(UNFILTERED, IMAGE, P, LAYER)                                      \
     FOR_TEXELS(AT_INTEGERS, IMAGE, N, P)                                         \
@@ -137,6 +141,8 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
     BUILTIN uint4 read_imageui(IMAGE image, sampler_t sampler, float##N coord) { \
         return fetch_ui(image, sampler, USED(P, coord));                         \
     }                                                                            \
+    INTEGERS(IMAGE, int##N)                                                      \
+    INTEGERS(IMAGE, float##N)                                                    \
     BUILTIN half4 read_imageh(IMAGE image, sampler_t sampler, int##N coord) {    \
         return CAST(half, 4, read_imagef(image, sampler, coord));                \
     }                                                                            \

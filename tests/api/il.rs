@@ -124,3 +124,80 @@ fn instructions_compute_what_spirv_specifies() {
         }
     });
 }
+
+/// Adds 100 to a texel, which it reads with and without a sampler. Nothing says whether it is signed.
+const ADD_TO_TEXEL: &str = r#"
+    OpCapability Addresses
+    OpCapability Kernel
+    OpCapability ImageBasic
+    OpCapability LiteralSampler
+    OpMemoryModel Physical64 OpenCL
+    OpEntryPoint Kernel %main "main"
+    %void = OpTypeVoid
+    %int = OpTypeInt 32 0
+    %float = OpTypeFloat 32
+    %int2 = OpTypeVector %int 2
+    %int4 = OpTypeVector %int 4
+    %input = OpTypeImage %void 2D 0 0 0 0 Unknown ReadOnly
+    %output = OpTypeImage %void 2D 0 0 0 0 Unknown WriteOnly
+    %sampler = OpTypeSampler
+    %sampled = OpTypeSampledImage %input
+    %nearest = OpConstantSampler %sampler ClampToEdge 0 Nearest
+    %origin = OpConstantNull %int2
+    %level = OpConstantNull %float
+    %hundred = OpConstant %int 100
+    %hundreds = OpConstantComposite %int4 %hundred %hundred %hundred %hundred
+    %signature = OpTypeFunction %void %input %output
+    %main = OpFunction %void None %signature
+    %from = OpFunctionParameter %input
+    %to = OpFunctionParameter %output
+    %entry = OpLabel
+    %pair = OpSampledImage %sampled %from %nearest
+    %first = OpImageRead %int4 %from %origin
+    %second = OpImageSampleExplicitLod %int4 %pair %origin Lod %level
+    %texel = OpVectorShuffle %int4 %first %second 0 1 6 7
+    %sum = OpIAdd %int4 %texel %hundreds
+    OpImageWrite %to %origin %sum
+    OpReturn
+    OpFunctionEnd
+"#;
+
+#[test]
+fn integer_texels_are_as_signed_as_their_image() {
+    let module = assemble(ADD_TO_TEXEL);
+    // The validation layer takes the access of the other type for one that happens.
+    Case::default().unvalidated().run(|cl| unsafe {
+        cl.require("__opencl_c_images");
+        let kernel = cl.kernel_of(built(cl, &module), "main");
+        for (kind, expected) in [
+            (CL_UNSIGNED_INT8, [150, 255, 150, 255]),
+            (CL_SIGNED_INT8, [127, 44, 127, 44]),
+        ] {
+            let format = cl_image_format {
+                image_channel_order: CL_RGBA,
+                image_channel_data_type: kind,
+            };
+            let mut texel = [50u8, 200, 50, 200];
+            let (flags, host) = (CL_MEM_COPY_HOST_PTR, texel.as_mut_ptr().cast());
+            let [from, to] = [(); 2].map(|()| {
+                create(|e| clCreateImage2D(cl.context, flags, &format, 1, 1, 0, host, e)).unwrap()
+            });
+            cl.launch(kernel, &[&from, &to], &[1]);
+            let (origin, region) = ([0; 3].as_ptr(), [1; 3].as_ptr());
+            ok(clEnqueueReadImage(
+                cl.queue,
+                to,
+                CL_TRUE,
+                origin,
+                region,
+                0,
+                0,
+                host,
+                0,
+                null(),
+                null_mut(),
+            ));
+            assert_eq!(texel, expected);
+        }
+    });
+}

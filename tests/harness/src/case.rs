@@ -56,6 +56,11 @@ impl Case {
         Self { sandbox }
     }
 
+    pub fn unvalidated(self) -> Self {
+        let sandbox = self.sandbox.map(|sandbox| sandbox.unvalidated());
+        Self { sandbox }
+    }
+
     pub fn run(self, body: impl FnOnce(&Cl)) -> Output {
         self.run_bare(|| body(&Cl::open()))
     }

@@ -110,6 +110,8 @@ fn texel_kind(texel: &Type, operands: &[u32]) -> (&'static str, bool) {
         Type::Float(16) => ("h", true),
         Type::Float(_) => ("f", true),
         _ if operands.contains(ImageOperands::ZERO_EXTEND) => ("ui", false),
-        _ => ("i", true),
+        _ if operands.contains(ImageOperands::SIGN_EXTEND) => ("i", true),
+        // Before SPIR-V 1.4, only the image can tell.
+        _ => ("_integers", true),
     }
 }
