@@ -89,6 +89,9 @@ quirks! {
     Cost slow_on_large_kernels: (Lavapipe, ..),
     /// Tens of thousands of instructions without a branch take minutes to compile.
     Cost slow_on_long_code: (PanVk | V3dv, ..),
+    /// A sub-group's reduction becomes some twenty blocks, and holds twelve registers through all of
+    /// a loop that it is in. A kernel with several spills, and takes minutes to compile.
+    Cost slow_on_reductions: (PanVk, ..),
     /// A large work-group leaves each work-item a half or a quarter of the registers. Code that runs
     /// out of them is slow, and on Intel takes minutes to compile.
     Cost spills_in_large_groups: (Anv | Dozen | Honeykrisp | Nvidia | Nvk | PanVk | Radv | Turnip | V3dv, ..),

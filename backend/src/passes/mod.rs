@@ -10,6 +10,7 @@ mod narrow;
 mod parameters;
 mod private;
 mod rebuild;
+mod reductions;
 mod registers;
 mod roll;
 mod select;
@@ -112,6 +113,11 @@ pub const PASSES: &[Pass] = &[
         name: "split_wide_integers",
         suits: |target| !target.int64,
         rewrite: Rewrite::ForDevice(wide::split_wide_integers),
+    },
+    Pass {
+        name: "serialize_reductions",
+        suits: reductions::suits,
+        rewrite: Rewrite::ForDevice(reductions::serialize_reductions),
     },
     Pass {
         name: "hint_unrolling",

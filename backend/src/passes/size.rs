@@ -5,7 +5,7 @@
 use clast_binary::target::Target;
 
 use crate::id::Table;
-use crate::ir::{Block, FunctionId, Instruction, Module, Op};
+use crate::ir::{Block, Effect, FunctionId, Instruction, Module, Op};
 
 const LIMIT: u64 = 100_000;
 /// With `slow_on_long_code`.
@@ -19,6 +19,8 @@ const BRANCH: u64 = 50;
 /// What a branch and an access to memory count for with `slow_on_large_kernels`.
 const SLOW_BRANCH: u64 = 6;
 const SLOW_ACCESS: u64 = 16;
+/// What a sub-group function counts for with `slow_on_reductions`.
+const SLOW_COLLECTIVE: u64 = 8 * BRANCH;
 
 /// The smallest function that is shared by a real call. A copy of a smaller one costs no more.
 const SMALLEST_CALLED: u64 = 16;
@@ -54,6 +56,9 @@ impl Sizes {
         let of_instruction = |each: &Instruction| match each.op {
             Op::Extract(_) | Op::Construct => 0,
             op if op.access().is_some() && each.args[0].constant().is_none() => access,
+            op if target.quirks.slow_on_reductions && op.effect() == Effect::SubGroup => {
+                SLOW_COLLECTIVE
+            }
             _ => 1,
         };
         let of_block = |block: &Block| {

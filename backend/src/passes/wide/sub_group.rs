@@ -5,6 +5,7 @@ use smallvec::smallvec;
 
 use super::pair::Pair;
 use crate::ir::{Builder, Jump, Op, Scalar, Spv, Type, Unroll, Value, Values};
+use crate::passes::reductions::counts_towards;
 
 /// How two values are combined.
 type Combine = fn(Pair, &mut Builder, Spv, Pair) -> Pair;
@@ -44,7 +45,7 @@ fn fold(
     identity: Pair,
     combine: impl Fn(&mut Builder, Pair, Pair) -> Pair,
 ) -> Value {
-    let (scope, operation, value) = (args[0], args[1], args[2]);
+    let (scope, value) = (args[0], args[2]);
     let reduce = |b: &mut Builder, op: Spv, word: Value| {
         let operands = [scope, Value::u32(GroupOperation::Reduce as u32), word];
         b.op(Op::Effect(op), &operands, Scalar::I32)
@@ -63,16 +64,7 @@ fn fold(
     let turn = reduce(b, Spv::GroupNonUniformUMin, candidate);
     let shuffle = Op::Effect(Spv::GroupNonUniformShuffle);
     let handed = b.op(shuffle, &[scope, value, turn], Type::WORD_PAIR);
-    let operation = operation.constant().map(|number| number as u32);
-    let counts = match operation.and_then(GroupOperation::from_u32) {
-        Some(GroupOperation::InclusiveScan) => b.compare(Spv::ULessThanEqual, turn, own),
-        Some(GroupOperation::ExclusiveScan) => b.compare(Spv::ULessThan, turn, own),
-        Some(GroupOperation::ClusteredReduce) => {
-            let difference = b.binary(Spv::BitwiseXor, turn, own);
-            b.compare(Spv::ULessThan, difference, args[3])
-        }
-        _ => Value::int(Scalar::Bool, 1),
-    };
+    let counts = counts_towards(b, args, turn, own);
     let (before, handed) = (Pair::of(b, params[1]), Pair::of(b, handed));
     let combined = combine(b, before, handed);
     let result = Pair::select(b, counts, combined, before).join(b);
