@@ -96,6 +96,7 @@ fn many_sites_print_in_the_order_of_the_code() {
             String::from_iter((0..160).map(site))
         );
         cl.launch(cl.kernel(&source, "f"), &[&5], &[1]);
+        cl.finish();
     });
     let wanted = (0..160)
         .filter(|at| 5 >> (at % 8) & 1 == 1)
