@@ -89,7 +89,15 @@ SCENARIO(refused_signal_is_repeated)
     cl_command_queue timed = CREATE(clCreateCommandQueue, app.context, app.device, CL_QUEUE_PROFILING_ENABLE);
     // Only a signal that follows unfinished work is timed by the device.
     cl_event slow, event;
-    add_slowly(&app, 10 * A_WHILE, &slow);
+    // One work-item cannot run in slices, behind which the signal would wait on the host.
+    cl_kernel kernel = new_kernel(&app, "kernel void spin(global uint *p, uint rounds) {"
+                                        "    uint x = *p;"
+                                        "    while (rounds--) x = x * x + (x >> 7) + 1;"
+                                        "    *p = x;"
+                                        "}");
+    OK(clSetKernelArg(kernel, 0, sizeof app.buffer, &app.buffer));
+    OK(clSetKernelArg(kernel, 1, sizeof(cl_uint), &(cl_uint){20 * A_WHILE}));
+    OK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, &slow));
     arm(HOST_MEMORY_ONCE, CALL_vkCreateQueryPool, 0);
     if (enqueue_signal(timed, semaphore, 1, &slow, &event) == CL_SUCCESS)
         skip("the device takes no timestamps");

@@ -156,7 +156,7 @@ fn a_write_outside_an_image_gives_its_coordinate() {
 #[test]
 fn a_write_outside_a_depth_image_is_found() {
     checked(|cl| {
-        cl.require("cl_khr_depth_images");
+        cl.require("__opencl_c_images");
         let source = "kernel void paint(write_only image2d_depth_t image) {
             write_imagef(image, (int2)(get_global_id(0), 0), 1);
         }";
