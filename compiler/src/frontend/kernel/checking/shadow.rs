@@ -109,7 +109,10 @@ impl Checker<'_> {
     fn tell_calls_apart(&self, mut functions: Vec<Value>) {
         let (mut seen, mut tag) = (FxHashSet::default(), 1_u32);
         while let Some(function) = functions.pop() {
-            for call in (seen.insert(function).then(|| function.calls())).unwrap_or_default() {
+            if !seen.insert(function) {
+                continue;
+            }
+            for call in function.calls() {
                 tag = tag.wrapping_mul(0x9e37_79b1).rotate_left(13);
                 for (place, step) in [(call.next(), tag.wrapping_neg()), (call, tag)] {
                     self.run(place, "steps", &[self.state(call), self.word(step)]);
