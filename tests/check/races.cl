@@ -123,18 +123,20 @@ kernel void last_to_finish(global int *a) {
     }
 }
 
-// A store to one lane stores the others again, which can undo a write but spoils no read.
+// Each lane of a vector is a place of its own.
 kernel void lanes(global int *a) {
-    local int4 v[2];
+    local int4 v[3];
     int i = get_local_id(0);
-    v[0] = v[1] = 0;
+    v[0] = v[1] = v[2] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     a[i] = v[0].x;
+    v[0][i + 1] = i;
     if (i == 1) {
-        v[0].yz = 1;
-        v[1].x = 1; // race
+        v[1].xz = 1;
+        v[2].xy = 1; // race
     } else if (i == 2) {
-        v[1].y = 2; // race
+        v[1].y = 2;
+        v[2].y = 2; // race
     }
 }
 

@@ -63,8 +63,16 @@ impl Builder {
 
     /// Of two integers or two pointers.
     pub fn equal(&self, left: Value, right: Value) -> Value {
+        self.compare(LLVMIntPredicate::LLVMIntEQ, left, right)
+    }
+
+    /// Of two unsigned integers.
+    pub fn below(&self, left: Value, right: Value) -> Value {
+        self.compare(LLVMIntPredicate::LLVMIntULT, left, right)
+    }
+
+    fn compare(&self, predicate: LLVMIntPredicate, left: Value, right: Value) -> Value {
         assert!(left.ty() == right.ty() && (left.ty().is_integer() || left.ty().is_pointer()));
-        let predicate = LLVMIntPredicate::LLVMIntEQ;
         self.add(&[left, right], |builder| {
             ffi!(LLVMBuildICmp(
                 builder,
@@ -132,17 +140,18 @@ impl Builder {
     }
 
     pub fn offset(&self, pointer: Value, bytes: u64) -> Value {
-        assert!(pointer.ty().is_pointer());
-        let (byte, mut index) = (
-            self.integer(8).raw(),
-            self.integer(64).constant(bytes).raw(),
-        );
-        self.add(&[pointer], |builder| {
+        self.element(pointer, self.integer(8), self.integer(64).constant(bytes))
+    }
+
+    /// The address of an element in an array of `ty` that starts at `pointer`.
+    pub fn element(&self, pointer: Value, ty: Type, index: Value) -> Value {
+        assert!(pointer.ty().is_pointer() && index.ty().is_integer());
+        self.add(&[pointer, index], |builder| {
             ffi!(LLVMBuildInBoundsGEP2(
                 builder,
-                byte,
+                ty.raw_sized(),
                 pointer.raw(),
-                &mut index,
+                &mut index.raw(),
                 1,
                 UNNAMED
             ))
@@ -205,12 +214,13 @@ impl Builder {
         })
     }
 
-    pub fn store(&self, value: Value, pointer: Value, alignment: u32) {
+    pub fn store(&self, value: Value, pointer: Value, alignment: u32) -> Value {
         assert!(value.ty().is_sized() && pointer.ty().is_pointer() && alignment.is_power_of_two());
         let store = self.add(&[value, pointer], |builder| {
             ffi!(LLVMBuildStore(builder, value.raw(), pointer.raw()))
         });
         ffi!(LLVMSetAlignment(store.raw(), alignment));
+        store
     }
 
     pub fn branch(self, condition: Value, then: Block, otherwise: Block) {

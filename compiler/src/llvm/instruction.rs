@@ -193,6 +193,13 @@ impl Value {
         ffi!(LLVMGetVolatile(self.raw_as(ATOMIC_OR_NOT))) != 0
     }
 
+    pub fn set_volatile(self, is_volatile: bool) {
+        ffi!(LLVMSetVolatile(
+            self.raw_as(ATOMIC_OR_NOT),
+            is_volatile.into()
+        ));
+    }
+
     pub fn is_atomic(self) -> bool {
         self.ordering() != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
     }

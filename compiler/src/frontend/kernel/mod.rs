@@ -10,6 +10,7 @@
 mod arrays;
 mod checking;
 mod inline;
+mod lanes;
 mod operators;
 mod printf;
 mod queries;
@@ -81,6 +82,7 @@ pub fn prepare<'a>(
     let sizes = target.sub_group_size.zip(required_sub_group_size);
     let sub_group_parts = sizes.map_or(1, |(whole, part)| whole / part);
 
+    lanes::narrow_stores(&module);
     // A check and its access must agree on an index that overflows.
     module.define_behaviour(level.map_or(SignedOverflow::Undefined, |_| SignedOverflow::Wraps));
     contraction::limit(&module, function);

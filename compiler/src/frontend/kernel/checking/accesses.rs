@@ -13,8 +13,6 @@ use crate::symbols::plain_name;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Read,
-    /// The load in `v.x = 1`, which only fetches the other lanes for the store that follows.
-    Keep,
     /// With the value that is stored, unless it is a block copy or fill.
     Write(Option<Value>),
     Atomic {
@@ -38,7 +36,7 @@ pub struct Access {
 impl Kind {
     pub fn action(self) -> Action {
         match self {
-            Self::Read | Self::Keep | Self::Atomic { writes: false, .. } => Action::Read,
+            Self::Read | Self::Atomic { writes: false, .. } => Action::Read,
             Self::Write(_) => Action::Write,
             Self::Atomic { .. } => Action::Atomic,
         }
@@ -47,7 +45,7 @@ impl Kind {
     /// Its `KIND` bits in a mark of the shadow, as `check.cl` defines them.
     pub fn bits(self) -> u32 {
         match self {
-            Self::Read | Self::Keep => 1,
+            Self::Read => 1,
             Self::Write(_) => 3,
             Self::Atomic { writes, .. } => 2 * u32::from(writes),
         }
@@ -77,8 +75,7 @@ impl Access {
                 kind,
                 bytes: module.context().integer(64).constant(bytes),
                 lanes: match kind {
-                    Kind::Read => Lanes::read_by(instruction).unwrap_or(Lanes::ALL),
-                    Kind::Write(_) => Lanes::written_by(instruction),
+                    Kind::Read => Lanes::read_by(instruction),
                     _ => Lanes::ALL,
                 },
                 align: align.unwrap_or(bytes as u32),
@@ -98,7 +95,6 @@ impl Access {
             Some(LLVMLoad) => {
                 let kind = match instruction.is_atomic() {
                     true => atomic(true, false),
-                    false if Lanes::read_by(instruction).is_none() => Kind::Keep,
                     false => Kind::Read,
                 };
                 of_value(0, kind, instruction, Some(instruction.alignment()))
@@ -117,7 +113,7 @@ impl Access {
             _ if callee.starts_with("llvm.memcpy") || callee.starts_with("llvm.memmove") => {
                 vec![of_block(0, Kind::Write(None)), of_block(1, Kind::Read)]
             }
-            _ => match Primitive::named(plain_name(&callee)) {
+            _ => match primitive(instruction) {
                 Some(Primitive::Atomic(Spv::AtomicStore)) => {
                     of_value(0, atomic(false, true), operand(3), None)
                 }
@@ -130,15 +126,10 @@ impl Access {
         }
     }
 
-    fn primitive(&self) -> Option<Primitive> {
-        let symbol = (self.instruction.callee().map(Value::name)).unwrap_or_default();
-        Primitive::named(plain_name(&symbol))
-    }
-
     /// Whether it is an atomic that changes a count.
     fn counts(&self) -> bool {
         matches!(
-            self.primitive(),
+            primitive(self.instruction),
             Some(Primitive::Atomic(Spv::AtomicIAdd | Spv::AtomicISub))
         ) && self.instruction.operand(3).as_integer() != Some(0)
     }
@@ -147,7 +138,7 @@ impl Access {
     /// repeats it until it succeeds comes to an end.
     fn comparator(&self) -> Option<Value> {
         matches!(
-            self.primitive()?,
+            primitive(self.instruction)?,
             Primitive::Atomic(Spv::AtomicCompareExchange)
         )
         .then(|| self.instruction.operand(5))
@@ -240,15 +231,12 @@ impl Checker<'_> {
             let arguments = [origin.offset, origin.size, bytes, self.word(align), writes];
             let fits = self.call(instruction, "fits", writes.ty(), &arguments);
             let instead = instruction.run_only_if(fits, access.comparator());
-            // The store that follows is reported.
-            if kind != Kind::Keep {
-                let site = self.site(instruction, Test::Bounds { action, align });
-                self.run(
-                    instead,
-                    "report",
-                    &[site, origin.object, origin.offset, bytes],
-                );
-            }
+            let site = self.site(instruction, Test::Bounds { action, align });
+            self.run(
+                instead,
+                "report",
+                &[site, origin.object, origin.offset, bytes],
+            );
             if kind == Kind::Read && instruction.callee().is_some() {
                 instruction.clear_destination(instead);
             }
@@ -257,6 +245,10 @@ impl Checker<'_> {
             self.mark(access, origin, bytes);
         }
     }
+}
+
+fn primitive(instruction: Value) -> Option<Primitive> {
+    Primitive::named(plain_name(&instruction.callee()?.name()))
 }
 
 fn is_known_to_fit(origin: Origin, bytes: Value, align: u32) -> bool {

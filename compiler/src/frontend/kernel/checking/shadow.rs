@@ -5,8 +5,6 @@
 //! *mark*, which says whether the cell was written and who has used it since the last barrier.
 //! `builtins/check.cl` has the code that reads and updates the marks.
 
-use std::ops::Range;
-
 use clast_binary::check::{Object, Test, lay_out_shadow};
 use clast_binary::target::Target;
 use rustc_hash::FxHashSet;
@@ -123,74 +121,36 @@ impl Checker<'_> {
     }
 
     pub(super) fn is_shadowed(&self, access: &Access) -> bool {
-        access.kind != Kind::Keep && self.maybe_local.contains(&access.pointer())
+        self.maybe_local.contains(&access.pointer())
     }
 
-    /// For the load or store of a vector.
+    /// For the load of a vector.
     fn lane_bytes(&self, access: &Access) -> u64 {
-        let vector = match access.kind {
-            Kind::Write(Some(value)) => value,
-            _ => access.instruction,
-        };
-        self.module.size_of(vector.ty().lane())
+        self.module.size_of(access.instruction.ty().lane())
     }
 
     /// Notes an access to local memory in the shadow.
     pub(super) fn mark(&mut self, access: &Access, origin: Origin, bytes: Value) {
-        let place = access.instruction;
-        match (access.lanes, access.kind) {
-            (Lanes::ALL, kind) => {
-                let digest = match kind {
-                    Kind::Write(Some(value)) => self.digest(place, value),
-                    Kind::Write(None) => {
-                        access.common_source().and_then(|it| self.digest(place, it))
-                    }
-                    _ => None,
-                };
-                self.mark_bytes(access, kind, origin, bytes, digest);
-            }
-            // The lanes that a store only puts back are marked as read. They could undo another
-            // work-item's write, but disturb no read.
-            (lanes, Kind::Write(Some(value))) => {
-                for (run, is_written) in lanes.runs(value.ty().lanes().1) {
-                    let kind = if is_written { access.kind } else { Kind::Keep };
-                    self.mark_lanes(access, kind, origin, run);
-                }
-            }
-            (lanes, kind) => {
-                for (run, _) in (lanes.runs(place.ty().lanes().1).into_iter()).filter(|run| run.1) {
-                    self.mark_lanes(access, kind, origin, run);
-                }
-            }
+        if access.lanes == Lanes::ALL {
+            return self.mark_bytes(access, origin, bytes);
+        }
+        let each = self.lane_bytes(access);
+        for run in access.lanes.runs() {
+            let start = self.long(each * u64::from(run.start));
+            let offset = Builder::before(access.instruction).sum(origin.offset, start);
+            let bytes = self.long(each * run.len() as u64);
+            self.mark_bytes(access, Origin { offset, ..origin }, bytes);
         }
     }
 
-    fn mark_lanes(&mut self, access: &Access, kind: Kind, origin: Origin, lanes: Range<u32>) {
-        let (place, each) = (access.instruction, self.lane_bytes(access));
-        let builder = Builder::before(place);
-        let offset = builder.sum(origin.offset, self.long(each * u64::from(lanes.start)));
-        let bytes = self.long(each * lanes.len() as u64);
-        let digest = match kind {
-            Kind::Write(Some(value)) => {
-                let words = lanes.filter_map(|at| self.digest(place, builder.lane(value, at)));
-                mixed(&builder, words)
-            }
+    fn mark_bytes(&mut self, access: &Access, origin: Origin, bytes: Value) {
+        let (instruction, kind) = (access.instruction, access.kind);
+        let written = match kind {
+            Kind::Write(value) => value.or_else(|| access.common_source()),
             _ => None,
         };
-        self.mark_bytes(access, kind, Origin { offset, ..origin }, bytes, digest);
-    }
-
-    /// `kind` is what the access does to these bytes, and `digest` stands for what it writes there.
-    fn mark_bytes(
-        &mut self,
-        access: &Access,
-        kind: Kind,
-        origin: Origin,
-        bytes: Value,
-        digest: Option<Value>,
-    ) {
-        let instruction = access.instruction;
-        let race = self.site(instruction, Test::Race(access.kind.action()));
+        let digest = written.and_then(|value| self.digest(instruction, value));
+        let race = self.site(instruction, Test::Race(kind.action()));
         let unwritten = match kind.reads() {
             true => self.site(instruction, Test::Unwritten(kind.action())),
             false => race,
@@ -232,13 +192,8 @@ impl Checker<'_> {
             return Some(word(builder.reinterpret(value, piece)));
         }
         let pieces = builder.reinterpret(value, piece.vector(count));
-        mixed(
-            &builder,
-            (0..count).map(|at| word(builder.lane(pieces, at))),
-        )
+        (0..count)
+            .map(|at| word(builder.lane(pieces, at)))
+            .reduce(|digest, next| builder.sum(builder.sum(digest, digest), next))
     }
-}
-
-fn mixed(builder: &Builder, words: impl Iterator<Item = Value>) -> Option<Value> {
-    words.reduce(|digest, next| builder.sum(builder.sum(digest, digest), next))
 }
