@@ -18,7 +18,7 @@ SCENARIO(context_cycles)
     struct usage before = usage();
     for (int round = 0; round < 200; round++) {
         whole_app();
-        EXPECT(probe()->devices, 0);
+        AWAIT(probe()->devices == 0);
     }
     require_no_leak(before);
 }
@@ -57,7 +57,7 @@ SCENARIO(no_device_without_a_context)
     EXPECT(probe()->devices, 1);
     check(&second);
     close_app(&second);
-    EXPECT(probe()->devices, 0);
+    AWAIT(probe()->devices == 0);
 }
 
 SCENARIO(fork_before_first_use, "no_call platform_listed")

@@ -97,10 +97,18 @@ SCENARIO(refused_signal_is_repeated)
                                         "}");
     OK(clSetKernelArg(kernel, 0, sizeof app.buffer, &app.buffer));
     OK(clSetKernelArg(kernel, 1, sizeof(cl_uint), &(cl_uint){20 * A_WHILE}));
-    OK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, &slow));
-    arm(HOST_MEMORY_ONCE, CALL_vkCreateQueryPool, 0);
-    if (enqueue_signal(timed, semaphore, 1, &slow, &event) == CL_SUCCESS)
-        skip("the device takes no timestamps");
+    for (;;) {
+        OK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, &slow));
+        arm(HOST_MEMORY_ONCE, CALL_vkCreateQueryPool, 0);
+        if (enqueue_signal(timed, semaphore, 1, &slow, &event) != CL_SUCCESS)
+            break;
+        if (status_of(slow) > CL_COMPLETE)
+            skip("the device takes no timestamps");
+        // This thread was held up until the kernel had ended.
+        probe()->fault = NO_FAULT;
+        OK(enqueue_wait(app.queue, semaphore, NO_EVENTS));
+        OK(clFinish(app.queue));
+    }
     OK(enqueue_signal(timed, semaphore, NO_EVENTS));
     OK(enqueue_wait(timed, semaphore, 0, NULL, &event));
     OK(clWaitForEvents(1, &event));

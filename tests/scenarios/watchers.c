@@ -6,12 +6,11 @@
 SCENARIO(validation_reports, "hazard leak bad_shader")
 {
     struct app app;
-    probe()->fault = variant("hazard") ? DROP_BARRIERS : variant("leak") ? LEAK_BUFFERS : SPOIL_SHADERS;
+    probe()->fault = variant("hazard") ? REPEAT_COPIES : variant("leak") ? LEAK_BUFFERS : SPOIL_SHADERS;
     expect_complaint(variant("hazard") ? "SYNC-HAZARD" : variant("leak") ? "VUID-vkDestroyDevice-device" : "spirv-val");
     start_app(&app);
     cl_mem copy = new_buffer(&app);
     OK(clEnqueueCopyBuffer(app.queue, app.buffer, copy, 0, 0, BYTES, NO_EVENTS));
-    OK(clEnqueueCopyBuffer(app.queue, copy, app.buffer, 0, 0, BYTES, NO_EVENTS));
     OK(clFinish(app.queue));
     OK(clReleaseMemObject(copy));
     close_app(&app);

@@ -149,6 +149,16 @@ static void destroy_device(VkDevice handle, const VkAllocationCallbacks *allocat
 
 static void do_nothing(void) {}
 
+static PFN_vkCmdCopyBuffer next_copy;
+
+// Two writes with no barrier between them. Dropping clast's own barriers would not always cause a
+// hazard, since one command may end before the next is submitted.
+static void copy_twice(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count, const VkBufferCopy *regions)
+{
+    next_copy(commands, from, to, count, regions);
+    next_copy(commands, from, to, count, regions);
+}
+
 static VkResult create_spoiled_shader(VkDevice device, const VkShaderModuleCreateInfo *info, void *allocator, VkShaderModule *out)
 {
     // Without its last instruction, the module's last function has no end.
@@ -179,8 +189,10 @@ PFN_vkVoidFunction probe_device_address(VkDevice device, const char *name)
 {
     OWN("vkGetDeviceProcAddr", probe_device_address);
     OWN("vkDestroyDevice", destroy_device);
-    if (probe->fault == DROP_BARRIERS)
-        OWN("vkCmdPipelineBarrier", do_nothing);
+    if (probe->fault == REPEAT_COPIES) {
+        next_copy = (PFN_vkCmdCopyBuffer)next_device_address(device, "vkCmdCopyBuffer");
+        OWN("vkCmdCopyBuffer", copy_twice);
+    }
     if (probe->fault == LEAK_BUFFERS)
         OWN("vkDestroyBuffer", do_nothing);
     if (probe->fault == SPOIL_SHADERS)

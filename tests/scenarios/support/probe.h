@@ -45,7 +45,7 @@ enum fault {
     // The device is lost for good. Devices made later work.
     DEVICE_LOST,
     // These misuse Vulkan, to show that the validation layer notices.
-    DROP_BARRIERS,
+    REPEAT_COPIES,
     LEAK_BUFFERS,
     SPOIL_SHADERS,
 };

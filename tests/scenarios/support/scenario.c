@@ -3,6 +3,8 @@
 #include "scenario.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <limits.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <sys/wait.h>
@@ -149,8 +151,12 @@ static int entries(const char *path)
     DIR *dir = opendir(path);
     REQUIRE(dir);
     int count = 0;
-    for (struct dirent *entry; (entry = readdir(dir));)
-        count += entry->d_name[0] != '.';
+    for (struct dirent *entry; (entry = readdir(dir));) {
+        char target[PATH_MAX] = "";
+        bool is_gone = readlinkat(dirfd(dir), entry->d_name, target, sizeof target - 1) < 0 && errno == ENOENT;
+        // Mesa writes its own cache from a thread, so a file of that may be open at any moment.
+        count += entry->d_name[0] != '.' && !is_gone && !strstr(target, "/mesa_shader_cache");
+    }
     closedir(dir);
     return count;
 }
