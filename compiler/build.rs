@@ -18,7 +18,7 @@ const SHIMS: &[&str] = &[
     "src/frontend/clang/origins.cpp",
     "src/frontend/clang/shim.cpp",
     "src/frontend/clang/steps.cpp",
-    "src/llvm/indexing.cpp",
+    "src/llvm/checked.cpp",
     "src/llvm/lending.cpp",
     "src/llvm/loops.cpp",
     "src/llvm/passes.cpp",

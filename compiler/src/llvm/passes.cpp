@@ -11,8 +11,8 @@ using namespace llvm;
 void zeroUnsetValues(Function &function);
 // In sprawl.cpp.
 void registerSprawlPasses(PassBuilder &builder);
-// In indexing.cpp.
-void registerIndexingPass(PassBuilder &builder);
+// In checked.cpp.
+void registerCheckedPasses(PassBuilder &builder);
 // In streaming.cpp.
 void registerStreamingPass(PassBuilder &builder);
 
@@ -40,7 +40,7 @@ extern "C" LLVMErrorRef clast_run_passes(LLVMModuleRef module, LLVMValueRef func
   });
   PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), {}, std::nullopt, &callbacks);
   registerSprawlPasses(builder);
-  registerIndexingPass(builder);
+  registerCheckedPasses(builder);
   registerStreamingPass(builder);
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;

@@ -5,7 +5,7 @@
 //!
 //! The passes are chosen one by one. LLVM's own pipelines merge loops and thread jumps, after which
 //! work-items no longer reconverge where the source has them. `sprawl.cpp`, `streaming.cpp`
-//! and `indexing.cpp` in `llvm/` define those that are not LLVM's own.
+//! and `checked.cpp` in `llvm/` define those that are not LLVM's own.
 
 mod arrays;
 mod checking;
@@ -209,6 +209,9 @@ fn optimize(module: &Module<'_>, target: &Target, has_checks: bool) -> Result<()
     infer_address_spaces(module)?;
     for function in module.definitions() {
         module.run_on(function, "lower-constant-intrinsics,sroa,combine")?;
+        if has_checks && target.quirks.slow_on_unrolled_loops {
+            module.run_on(function, "drop-unroll-pragmas")?;
+        }
         if (1..=MAX_OPTIMIZED_LOOPS).contains(&function.loop_count()) && !function.sprawls() {
             if has_checks && !target.quirks.slow_on_unrolled_loops {
                 module.run_on(function, "mark-indexing-loops")?;

@@ -1,5 +1,10 @@
-// Marks loops of known length that index a private array to be unrolled, so that the array can become
-// registers. LLVM does that unasked for small loops, but the tests of `clast check` make them larger.
+// Chooses which loops to unroll in a kernel that has the tests of `clast check`. Those make each
+// access many times as long.
+//
+// `mark-indexing-loops` marks loops of known length that index a private array, so that the array can
+// become registers. LLVM unrolls such loops unasked only while they are small.
+//
+// `drop-unroll-pragmas` is for a driver that would take minutes to compile the unrolled tests.
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -55,14 +60,26 @@ struct MarkIndexingLoops : PassInfoMixin<MarkIndexingLoops> {
   }
 };
 
+struct DropUnrollPragmas : PassInfoMixin<DropUnrollPragmas> {
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
+    for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+      if (hasUnrollTransformation(loop) == TM_ForcedByUser)
+        loop->setLoopAlreadyUnrolled();
+    return PreservedAnalyses::all();
+  }
+};
+
 } // namespace
 
-void registerIndexingPass(PassBuilder &builder) {
+void registerCheckedPasses(PassBuilder &builder) {
   builder.registerPipelineParsingCallback(
       [](StringRef name, FunctionPassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
-        if (name != "mark-indexing-loops")
+        if (name == "mark-indexing-loops")
+          passes.addPass(MarkIndexingLoops());
+        else if (name == "drop-unroll-pragmas")
+          passes.addPass(DropUnrollPragmas());
+        else
           return false;
-        passes.addPass(MarkIndexingLoops());
         return true;
       });
 }
