@@ -217,7 +217,7 @@ enum {
     KIND = 3,
     READ = 1,
     ATOMIC = 2,
-    // Several work-items have used the cell.
+    // Several work-items have used the cell, or an asynchronous copy has.
     MANY = 4,
     // This alone outlasts a barrier.
     WRITTEN = 8,
@@ -302,7 +302,7 @@ INLINE void __clast_check_acquires(private State *state) { state->has_acquired =
 // by sub-group.
 HELPER bool is_by_another(uint old, uint mark) {
     uint lanes = __clast_check_has_sub_group_barriers() ? get_max_sub_group_size() : 1;
-    return (old & MANY) || ((old ^ mark) & ITEM) >= lanes << ITEM_SHIFT;
+    return ((old | mark) & MANY) || ((old ^ mark) & ITEM) >= lanes << ITEM_SHIFT;
 }
 
 HELPER uint own_item(void) {
@@ -345,9 +345,9 @@ HELPER uint cell_from(uint start, uint object, uint offset) {
     return start + SHADOW_HEADER_WORDS + first + (offset + cell_bytes - 1) / cell_bytes;
 }
 
-// Marks each cell whose first byte the access covers, and says whether it has read any written byte.
+// Marks each cell whose first byte the access covers, and says whether any was written before.
 SHARED bool __clast_check_mark(uint start, uint object, uint offset, uint bytes, uint mark, uint site,
-                               uint unwritten_site, bool reads, bool has_acquired) {
+                               uint unwritten_site, bool needs_written, bool has_acquired) {
     mark |= own_item() << ITEM_SHIFT & ITEM;
     uint seen = 0, rival = 0, end = cell_from(start, object, offset + bytes);
     for (uint cell = cell_from(start, object, offset); cell < end;) {
@@ -359,8 +359,8 @@ SHARED bool __clast_check_mark(uint start, uint object, uint offset, uint bytes,
             cell++;
         }
     }
-    bool is_unwritten = reads && bytes != 0 && !(seen & WRITTEN);
-    if (rival || is_unwritten) {
+    bool is_unwritten = bytes != 0 && !(seen & WRITTEN);
+    if (rival || (is_unwritten && needs_written)) {
         __clast_check_report(rival ? site : unwritten_site, object, offset, rival ? rival : bytes);
     }
     return !is_unwritten;
@@ -368,8 +368,8 @@ SHARED bool __clast_check_mark(uint start, uint object, uint offset, uint bytes,
 
 // For an access that fits its object. `value` is what a plain write stores, if `has_value`.
 INLINE bool __clast_check_uses(private State *state, uint object, ulong offset, ulong size, ulong bytes,
-                               uint kind, bool reads, uint value, bool has_value, uint site,
-                               uint unwritten_site) {
+                               uint kind, bool needs_written, uint value, bool has_value,
+                               uint site, uint unwritten_site) {
     uint mark = kind | (kind & ATOMIC ? WRITTEN : 0) |
                 (site < LAST_SITE ? site : LAST_SITE) << SITE_SHIFT |
                 (has_value ? value % NO_VALUE : NO_VALUE) << VALUE_SHIFT;
@@ -384,5 +384,5 @@ INLINE bool __clast_check_uses(private State *state, uint object, ulong offset, 
         }
     }
     return __clast_check_mark(state->shadow_start, object, offset, bytes, mark, site, unwritten_site,
-                              reads, state->has_acquired);
+                              needs_written, state->has_acquired);
 }

@@ -130,7 +130,7 @@ kernel void lanes(global int *a) {
     v[0] = v[1] = v[2] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     a[i] = v[0].x;
-    v[0][i + 1] = i;
+    v[0][i + 1] += i;
     if (i == 1) {
         v[1].xz = 1;
         v[2].xy = 1; // race
@@ -181,4 +181,18 @@ kernel void copies_of_structs(global int *a, global pair *b) {
     different = b[get_local_id(0)]; // race
     barrier(CLK_LOCAL_MEM_FENCE);
     a[0] = same.high + different.high;
+}
+
+// Any work-item may do any part of a copy.
+kernel void copy_not_awaited(global int *a, global int *b) {
+    local int tile[32];
+    int i = get_local_id(0);
+    tile[i] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    event_t done = async_work_group_copy(tile, b, 32, 0); // race
+    a[i] = tile[i]; // race
+    wait_group_events(1, &done);
+    a[i] = tile[i];
+    done = async_work_group_copy(a + 32, tile, 32, 0);
+    wait_group_events(1, &done);
 }

@@ -36,4 +36,8 @@ kernel void written_in_parts(global int *a) {
     padded copy = structs[i];
     a[i] = vectors[i].y + copy.value;
     a[i] = vectors[i].w; // unwritten
+    a[i] = vectors[i][i % 3];
+    a[i] = vectors[i][i | 3]; // unwritten
+    int2 ends = vectors[i].xw;
+    a[i] = ends.x + ends.y;
 }

@@ -214,6 +214,20 @@ impl Builder {
         })
     }
 
+    pub fn load(&self, ty: Type, pointer: Value, alignment: u32) -> Value {
+        assert!(pointer.ty().is_pointer() && alignment.is_power_of_two());
+        let load = self.add(&[pointer], |builder| {
+            ffi!(LLVMBuildLoad2(
+                builder,
+                ty.raw_sized(),
+                pointer.raw(),
+                UNNAMED
+            ))
+        });
+        ffi!(LLVMSetAlignment(load.raw(), alignment));
+        load
+    }
+
     pub fn store(&self, value: Value, pointer: Value, alignment: u32) -> Value {
         assert!(value.ty().is_sized() && pointer.ty().is_pointer() && alignment.is_power_of_two());
         let store = self.add(&[value, pointer], |builder| {

@@ -71,9 +71,9 @@ impl Type {
         )))
     }
 
-    /// A vector of this integer type.
+    /// A vector of this type of number.
     pub fn vector(self, lanes: u32) -> Self {
-        assert!(self.is_integer() && lanes > 0);
+        assert!(self.lane() == self && self.bits() != 0 && lanes > 0);
         ffi!(Self::of(LLVMVectorType(self.raw(), lanes)))
     }
 

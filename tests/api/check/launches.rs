@@ -65,6 +65,10 @@ fn a_read_only_buffer_and_a_null_one_are_named() {
         cl.launch(kernel, &[&fixed, &plain, &0], &[4]);
         assert_eq!(only_finding(cl).kind, Kind::ReadOnly);
         assert_eq!(cl.read::<i32>(fixed), values);
+        let source = "kernel void get(global int *to, global atomic_int *from) { to[1] = atomic_load(from) + 1; }";
+        let get = cl.kernel_of(cl.program(source, "-cl-std=CL3.0"), "get");
+        cl.launch(get, &[&plain, &fixed], &[1]);
+        assert_eq!((findings(cl), cl.read::<i32>(plain)[1]), (vec![], 4));
         for exchange in ["atomic_cmpxchg", "__sync_val_compare_and_swap"] {
             let source = format!(
                 "kernel void add(volatile global int *p) {{

@@ -82,7 +82,7 @@ pub fn prepare<'a>(
     let sizes = target.sub_group_size.zip(required_sub_group_size);
     let sub_group_parts = sizes.map_or(1, |(whole, part)| whole / part);
 
-    lanes::narrow_stores(&module);
+    lanes::narrow_accesses(&module, level.is_some());
     // A check and its access must agree on an index that overflows.
     module.define_behaviour(level.map_or(SignedOverflow::Undefined, |_| SignedOverflow::Wraps));
     contraction::limit(&module, function);

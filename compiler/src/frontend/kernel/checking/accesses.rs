@@ -119,7 +119,10 @@ impl Access {
                 }
                 Some(Primitive::Atomic(op)) => {
                     let reads = op != Spv::AtomicExchange || !instruction.users().is_empty();
-                    of_value(0, atomic(reads, op != Spv::AtomicLoad), instruction, None)
+                    // That is how `atomic.cl` makes a load sequentially consistent.
+                    let only_loads = op == Spv::AtomicLoad
+                        || op == Spv::AtomicOr && operand(3).as_integer() == Some(0);
+                    of_value(0, atomic(reads, !only_loads), instruction, None)
                 }
                 _ => Vec::new(),
             },

@@ -14,12 +14,22 @@ use super::accesses::{Access, Kind};
 use super::flow::is_pointer;
 use super::lanes::Lanes;
 use super::origin::Origin;
-use crate::llvm::{Builder, Opcode, Space, TypeKind, Value};
+use crate::llvm::{Builder, Location, Opcode, Space, TypeKind, Value};
 use crate::symbols::plain_name;
 
 /// OpenCL C's values for them.
 const LOCAL_MEM_FENCE: u32 = 1;
 const RELAXED: u64 = 0;
+
+/// The bit of a mark that stands for several work-items, as in `check.cl`.
+const MANY: u32 = 4;
+
+/// The place of an asynchronous copy. Any work-item may do any part of that, so its accesses count
+/// as those of all.
+pub fn place_of_copy(instruction: Value) -> Option<Location> {
+    let symbol = instruction.callee()?.name();
+    (instruction.location()).filter(|_| plain_name(&symbol).starts_with("async_work_group_"))
+}
 
 /// Whether an instruction is a fence, or a counter's atomic with an order.
 pub fn orders_memory(instruction: Value) -> bool {
@@ -129,22 +139,43 @@ impl Checker<'_> {
         self.module.size_of(access.instruction.ty().lane())
     }
 
-    /// Notes an access to local memory in the shadow.
+    /// Notes an access to local memory in the shadow. A load gives 0 if none of the bytes that it
+    /// uses was written.
     pub(super) fn mark(&mut self, access: &Access, origin: Origin, bytes: Value) {
-        if access.lanes == Lanes::ALL {
-            return self.mark_bytes(access, origin, bytes);
+        let builder = Builder::before(access.instruction);
+        let pieces = match access.lanes {
+            Lanes::ALL => vec![(origin, bytes)],
+            lanes => Vec::from_iter(lanes.runs().into_iter().map(|run| {
+                let each = self.lane_bytes(access);
+                let offset = builder.sum(origin.offset, self.long(each * u64::from(run.start)));
+                (
+                    Origin { offset, ..origin },
+                    self.long(each * run.len() as u64),
+                )
+            })),
+        };
+        let mut is_written = self.flag(false);
+        for (&(origin, bytes), rest) in pieces.iter().zip((0..pieces.len()).rev()) {
+            let is_judged = self.flag(access.kind.reads() && rest == 0);
+            let needs_written = builder.select(is_written, self.flag(false), is_judged);
+            let has_written = self.mark_bytes(access, origin, bytes, needs_written);
+            is_written = builder.select(is_written, is_written, has_written);
         }
-        let each = self.lane_bytes(access);
-        for run in access.lanes.runs() {
-            let start = self.long(each * u64::from(run.start));
-            let offset = Builder::before(access.instruction).sum(origin.offset, start);
-            let bytes = self.long(each * run.len() as u64);
-            self.mark_bytes(access, Origin { offset, ..origin }, bytes);
+        if access.instruction.is(Opcode::LLVMLoad) {
+            access.instruction.run_only_if(is_written, None);
         }
     }
 
-    fn mark_bytes(&mut self, access: &Access, origin: Origin, bytes: Value) {
+    /// Gives whether any of the bytes was written before.
+    fn mark_bytes(
+        &mut self,
+        access: &Access,
+        origin: Origin,
+        bytes: Value,
+        needs_written: Value,
+    ) -> Value {
         let (instruction, kind) = (access.instruction, access.kind);
+        let is_by_group = (instruction.location()).is_some_and(|it| self.copies.contains(&it));
         let written = match kind {
             Kind::Write(value) => value.or_else(|| access.common_source()),
             _ => None,
@@ -161,17 +192,14 @@ impl Checker<'_> {
             origin.offset,
             origin.size,
             bytes,
-            self.word(kind.bits()),
-            self.flag(kind.reads()),
+            self.word(kind.bits() | if is_by_group { MANY } else { 0 }),
+            needs_written,
             digest.unwrap_or(self.word(0)),
             self.flag(digest.is_some()),
             race,
             unwritten,
         ];
-        let is_written = self.call(instruction, "uses", self.flag(true).ty(), &arguments);
-        if instruction.is(Opcode::LLVMLoad) {
-            instruction.run_only_if(is_written, None);
-        }
+        self.call(instruction, "uses", needs_written.ty(), &arguments)
     }
 
     /// Hashes a number, a vector or a pointer into a word, to tell whether two writes store the
