@@ -19,12 +19,25 @@ pub fn give<T, E>(
 ) -> io::Result<Result<T, E>> {
     let duplicate = file.try_clone_to_owned()?.into_raw_fd();
     let outcome = import(duplicate);
-    let identity = |number| status(number).map(|file| (file.st_dev, file.st_ino));
-    if outcome.is_err() && identity(duplicate) == identity(file.as_raw_fd()) {
+    if outcome.is_err() && is_duplicate(duplicate, file) {
         // SAFETY: the driver has left it open, and has no claim to it.
         unsafe { libc::close(duplicate) };
     }
     Ok(outcome)
+}
+
+/// Whether `number` is a duplicate of `file`, and not just the same device opened anew, as a driver
+/// does all the time. Only duplicates share their flags, so one flag is flipped for a moment.
+fn is_duplicate(number: RawFd, file: BorrowedFd<'_>) -> bool {
+    // SAFETY: these calls take any number, and no pointer.
+    let get = |number| unsafe { libc::fcntl(number, libc::F_GETFL) };
+    // SAFETY: the same.
+    let set = |flags: i32| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, flags) };
+    let (own, before) = (get(file.as_raw_fd()), get(number));
+    set(own ^ libc::O_NONBLOCK);
+    let after = get(number);
+    set(own);
+    (before, after) == (own, own ^ libc::O_NONBLOCK)
 }
 
 /// Whether `file` may have been exported by the same driver as `sample`. Only one case can be ruled
@@ -54,6 +67,23 @@ mod tests {
     use std::os::fd::AsFd;
 
     use super::*;
+
+    #[test]
+    fn a_failed_import_closes_its_duplicate_but_not_a_file_in_its_place() {
+        let (reader, writer) = io::pipe().unwrap();
+        give(writer.as_fd(), |_| Err::<(), ()>(()))
+            .unwrap()
+            .unwrap_err();
+        drop(writer);
+        assert!(is_ready(reader.as_fd(), 10_000), "a writer is left");
+
+        let [given, other] = ["/dev/null"; 2].map(|path| File::open(path).unwrap());
+        // SAFETY: the number is the import's to close.
+        let reopen = |number| Err::<(), _>(unsafe { libc::dup2(other.as_raw_fd(), number) });
+        let number = give(given.as_fd(), reopen).unwrap().unwrap_err();
+        // SAFETY: the test opened it.
+        assert_eq!(unsafe { libc::close(number) }, 0);
+    }
 
     #[test]
     fn only_a_devices_file_rules_others_out() {
