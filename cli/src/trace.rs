@@ -134,9 +134,28 @@ fn table(category: &str, totals: &HashMap<String, Total>) -> String {
     text
 }
 
+/// SYCL names a kernel by a mangled C++ type. This gives the type, without its namespaces.
+fn plain(name: &str) -> Option<String> {
+    let symbol = cpp_demangle::Symbol::new(name)
+        .ok()
+        .filter(|_| name.starts_with("_Z"))?;
+    let full = symbol.demangle().ok()?;
+    let (scopes, last) = full.rsplit_once("::").unwrap_or(("", &full));
+    let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let kept = scopes
+        .split("::")
+        .map(|scope| scope.trim_end_matches(in_word));
+    let text = String::from_iter(kept.chain([last]));
+    Some(text.trim_start_matches("typeinfo name for ").to_owned())
+}
+
 /// Keeps both ends of a long name, since instances of a template may differ at either.
 fn short(name: &str) -> String {
-    let mut letters: Vec<char> = name.escape_debug().collect();
+    let mut letters: Vec<char> = plain(name)
+        .as_deref()
+        .unwrap_or(name)
+        .escape_debug()
+        .collect();
     if letters.len() > LONGEST_NAME {
         let kept = LONGEST_NAME / 2 - 2;
         letters.splice(kept..letters.len() - kept, "...".chars());

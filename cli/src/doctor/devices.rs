@@ -11,9 +11,10 @@ use crate::files;
 
 const GET_A_DRIVER: &str = "\
 install your GPU's Vulkan driver. AMD, Intel: sudo apt install mesa-vulkan-drivers. NVIDIA: its own driver";
-const GET_LAVAPIPE: &str = "\
-install Mesa 25 or later. On Debian 12, add bookworm-backports to apt's sources, then:
-sudo apt install -t bookworm-backports mesa-vulkan-drivers";
+const GET_LAVAPIPE: &str = r#"install Mesa 25 or later. Debian 12 has it in its backports:
+echo "deb $(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | head -n1) bookworm-backports main" |
+    sudo tee /etc/apt/sources.list.d/backports.list
+sudo apt update && sudo apt install -t bookworm-backports mesa-vulkan-drivers"#;
 const UPDATE_OR_REPORT: &str =
     "update the Vulkan driver; if that does not help, report `CLAST_LOG=debug clast doctor --json`";
 

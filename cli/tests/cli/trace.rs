@@ -81,6 +81,14 @@ fn a_table_has_the_ten_longest_and_short_names() {
 }
 
 #[test]
+fn a_sycl_kernel_is_named_by_its_type() {
+    let event = r#"{"cat":"kernel","name":"_ZTSN3app7kernels3sumIfNS_4WideEEE","dur":1},"#;
+    let script = r#"printf '[\n%s\n' "$1" >"$CLAST_TRACE""#;
+    let (text, _) = trace(0, &["sh", "-c", script, "sh", event]);
+    assert_contains(&text, "  sum<float, Wide>\n");
+}
+
+#[test]
 fn a_program_without_opencl_leaves_an_empty_trace() {
     let (text, events) = trace(0, &["true"]);
     assert_contains(&text, "no OpenCL call");
