@@ -27,4 +27,6 @@ def test_a_routine(home, routine):
 @pytest.mark.parametrize("vendor", ["amd", "apple", "arm", "intel", "nvidia", "qualcomm"])
 def test_a_vendors_tuning(home, vendor):
     kernels = home.python("blas.py", CLAST_IDENTITY=f"gpu,{vendor}").kernels
-    assert kernels["Xgemm"] and any(name.startswith("XgemmDirect") for name in kernels)
+    assert kernels["Xgemm"]
+    # Qualcomm's parameters use that kernel for small products too.
+    assert vendor == "qualcomm" or any(name.startswith("XgemmDirect") for name in kernels)
