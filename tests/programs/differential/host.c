@@ -17,7 +17,7 @@
 static void (*test)(void *sums, void *data0, void *data1, void *scratch, void *passed, uint rounds);
 
 enum state { READY, IN_SUB_GROUP_FUNCTION, AT_BARRIER, FINISHED };
-enum { MOST_STEPS = 128, SECONDS = 3 };
+enum { MOST_STEPS = 128, SECONDS = 10 };
 
 static struct item {
     ucontext_t context;
