@@ -196,3 +196,16 @@ kernel void copy_not_awaited(global int *a, global int *b) {
     done = async_work_group_copy(a + 32, tile, 32, 0);
     wait_group_events(1, &done);
 }
+
+// All of this has one place in the source.
+#define FETCH_AND_BUMP(to, from)                            \
+    event_t done = async_work_group_copy(to, from, 32, 0); \
+    wait_group_events(1, &done);                            \
+    to[get_local_id(0)] += 1
+
+void fetch(local int *tile, global int *b) { FETCH_AND_BUMP(tile, b); }
+
+kernel void copy_in_a_macro(global int *a, global int *b, int n, local int *tile) {
+    fetch(tile, b);
+    a[0] = tile[get_local_id(0)];
+}

@@ -43,8 +43,8 @@ struct Checker<'a> {
     maybe_unknown: FxHashSet<Value>,
     /// The pointers that may point to local memory. Empty if only bounds are checked.
     maybe_local: FxHashSet<Value>,
-    /// Where the asynchronous copies are.
-    copies: FxHashSet<Location>,
+    /// The instructions of asynchronous copies.
+    copies: FxHashSet<Value>,
     origins: FxHashMap<Value, Origin>,
     /// The phis whose origins have no operands yet.
     open_phis: Vec<Value>,
@@ -65,9 +65,8 @@ pub fn add(
     level: Level,
 ) -> Result<Checks> {
     module.define_behaviour(SignedOverflow::Wraps);
-    let written = || own.iter().flat_map(|each| each.instructions());
-    let has_fences = written().any(shadow::orders_memory);
-    let copies = written().filter_map(shadow::place_of_copy).collect();
+    let has_fences = (own.iter().flat_map(|each| each.instructions())).any(shadow::orders_memory);
+    let copies = (own.iter().copied().flat_map(shadow::inline_copies)).collect();
     for (parameter, argument) in kernel.parameters().into_iter().zip(&signature.arguments) {
         parameter.rename(&format!("0 {}", argument.name));
     }

@@ -14,7 +14,7 @@ use super::accesses::{Access, Kind};
 use super::flow::is_pointer;
 use super::lanes::Lanes;
 use super::origin::Origin;
-use crate::llvm::{Builder, Location, Opcode, Space, TypeKind, Value};
+use crate::llvm::{Builder, Opcode, Space, TypeKind, Value};
 use crate::symbols::plain_name;
 
 /// OpenCL C's values for them.
@@ -24,11 +24,23 @@ const RELAXED: u64 = 0;
 /// The bit of a mark that stands for several work-items, as in `check.cl`.
 const MANY: u32 = 4;
 
-/// The place of an asynchronous copy. Any work-item may do any part of that, so its accesses count
-/// as those of all.
-pub fn place_of_copy(instruction: Value) -> Option<Location> {
-    let symbol = instruction.callee()?.name();
-    (instruction.location()).filter(|_| plain_name(&symbol).starts_with("async_work_group_"))
+/// Inlines a function's asynchronous copies, and gives their instructions. Any work-item may do any
+/// part of such a copy, so its accesses count as those of all.
+pub fn inline_copies(function: Value) -> Vec<Value> {
+    let is_copy = |each: &Value| {
+        each.callee().is_some_and(|to| {
+            !to.is_declaration() && plain_name(&to.name()).starts_with("async_work_group_")
+        })
+    };
+    let mut all = function.instructions();
+    let others: FxHashSet<Value> = all.iter().copied().filter(|each| !is_copy(each)).collect();
+    while all.iter().any(is_copy) {
+        all.retain(is_copy);
+        all.into_iter().rev().for_each(Value::inline);
+        all = function.instructions();
+    }
+    all.retain(|each| !others.contains(each));
+    all
 }
 
 /// Whether an instruction is a fence, or a counter's atomic with an order.
@@ -175,7 +187,7 @@ impl Checker<'_> {
         needs_written: Value,
     ) -> Value {
         let (instruction, kind) = (access.instruction, access.kind);
-        let is_by_group = (instruction.location()).is_some_and(|it| self.copies.contains(&it));
+        let is_by_group = self.copies.contains(&instruction);
         let written = match kind {
             Kind::Write(value) => value.or_else(|| access.common_source()),
             _ => None,
