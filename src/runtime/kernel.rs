@@ -65,6 +65,9 @@ pub enum Value<M = Arc<Memory>> {
     Sampler(u32),
 }
 
+/// The arguments of one launch.
+pub type Values = SmallVec<[Value; 4]>;
+
 /// An argument that is passed by value. Launches share a large one, such as the struct of a SYCL kernel.
 #[derive(Clone)]
 pub enum Bytes {
@@ -207,9 +210,9 @@ impl Kernel {
 
     /// The present value of every argument, and then of those that `code` derives from them. An
     /// address becomes a pointer into the memory that has it.
-    pub fn arguments(&self, device: &Device, code: &Code) -> Result<Vec<Value>> {
+    pub fn arguments(&self, device: &Device, code: &Code) -> Result<Values> {
         let (state, derived) = (self.state.lock(), &code.shader().derived);
-        let mut values = Vec::with_capacity(state.arguments.len() + derived.len());
+        let mut values = Values::with_capacity(state.arguments.len() + derived.len());
         for (index, value) in state.arguments.iter().enumerate() {
             let fault = match value.as_ref().map(|value| value.try_map(Weak::upgrade)) {
                 Some(Some(value)) => {

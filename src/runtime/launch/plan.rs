@@ -18,7 +18,7 @@ use crate::error::{Result, ensure};
 use crate::runtime::check::{Run, Subject};
 use crate::runtime::device::Device;
 use crate::runtime::engine::command::Addresses;
-use crate::runtime::kernel::{Code, Kernel, Value};
+use crate::runtime::kernel::{Code, Kernel, Value, Values};
 use crate::runtime::memory::{Bound, Memory, svm};
 use crate::runtime::pool::Pool;
 use crate::runtime::printf;
@@ -32,11 +32,12 @@ use crate::vulkan::{
 const USUAL_COMPUTE_UNITS: u32 = 32;
 
 type Uses = SmallVec<[Use; 8]>;
+type Bounds = SmallVec<[Option<Bound>; 4]>;
 type Pipelines = SmallVec<[Arc<Pipeline>; 2]>;
 
 pub struct Plan {
     code: Arc<Code>,
-    arguments: Vec<Value>,
+    arguments: Values,
     indirect: Vec<Arc<Memory>>,
     /// The kernel uses addresses whose memory the arguments do not show, such as pointers that it
     /// loads.
@@ -55,7 +56,7 @@ pub struct Plan {
 #[derive(Default)]
 pub struct Resources {
     /// For each argument, and then for the indirect memory.
-    bound: Vec<Option<Bound>>,
+    bound: Bounds,
     printf: Option<Buffer>,
     checks: Option<Box<Run>>,
     /// The batches that fill the program's variables and constants.
@@ -225,7 +226,7 @@ impl Plan {
     }
 
     /// Fills [`Resources::bound`], and adds what the kernel does to each.
-    fn bind(&self, live: &Live, all: &mut Vec<Option<Bound>>, uses: &mut Uses) -> Result<()> {
+    fn bind(&self, live: &Live, all: &mut Bounds, uses: &mut Uses) -> Result<()> {
         all.clear();
         all.reserve_exact(self.arguments.len() + self.indirect.len());
         for (index, memory) in self.memory().enumerate() {

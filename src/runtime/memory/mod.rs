@@ -242,7 +242,7 @@ impl Memory {
         match self.storage().acquire(live, area, intent)? {
             Place::Linear(buffer, layout) => {
                 let span = layout.span(area.extent);
-                Ok(buffer.slice(span.start, span.end - span.start))
+                Ok(buffer.into_slice(span.start, span.end - span.start))
             }
             Place::Texels(..) => unreachable!("the storage is linear"),
         }

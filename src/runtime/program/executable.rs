@@ -36,10 +36,17 @@ pub struct Executable {
     indices: BTreeMap<String, usize>,
     /// Once the application has named one.
     host_variables: OnceLock<BTreeMap<String, HostVariable>>,
-    /// In the order of the binary's kernels. A lock is held while its kernel compiles, so that
-    /// threads do not repeat the work.
-    code: Vec<Mutex<Option<Result<Arc<Code>>>>>,
-    is_prepared: Vec<AtomicBool>,
+    /// In the order of the binary's kernels.
+    slots: Vec<Slot>,
+}
+
+/// The place for one kernel's code.
+#[derive(Default)]
+struct Slot {
+    code: OnceLock<Result<Arc<Code>>>,
+    /// Held while the kernel compiles, so that threads do not repeat the work.
+    compiling: Mutex<()>,
+    is_prepared: AtomicBool,
 }
 
 /// One kernel, compiled for one device.
@@ -53,8 +60,7 @@ pub struct Code {
 
 impl Executable {
     pub fn new(device: Arc<Device>, binary: Arc<Binary>) -> Self {
-        let code = binary.kernels.iter().map(|_| Mutex::default()).collect();
-        let is_prepared = (binary.kernels.iter().map(|_| AtomicBool::new(false))).collect();
+        let slots = binary.kernels.iter().map(|_| Slot::default()).collect();
         let names = binary.kernels.iter().map(|kernel| kernel.name.clone());
         let indices = names.zip(0..).collect();
         let parts = Parts::new(binary.clone());
@@ -65,8 +71,7 @@ impl Executable {
             parts,
             indices,
             host_variables: OnceLock::new(),
-            code,
-            is_prepared,
+            slots,
         }
     }
 
@@ -111,7 +116,8 @@ impl Executable {
 
     /// Has the kernel at `index` compiled in the background, along with its likely pipelines.
     pub fn prepare(self: &Arc<Self>, index: usize, ahead: &Arc<Ahead>) {
-        if self.binary().bitcode.len() < LITTLE_CODE || self.is_prepared[index].swap(true, Relaxed)
+        if self.binary().bitcode.len() < LITTLE_CODE
+            || self.slots[index].is_prepared.swap(true, Relaxed)
         {
             return;
         }
@@ -123,9 +129,9 @@ impl Executable {
         ahead.add(move || own()?.foreseen_pipelines(&device));
 
         let is_for_one_task =
-            self.code.len() <= FEW_KERNELS && self.binary().bitcode.len() >= MUCH_CODE;
-        let others = (0..self.code.len()).filter(|&other| other != index);
-        let is_prepared = |other: usize| self.is_prepared[other].load(Relaxed);
+            self.slots.len() <= FEW_KERNELS && self.binary().bitcode.len() >= MUCH_CODE;
+        let others = (0..self.slots.len()).filter(|&other| other != index);
+        let is_prepared = |other: usize| self.slots[other].is_prepared.load(Relaxed);
         if is_for_one_task && !others.clone().any(is_prepared) {
             others
                 .map(compile)
@@ -135,13 +141,15 @@ impl Executable {
 
     /// The code of the kernel at `index`.
     pub fn code(&self, index: usize) -> Result<Arc<Code>> {
-        self.compile(index, Engine::warm_up)
+        let known = self.slots[index].code.get().cloned();
+        known.unwrap_or_else(|| self.compile(index, Engine::warm_up))
     }
 
     /// This thread calls `meanwhile` while the compiler works.
     fn compile(&self, index: usize, meanwhile: fn()) -> Result<Arc<Code>> {
-        let mut known = self.code[index].lock();
-        if let Some(code) = &*known {
+        let slot = &self.slots[index];
+        let _compiling = slot.compiling.lock();
+        if let Some(code) = slot.code.get() {
             return code.clone();
         }
         let signature = &self.binary().kernels[index];
@@ -163,7 +171,7 @@ impl Executable {
             Outcome::Aborted => return Err(failure()),
             _ => Err(failure()),
         };
-        known.insert(code).clone()
+        slot.code.get_or_init(|| code).clone()
     }
 }
 

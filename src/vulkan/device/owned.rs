@@ -150,12 +150,17 @@ impl<T> Default for PerDevice<T> {
 
 impl<T: Clone> PerDevice<T> {
     pub fn get(&self, live: &Live) -> Option<T> {
-        Self::find(&self.0.lock(), live)
+        self.with(live, T::clone)
     }
 
-    fn find(values: &Values<T>, live: &Live) -> Option<T> {
+    /// Shows `look` the device's value, under the lock.
+    pub fn with<R>(&self, live: &Live, look: impl FnOnce(&T) -> R) -> Option<R> {
+        Self::find(&self.0.lock(), live).map(look)
+    }
+
+    fn find<'a>(values: &'a Values<T>, live: &Live) -> Option<&'a T> {
         let found = values.iter().find(|one| Arc::ptr_eq(&one.0, live.device()));
-        found.map(|(_, value)| value.clone())
+        found.map(|(_, value)| value)
     }
 
     pub fn get_or_try_init<E>(
@@ -165,7 +170,7 @@ impl<T: Clone> PerDevice<T> {
     ) -> Result<T, E> {
         let mut values = self.0.lock();
         if let Some(value) = Self::find(&values, live) {
-            return Ok(value);
+            return Ok(value.clone());
         }
         values.retain(|(device, _)| !device.is_destroyed());
         let value = make()?;

@@ -1,7 +1,7 @@
 //! A shader's pipelines, one for each set of specialization values.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use clast_binary::shader::{ENTRY_POINT, Shader, Specialization};
@@ -38,8 +38,9 @@ struct Module {
 
 struct Variant {
     values: Vec<u32>,
-    /// Locked while it is made, which holds up no other variant.
-    pipeline: Mutex<Option<Arc<Pipeline>>, rank::Pipelines>,
+    pipeline: OnceLock<Arc<Pipeline>>,
+    /// Held while the pipeline is made, which holds up no other variant.
+    making: Mutex<(), rank::Pipelines>,
 }
 
 pub struct Pipeline {
@@ -67,17 +68,22 @@ impl Pipelines {
 
     /// The pipeline with one value for each of the shader's specializations.
     pub fn get(&self, live: &Live, values: &[u32]) -> Result<Arc<Pipeline>> {
+        // Nearly every launch finds its pipeline made, and is quicker without cloning the module.
+        let made = |module: &Arc<Module>| module.made(values);
+        if let Some(pipeline) = self.modules.with(live, made).flatten() {
+            return Ok(pipeline);
+        }
         let module = self.modules.get_or_try_init(live, || {
             Module::new(live, &self.shader, &self.saved).map(Arc::new)
         })?;
         let variant = module.variant(values);
-        let mut known = variant.pipeline.lock();
-        if let Some(pipeline) = &*known {
+        let making = variant.making.lock();
+        if let Some(pipeline) = variant.pipeline.get() {
             return Ok(pipeline.clone());
         }
         let pipeline = Arc::new(module.specialize(live, &self.shader, values)?);
-        *known = Some(pipeline.clone());
-        drop(known);
+        variant.pipeline.get_or_init(|| pipeline.clone());
+        drop(making);
         live.device().has_made_pipeline.store(true, Relaxed);
         if let Some(save) = &self.save
             && let Some(data) = module.new_cache_data(live)
@@ -119,15 +125,28 @@ impl Module {
         })
     }
 
+    /// The variant with these values, which becomes the most recently used.
+    fn find<'a>(variants: &'a mut [Arc<Variant>], values: &[u32]) -> Option<&'a Arc<Variant>> {
+        let index = variants.iter().rposition(|one| one.values == values)?;
+        variants[index..].rotate_left(1);
+        variants.last()
+    }
+
+    fn made(&self, values: &[u32]) -> Option<Arc<Pipeline>> {
+        let mut variants = self.variants.lock();
+        Self::find(&mut variants, values)?.pipeline.get().cloned()
+    }
+
     fn variant(&self, values: &[u32]) -> Arc<Variant> {
         let mut variants = self.variants.lock();
-        let variant = match variants.iter().rposition(|one| one.values == values) {
-            Some(index) => variants.remove(index),
-            None => Arc::new(Variant {
-                values: values.to_vec(),
-                pipeline: Mutex::default(),
-            }),
-        };
+        if let Some(variant) = Self::find(&mut variants, values) {
+            return variant.clone();
+        }
+        let variant = Arc::new(Variant {
+            values: values.to_vec(),
+            pipeline: OnceLock::new(),
+            making: Mutex::default(),
+        });
         let _oldest = (variants.len() == MAX_VARIANTS).then(|| variants.remove(0));
         variants.push(variant.clone());
         drop(variants);

@@ -243,9 +243,13 @@ impl Buffer {
     }
 
     pub fn slice(&self, offset: u64, size: u64) -> Self {
+        self.clone().into_slice(offset, size)
+    }
+
+    pub fn into_slice(self, offset: u64, size: u64) -> Self {
         assert!(offset <= self.size && size <= self.size - offset);
         Self {
-            whole: Arc::clone(&self.whole),
+            whole: self.whole,
             offset: self.offset + offset,
             size,
         }
