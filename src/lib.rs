@@ -13,6 +13,7 @@ mod hardware;
 mod lifecycle;
 mod lock;
 mod logger;
+mod once;
 mod process;
 mod registry;
 mod runs;

@@ -1,13 +1,12 @@
 //! The one platform, and its choice of devices. Both live as long as the process.
 
-use std::sync::{Arc, OnceLock};
-
-use parking_lot::Mutex;
+use std::sync::Arc;
 
 use super::device::Device;
 use super::{compiler, neighbours};
 use crate::cl::*;
 use crate::error::Result;
+use crate::once::Once;
 use crate::registry::{Handle, Object, object};
 use crate::settings::{self, DeviceChoice};
 use crate::{process, vulkan};
@@ -19,15 +18,15 @@ pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 #[derive(Default)]
 pub struct Platform {
     handle: Handle,
-    devices: OnceLock<Vec<Arc<Device>>>,
+    devices: Once<Vec<Arc<Device>>>,
 }
 
 object!(Platform, Platform);
 
 impl Platform {
     pub fn get() -> Result<&'static Arc<Self>> {
-        static PLATFORM: OnceLock<Arc<Platform>> = OnceLock::new();
-        get_or_try_init(&PLATFORM, || {
+        static PLATFORM: Once<Arc<Platform>> = Once::new();
+        PLATFORM.get_or_try_init(|| {
             // Find the compiler now. Later the application may have changed its directory, or be
             // inside `dlclose`, which holds the dynamic loader's lock.
             compiler::path();
@@ -55,23 +54,10 @@ impl Platform {
 
     /// The devices. The first call starts Vulkan.
     pub fn devices(&self) -> Result<&Vec<Arc<Device>>> {
-        get_or_try_init(&self.devices, || {
+        self.devices.get_or_try_init(|| {
             process::watch_forks();
             choose(self.adapters()?, &settings::get().devices)
         })
-    }
-}
-
-/// A failure is not kept, as the next attempt may find the memory that this one lacked.
-fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    static MAKING: Mutex<()> = Mutex::new(());
-    if let Some(value) = cell.get() {
-        return Ok(value);
-    }
-    let _making = MAKING.lock();
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
     }
 }
 

@@ -8,13 +8,13 @@ use clast_binary::program::{HostVariable, Program as Binary};
 use clast_binary::protocol::{Job, Outcome};
 use clast_binary::shader::{Shader, Specialization};
 use clast_binary::signature::KernelSignature;
-use parking_lot::Mutex;
 
 use super::groups::Groups;
 use super::parts::Parts;
 use super::variables::Variables;
 use crate::cl::*;
 use crate::error::{Error, Result};
+use crate::once::Once;
 use crate::runtime::ahead::{Ahead, MakePipelines};
 use crate::runtime::cache::Entry;
 use crate::runtime::compiler;
@@ -43,9 +43,7 @@ pub struct Executable {
 /// The place for one kernel's code.
 #[derive(Default)]
 struct Slot {
-    code: OnceLock<Result<Arc<Code>>>,
-    /// Held while the kernel compiles, so that threads do not repeat the work.
-    compiling: Mutex<()>,
+    code: Once<Result<Arc<Code>>>,
     is_prepared: AtomicBool,
 }
 
@@ -141,17 +139,17 @@ impl Executable {
 
     /// The code of the kernel at `index`.
     pub fn code(&self, index: usize) -> Result<Arc<Code>> {
-        let known = self.slots[index].code.get().cloned();
-        known.unwrap_or_else(|| self.compile(index, Engine::warm_up))
+        self.compile(index, Engine::warm_up)
     }
 
     /// This thread calls `meanwhile` while the compiler works.
     fn compile(&self, index: usize, meanwhile: fn()) -> Result<Arc<Code>> {
-        let slot = &self.slots[index];
-        let _compiling = slot.compiling.lock();
-        if let Some(code) = slot.code.get() {
-            return code.clone();
-        }
+        let lower = || self.lower(index, meanwhile);
+        self.slots[index].code.get_or_try_init(lower)?.clone()
+    }
+
+    /// The inner result is the compiler's verdict, which is kept. The outer error is not.
+    fn lower(&self, index: usize, meanwhile: fn()) -> Result<Result<Arc<Code>>> {
         let signature = &self.binary().kernels[index];
         let name = &signature.name;
         let response = self.parts.lower(self.device.target(), index, meanwhile);
@@ -171,7 +169,7 @@ impl Executable {
             Outcome::Aborted => return Err(failure()),
             _ => Err(failure()),
         };
-        slot.code.get_or_init(|| code).clone()
+        Ok(code)
     }
 }
 

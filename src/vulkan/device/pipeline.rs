@@ -1,14 +1,15 @@
 //! A shader's pipelines, one for each set of specialization values.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use clast_binary::shader::{ENTRY_POINT, Shader, Specialization};
 
 use super::descriptor::Layout;
 use super::owned::Owned;
-use crate::lock::{Mutex, rank};
+use crate::lock::{Ranked, rank};
+use crate::once::Once;
 use crate::vulkan::cost::Cost;
 use crate::vulkan::{Live, PerDevice, Result};
 
@@ -38,9 +39,8 @@ struct Module {
 
 struct Variant {
     values: Vec<u32>,
-    pipeline: OnceLock<Arc<Pipeline>>,
-    /// Held while the pipeline is made, which holds up no other variant.
-    making: Mutex<(), rank::Pipelines>,
+    /// Making it holds up no other variant.
+    pipeline: Once<Arc<Pipeline>, Ranked<rank::Pipelines>>,
 }
 
 pub struct Pipeline {
@@ -77,20 +77,20 @@ impl Pipelines {
             Module::new(live, &self.shader, &self.saved).map(Arc::new)
         })?;
         let variant = module.variant(values);
-        let making = variant.making.lock();
-        if let Some(pipeline) = variant.pipeline.get() {
-            return Ok(pipeline.clone());
+        let mut is_new = false;
+        let pipeline = variant.pipeline.get_or_try_init(|| {
+            is_new = true;
+            module.specialize(live, &self.shader, values).map(Arc::new)
+        })?;
+        if is_new {
+            live.device().has_made_pipeline.store(true, Relaxed);
+            if let Some(save) = &self.save
+                && let Some(data) = module.new_cache_data(live)
+            {
+                save(data);
+            }
         }
-        let pipeline = Arc::new(module.specialize(live, &self.shader, values)?);
-        variant.pipeline.get_or_init(|| pipeline.clone());
-        drop(making);
-        live.device().has_made_pipeline.store(true, Relaxed);
-        if let Some(save) = &self.save
-            && let Some(data) = module.new_cache_data(live)
-        {
-            save(data);
-        }
-        Ok(pipeline)
+        Ok(pipeline.clone())
     }
 }
 
@@ -144,8 +144,7 @@ impl Module {
         }
         let variant = Arc::new(Variant {
             values: values.to_vec(),
-            pipeline: OnceLock::new(),
-            making: Mutex::default(),
+            pipeline: Once::new(),
         });
         let _oldest = (variants.len() == MAX_VARIANTS).then(|| variants.remove(0));
         variants.push(variant.clone());
