@@ -55,6 +55,9 @@ quirks! {
     /// Where the constant -0.0 comes out of a branch, and a +0.0 is computed from it, it can turn
     /// into +0.0 itself.
     Fault loses_negative_zeros: (Nvidia, ..),
+    /// The compiler can crash where a vector that is aligned to less than its size is loaded from a
+    /// buffer, and stored in a private array.
+    Fault crashes_on_misaligned_vectors: (Nvidia, ..),
     /// A conversion and the one back are both dropped, so that `(int)(float)i` does not round.
     Fault cancels_conversions: (Anv | Dozen | Honeykrisp | Lavapipe | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.

@@ -9,7 +9,8 @@ use rustc_hash::FxHashSet;
 use super::rebuild::{Rewriter, rebuild};
 use crate::error::Error;
 use crate::ir::{
-    Builder, Function, Glsl, Instruction, Module, Op, Place, Scalar, Spv, Value, Values,
+    Access, Builder, Function, Glsl, Instruction, Module, Op, Place, Scalar, Spv, Type, Value,
+    Values,
 };
 
 pub fn suits(target: &Target) -> bool {
@@ -20,6 +21,7 @@ pub fn suits(target: &Target) -> bool {
         || quirks.converts_widened_integers_as_signed
         || quirks.miscompares_beside_narrow_extremes
         || quirks.loses_negative_zeros
+        || quirks.crashes_on_misaligned_vectors
 }
 
 pub fn avoid_faults(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {
@@ -121,6 +123,26 @@ fn disguise(b: &mut Builder, value: Value) -> Value {
     b.binary(Spv::IAdd, value, zero)
 }
 
+/// Whether it is a vector in a buffer that one aligned access cannot cover.
+fn is_misaligned_vector(access: Access, ty: Type) -> bool {
+    matches!(access.place, Place::Physical { .. }) && ty.lanes > 1 && access.align < ty.bytes()
+}
+
+/// Loads a vector in pieces of the size that it is aligned to, as a driver would have to.
+fn load_in_pieces(b: &mut Builder, access: Access, address: Value, ty: Type) -> Value {
+    let (size, count) = (ty.scalar.bytes() as usize, usize::from(ty.lanes));
+    let most = (access.align as usize / size).max(1);
+    let mut lanes = Values::new();
+    for first in (0..count).step_by(most) {
+        let offset = (first * size) as u64;
+        let address = b.immediate(Spv::IAdd, address, offset);
+        let piece = ty.scalar.vector(most.min(count - first));
+        let piece = b.op(Op::Load(access.at(offset)), &[address], piece);
+        lanes.extend(b.lanes(piece));
+    }
+    b.construct(&lanes)
+}
+
 struct Avoider {
     quirks: Quirks,
     suspects: FxHashSet<Value>,
@@ -208,6 +230,12 @@ impl Rewriter for Avoider {
                 args[0] = disguise(b, args[0]);
                 let wide = b.glsl(op, &args);
                 b.resize(wide, narrow.scalar())
+            }
+            (Op::Load(access), &[address])
+                if self.quirks.crashes_on_misaligned_vectors
+                    && is_misaligned_vector(access, old.results[0].ty) =>
+            {
+                load_in_pieces(b, access, address, old.results[0].ty)
             }
             _ => {
                 let args = self.operands(b, old, args);
