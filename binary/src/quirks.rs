@@ -41,8 +41,8 @@ quirks! {
     Fault min_max_leak_denormals: (Lavapipe, 26.., _),
     /// Where an operand of `FDiv` is the constant +0, `x / 0` is undefined and `0 / x` is always +0.
     Fault folds_division_with_zero: (Lavapipe, ..),
-    /// A ticket lock can hang, as if work-items that poll starved the one that they wait for. A
-    /// sub-group function in each round obliges them to meet.
+    /// Work-items that took different branches may not meet again until a sub-group function obliges
+    /// them to. In a ticket lock, those that poll can then starve the one that they wait for.
     Fault reconverges_lazily: (Nvidia, ..),
     /// A negation that is read as a `char` or a `short` does not wrap, so that `(char)-x` is 128 where
     /// `x` is -128.

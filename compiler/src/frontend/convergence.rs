@@ -71,13 +71,17 @@ pub fn hide_ends_from_driver(module: &Module<'_>, target: &Target) {
     let Some(marker) = module.function(ROUND_END) else {
         return;
     };
+    let votes = target.quirks.reconverges_lazily && target.sub_group_size.is_some();
+    if votes {
+        meet_before_tickets(module);
+    }
     let word = module.context().integer(32);
     let dimensions = module.declare("__clast_work_dim", Type::function(word, &[]));
     for call in marker.calls() {
         let builder = Builder::before(call);
         let mut never = builder.equal(builder.call(dimensions, &[]), word.zero());
         let flag = never.ty();
-        if target.quirks.reconverges_lazily && target.sub_group_size.is_some() {
+        if votes {
             let any = module.declare(
                 "__spirv_GroupNonUniformAny",
                 Type::function(flag, &[word, flag]),
@@ -87,6 +91,25 @@ pub fn hide_ends_from_driver(module: &Module<'_>, target: &Target) {
         call.replace(builder.choose(never, [(flag.zero(), call.operand(0))], word.zero()));
     }
     marker.delete_function();
+}
+
+/// Puts a sub-group's barrier before each atomic that could draw a ticket. A work-item that ran ahead
+/// of its sub-group would draw one, and then wait at the vote for others, who may be waiting for that
+/// ticket's turn in an earlier loop.
+fn meet_before_tickets(module: &Module<'_>) {
+    let word = module.context().integer(32);
+    let barrier = Type::function(module.context().void(), &[word; 3]);
+    let operands = [SUB_GROUP_SCOPE, SUB_GROUP_SCOPE, 0].map(|each| word.constant(each));
+    let counts = |function: &Value| {
+        ["__spirv_AtomicIAdd", "__spirv_AtomicISub"].contains(&plain_name(&function.name()))
+    };
+    let counters = module.declarations().into_iter().filter(counts);
+    for call in counters.flat_map(Value::calls) {
+        if !call.users().is_empty() {
+            let barrier = module.declare("__spirv_ControlBarrier", barrier);
+            Builder::before(call).call(barrier, &operands);
+        }
+    }
 }
 
 /// The functions that have a loop and either poll or work with their sub-group.
