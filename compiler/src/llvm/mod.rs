@@ -85,6 +85,7 @@ unsafe extern "C" {
         offset: &mut i64,
     ) -> LLVMValueRef;
     fn clast_sprawls(function: LLVMValueRef) -> bool;
+    fn clast_has_side_entry(function: LLVMValueRef) -> bool;
     fn clast_count_back_edges(function: LLVMValueRef) -> usize;
 }
 

@@ -1,6 +1,7 @@
 // The few operations that LLVM's C interface lacks.
 
 #include <llvm/Analysis/CFG.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/IR/ValueHandle.h>
@@ -46,6 +47,16 @@ extern "C" size_t clast_count_back_edges(LLVMValueRef function) {
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> edges;
   FindFunctionBackedges(*unwrap<Function>(function), edges);
   return edges.size();
+}
+
+extern "C" bool clast_has_side_entry(LLVMValueRef value) {
+  Function &function = *unwrap<Function>(value);
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> edges;
+  FindFunctionBackedges(function, edges);
+  if (edges.empty())
+    return false;
+  DominatorTree tree(function);
+  return any_of(edges, [&](auto edge) { return !tree.dominates(edge.second, edge.first); });
 }
 
 // The C interface can only add to an instruction's flags.

@@ -144,6 +144,11 @@ impl Value {
         ffi!(super::clast_count_back_edges(self.verified()))
     }
 
+    /// Whether one of its loops can be entered at more than one block.
+    pub fn has_side_entry(self) -> bool {
+        ffi!(super::clast_has_side_entry(self.verified()))
+    }
+
     /// Whether it has a chain of conditions, or a switch, that is too long for most of LLVM's passes.
     pub fn sprawls(self) -> bool {
         ffi!(super::clast_sprawls(self.verified()))

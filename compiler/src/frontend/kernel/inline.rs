@@ -38,6 +38,9 @@ struct Function {
     /// The defined functions that it calls, once for each call, by their index.
     callees: Vec<usize>,
     is_called_once: bool,
+    /// It has a loop with several entries, or calls a function that does. Each copy of it would add to
+    /// the dispatch loop, which drivers are slow to compile.
+    is_dispatched: bool,
     urge: Urge,
     /// `None` if its size decides.
     is_inlined: Option<bool>,
@@ -131,6 +134,7 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
             instructions: instructions.iter().map(|&each| weight(module, each)).sum(),
             callees: callees.copied().collect(),
             is_called_once: value.users().len() == 1,
+            is_dispatched: value.has_side_entry(),
             urge: match value.text_attribute(WISH) {
                 _ if value == kernel => Urge::None,
                 _ if passes_handles(value) => Urge::Handles,
@@ -140,7 +144,13 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
             is_inlined,
         }
     };
-    Ok(order.into_iter().map(describe).collect())
+    let mut functions: Vec<Function> = order.into_iter().map(describe).collect();
+    for index in 0..functions.len() {
+        let callees = &functions[index].callees;
+        let calls_one = callees.iter().any(|&at| functions[at].is_dispatched);
+        functions[index].is_dispatched |= calls_one;
+    }
+    Ok(functions)
 }
 
 /// Each copy of a private array takes memory of its own, so a large one counts word by word.
@@ -162,7 +172,8 @@ fn plan(functions: &[Function], threshold: u64, weakest: Urge) -> (Vec<Value>, u
         for (added, nesting) in function.callees.iter().map(|index| expansions[*index]) {
             (size, depth) = (size.saturating_add(added), depth.max(nesting));
         }
-        let is_worthwhile = depth < MAX_DEPTH && (size <= threshold || function.is_called_once);
+        let is_cheap = size <= threshold && !function.is_dispatched;
+        let is_worthwhile = depth < MAX_DEPTH && (is_cheap || function.is_called_once);
         if function.urge >= weakest || function.is_inlined.unwrap_or(is_worthwhile) {
             inlined.push(function.value);
             // The call and the return go.

@@ -6,6 +6,10 @@
 // RUN: --emit llvm --kernel asked
 // CHECK: define internal...@apart
 // NOT: @texel
+// A loop with several entries is not copied, and neither are its callers.
+// RUN: --emit llvm --kernel jumps
+// CHECK: define internal...@twice
+// CHECK: define internal...@machine
 
 uint level0(uint x) {
 #ifdef BARRIER
@@ -34,3 +38,16 @@ __attribute__((noinline)) float apart(float x) { return x * x; }
 __attribute__((noinline)) float texel(read_only image1d_t image) { return read_imagef(image, 0).x; }
 
 kernel void asked(global float *p, read_only image1d_t image) { *p = apart(texel(image)); }
+
+uint machine(uint x) {
+    if (x & 1) goto second;
+first:
+    x = x * 3 + 1;
+second:
+    if ((x >>= 1) > 9) goto first;
+    return x;
+}
+
+uint twice(uint x) { return machine(machine(x) + x); }
+
+kernel void jumps(global uint *p) { p[0] = twice(p[1]) + twice(p[2]); }
