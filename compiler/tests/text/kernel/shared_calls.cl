@@ -9,6 +9,9 @@
 // RUN: --kernel huge --quirks +keeps_calls
 // CHECK: DontInline
 // NOT: GroupNonUniformUMin
+// Not with checks, though.
+// RUN: --kernel huge --quirks +keeps_calls --check bounds
+// NOT: DontInline
 // A kernel that stays small enough has neither.
 // RUN: --kernel large --quirks +keeps_calls
 // NOT: DontInline
