@@ -31,7 +31,7 @@ fn trying_many_group_sizes_makes_two_pipelines_at_most() {
         let (kernel, buffer) = (cl.kernel(SOURCE, "brief"), cl.buffer(&[0u32; 4096]));
         cl.set_arguments(kernel, &[&buffer]);
         let mut expected = [0; 4096];
-        for size in (64..=most.min(1024)).step_by(16) {
+        for size in (8..=most.min(1024)).step_by(12) {
             ok(cl.enqueue(kernel, &[], &[4 * size], &[size]));
             ok(cl.enqueue(kernel, &[], &[size + 1], &[]));
             for count in [4 * size, size + 1] {
