@@ -2,7 +2,8 @@
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{
-    Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Scope, StorageClass, Word,
+    BuiltIn, Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Scope,
+    StorageClass, Word,
 };
 
 use super::function::FunctionEmitter;
@@ -177,8 +178,28 @@ impl FunctionEmitter<'_, '_> {
         }
         let mut operands = ids(&[self.pointer(access, place, ty)]);
         operands.extend(self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE));
-        let ty = self.e.w.ty(ty);
-        self.expression(Spv::Load, ty, operands)
+        let word = self.e.w.ty(ty);
+        let value = self.expression(Spv::Load, word, operands);
+        match access.place {
+            Place::Element(array)
+                if self.e.varies_private_values
+                    && self.e.module.arrays[array].home == Home::Private =>
+            {
+                self.vary(value, ty)
+            }
+            _ => value,
+        }
+    }
+
+    /// The same value, in a form that the driver must take to differ between work-items. It is
+    /// chosen by a test of the global ID, which always holds since IDs have 31 bits.
+    fn vary(&mut self, value: Word, ty: Type) -> Word {
+        let id = self.built_in(BuiltIn::GlobalInvocationId, Some(0));
+        let never = self.e.w.u32(u32::MAX);
+        let holds = self.compute(Spv::INotEqual, Scalar::Bool, &[id, never]);
+        let word = self.e.w.ty(ty);
+        let zero = self.e.w.intern(Spv::ConstantNull, Some(word), Vec::new());
+        self.compute(Spv::Select, ty, &[holds, value, zero])
     }
 
     pub fn store(&mut self, access: Access, place: Value, value: Value) {

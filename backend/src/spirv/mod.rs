@@ -38,6 +38,8 @@ struct Emitter<'a> {
     functions: Table<FunctionId, Word>,
     /// The functions that the driver is asked not to inline.
     is_kept: Functions,
+    /// What is loaded from `Private` variables must be seen to differ between work-items.
+    varies_private_values: bool,
     /// Those in which it matters which work-items run together.
     is_collective: Functions,
     /// The kernel has barriers, fences or atomics, which must order its other accesses.
@@ -81,6 +83,8 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         built_ins: FxHashMap::default(),
         arrays: FxHashMap::default(),
         pools: (target.quirks.slow_on_large_kernels && sizes.is_over_limit()).then(Vec::new),
+        varies_private_values: target.quirks.takes_private_values_as_uniform
+            && is_kept.iter().any(|&is_kept| is_kept),
         is_kept,
         is_collective: graph.holding(module, |each| each.op.effect().is_collective()),
         descriptors: FxHashMap::default(),

@@ -9,7 +9,14 @@
 // RUN: --kernel huge --quirks +keeps_calls
 // CHECK: DontInline
 // NOT: GroupNonUniformUMin
-// Not with checks, though.
+// It may take a private variable that they share to be uniform.
+// RUN: --kernel sharing --quirks +keeps_calls,+takes_private_values_as_uniform
+// CHECK: OpConstantNull
+// CHECK: DontInline
+// CHECK: OpSelect
+// RUN: --kernel sharing --quirks +keeps_calls
+// NOT: OpConstantNull
+// A kernel with checks takes the dispatch loop anyway.
 // RUN: --kernel huge --quirks +keeps_calls --check bounds
 // NOT: DontInline
 // A kernel that stays small enough has neither.
@@ -35,3 +42,15 @@ kernel void huge(global uint *p)
 }
 
 kernel void large(global uint *p) { TIMES64(p[0] = inner(p[1]);) }
+
+void stir(private uint *words)
+{
+    TIMES4(TIMES64(words[1] = (words[0] ^ words[words[1] % 99] >> 7) * 0x9e3779b9;))
+}
+
+kernel void sharing(global uint *p)
+{
+    uint words[99] = {p[0]};
+    TIMES64(stir(words); stir(words);)
+    p[0] = words[1];
+}
