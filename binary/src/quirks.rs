@@ -61,6 +61,9 @@ quirks! {
     /// Where calls stay calls, a value from a `Private` variable can be taken to be the same in all
     /// work-items. Those that branch on it then wait for ever for those that did not.
     Fault takes_private_values_as_uniform: (Nvidia, ..),
+    /// Arithmetic on `char`s and `short`s is packed into parts of registers, and can then read the wrong
+    /// part, or a register that nothing wrote.
+    Fault mixes_up_narrow_integers: (Nvidia, ..),
     /// A conversion and the one back are both dropped, so that `(int)(float)i` does not round.
     Fault cancels_conversions: (Anv | Dozen | Honeykrisp | Lavapipe | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.

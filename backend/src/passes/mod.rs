@@ -105,7 +105,10 @@ pub const PASSES: &[Pass] = &[
     },
     Pass {
         name: "widen_arithmetic",
-        suits: |target| target.int8.min(target.int16) == Narrow::Absent,
+        suits: |target| {
+            target.int8.min(target.int16) == Narrow::Absent
+                || target.quirks.mixes_up_narrow_integers
+        },
         rewrite: Rewrite::ForDevice(narrow::widen_arithmetic),
     },
     // No later pass may make a 64-bit integer.

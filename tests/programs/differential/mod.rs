@@ -45,6 +45,21 @@ const TESTS: &[(&str, &[Feature], Range<u64>)] = {
     ]
 };
 
+macro_rules! saved {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("saved/", $name, ".cl")))),*] };
+}
+
+/// Programs that a Vulkan driver gets wrong without one of the quirks. Any change to the generator
+/// gives their seeds other programs.
+const SAVED: &[(&str, &str)] = &saved!(
+    "branch_on_private",
+    "packed_struct",
+    "shorts_of_a_long",
+    "struct_copies",
+    "swapped_bytes",
+    "tickets_after_break"
+);
+
 static JUDGE: LazyLock<Judge> = LazyLock::new(|| Judge::new(true));
 
 pub fn trials() -> Vec<Trial> {
@@ -77,7 +92,19 @@ pub fn trials() -> Vec<Trial> {
         the_reducer_keeps_only_what_fails();
         Ok(())
     });
-    TESTS.iter().map(trial).chain([reducer]).collect()
+    let saved = SAVED.iter().map(|(name, text)| {
+        crate::trial(format!("differential/saved/{name}"), move || {
+            let program = Program::parse(text).expect("a program with its route and options");
+            let failure = JUDGE.run_one(&program, 90);
+            failure.map_or(Ok(()), |failure| Err(failure.to_string()))
+        })
+    });
+    TESTS
+        .iter()
+        .map(trial)
+        .chain(saved)
+        .chain([reducer])
+        .collect()
 }
 
 /// Programs are large only where a test asks for that.

@@ -1,6 +1,7 @@
 //! Holds 8-bit and 16-bit integers in words, whose upper bits are zero.
 //!
-//! No memory has such elements by now: arrays got words when memory was lowered.
+//! On a device that lacks these types, no memory has such elements by now. With
+//! `mixes_up_narrow_integers` it still may, and values are converted as they are loaded and stored.
 
 use clast_binary::shader::Shader;
 use clast_binary::target::{Narrow, Target};
@@ -23,7 +24,9 @@ struct Widener<'a>(&'a Target);
 
 impl Widener<'_> {
     fn lacks(&self, scalar: Scalar) -> bool {
-        scalar.is_integer() && self.0.narrow(scalar.bits()) == Narrow::Absent
+        let is_unusable = self.0.quirks.mixes_up_narrow_integers
+            || self.0.narrow(scalar.bits()) == Narrow::Absent;
+        matches!(scalar, Scalar::I8 | Scalar::I16) && is_unusable
     }
 
     /// The word that `old` has become, with copies of its sign in the upper bits.
@@ -35,6 +38,16 @@ impl Widener<'_> {
         let top = b.immediate(Spv::ShiftLeftLogical, word, spare);
         b.immediate(Spv::ShiftRightArithmetic, top, spare)
     }
+}
+
+/// Truncates each lane of an integer, or extends it with zeros.
+fn convert(b: &mut Builder, value: Value, to: Type) -> Value {
+    if value.ty() == to {
+        return value;
+    }
+    let lanes = b.lanes(value).into_iter();
+    let lanes: Values = lanes.map(|lane| b.resize(lane, to.scalar)).collect();
+    b.construct(&lanes)
 }
 
 fn takes_signs(op: Op) -> bool {
@@ -77,6 +90,17 @@ impl Rewriter for Widener<'_> {
 
     fn instruction(&mut self, b: &mut Builder, old: &Instruction, args: &[Value]) -> Values {
         let mut args = Values::from(args);
+        // These depend on the number of bits.
+        if matches!(old.op, Op::Load(_) | Op::Store(_) | Op::Core(Spv::Bitcast)) {
+            for (arg, was) in args.iter_mut().zip(&old.args) {
+                *arg = convert(b, *arg, was.ty());
+            }
+            let [result] = old.results[..] else {
+                return self.copy(b, old, &args);
+            };
+            let value = b.op(old.op, &args, result.ty);
+            return smallvec::smallvec![convert(b, value, self.ty(result.ty))];
+        }
         if takes_signs(old.op) {
             for (arg, &was) in args.iter_mut().zip(&old.args) {
                 *arg = self.signed(b, was, *arg);
