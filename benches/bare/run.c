@@ -4,13 +4,14 @@
 //   cc run.c -o run -lvulkan && ./run shader.spv X Y
 //
 // It dispatches X by Y work-groups, and passes the address of 256 MiB of zeros as a push constant.
+// Without X and Y, it times the way from recording one work-group to seeing its end.
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <vulkan/vulkan.h>
 
-enum { BYTES = 256 << 20, DISPATCHES = 10, ROUNDS = 5 };
+enum { BYTES = 256 << 20, DISPATCHES = 10, ROUNDS = 5, TRIPS = 2001 };
 
 #define TYPE(name) .sType = VK_STRUCTURE_TYPE_##name
 #define OK(call) ((call) >= 0 ? (void)0 : (fputs(#call " failed\n", stderr), exit(2)))
@@ -18,6 +19,11 @@ enum { BYTES = 256 << 20, DISPATCHES = 10, ROUNDS = 5 };
 static VkPhysicalDevice adapter;
 static VkDevice device;
 static uint32_t family;
+static VkQueue queue;
+static VkPipelineLayout layout;
+static VkPipeline pipeline;
+static VkBuffer buffer;
+static VkDeviceAddress address;
 
 static double now(void) {
     struct timespec time;
@@ -41,25 +47,26 @@ static void make_device(void) {
     for (uint32_t each = 0; each < count; each++)
         if (families[each].queueFlags & VK_QUEUE_COMPUTE_BIT)
             family = each;
-    VkDeviceQueueCreateInfo queue = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = family, .queueCount = 1,
-                                     .pQueuePriorities = &(float){1}};
+    VkDeviceQueueCreateInfo queues = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = family, .queueCount = 1,
+                                      .pQueuePriorities = &(float){1}};
     VkPhysicalDeviceVulkan12Features features = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES), .bufferDeviceAddress = VK_TRUE};
-    VkDeviceCreateInfo info = {TYPE(DEVICE_CREATE_INFO), &features, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue,
+    VkDeviceCreateInfo info = {TYPE(DEVICE_CREATE_INFO), &features, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queues,
                                .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderFloat64 = VK_TRUE}};
     OK(vkCreateDevice(adapter, &info, NULL, &device));
+    vkGetDeviceQueue(device, family, 0, &queue);
 }
 
 // NVIDIA's driver gives large pages only to dedicated allocations.
-static VkBuffer make_buffer(void) {
+static VkBuffer make_buffer(VkMemoryPropertyFlags wanted) {
     VkBuffer buffer;
-    VkBufferUsageFlags usage = VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    VkBufferUsageFlags usage = VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
     OK(vkCreateBuffer(device, &(VkBufferCreateInfo){TYPE(BUFFER_CREATE_INFO), .size = BYTES, .usage = usage}, NULL, &buffer));
     VkMemoryRequirements needs;
     VkPhysicalDeviceMemoryProperties offer;
     vkGetBufferMemoryRequirements(device, buffer, &needs);
     vkGetPhysicalDeviceMemoryProperties(adapter, &offer);
     uint32_t type = 0;
-    while (!(needs.memoryTypeBits >> type & 1 && offer.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT))
+    while (!(needs.memoryTypeBits >> type & 1 && offer.memoryTypes[type].propertyFlags & wanted))
         type++;
     VkMemoryDedicatedAllocateInfo dedicated = {TYPE(MEMORY_DEDICATED_ALLOCATE_INFO), .buffer = buffer};
     VkMemoryAllocateFlagsInfo flags = {TYPE(MEMORY_ALLOCATE_FLAGS_INFO), &dedicated, VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
@@ -69,7 +76,7 @@ static VkBuffer make_buffer(void) {
     return buffer;
 }
 
-static VkPipeline make_pipeline(const char *path, VkPipelineLayout layout) {
+static VkPipeline make_pipeline(const char *path) {
     static uint32_t code[1 << 18];
     FILE *file = fopen(path, "rb");
     if (!file)
@@ -83,48 +90,99 @@ static VkPipeline make_pipeline(const char *path, VkPipelineLayout layout) {
     return pipeline;
 }
 
-static void barrier(VkCommandBuffer commands) {
+static void barrier(VkCommandBuffer commands, VkPipelineStageFlags more_stages) {
     VkPipelineStageFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
     VkMemoryBarrier all = {TYPE(MEMORY_BARRIER), NULL, VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-    vkCmdPipelineBarrier(commands, stages, stages, 0, 1, &all, 0, NULL, 0, NULL);
+    vkCmdPipelineBarrier(commands, stages, stages | more_stages, 0, 1, &all, 0, NULL, 0, NULL);
 }
 
-int main(int count, char **words) {
-    if (count != 4)
-        return fputs("usage: run SHADER.spv X Y\n", stderr), 2;
-    make_device();
-    VkBuffer buffer = make_buffer();
-    VkDeviceAddress address = vkGetBufferDeviceAddress(device, &(VkBufferDeviceAddressInfo){TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = buffer});
-    VkPipelineLayout layout;
-    VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof address};
-    OK(vkCreatePipelineLayout(device, &(VkPipelineLayoutCreateInfo){TYPE(PIPELINE_LAYOUT_CREATE_INFO), .pushConstantRangeCount = 1,
-                                                                    .pPushConstantRanges = &range}, NULL, &layout));
-    VkPipeline pipeline = make_pipeline(words[1], layout);
-    VkQueue queue;
-    VkCommandBufferAllocateInfo from = {TYPE(COMMAND_BUFFER_ALLOCATE_INFO), .commandBufferCount = 1};
-    vkGetDeviceQueue(device, family, 0, &queue);
-    OK(vkCreateCommandPool(device, &(VkCommandPoolCreateInfo){TYPE(COMMAND_POOL_CREATE_INFO), .queueFamilyIndex = family}, NULL, &from.commandPool));
+// There is one command buffer, and the last submission of it has ended.
+static VkCommandBuffer begin(void) {
+    static VkCommandBufferAllocateInfo from = {TYPE(COMMAND_BUFFER_ALLOCATE_INFO), .commandBufferCount = 1};
+    static VkCommandBuffer commands;
+    if (!commands) {
+        OK(vkCreateCommandPool(device, &(VkCommandPoolCreateInfo){TYPE(COMMAND_POOL_CREATE_INFO), .queueFamilyIndex = family}, NULL, &from.commandPool));
+        OK(vkAllocateCommandBuffers(device, &from, &commands));
+    }
+    OK(vkResetCommandPool(device, from.commandPool, 0));
+    OK(vkBeginCommandBuffer(commands, &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO), .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT}));
+    return commands;
+}
 
-    // The first round clears the buffer and warms the device up.
+static void bind_shader(VkCommandBuffer commands) {
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+    vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof address, &address);
+}
+
+static void submit(VkCommandBuffer commands, VkFence fence) {
+    OK(vkQueueSubmit(queue, 1, &(VkSubmitInfo){TYPE(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &commands}, fence));
+}
+
+static double median(double *times, size_t count) {
+    qsort(times, count, sizeof *times, compare);
+    return times[count / 2];
+}
+
+// The first round clears the buffer and warms the device up.
+static double time_dispatch(uint32_t x, uint32_t y) {
     double times[1 + ROUNDS];
     for (int round = 0; round <= ROUNDS; round++) {
-        VkCommandBuffer commands;
-        OK(vkAllocateCommandBuffers(device, &from, &commands));
-        OK(vkBeginCommandBuffer(commands, &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO)}));
+        VkCommandBuffer commands = begin();
         if (round == 0)
             vkCmdFillBuffer(commands, buffer, 0, BYTES, 0);
-        vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-        vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof address, &address);
+        bind_shader(commands);
         for (int each = 0; each < DISPATCHES; each++) {
-            barrier(commands);
-            vkCmdDispatch(commands, atoi(words[2]), atoi(words[3]), 1);
+            barrier(commands, 0);
+            vkCmdDispatch(commands, x, y, 1);
         }
         OK(vkEndCommandBuffer(commands));
         double start = now();
-        OK(vkQueueSubmit(queue, 1, &(VkSubmitInfo){TYPE(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &commands}, VK_NULL_HANDLE));
+        submit(commands, VK_NULL_HANDLE);
         OK(vkQueueWaitIdle(queue));
         times[round] = (now() - start) / DISPATCHES;
     }
-    qsort(times + 1, ROUNDS, sizeof *times, compare);
-    printf("%s: %.1f µs\n", words[1], times[1 + ROUNDS / 2]);
+    return median(times + 1, ROUNDS);
+}
+
+// If there is a `host` buffer, 4 bytes are copied to it after the dispatch.
+static double time_trip(VkBuffer host) {
+    VkFence fence;
+    OK(vkCreateFence(device, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &fence));
+    double times[TRIPS];
+    for (int trip = 0; trip < TRIPS; trip++) {
+        VkCommandBuffer commands = begin();
+        OK(vkResetFences(device, 1, &fence));
+        double start = now();
+        bind_shader(commands);
+        vkCmdDispatch(commands, 1, 1, 1);
+        if (host) {
+            barrier(commands, 0);
+            vkCmdCopyBuffer(commands, buffer, host, 1, &(VkBufferCopy){.size = 4});
+            barrier(commands, VK_PIPELINE_STAGE_HOST_BIT);
+        }
+        OK(vkEndCommandBuffer(commands));
+        submit(commands, fence);
+        while (vkGetFenceStatus(device, fence) == VK_NOT_READY)
+            continue;
+        times[trip] = now() - start;
+    }
+    return median(times, TRIPS);
+}
+
+int main(int count, char **words) {
+    if (count != 2 && count != 4)
+        return fputs("usage: run SHADER.spv [X Y]\n", stderr), 2;
+    make_device();
+    buffer = make_buffer(VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
+    address = vkGetBufferDeviceAddress(device, &(VkBufferDeviceAddressInfo){TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = buffer});
+    VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof address};
+    OK(vkCreatePipelineLayout(device, &(VkPipelineLayoutCreateInfo){TYPE(PIPELINE_LAYOUT_CREATE_INFO), .pushConstantRangeCount = 1,
+                                                                    .pPushConstantRanges = &range}, NULL, &layout));
+    pipeline = make_pipeline(words[1]);
+    if (count == 4) {
+        printf("%s: %.1f µs\n", words[1], time_dispatch(atoi(words[2]), atoi(words[3])));
+    } else {
+        printf("launch, then finish: %.1f µs\n", time_trip(VK_NULL_HANDLE));
+        printf("launch, then read: %.1f µs\n", time_trip(make_buffer(VK_MEMORY_PROPERTY_HOST_CACHED_BIT)));
+    }
 }
