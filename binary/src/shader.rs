@@ -54,7 +54,8 @@ pub struct Shader {
     pub private_bytes: u64,
     /// How many of the `private_bytes` lie in the buffer at [`Input::PrivateBuffer`].
     pub private_buffer_bytes: u32,
-    /// The kernel has barriers or local memory, so it depends on the work-group's shape.
+    /// The kernel has barriers, local memory or sub-group functions, so it depends on the
+    /// work-group's shape.
     pub cooperates: bool,
     /// In how many dimensions a dispatch may be rounded up beyond its [`Input::Extent`]. The extra
     /// work-items do nothing. It is 0 if the kernel depends on its work-groups, as it does if it

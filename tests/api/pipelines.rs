@@ -8,6 +8,17 @@ use clast_harness::*;
 const SOURCE: &str = "
     #define TIMES8(code) code code code code code code code code
     kernel void brief(global uint *p) { p[get_global_id(0)]++; }
+    kernel void tangled(global uint *p) {
+        size_t id = get_global_id(0);
+        uint x = id + 1;
+        if (x & 1) goto odd;
+    even:
+        x /= 2;
+        if (x % 2 == 0) goto even;
+    odd:
+        if (x > 1) { x = 3 * x + 1; goto even; }
+        p[id] += x;
+    }
     kernel void lengthy(global uint *p) {
         uint x = p[get_global_id(0)];
         TIMES8(TIMES8(TIMES8(x = x * 77 ^ x >> 3; x += x >> 5;)))
@@ -24,23 +35,31 @@ fn pipelines() -> usize {
     trace.matches("create Vulkan pipeline").count()
 }
 
+/// The kernel must add one to each element.
+fn try_many_group_sizes(cl: &Cl, name: &str) {
+    let most: usize = cl.device_info(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    let (kernel, buffer) = (cl.kernel(SOURCE, name), cl.buffer(&[0u32; 4096]));
+    cl.set_arguments(kernel, &[&buffer]);
+    let mut expected = [0; 4096];
+    for size in (8..=most.min(1024)).step_by(12) {
+        ok(cl.enqueue(kernel, &[], &[4 * size], &[size]));
+        ok(cl.enqueue(kernel, &[], &[size + 1], &[]));
+        for count in [4 * size, size + 1] {
+            expected[..count].iter_mut().for_each(|each| *each += 1);
+        }
+    }
+    assert!(cl.read::<u32>(buffer) == expected);
+    assert!(pipelines() <= 2, "{}", pipelines());
+}
+
 #[test]
 fn trying_many_group_sizes_makes_two_pipelines_at_most() {
-    traced(|cl| {
-        let most: usize = cl.device_info(CL_DEVICE_MAX_WORK_GROUP_SIZE);
-        let (kernel, buffer) = (cl.kernel(SOURCE, "brief"), cl.buffer(&[0u32; 4096]));
-        cl.set_arguments(kernel, &[&buffer]);
-        let mut expected = [0; 4096];
-        for size in (8..=most.min(1024)).step_by(12) {
-            ok(cl.enqueue(kernel, &[], &[4 * size], &[size]));
-            ok(cl.enqueue(kernel, &[], &[size + 1], &[]));
-            for count in [4 * size, size + 1] {
-                expected[..count].iter_mut().for_each(|each| *each += 1);
-            }
-        }
-        assert!(cl.read::<u32>(buffer) == expected);
-        assert!(pipelines() <= 2, "{}", pipelines());
-    });
+    traced(|cl| try_many_group_sizes(cl, "brief"));
+}
+
+#[test]
+fn a_dispatch_loop_does_not_make_a_pipeline_for_each_group_size() {
+    traced(|cl| try_many_group_sizes(cl, "tangled"));
 }
 
 #[test]

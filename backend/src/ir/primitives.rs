@@ -330,6 +330,14 @@ impl Op {
         }
     }
 
+    pub fn involves_sub_group(self) -> bool {
+        use BuiltIn::{NumSubgroups, SubgroupId, SubgroupLocalInvocationId};
+        matches!(
+            self,
+            Self::BuiltIn(SubgroupId | SubgroupLocalInvocationId | NumSubgroups, _)
+        ) || self.effect() == Effect::SubGroup
+    }
+
     /// The effect of a SPIR-V instruction. Any other operation counts as pure here.
     pub fn effect(self) -> Effect {
         self.signature().map_or(Effect::Pure, |row| row.effect)

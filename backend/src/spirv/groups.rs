@@ -10,7 +10,6 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, SelectionControl};
 
 use super::function::FunctionEmitter;
-use super::interface::is_about_sub_groups;
 use super::writer::ids;
 use crate::ir::{
     Access, Cfg, Effect, FunctionId, Home, Instruction, Loops, Module, Op, Place, Scalar, Spv,
@@ -18,9 +17,10 @@ use crate::ir::{
 
 pub fn describe(module: &Module, target: &Target, shader: Shader) -> Shader {
     let has = |wanted: fn(Op) -> bool| module.instructions().any(|each| wanted(each.op));
-    let cooperates = has(|op| op.effect() == Effect::Barrier)
+    let cooperates = shader.cooperates
+        || has(|op| op.effect() == Effect::Barrier)
         || (module.arrays.iter()).any(|array| matches!(array.home, Home::Local | Home::LocalView));
-    let uses_sub_groups = has(involves_sub_group);
+    let uses_sub_groups = has(Op::involves_sub_group);
     let dimensions = module.instructions().filter_map(|each| match each.op {
         Op::BuiltIn(BuiltIn::GlobalInvocationId, dimension) => dimension,
         _ => None,
@@ -30,18 +30,11 @@ pub fn describe(module: &Module, target: &Target, shader: Shader) -> Shader {
         uses_sub_groups,
         has_one_row: uses_sub_groups && !target.quirks.fills_sub_groups_unasked,
         may_poll: may_poll(module),
-        guarded_dimensions: match cooperates || uses_sub_groups || has(describes_group) {
+        guarded_dimensions: match cooperates || has(describes_group) {
             true => 0,
             false => dimensions.max().unwrap_or(0) + 1,
         },
         ..shader
-    }
-}
-
-fn involves_sub_group(op: Op) -> bool {
-    match op {
-        Op::BuiltIn(built_in, _) => is_about_sub_groups(built_in),
-        _ => op.effect() == Effect::SubGroup,
     }
 }
 

@@ -11,13 +11,6 @@ use super::function::FunctionEmitter;
 use super::writer::{ids, literal};
 use crate::ir::{Access, Flexible, FunctionId, LayoutId, Module, Op, Place, Scalar, Spv, Type};
 
-pub fn is_about_sub_groups(built_in: BuiltIn) -> bool {
-    matches!(
-        built_in,
-        BuiltIn::SubgroupId | BuiltIn::SubgroupLocalInvocationId | BuiltIn::NumSubgroups
-    )
-}
-
 /// Gives a slot to each input that the kernel reads. The large ones are the first to spill.
 pub fn lay_out_block(module: &Module, target: &Target, guarded_dimensions: u8) -> ArgumentBlock {
     let mut seen = rustc_hash::FxHashSet::default();
@@ -238,7 +231,7 @@ impl FunctionEmitter<'_, '_> {
     fn built_in_variable(&mut self, built_in: BuiltIn, lane: Option<u8>) -> Word {
         let w = &mut self.e.w;
         let variable = *self.e.built_ins.entry(built_in).or_insert_with(|| {
-            if is_about_sub_groups(built_in) {
+            if Op::BuiltIn(built_in, lane).involves_sub_group() {
                 w.require(Capability::GroupNonUniform);
             }
             let ty = w.ty(Scalar::I32.vector(if lane.is_some() { 3 } else { 1 }));

@@ -27,7 +27,9 @@ use crate::error::Error;
 use crate::id::Table;
 use crate::ir::{FunctionId, Home, Module, Op};
 
-pub fn dispatch(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {
+pub fn dispatch(module: &mut Module, target: &Target, shader: &mut Shader) -> Result<(), Error> {
+    // The loop's own sub-group function gives the same results in a work-group of any size.
+    shader.cooperates = (module.instructions()).any(|each| each.op.involves_sub_group());
     if let Some(choice) = Choice::new(module, target) {
         module.functions[FunctionId::KERNEL] = merge::merge(module, &choice, target);
         remove_merged(module, &choice);
