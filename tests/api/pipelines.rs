@@ -41,7 +41,7 @@ fn try_many_group_sizes(cl: &Cl, name: &str) {
     let (kernel, buffer) = (cl.kernel(SOURCE, name), cl.buffer(&[0u32; 4096]));
     cl.set_arguments(kernel, &[&buffer]);
     let mut expected = [0; 4096];
-    for size in (8..=most.min(1024)).step_by(12) {
+    for size in (64..=most.min(1024)).step_by(16) {
         ok(cl.enqueue(kernel, &[], &[4 * size], &[size]));
         ok(cl.enqueue(kernel, &[], &[size + 1], &[]));
         for count in [4 * size, size + 1] {

@@ -58,13 +58,12 @@ pub fn suggest_local_size(code: &Code, device: &Device, global: [u64; 3]) -> [u3
 /// Whether a one-dimensional launch may ignore the application's local size, if its kernel cannot
 /// tell how the range is divided into groups. All local sizes then share the same few pipelines.
 ///
-/// Groups that would not fill any GPU's SIMD width are kept, since applications use them to spread a
-/// few work-items over the device. So are those of a kernel whose work-items may wait for each other.
+/// Very small groups are kept, since applications use them to spread a few work-items over the
+/// device. So are those of a kernel whose work-items may wait for each other.
 fn may_regroup(code: &Code, items: u64, [given, ..]: [u64; 3]) -> bool {
-    const NARROWEST_SIMD: u64 = 8;
     code.signature().required_work_group_size.is_none()
         && !code.shader().may_poll
-        && given >= items.min(NARROWEST_SIMD)
+        && given >= items.min(code.groups().least_replaced.into())
 }
 
 /// `None` if there are no work-items.

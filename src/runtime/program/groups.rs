@@ -10,6 +10,8 @@ use crate::vulkan::AdapterKind;
 pub const USUAL_GROUP: u32 = 256;
 /// The least that keeps a GPU busy, unless its SIMD width is more.
 const SMALL_GROUP: u32 = 64;
+/// Applications choose this size on a GPU whose SIMD width they do not know.
+const CAUTIOUS_GROUP: u32 = 8;
 /// A range has small groups up to this many work-items for each compute unit, to spread evenly.
 const FEW_ITEMS: u64 = 1024;
 
@@ -27,6 +29,8 @@ pub struct Groups {
     pub advised: u32,
     /// The size for a range with few work-items.
     pub small: u32,
+    /// The smallest of an application's sizes that [`Self::for_row`] may replace.
+    pub least_replaced: u32,
     /// The sizes for a one-dimensional launch of a kernel that cannot tell its groups apart: the
     /// first for up to `few_items` work-items, and the second for more.
     rows: [u32; 2],
@@ -56,10 +60,17 @@ impl Groups {
             && (shader.registers > FEW_REGISTERS || !is_short(shader));
         let small = SMALL_GROUP.max(limits.simd_width);
         let large = if is_short(shader) { USUAL_GROUP } else { small };
+        // Fewer groups may leave compute units idle. That costs a GPU less than a long shader's new
+        // pipeline does, and a CPU more.
+        let least_replaced = match is_short(shader) || device.adapter().kind == AdapterKind::Cpu {
+            true => small / 2,
+            false => CAUTIOUS_GROUP,
+        };
         Self {
             most,
             advised: most.min(if spills { USUAL_GROUP } else { most }),
             small,
+            least_replaced,
             rows: [small, large].map(|size| size.min(most).min(limits.max_work_item_sizes[0])),
             few_items: FEW_ITEMS * u64::from(device.adapter().compute_units()),
         }
