@@ -16,6 +16,7 @@
 //! back to the loop's start count as its body.
 
 use clast_binary::target::Target;
+use llvm_sys::LLVMAtomicRMWBinOp::{LLVMAtomicRMWBinOpAdd, LLVMAtomicRMWBinOpSub};
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Builder, Module, Observed, Opcode, Space, Type, TypeKind, Value};
@@ -93,21 +94,34 @@ pub fn hide_ends_from_driver(module: &Module<'_>, target: &Target) {
     marker.delete_function();
 }
 
-/// Puts a sub-group's barrier before each atomic that could draw a ticket. A work-item that ran ahead
-/// of its sub-group would draw one, and then wait at the vote for others, who may be waiting for that
-/// ticket's turn in an earlier loop.
+/// Puts a sub-group's barrier before each atomic addition or subtraction whose result is used. That
+/// result may be a *ticket*: a place in the queue for a lock. A work-item that ran ahead of its
+/// sub-group would take one, and then wait for the rest in the vote at its round's end. They may be
+/// in an earlier loop, waiting for that ticket's turn to pass.
 fn meet_before_tickets(module: &Module<'_>) {
     let word = module.context().integer(32);
     let barrier = Type::function(module.context().void(), &[word; 3]);
     let operands = [SUB_GROUP_SCOPE, SUB_GROUP_SCOPE, 0].map(|each| word.constant(each));
-    let counts = |function: &Value| {
-        ["__spirv_AtomicIAdd", "__spirv_AtomicISub"].contains(&plain_name(&function.name()))
+    let counts = |each: &Value| match each.callee() {
+        Some(callee) => {
+            ["__spirv_AtomicIAdd", "__spirv_AtomicISub"].contains(&plain_name(&callee.name()))
+        }
+        None => {
+            each.is(Opcode::LLVMAtomicRMW)
+                && matches!(
+                    each.atomic_operation(),
+                    LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub
+                )
+        }
     };
-    let counters = module.declarations().into_iter().filter(counts);
-    for call in counters.flat_map(Value::calls) {
-        if !call.users().is_empty() {
+    let instructions = module
+        .definitions()
+        .into_iter()
+        .flat_map(Value::instructions);
+    for atomic in instructions.filter(counts) {
+        if !atomic.users().is_empty() {
             let barrier = module.declare("__spirv_ControlBarrier", barrier);
-            Builder::before(call).call(barrier, &operands);
+            Builder::before(atomic).call(barrier, &operands);
         }
     }
 }
