@@ -20,6 +20,11 @@ const THRESHOLDS: [u64; 6] = [u64::MAX, 4096, 1024, 256, 64, 16];
 /// How many calls deep inlining goes by choice. Each level copies all of those below it again.
 const MAX_DEPTH: u32 = 24;
 
+/// The most [tangled](Function::tangled) instructions in a function that is copied. Each copy adds to
+/// the dispatch loop, which drivers are slow to compile. A small one is still worth it, since a
+/// caller's constants may leave its loop only one entry.
+const MAX_TANGLED: u64 = 512;
+
 /// A reason to inline a function whatever its size, from the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urge {
@@ -38,9 +43,9 @@ struct Function {
     /// The defined functions that it calls, once for each call, by their index.
     callees: Vec<usize>,
     is_called_once: bool,
-    /// It has a loop with several entries, or calls a function that does. Each copy of it would add to
-    /// the dispatch loop, which drivers are slow to compile.
-    is_dispatched: bool,
+    /// How many of its instructions, with every call inlined, are in functions that have a loop with
+    /// several entries.
+    tangled: u64,
     urge: Urge,
     /// `None` if its size decides.
     is_inlined: Option<bool>,
@@ -129,12 +134,13 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
         } else {
             has("noinline").then_some(false)
         };
+        let size = instructions.iter().map(|&each| weight(module, each)).sum();
         Function {
             value,
-            instructions: instructions.iter().map(|&each| weight(module, each)).sum(),
+            instructions: size,
             callees: callees.copied().collect(),
             is_called_once: value.users().len() == 1,
-            is_dispatched: value.has_side_entry(),
+            tangled: if value.has_side_entry() { size } else { 0 },
             urge: match value.text_attribute(WISH) {
                 _ if value == kernel => Urge::None,
                 _ if passes_handles(value) => Urge::Handles,
@@ -146,9 +152,9 @@ fn survey(module: &Module<'_>, kernel: Value) -> Result<Vec<Function>> {
     };
     let mut functions: Vec<Function> = order.into_iter().map(describe).collect();
     for index in 0..functions.len() {
-        let callees = &functions[index].callees;
-        let calls_one = callees.iter().any(|&at| functions[at].is_dispatched);
-        functions[index].is_dispatched |= calls_one;
+        let function = &functions[index];
+        let copies = function.callees.iter().map(|&at| functions[at].tangled);
+        functions[index].tangled = copies.fold(function.tangled, u64::saturating_add);
     }
     Ok(functions)
 }
@@ -172,7 +178,7 @@ fn plan(functions: &[Function], threshold: u64, weakest: Urge) -> (Vec<Value>, u
         for (added, nesting) in function.callees.iter().map(|index| expansions[*index]) {
             (size, depth) = (size.saturating_add(added), depth.max(nesting));
         }
-        let is_cheap = size <= threshold && !function.is_dispatched;
+        let is_cheap = size <= threshold && function.tangled <= MAX_TANGLED;
         let is_worthwhile = depth < MAX_DEPTH && (is_cheap || function.is_called_once);
         if function.urge >= weakest || function.is_inlined.unwrap_or(is_worthwhile) {
             inlined.push(function.value);

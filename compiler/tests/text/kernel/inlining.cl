@@ -6,10 +6,11 @@
 // RUN: --emit llvm --kernel asked
 // CHECK: define internal...@apart
 // NOT: @texel
-// A loop with several entries is not copied, and neither are its callers.
-// RUN: --emit llvm --kernel jumps
-// CHECK: define internal...@twice
-// CHECK: define internal...@machine
+// A loop with several entries is copied only a few times.
+// RUN: --emit llvm --kernel few_jumps
+// NOT: define internal
+// RUN: --emit llvm --kernel many_jumps
+// CHECK: define internal...@machines
 
 uint level0(uint x) {
 #ifdef BARRIER
@@ -48,6 +49,9 @@ second:
     return x;
 }
 
-uint twice(uint x) { return machine(machine(x) + x); }
+LEVEL(some_machines, machine)
+LEVEL(machines, some_machines)
 
-kernel void jumps(global uint *p) { p[0] = twice(p[1]) + twice(p[2]); }
+kernel void few_jumps(global uint *p) { p[0] = some_machines(p[1]) + some_machines(p[2]); }
+
+kernel void many_jumps(global uint *p) { p[0] = machines(p[1]) + machines(p[2]); }

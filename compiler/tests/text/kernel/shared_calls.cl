@@ -9,7 +9,7 @@
 // RUN: --kernel huge --quirks +keeps_calls
 // CHECK: DontInline
 // NOT: GroupNonUniformUMin
-// It may take a private variable that they share to be uniform.
+// Such a driver must see that values from a variable of several functions differ between work-items.
 // RUN: --kernel sharing --quirks +keeps_calls,+takes_private_values_as_uniform
 // CHECK: OpConstantNull
 // CHECK: DontInline
