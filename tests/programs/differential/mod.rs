@@ -49,8 +49,8 @@ macro_rules! saved {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("saved/", $name, ".cl")))),*] };
 }
 
-/// Programs that a Vulkan driver gets wrong without one of the quirks. Any change to the generator
-/// gives their seeds other programs.
+/// Programs that have met a fault in a Vulkan driver. They are kept as text, since any change to the
+/// generator gives their seeds other programs. `swapped_bytes` fails on NVIDIA, as `docs/gpus.md` says.
 const SAVED: &[(&str, &str)] = &saved!(
     "branch_on_private",
     "packed_struct",

@@ -28,7 +28,8 @@ use crate::id::Table;
 use crate::ir::{FunctionId, Home, Module, Op};
 
 pub fn dispatch(module: &mut Module, target: &Target, shader: &mut Shader) -> Result<(), Error> {
-    // The loop's own sub-group function gives the same results in a work-group of any size.
+    // This is noted before the loop adds a sub-group function of its own, which works in a
+    // work-group of any size.
     shader.cooperates = (module.instructions()).any(|each| each.op.involves_sub_group());
     if let Some(choice) = Choice::new(module, target) {
         module.functions[FunctionId::KERNEL] = merge::merge(module, &choice, target);

@@ -90,7 +90,7 @@ impl Rewriter for Widener<'_> {
 
     fn instruction(&mut self, b: &mut Builder, old: &Instruction, args: &[Value]) -> Values {
         let mut args = Values::from(args);
-        // These depend on the number of bits.
+        // Loads, stores and bitcasts keep their narrow types, so values are converted around them.
         if matches!(old.op, Op::Load(_) | Op::Store(_) | Op::Core(Spv::Bitcast)) {
             for (arg, was) in args.iter_mut().zip(&old.args) {
                 *arg = convert(b, *arg, was.ty());
