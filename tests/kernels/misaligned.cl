@@ -24,6 +24,12 @@ arg_in: 0 int 0
 arg_out: 1 buffer int[16] repeat 0
 
 [test]
+name: copied_over_itself
+kernel_name: copied_over_itself
+arg_in: 0 int 0
+arg_out: 1 buffer int[16] repeat 0
+
+[test]
 name: through_integers_and_memory
 kernel_name: through_integers_and_memory
 arg_in: 0 int 0
@@ -102,6 +108,20 @@ kernel void beside_others(int zero, global int *out) {
 
 uint word_at(int at) {
     return as_uint((uchar4)(before(at), before(at + 1), before(at + 2), before(at + 3)));
+}
+
+// Were both words aligned, the copy would either miss the first or leave it as it was.
+kernel void copied_over_itself(int zero, global int *out) {
+    int id = get_local_id(0), start = id % 4;
+    local uint words[16][2];
+    local uchar *bytes = (local uchar *)words[id];
+    for (int i = zero; i < 8; i++) bytes[i] = before(i);
+    local uint *word = (local uint *)(bytes + start);
+    words[id][zero] = *word;
+    uint again = *word;
+    uchar4 expected = as_uchar4(word_at(start));
+    for (int i = zero; i < 4 - start; i++) expected[i] = before(2 * start + i);
+    out[id] = again != as_uint(expected);
 }
 
 kernel void through_integers_and_memory(int zero, global int *out) {

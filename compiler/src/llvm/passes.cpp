@@ -1,7 +1,8 @@
-// Runs LLVM's passes, and lets none of them leave a value unset for the next.
+// Runs LLVM's passes. It lets none of them leave a value unset for the next, or trust an alignment.
 
 #include <llvm-c/Error.h>
 #include <llvm-c/TargetMachine.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 
@@ -27,6 +28,30 @@ Error run(PassBuilder &builder, StringRef pipeline, Unit &unit, AnalysisManager<
   return Error::success();
 }
 
+Function &functionOf(Any unit) { return const_cast<Function &>(*any_cast<const Function *>(unit)); }
+
+// GVN holds that two aligned words are the same or apart, so that `*q = *p` cannot change `*p`. But
+// programs access memory at any byte. The stores claim no alignment while it runs.
+class HiddenAlignments {
+  SmallVector<std::pair<WeakVH, Align>> declared;
+
+public:
+  void hide(Function &function) {
+    for (Instruction &each : instructions(function))
+      if (auto *store = dyn_cast<StoreInst>(&each)) {
+        declared.emplace_back(store, store->getAlign());
+        store->setAlignment(Align(1));
+      }
+  }
+
+  void restore() {
+    for (auto &[store, alignment] : declared)
+      if (store)
+        cast<StoreInst>(store)->setAlignment(alignment);
+    declared.clear();
+  }
+};
+
 } // namespace
 
 // Runs on `function`, or on all of `module` if that is null. `machine` may be null too.
@@ -34,9 +59,16 @@ extern "C" LLVMErrorRef clast_run_passes(LLVMModuleRef module, LLVMValueRef func
                                          const char *pipeline, size_t length,
                                          LLVMTargetMachineRef machine) {
   PassInstrumentationCallbacks callbacks;
-  callbacks.registerAfterPassCallback([](StringRef pass, Any unit, const PreservedAnalyses &) {
+  HiddenAlignments alignments;
+  callbacks.registerBeforeNonSkippedPassCallback([&](StringRef pass, Any unit) {
+    if (pass == "GVNPass")
+      alignments.hide(functionOf(unit));
+  });
+  callbacks.registerAfterPassCallback([&](StringRef pass, Any unit, const PreservedAnalyses &) {
+    if (pass == "GVNPass")
+      alignments.restore();
     if (pass == "PromotePass" || pass == "SROAPass" || pass == "GVNPass")
-      zeroUnsetValues(const_cast<Function &>(*any_cast<const Function *>(unit)));
+      zeroUnsetValues(functionOf(unit));
   });
   PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), {}, std::nullopt, &callbacks);
   registerSprawlPasses(builder);
