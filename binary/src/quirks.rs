@@ -64,6 +64,9 @@ quirks! {
     /// Arithmetic on `char`s and `short`s is packed into parts of registers, and can then read the wrong
     /// part, or a register that nothing wrote.
     Fault mixes_up_narrow_integers: (Nvidia, ..),
+    /// A swap of a `short`'s two bytes can be left out. What uses its result then reads an unrelated
+    /// register.
+    Fault drops_swaps_of_shorts: (Nvidia, ..),
     /// A conversion and the one back are both dropped, so that `(int)(float)i` does not round.
     Fault cancels_conversions: (Anv | Dozen | Honeykrisp | Lavapipe | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.

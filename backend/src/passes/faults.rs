@@ -116,7 +116,7 @@ fn unextended(function: &Function) -> FxHashSet<Value> {
 /// Hides from the driver where an integer comes from, by adding a zero that it cannot know.
 /// Whatever it then inlines or unrolls, it never finds the sum to be a constant, a negation or an
 /// extension of a sign.
-fn disguise(b: &mut Builder, value: Value) -> Value {
+pub(super) fn disguise(b: &mut Builder, value: Value) -> Value {
     let dimensions = b.input(Input::WorkDim, Scalar::I32);
     let zero = b.immediate(Spv::ShiftRightLogical, dimensions, 2);
     let zero = b.resize(zero, value.scalar());

@@ -16,6 +16,7 @@ mod roll;
 mod select;
 pub(crate) mod size;
 pub(crate) mod structure;
+mod swaps;
 mod switches;
 mod unroll;
 mod waves;
@@ -102,6 +103,11 @@ pub const PASSES: &[Pass] = &[
         name: "widen_accesses",
         suits: |target| target.int8.min(target.int16) < Narrow::InBuffers,
         rewrite: Rewrite::ForDevice(narrow::widen_accesses),
+    },
+    Pass {
+        name: "hide_swaps",
+        suits: |target| target.quirks.drops_swaps_of_shorts,
+        rewrite: Rewrite::ForDevice(swaps::hide_swaps),
     },
     Pass {
         name: "widen_arithmetic",
