@@ -1,17 +1,19 @@
 // Times a shader with Vulkan alone, to show what a Vulkan driver can reach without clast.
 //
 //   glslangValidator --target-env vulkan1.2 SHADER.comp -o shader.spv
-//   cc run.c -o run -lvulkan && ./run shader.spv X Y
+//   cc run.c -o run -lvulkan && ./run shader.spv X Y [SECONDS]
 //
-// It dispatches X by Y work-groups, and passes the address of 256 MiB of zeros as a push constant.
+// It dispatches X by Y work-groups, and passes the address of 1 GiB of zeros as a push constant.
+// With SECONDS, it then leaves the device idle for that long, and times the shader again.
 // Without X and Y, it times the way from recording one work-group to seeing its end.
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 #include <vulkan/vulkan.h>
 
-enum { BYTES = 256 << 20, DISPATCHES = 10, ROUNDS = 5, TRIPS = 2001 };
+enum { BYTES = 1 << 30, DISPATCHES = 10, ROUNDS = 5, TRIPS = 2001 };
 
 #define TYPE(name) .sType = VK_STRUCTURE_TYPE_##name
 #define OK(call) ((call) >= 0 ? (void)0 : (fputs(#call " failed\n", stderr), exit(2)))
@@ -170,8 +172,8 @@ static double time_trip(VkBuffer host) {
 }
 
 int main(int count, char **words) {
-    if (count != 2 && count != 4)
-        return fputs("usage: run SHADER.spv [X Y]\n", stderr), 2;
+    if (count != 2 && count != 4 && count != 5)
+        return fputs("usage: run SHADER.spv [X Y [SECONDS]]\n", stderr), 2;
     make_device();
     buffer = make_buffer(VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
     address = vkGetBufferDeviceAddress(device, &(VkBufferDeviceAddressInfo){TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = buffer});
@@ -179,8 +181,13 @@ int main(int count, char **words) {
     OK(vkCreatePipelineLayout(device, &(VkPipelineLayoutCreateInfo){TYPE(PIPELINE_LAYOUT_CREATE_INFO), .pushConstantRangeCount = 1,
                                                                     .pPushConstantRanges = &range}, NULL, &layout));
     pipeline = make_pipeline(words[1]);
-    if (count == 4) {
-        printf("%s: %.1f µs\n", words[1], time_dispatch(atoi(words[2]), atoi(words[3])));
+    if (count >= 4) {
+        uint32_t x = atoi(words[2]), y = atoi(words[3]);
+        printf("%s: %.1f µs\n", words[1], time_dispatch(x, y));
+        if (count == 5) {
+            sleep(atoi(words[4]));
+            printf("after a pause: %.1f µs\n", time_dispatch(x, y));
+        }
     } else {
         printf("launch, then finish: %.1f µs\n", time_trip(VK_NULL_HANDLE));
         printf("launch, then read: %.1f µs\n", time_trip(make_buffer(VK_MEMORY_PROPERTY_HOST_CACHED_BIT)));
