@@ -16,6 +16,12 @@ arg_in: 0 buffer uint[16] 0xabcd1234 0xabcd1234 0xabcd1234 0xabcd1234 0xabcd1234
                           0x010280fe 0x010280fe 0x010280fe 0x010280fe 0x010280fe 0x010280fe 0x010280fe 0x010280fe
 arg_out: 1 buffer ushort[16] 0x3412 0x3412 0x3412 0x45f4 0x3413 0xcdab 0xcdab 0x3412 \
                              0xfe80 0xfe80 0xfe80 0x8f66 0xfe81 0x0201 0x0201 0xfe80
+
+[test]
+kernel_name: from_bytes
+global_size: 2 0 0
+arg_in: 0 buffer uchar[16] 0x12 0x34 0x12 0x34 0x12 0x34 0x12 0x34  0xfe 0x80 0xfe 0x80 0xfe 0x80 0xfe 0x80
+arg_out: 1 buffer ushort[8] 0x1234 0x1234 0x4600 0x1200  0xfe80 0xfe80 0x7e01 0xfeff
 !*/
 
 kernel void to_words(global ushort *in, global uint *out)
@@ -43,4 +49,16 @@ kernel void to_shorts(global uint *in, global ushort *out)
     out[5] = as_ushort(as_uchar4(in[5]).wz);
     out[6] = as_uint(as_uchar4(in[6]).wzyx);
     out[7] = as_uint(as_uchar4(in[7]).wzyx) >> 16;
+}
+
+ushort swapped(ushort x) { return x << 8 | x >> 8; }
+
+kernel void from_bytes(global uchar2 *in, global ushort *out)
+{
+    in += 4 * get_global_id(0);
+    out += 4 * get_global_id(0);
+    out[0] = as_ushort(in[0].yx);
+    out[1] = upsample(in[1].x, in[1].y);
+    out[2] = swapped(in[2].x + in[2].y);
+    out[3] = swapped((char)in[3].x);
 }

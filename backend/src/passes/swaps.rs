@@ -40,7 +40,7 @@ fn unmoved(value: Value) -> Places {
 }
 
 fn is_reversed(low: Option<u8>, high: Option<u8>) -> bool {
-    high.is_some_and(|high| low == Some(high + 1))
+    high.is_some() && low.and_then(|low| low.checked_sub(1)) == high
 }
 
 /// The two operands, if it can put bytes of each side by side.
@@ -51,36 +51,55 @@ fn joined(instruction: &Instruction) -> Option<[Value; 2]> {
     }
 }
 
+/// Whether joining the two puts a byte of `high` just above the one of `low` that it was below.
+/// In `x << 8 | x >> 8` the sides may only seem to overlap, since the driver can know `x` to be small.
+fn makes_swap(low: Places, high: Places) -> bool {
+    (1..8).any(|at| {
+        is_reversed(low[at - 1], high[at])
+            && high[at - 1].is_none()
+            && (at == 1 || low[at].is_none())
+    })
+}
+
+/// The bytes of `x` after a shift down by `step` places. Copies of the sign count on from its place.
+fn shifted(x: Places, size: usize, step: isize, is_signed: bool) -> Places {
+    array::from_fn(|at| {
+        let from = at.checked_add_signed(step)?;
+        match from.checked_sub(size - 1) {
+            None | Some(0) => x[from],
+            Some(beyond) => x[size - 1].filter(|_| is_signed)?.checked_add(beyond as u8),
+        }
+    })
+}
+
 /// The places of its result's bytes, if it only moves, clears or joins bytes.
 fn moved(instruction: &Instruction, of: impl Fn(Value) -> Places) -> Option<Places> {
     use Spv::*;
     if let Some(sides) = joined(instruction) {
         let [a, b] = sides.map(of);
-        return Some(array::from_fn(|at| match (a[at], b[at]) {
-            (Some(_), Some(_)) => Some(at as u8),
-            (a, b) => a.or(b),
-        }));
+        let overlaps = (0..8).any(|at| a[at].and(b[at]).is_some());
+        let has_constant = sides.iter().any(|side| side.constant().is_some());
+        let may_carry = instruction.op == Op::Core(IAdd) && has_constant;
+        return (!overlaps && !may_carry).then(|| array::from_fn(|at| a[at].or(b[at])));
     }
-    let Op::Core(op) = instruction.op else {
-        return None;
-    };
-    match (op, &instruction.args[..]) {
-        (UConvert | SConvert, &[x]) => Some(of(x)),
-        (BitwiseAnd, &[x, Value::Const(_, mask)] | &[Value::Const(_, mask), x]) => {
+    match (instruction.op, &instruction.args[..]) {
+        (Op::Extract(lane), &[vector]) if vector.scalar() == Scalar::I8 => {
+            Some([Some(lane as u8); 8])
+        }
+        (Op::Core(op @ (UConvert | SConvert)), &[x]) => {
+            Some(shifted(of(x), size(x), 0, op == SConvert))
+        }
+        (Op::Core(BitwiseAnd), &[x, Value::Const(_, mask)] | &[Value::Const(_, mask), x]) => {
             let (x, mask) = (of(x), mask.to_le_bytes());
             Some(array::from_fn(|at| x[at].filter(|_| mask[at] != 0)))
         }
-        (
-            ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic,
-            &[x, Value::Const(_, bits)],
-        ) if bits % 8 == 0 => {
-            let (x, bytes) = (of(x), (bits / 8) as isize);
-            let step = if op == ShiftLeftLogical {
-                -bytes
-            } else {
-                bytes
+        (Op::Core(op), &[x, Value::Const(_, bits @ ..64)]) if bits % 8 == 0 => {
+            let step = match op {
+                ShiftLeftLogical => -(bits as isize / 8),
+                ShiftRightLogical | ShiftRightArithmetic => bits as isize / 8,
+                _ => return None,
             };
-            Some(array::from_fn(|at| *x.get(at.checked_add_signed(step)?)?))
+            Some(shifted(of(x), size(x), step, op == ShiftRightArithmetic))
         }
         _ => None,
     }
@@ -109,16 +128,19 @@ fn swaps(function: &Function) -> Swaps {
                 }
             }
         }
+        let sides = joined(instruction);
+        if sides
+            .map(|sides| sides.map(of))
+            .is_some_and(|[a, b]| makes_swap(a, b) || makes_swap(b, a))
+        {
+            swaps.insert(result, vec![0]);
+        }
         let Some(mut places) = moved(instruction, of) else {
             continue;
         };
         let (own, beyond) = places.split_at_mut(size(result));
         beyond.fill(None);
-        if let Some(sides) = joined(instruction) {
-            let [a, b] = sides.map(of);
-            if (1..8).any(|at| is_reversed(a[at - 1], b[at]) || is_reversed(b[at - 1], a[at])) {
-                swaps.insert(result, vec![0]);
-            }
+        if let Some(sides) = sides {
             if own.len() > 2 && own.windows(2).all(|two| is_reversed(two[0], two[1])) {
                 in_reversed_words.push(result);
             }
