@@ -239,10 +239,10 @@ impl Memory<'_> {
             return self.b.scale(spot.offset, 1 << (spot.unit - bytes.ilog2()));
         };
         // A constant number of whole elements stays a separate term of the index, so that the
-        // driver can fold it into the access.
+        // driver can fold it into the access. A huge one does not, since that sum may wrap around.
         let (base, whole) = match self.b.definition(spot.offset) {
             Some((Op::Core(Spv::IAdd), &[base, term @ Value::Const(_, bits)]))
-                if bits & mask(shift) == 0 =>
+                if bits & mask(shift) == 0 && (bits as i32).unsigned_abs() < 1 << 30 =>
             {
                 (base, term)
             }
