@@ -1,4 +1,4 @@
-//! Imports private variables, address arithmetic, loads and stores.
+//! Imports private variables, loads and stores.
 
 use clast_backend::Error;
 use clast_backend::ir::{Access, Field, Op, Place, Scalar, Size, Space, Type, Value, Values};
@@ -108,38 +108,6 @@ impl Importer<'_, '_> {
             pointer: self.b.offset(cursor.pointer, bytes),
             access: cursor.access.at(bytes),
         }
-    }
-
-    pub(super) fn element_pointer(&mut self, node: Node) -> Result<Value, Error> {
-        let source = self.shared.source;
-        let mut pointer = self.scalar(node.operand(0))?;
-        let mut ty = node.source_type();
-        let mut constant = 0u64;
-        for (position, index) in node.operands().into_iter().skip(1).enumerate() {
-            if position > 0 && matches!(ty.kind(), TypeKind::Struct { .. }) {
-                let member = index.as_integer().unwrap_or_default() as u32;
-                constant = constant.wrapping_add(source.member_offset(ty, member));
-                ty = ty.member(member);
-                continue;
-            }
-            if position > 0 {
-                ty = ty.member(0);
-            }
-            let index = self.ints(index)?[0].resize_signed(&mut self.b, 64).limbs[0];
-            match index.constant() {
-                Some(index) => {
-                    constant = constant.wrapping_add(index.wrapping_mul(source.size_of(ty)))
-                }
-                None => {
-                    pointer = self.b.op(
-                        Op::Offset(source.size_of(ty)),
-                        &[pointer, index],
-                        Scalar::Pointer,
-                    );
-                }
-            }
-        }
-        Ok(self.b.offset(pointer, constant))
     }
 
     pub(super) fn load_piece(&mut self, cursor: Cursor, (offset, ty): (u64, Type)) -> Value {

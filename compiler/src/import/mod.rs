@@ -1,6 +1,7 @@
 //! Imports a kernel from LLVM IR. Vectors and aggregates become scalars, integers get the widths
 //! that Vulkan has, and intrinsics and block copies are expanded.
 
+mod address;
 mod arguments;
 mod atomic;
 mod control;

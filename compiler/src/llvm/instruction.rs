@@ -119,9 +119,21 @@ impl Value {
         (line != 0).then_some(Location { file, line, column })
     }
 
-    /// Of a conversion of an unsigned integer to a float.
+    /// Of a conversion of an unsigned integer to a float, or to a wider integer.
     pub fn has_non_negative_operand(self) -> bool {
-        self.is_a(&[LLVMIsAUIToFPInst]) && ffi!(LLVMGetNNeg(self.raw())) != 0
+        self.is_a(&[LLVMIsAUIToFPInst, LLVMIsAZExtInst]) && ffi!(LLVMGetNNeg(self.raw())) != 0
+    }
+
+    /// Whether it is a sum, a product or a left shift that is known to fit its type. An `or` of
+    /// separate bits counts as such a sum.
+    pub fn cannot_overflow(self, is_signed: bool) -> bool {
+        use Opcode::{LLVMAdd, LLVMMul, LLVMOr, LLVMShl};
+        0 != match self.opcode().filter(|_| self.is_instruction()) {
+            Some(LLVMOr) => ffi!(LLVMGetIsDisjoint(self.raw())),
+            Some(LLVMAdd | LLVMMul | LLVMShl) if is_signed => ffi!(LLVMGetNSW(self.raw())),
+            Some(LLVMAdd | LLVMMul | LLVMShl) => ffi!(LLVMGetNUW(self.raw())),
+            _ => 0,
+        }
     }
 
     pub fn has_fast_math_flag(self, flags: LLVMFastMathFlags) -> bool {

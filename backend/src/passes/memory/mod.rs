@@ -196,6 +196,7 @@ impl Lowerer<'_> {
         let args: Values = old.iter().map(|&arg| self.value_as(arg, form)).collect();
         if let Some(access) = instruction.op.access() {
             let class = self.plan_of(self.class(old[0]));
+            let pointer = self.with_constant_added_here(args[0]);
             let mut memory = Memory {
                 b: &mut self.b,
                 plan: self.plan,
@@ -209,7 +210,7 @@ impl Lowerer<'_> {
                 ty: instruction.accessed_type(),
                 has_result: result.is_some(),
             };
-            return memory.access(request, class, args[0]);
+            return memory.access(request, class, pointer);
         }
         let Some(result) = result else {
             return Ok(self.b.push(instruction.op, &args, &[]));
@@ -237,6 +238,16 @@ impl Lowerer<'_> {
             op => self.b.op(op, &args, self.ty(result)),
         };
         Ok(smallvec::smallvec![value])
+    }
+
+    /// LLVM hoists a pointer plus a constant out of a loop, where each such sum would hold a register.
+    fn with_constant_added_here(&mut self, pointer: Value) -> Value {
+        match self.b.definition(pointer) {
+            Some((Op::Core(Spv::IAdd), &[base, Value::Const(_, constant)])) => {
+                self.b.immediate(Spv::IAdd, base, constant)
+            }
+            _ => pointer,
+        }
     }
 
     fn variable(&mut self, variable: VariableId, form: Form) -> Value {
