@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
-enum { BYTES = 1 << 30, DISPATCHES = 10, ROUNDS = 5, TRIPS = 2001 };
+enum { BYTES = 1 << 30, DISPATCHES = 10, ROUNDS = 5, TRIPS = 1000 };
 
 #define TYPE(name) .sType = VK_STRUCTURE_TYPE_##name
 #define OK(call) ((call) >= 0 ? (void)0 : (fputs(#call " failed\n", stderr), exit(2)))
@@ -147,11 +147,12 @@ static double time_dispatch(uint32_t x, uint32_t y) {
 }
 
 // If there is a `host` buffer, 4 bytes are copied to it after the dispatch.
+// As in the benchmark, a round gives the mean of its trips, and the first only warms up.
 static double time_trip(VkBuffer host) {
     VkFence fence;
     OK(vkCreateFence(device, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &fence));
-    double times[TRIPS];
-    for (int trip = 0; trip < TRIPS; trip++) {
+    double times[1 + ROUNDS] = {0};
+    for (int trip = 0; trip < (1 + ROUNDS) * TRIPS; trip++) {
         VkCommandBuffer commands = begin();
         OK(vkResetFences(device, 1, &fence));
         double start = now();
@@ -166,9 +167,9 @@ static double time_trip(VkBuffer host) {
         submit(commands, fence);
         while (vkGetFenceStatus(device, fence) == VK_NOT_READY)
             continue;
-        times[trip] = now() - start;
+        times[trip / TRIPS] += (now() - start) / TRIPS;
     }
-    return median(times, TRIPS);
+    return median(times + 1, ROUNDS);
 }
 
 int main(int count, char **words) {
