@@ -58,12 +58,11 @@ pub fn suggest_local_size(code: &Code, device: &Device, global: [u64; 3]) -> [u3
 /// Whether a one-dimensional launch may ignore the application's local size, if its kernel cannot
 /// tell how the range is divided into groups. All local sizes then share the same few pipelines.
 ///
-/// Very small groups are kept, since applications use them to spread a few work-items over the
-/// device. So are those of a kernel whose work-items may wait for each other.
+/// A kernel whose work-items may wait for each other keeps its groups.
 fn may_regroup(code: &Code, items: u64, [given, ..]: [u64; 3]) -> bool {
     code.signature().required_work_group_size.is_none()
         && !code.shader().may_poll
-        && given >= items.min(code.groups().least_replaced.into())
+        && code.groups().may_replace(given, items)
 }
 
 /// `None` if there are no work-items.

@@ -29,12 +29,10 @@ pub struct Groups {
     pub advised: u32,
     /// The size for a range with few work-items.
     pub small: u32,
-    /// The smallest of an application's sizes that [`Self::for_row`] may replace.
-    pub least_replaced: u32,
     /// The sizes for a one-dimensional launch of a kernel that cannot tell its groups apart: the
-    /// first for up to `few_items` work-items, and the second for more.
+    /// first for up to [`FEW_ITEMS`] for each compute unit, and the second for more.
     rows: [u32; 2],
-    few_items: u64,
+    compute_units: u64,
 }
 
 impl Groups {
@@ -60,25 +58,30 @@ impl Groups {
             && (shader.registers > FEW_REGISTERS || !is_short(shader));
         let small = SMALL_GROUP.max(limits.simd_width);
         let large = if is_short(shader) { USUAL_GROUP } else { small };
-        // Fewer groups may leave compute units idle. That costs a GPU less than a long shader's new
-        // pipeline does, and a CPU more.
-        let least_replaced = match is_short(shader) || device.adapter().kind == AdapterKind::Cpu {
-            true => small / 2,
-            false => CAUTIOUS_GROUP,
-        };
         Self {
             most,
             advised: most.min(if spills { USUAL_GROUP } else { most }),
             small,
-            least_replaced,
             rows: [small, large].map(|size| size.min(most).min(limits.max_work_item_sizes[0])),
-            few_items: FEW_ITEMS * u64::from(device.adapter().compute_units()),
+            compute_units: device.adapter().compute_units().into(),
         }
     }
 
     /// The size for a one-dimensional launch of a kernel that cannot tell its groups apart.
     pub fn for_row(&self, items: u64) -> u32 {
-        self.rows[usize::from(items > self.few_items)]
+        self.rows[usize::from(items > FEW_ITEMS * self.compute_units)]
+    }
+
+    /// Whether [`Self::for_row`] may replace the application's size. Applications use very small groups
+    /// to spread a few work-items over the device, where larger ones would leave compute units idle.
+    pub fn may_replace(&self, given: u64, items: u64) -> bool {
+        let fills_device = items >= u64::from(self.small) * self.compute_units;
+        let least = if fills_device {
+            CAUTIOUS_GROUP
+        } else {
+            self.small / 2
+        };
+        given >= items.min(least.into())
     }
 
     /// The sizes that launches will want, as far as the kernel tells and as is worth a thread.
@@ -112,4 +115,25 @@ impl Groups {
 
 fn is_short(shader: &Shader) -> bool {
     size_of_val(&shader.spirv[..]) <= SHORT_SHADER_BYTES
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_groups_stay_where_larger_ones_would_leave_compute_units_idle() {
+        let groups = Groups {
+            most: 1024,
+            advised: 1024,
+            small: 64,
+            rows: [64, 256],
+            compute_units: 100,
+        };
+        let launches = [(8, 800), (8, 6400), (4, 6400), (32, 800), (1, 1)];
+        assert_eq!(
+            launches.map(|(given, items)| groups.may_replace(given, items)),
+            [false, true, false, true, true]
+        );
+    }
 }
