@@ -83,9 +83,7 @@ fn moved(instruction: &Instruction, of: impl Fn(Value) -> Places) -> Option<Plac
         return (!overlaps && !may_carry).then(|| array::from_fn(|at| a[at].or(b[at])));
     }
     match (instruction.op, &instruction.args[..]) {
-        (Op::Extract(lane), &[vector]) if vector.scalar() == Scalar::I8 => {
-            Some([Some(lane as u8); 8])
-        }
+        (Op::Extract(lane), &[vector]) if vector.scalar() == Scalar::I8 => Some([Some(lane); 8]),
         (Op::Core(op @ (UConvert | SConvert)), &[x]) => {
             Some(shifted(of(x), size(x), 0, op == SConvert))
         }
