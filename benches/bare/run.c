@@ -5,7 +5,8 @@
 //
 // It dispatches X by Y work-groups, and passes the address of 1 GiB of zeros as a push constant.
 // With SECONDS, it then leaves the device idle for that long, and times the shader again.
-// Without X and Y, it times the way from recording one work-group to seeing its end.
+// Without X and Y, it times the way from recording one work-group to seeing its end. It sees that
+// through a fence, and then through a timeline semaphore, as clast does.
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +27,8 @@ static VkPipelineLayout layout;
 static VkPipeline pipeline;
 static VkBuffer buffer;
 static VkDeviceAddress address;
+static VkFence fence;
+static VkSemaphore semaphore;
 
 static double now(void) {
     struct timespec time;
@@ -51,7 +54,8 @@ static void make_device(void) {
             family = each;
     VkDeviceQueueCreateInfo queues = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = family, .queueCount = 1,
                                       .pQueuePriorities = &(float){1}};
-    VkPhysicalDeviceVulkan12Features features = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES), .bufferDeviceAddress = VK_TRUE};
+    VkPhysicalDeviceVulkan12Features features = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES), .bufferDeviceAddress = VK_TRUE,
+                                                 .timelineSemaphore = VK_TRUE};
     VkDeviceCreateInfo info = {TYPE(DEVICE_CREATE_INFO), &features, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queues,
                                .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderFloat64 = VK_TRUE}};
     OK(vkCreateDevice(adapter, &info, NULL, &device));
@@ -120,6 +124,23 @@ static void submit(VkCommandBuffer commands, VkFence fence) {
     OK(vkQueueSubmit(queue, 1, &(VkSubmitInfo){TYPE(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &commands}, fence));
 }
 
+static void await_fence(VkCommandBuffer commands) {
+    submit(commands, fence);
+    while (vkGetFenceStatus(device, fence) == VK_NOT_READY)
+        continue;
+}
+
+static void await_semaphore(VkCommandBuffer commands) {
+    static uint64_t serial;
+    serial++;
+    VkTimelineSemaphoreSubmitInfo values = {TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO), .signalSemaphoreValueCount = 1, .pSignalSemaphoreValues = &serial};
+    VkSubmitInfo info = {TYPE(SUBMIT_INFO), &values, .commandBufferCount = 1, .pCommandBuffers = &commands,
+                         .signalSemaphoreCount = 1, .pSignalSemaphores = &semaphore};
+    OK(vkQueueSubmit(queue, 1, &info, VK_NULL_HANDLE));
+    for (uint64_t seen = 0; seen < serial;)
+        OK(vkGetSemaphoreCounterValue(device, semaphore, &seen));
+}
+
 static double median(double *times, size_t count) {
     qsort(times, count, sizeof *times, compare);
     return times[count / 2];
@@ -148,9 +169,7 @@ static double time_dispatch(uint32_t x, uint32_t y) {
 
 // If there is a `host` buffer, 4 bytes are copied to it after the dispatch.
 // As in the benchmark, a round gives the mean of its trips, and the first only warms up.
-static double time_trip(VkBuffer host) {
-    VkFence fence;
-    OK(vkCreateFence(device, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &fence));
+static double time_trip(VkBuffer host, void await(VkCommandBuffer)) {
     double times[1 + ROUNDS] = {0};
     for (int trip = 0; trip < (1 + ROUNDS) * TRIPS; trip++) {
         VkCommandBuffer commands = begin();
@@ -164,12 +183,15 @@ static double time_trip(VkBuffer host) {
             barrier(commands, VK_PIPELINE_STAGE_HOST_BIT);
         }
         OK(vkEndCommandBuffer(commands));
-        submit(commands, fence);
-        while (vkGetFenceStatus(device, fence) == VK_NOT_READY)
-            continue;
+        await(commands);
         times[trip / TRIPS] += (now() - start) / TRIPS;
     }
     return median(times + 1, ROUNDS);
+}
+
+static void print_trips(const char *name, VkBuffer host) {
+    printf("launch, then %s, by a fence: %.1f µs\n", name, time_trip(host, await_fence));
+    printf("launch, then %s, by a semaphore: %.1f µs\n", name, time_trip(host, await_semaphore));
 }
 
 int main(int count, char **words) {
@@ -190,7 +212,10 @@ int main(int count, char **words) {
             printf("after a pause: %.1f µs\n", time_dispatch(x, y));
         }
     } else {
-        printf("launch, then finish: %.1f µs\n", time_trip(VK_NULL_HANDLE));
-        printf("launch, then read: %.1f µs\n", time_trip(make_buffer(VK_MEMORY_PROPERTY_HOST_CACHED_BIT)));
+        VkSemaphoreTypeCreateInfo timeline = {TYPE(SEMAPHORE_TYPE_CREATE_INFO), .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+        OK(vkCreateSemaphore(device, &(VkSemaphoreCreateInfo){TYPE(SEMAPHORE_CREATE_INFO), &timeline}, NULL, &semaphore));
+        OK(vkCreateFence(device, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &fence));
+        print_trips("finish", VK_NULL_HANDLE);
+        print_trips("read", make_buffer(VK_MEMORY_PROPERTY_HOST_CACHED_BIT));
     }
 }
