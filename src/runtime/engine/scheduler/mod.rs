@@ -66,8 +66,8 @@ pub use progress::{Dependency, Progress, Task};
 /// core.
 const LAND_EVERY: u64 = 64;
 /// Bounds the memory of a queue that runs far ahead of the device. With more commands than this
-/// unfinished, enqueueing waits for one of them that is held or that runs in parts.
-const MAX_BACKLOG: u64 = 8192;
+/// unfinished, enqueueing waits for one that others may be parked behind.
+const MAX_BACKLOG: u64 = if cfg!(test) { 12 } else { 8192 };
 
 /// What must have happened to a command's dependencies before it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

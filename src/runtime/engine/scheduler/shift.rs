@@ -173,7 +173,10 @@ impl<'a, D: Device> Shift<'a, D> {
         if has_more {
             // Once the lock is gone, another thread may land it and park it again.
             progress.departed_in_part(ticket);
-            state.seats[seat].in_parts = Arc::downgrade(&progress);
+        }
+        let is_straggler = !is_new || has_more;
+        if is_straggler {
+            state.seats[seat].straggler = Arc::downgrade(&progress);
         }
         let flight = Flight {
             task,
@@ -190,7 +193,7 @@ impl<'a, D: Device> Shift<'a, D> {
             progress.departed(ticket, outcome.is_err());
         }
         // The application may have flushed while the command was parked.
-        self.unflushed[stream] |= !is_new || has_more;
+        self.unflushed[stream] |= is_straggler;
         outcome
     }
 

@@ -91,8 +91,9 @@ pub(super) struct Stream<D: Device> {
 
 pub(super) struct Seat<D: Device> {
     source: Weak<Source<D>>,
-    /// Its latest command that runs in parts.
-    pub in_parts: Weak<Progress<D>>,
+    /// Its latest command that was still being recorded after the call that enqueued it. Later
+    /// commands may be parked behind it.
+    pub straggler: Weak<Progress<D>>,
     stream: usize,
     /// Its commands that are running or in flight.
     active: usize,
@@ -180,10 +181,10 @@ impl<D: Device> Seat<D> {
     }
 
     /// The command to wait for when the source has too many unfinished: the first that is held, or
-    /// else the one that runs in parts. Both wait only for the device, so the wait cannot hang. The
-    /// result may only be dropped outside the lock.
+    /// else the straggler. Both wait only for the device, so the wait cannot hang. The result may
+    /// only be dropped outside the lock.
     pub fn obstacle(&self) -> Option<Arc<Progress<D>>> {
-        (self.held.front().cloned()).or_else(|| self.in_parts.upgrade())
+        (self.held.front().cloned()).or_else(|| self.straggler.upgrade())
     }
 }
 
@@ -192,7 +193,7 @@ impl<D: Device> State<D> {
         let seat = self.vacant.pop().unwrap_or_else(|| {
             self.seats.push(Seat {
                 source: Weak::new(),
-                in_parts: Weak::new(),
+                straggler: Weak::new(),
                 stream: 0,
                 active: 0,
                 nanoseconds: 0,

@@ -12,7 +12,7 @@ use shuttle::{Config, Runner, thread};
 
 use self::model::{Model, Order, chance};
 use super::super::sync::Signal;
-use super::{Dependency, Needs, Scheduler, Source, Task};
+use super::{Dependency, MAX_BACKLOG, Needs, Scheduler, Source, Task};
 use crate::cl::*;
 
 type Progress = Arc<super::Progress<Model>>;
@@ -312,6 +312,26 @@ fn a_wait_for_a_record_ends_with_that_or_at_a_user_event() {
         assert!(!events[6].progress.is_recorded());
         gate.progress.resolve(CL_COMPLETE);
         events[6].wait();
+        stop(scheduler, &events);
+    });
+}
+
+#[test]
+fn a_long_backlog_waits_for_the_device_but_not_for_a_user_event() {
+    check(|| {
+        let scheduler = Scheduler::new(Model::new(1 + below(2)));
+        let mut queue = Queue::new(&scheduler);
+        let gates = [(); 2].map(|()| Event::user(&scheduler));
+        let mut events = vec![queue.enqueue(launch(), &gates[..1], false)];
+        events.push(queue.enqueue(launch(), &gates[1..], false));
+        events.extend((0..MAX_BACKLOG).map(|_| queue.enqueue(launch(), &[], false)));
+        gates[0].progress.resolve(CL_COMPLETE);
+        events[0].progress.await_record();
+
+        let last = queue.enqueue(launch(), &[], false);
+        assert!(events[0].progress.is_over());
+        gates[1].progress.resolve(CL_COMPLETE);
+        last.wait();
         stop(scheduler, &events);
     });
 }
