@@ -64,6 +64,8 @@ ranks! {
     Variables,
     /// The list of variables that kernels may have changed.
     ChangingVariables,
+    /// A device's pipeline for copies, while it is made.
+    Copier,
     /// A stream's batches.
     Stream,
     /// A Vulkan queue.

@@ -126,6 +126,9 @@ quirks! {
     /// Only memory that is dedicated to one buffer or image has large pages. Scattered accesses to
     /// other memory take up to three times as long.
     Cost slow_without_dedicated_memory: (Nvidia, ..),
+    /// A copy between buffers runs on an engine of its own. That takes microseconds to start after a
+    /// kernel, and on a GPU for data centres it has a fifth of a compute shader's speed.
+    Cost slow_at_copying_buffers: (Nvidia, ..),
     /// On a GPU for data centres, which has few units for graphics, the driver's OpenGL takes twenty
     /// times as long to copy a texture as a compute shader does.
     Cost slow_at_copying_textures: (Nvidia, ..),

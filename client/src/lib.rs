@@ -339,6 +339,20 @@ impl Queue {
         ))
     }
 
+    pub fn copy(&self, from: &Memory, to: &Memory, bytes: usize) -> Result<()> {
+        call!(clEnqueueCopyBuffer(
+            self.0.0,
+            from.0.0,
+            to.0.0,
+            0,
+            0,
+            bytes,
+            0,
+            null(),
+            null_mut()
+        ))
+    }
+
     pub fn copy_image(
         &self,
         image: &Memory,

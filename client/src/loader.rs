@@ -74,6 +74,8 @@ functions! {
         *mut Handle) -> i32;
     clEnqueueWriteBuffer(Handle, Handle, u32, usize, usize, *const c_void, u32, *const Handle,
         *mut Handle) -> i32;
+    clEnqueueCopyBuffer(Handle, Handle, Handle, usize, usize, usize, u32, *const Handle,
+        *mut Handle) -> i32;
     clEnqueueMapBuffer(Handle, Handle, u32, u64, usize, usize, u32, *const Handle, *mut Handle,
         *mut i32) -> *mut c_void;
     clEnqueueUnmapMemObject(Handle, Handle, *mut c_void, u32, *const Handle, *mut Handle) -> i32;

@@ -4,6 +4,7 @@ use ash::vk;
 use clast_binary::signature::Access;
 use smallvec::SmallVec;
 
+use super::device::Copier;
 use super::memory_types::CACHE_LINE;
 use super::{AdapterKind, Buffer, Image, Live, Recorder, Result, Stream, Ticket, Usage, Use};
 use crate::geometry::{Extent, Layout, Origin};
@@ -19,6 +20,10 @@ const SEED: u64 = 16 << 10;
 
 /// Each row of a box with gaps is a copy of its own, which takes as long as this many more bytes.
 const ROW_BYTES: u64 = 4 << 10;
+
+/// The most bytes that a shader copies to or from the host's memory. For more, the driver's own copy
+/// is better, since it leaves the compute units to kernels.
+const FEW_BYTES: u64 = 64 << 10;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -149,6 +154,10 @@ pub fn copy(
             copy(live, stream, &from.at(origin), &to.at(origin), piece)
         });
     }
+    let by_shader = match ends_for_shader(live, stream, from, to, extent) {
+        Some(ends) => Some((live.copier()?, ends)),
+        None => None,
+    };
     stream.record_move((bytes, most), |recorder| {
         recorder.keep((from.clone(), to.clone()));
         recorder.access(&[
@@ -156,8 +165,40 @@ pub fn copy(
             to.used(extent, Access::Write),
         ]);
         // SAFETY: the batch keeps both ends, and `used` has checked their bounds.
-        unsafe { record_copy(live, recorder, from, to, extent) };
+        unsafe {
+            match &by_shader {
+                Some((copier, [from, to])) => copier.record(recorder, from, to),
+                None => record_copy(live, recorder, from, to, extent),
+            }
+        }
     })
+}
+
+/// The bytes of both boxes, if the [`Copier`] can copy them and is the faster way.
+fn ends_for_shader(
+    live: &Live,
+    stream: Stream<'_>,
+    from: &Place,
+    to: &Place,
+    extent: Extent,
+) -> Option<[Buffer; 2]> {
+    if !live.adapter().target.quirks.slow_at_copying_buffers || !stream.computes() {
+        return None;
+    }
+    let bytes_of = |place: &Place| match place {
+        Place::Linear(buffer, layout) if layout.is_contiguous(extent) => {
+            Some(spanned(buffer, *layout, extent))
+        }
+        _ => None,
+    };
+    let (from, to) = (bytes_of(from)?, bytes_of(to)?);
+    let crosses_bus = from.mapped().is_some() != to.mapped().is_some();
+    // Few bytes gain only beside kernels. Before the first, they would start the driver's compiler.
+    let gains = match extent.bytes() <= FEW_BYTES {
+        true => live.device().has_made_pipeline(),
+        false => !crosses_bus,
+    };
+    (gains && Copier::suits(&from, &to)).then_some([from, to])
 }
 
 /// The bytes that one submission may move. The slowest such GPU takes about a tenth of a second.

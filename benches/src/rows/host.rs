@@ -27,6 +27,7 @@ pub const ROWS: &[Row] = &[
         "write 256 MiB from ordinary host memory",
     ),
     row("read", 2.5, read, "read 256 MiB into ordinary host memory"),
+    row("copy", 0.85, copy, "copy 256 MiB within the device"),
     row(
         "launch-chain",
         1.2,
@@ -103,6 +104,26 @@ fn write(bench: &Bench) -> Prepared<'_> {
 
 fn read(bench: &Bench) -> Prepared<'_> {
     transfer(bench, |_, read| read)
+}
+
+fn copy(bench: &Bench) -> Prepared<'_> {
+    const COPIES: u32 = 10;
+    let data = random_words(bench.size(64 << 20, 64 << 10), 0);
+    let bytes = size_of_val(&data[..]);
+    let (from, to) = (
+        bench.context.buffer(&data)?,
+        bench.context.empty_buffer(bytes)?,
+    );
+    let mut copy = vec![1; data.len()];
+    Ok(Box::new(move || {
+        let seconds = time(|| {
+            (0..COPIES).try_for_each(|_| bench.queue.copy(&from, &to, bytes))?;
+            bench.queue.finish()
+        })?;
+        bench.queue.read(&to, 0, &mut copy)?;
+        ensure!(copy == data, "the copy differs");
+        Ok(seconds / f64::from(COPIES))
+    }))
 }
 
 /// Times launches that each add 1 to a word, with `after` called after each and given their number.

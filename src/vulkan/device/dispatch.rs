@@ -35,16 +35,8 @@ impl Recorder<'_> {
             work_items,
         } = dispatch;
         let (device, commands) = (self.live.raw(), self.raw());
-        if self.batch.bound != pipeline.raw.raw() {
-            self.batch.bound = pipeline.raw.raw();
-            // SAFETY: the command buffer is recording, and its batch keeps the pipeline.
-            unsafe {
-                device.cmd_bind_pipeline(
-                    commands,
-                    vk::PipelineBindPoint::COMPUTE,
-                    pipeline.raw.raw(),
-                )
-            };
+        // SAFETY: the batch keeps the pipeline.
+        if unsafe { self.bind_pipeline(pipeline.raw.raw()) } {
             self.batch.pipelines.push(pipeline.clone());
         }
         // SAFETY: the caller's guarantee.
@@ -65,6 +57,21 @@ impl Recorder<'_> {
         }
         self.batch.work += work_items;
         Ok(())
+    }
+
+    /// Binds the pipeline unless it is bound, and says whether it did.
+    ///
+    /// # Safety
+    ///
+    /// The pipeline is of this device, and lasts until the batch has finished.
+    pub(super) unsafe fn bind_pipeline(&mut self, pipeline: vk::Pipeline) -> bool {
+        let is_new = std::mem::replace(&mut self.batch.bound, pipeline) != pipeline;
+        if is_new {
+            let compute = vk::PipelineBindPoint::COMPUTE;
+            // SAFETY: the caller's guarantee, and the command buffer is recording.
+            unsafe { (self.live.raw()).cmd_bind_pipeline(self.raw(), compute, pipeline) };
+        }
+        is_new
     }
 
     /// Binds set 0, with one descriptor for each of the layout's bindings.

@@ -2,6 +2,7 @@
 //! runs: its streams, their batches, and pipelines.
 
 mod batch;
+mod copier;
 mod descriptor;
 mod dispatch;
 mod owned;
@@ -19,6 +20,7 @@ use ash::prelude::VkResult;
 use ash::{khr, vk};
 
 pub use self::batch::Recorder;
+pub use self::copier::Copier;
 pub use self::descriptor::Descriptor;
 pub use self::dispatch::Dispatch;
 use self::owned::Objects;
@@ -31,7 +33,8 @@ use super::clock::DeviceClock;
 use super::gate::{self, Pass};
 use super::milestone::Milestone;
 use super::{Adapter, Error, Heap, Result, check, instance};
-use crate::lock::{Mutex, rank};
+use crate::lock::{Mutex, Ranked, rank};
+use crate::once::Once;
 use crate::ticket::{Ticket, Tickets};
 
 /// The devices that have been neither destroyed nor abandoned.
@@ -59,6 +62,7 @@ pub struct Device {
     /// The streams share it, so that their times can be compared.
     clock: Mutex<DeviceClock, rank::Clock>,
     objects: Mutex<Objects, rank::Objects>,
+    copier: Once<Copier, Ranked<rank::Copier>>,
     push_descriptors: Option<khr::push_descriptor::Device>,
     /// To be called only if the adapter has such handles.
     semaphore_descriptors: khr::external_semaphore_fd::Device,
@@ -143,6 +147,7 @@ impl Device {
                 adapter.timestamp_bits,
             )),
             objects: Mutex::default(),
+            copier: Once::new(),
             push_descriptors: (adapter.limits.max_push_descriptors > 0)
                 .then(|| khr::push_descriptor::Device::new(instance, &raw)),
             semaphore_descriptors: khr::external_semaphore_fd::Device::new(instance, &raw),

@@ -89,11 +89,18 @@ impl Objects {
 pub(super) struct Owned<H: Object> {
     raw: H,
     key: u64,
-    device: Arc<Device>,
+    /// `None` once the object is left to the device.
+    device: Option<Arc<Device>>,
 }
 
 impl<H: Object> Owned<H> {
     pub fn raw(&self) -> H {
+        self.raw
+    }
+
+    /// Lets the object last until its device is destroyed.
+    pub fn leave_to_device(mut self) -> H {
+        self.device = None;
         self.raw
     }
 }
@@ -116,18 +123,18 @@ impl Live {
         Ok(Owned {
             raw,
             key,
-            device: self.device().clone(),
+            device: Some(self.device().clone()),
         })
     }
 }
 
 impl<H: Object> Drop for Owned<H> {
     fn drop(&mut self) {
-        let Some(live) = self.device.try_enter() else {
+        let Some(live) = self.device.as_ref().and_then(Device::try_enter) else {
             return;
         };
         // The lock is held throughout, so that the device cannot be destroyed in between.
-        let mut objects = self.device.objects.lock();
+        let mut objects = live.device().objects.lock();
         let may_block = H::TYPE == vk::ObjectType::PIPELINE && live.is_busy();
         if may_block && objects.postponed.len() < MAX_POSTPONED {
             objects.postponed.push(self.key);

@@ -50,7 +50,7 @@ macro_rules! saved {
 }
 
 /// Programs that have met a fault in a Vulkan driver. They are kept as text, since any change to the
-/// generator gives their seeds other programs. `swapped_bytes` fails on NVIDIA, as `docs/gpus.md` says.
+/// generator gives their seeds other programs.
 const SAVED: &[(&str, &str)] = &saved!(
     "branch_on_private",
     "packed_struct",

@@ -287,6 +287,11 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// Whether its Vulkan queue can run shaders.
+    pub(in crate::vulkan) fn computes(self) -> bool {
+        self.timeline.family == self.live.adapter().compute_family
+    }
+
     /// The earliest batch that is not known to be over.
     fn oldest(self) -> u64 {
         self.timeline.over.load(Acquire) + 1

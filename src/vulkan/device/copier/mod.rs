@@ -1,0 +1,91 @@
+//! Copies between buffers with a compute shader, for a driver that is `slow_at_copying_buffers`.
+
+mod shader;
+
+use ash::vk;
+use clast_binary::shader::ENTRY_POINT;
+
+use super::{Live, Recorder};
+use crate::vulkan::{Buffer, Result};
+
+/// The most bytes in one dispatch. Every device allows the groups that they need.
+const DISPATCH_BYTES: u64 = 128 << 20;
+
+/// The shader's pipeline. Its device keeps it until the end.
+pub struct Copier {
+    layout: vk::PipelineLayout,
+    pipeline: vk::Pipeline,
+}
+
+impl Live {
+    pub(in crate::vulkan) fn copier(&self) -> Result<&Copier> {
+        self.device().copier.get_or_try_init(|| Copier::new(self))
+    }
+}
+
+impl Copier {
+    fn new(live: &Live) -> Result<Self> {
+        live.device().working()?;
+        let (device, code) = (live.raw(), shader::spirv());
+        let info = vk::ShaderModuleCreateInfo::default().code(&code);
+        // SAFETY: the code is valid, and needs only what clast requires of every device.
+        let module = unsafe {
+            let created = device.create_shader_module(&info, None);
+            live.own("vkCreateShaderModule", created)
+        }?;
+        let ranges = [vk::PushConstantRange {
+            stage_flags: vk::ShaderStageFlags::COMPUTE,
+            offset: 0,
+            size: shader::PUSH_BYTES,
+        }];
+        let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges);
+        // SAFETY: `info` is complete.
+        let layout = unsafe {
+            let created = device.create_pipeline_layout(&info, None);
+            live.own("vkCreatePipelineLayout", created)
+        }?;
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module.raw())
+            .name(ENTRY_POINT);
+        let info = vk::ComputePipelineCreateInfo::default()
+            .stage(stage)
+            .layout(layout.raw());
+        // SAFETY: the layout suits the shader.
+        let pipeline = unsafe {
+            let created = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            let created = created.map(|all| all[0]).map_err(|(_, result)| result);
+            live.own("vkCreateComputePipelines", created)
+        }?;
+        Ok(Self {
+            layout: layout.leave_to_device(),
+            pipeline: pipeline.leave_to_device(),
+        })
+    }
+
+    /// Whether both buffers consist of whole, aligned words.
+    pub fn suits(from: &Buffer, to: &Buffer) -> bool {
+        (from.device_address() | to.device_address() | from.size()).is_multiple_of(4)
+    }
+
+    /// # Safety
+    ///
+    /// It [suits](Self::suits) the buffers, which are of one size, and which the batch keeps. The
+    /// batch is of this device, and for a queue that computes.
+    pub unsafe fn record(&self, recorder: &mut Recorder<'_>, from: &Buffer, to: &Buffer) {
+        let (device, commands) = (recorder.live.raw(), recorder.raw());
+        // SAFETY: the pipeline lasts as long as the device.
+        unsafe { recorder.bind_pipeline(self.pipeline) };
+        for start in (0..from.size()).step_by(DISPATCH_BYTES as usize) {
+            let words = ((from.size() - start).min(DISPATCH_BYTES) / 4) as u32;
+            let [from, to] = [from, to].map(|buffer| buffer.device_address() + start);
+            let arguments = shader::push_constants(from, to, words - 1);
+            // SAFETY: the shader touches only these words, which are within the buffers.
+            unsafe {
+                let stage = vk::ShaderStageFlags::COMPUTE;
+                device.cmd_push_constants(commands, self.layout, stage, 0, &arguments);
+                device.cmd_dispatch(commands, words.div_ceil(shader::GROUP_WORDS), 1, 1);
+            }
+        }
+    }
+}
