@@ -61,6 +61,9 @@ quirks! {
     /// Where calls stay calls, a value from a `Private` variable can be taken to be the same in all
     /// work-items. Those that branch on it then wait for ever for those that did not.
     Fault takes_private_values_as_uniform: (Nvidia, ..),
+    /// A function that stays a call can hang or give wrong results when only some work-items of a
+    /// sub-group call it, unless its whole body lies in a branch that they might not all take.
+    Fault takes_calls_as_converged: (Nvidia, ..),
     /// Arithmetic on `char`s and `short`s is packed into parts of registers, and can then read the wrong
     /// part, or a register that nothing wrote.
     Fault mixes_up_narrow_integers: (Nvidia, ..),

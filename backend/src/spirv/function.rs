@@ -126,7 +126,10 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
         if id == FunctionId::KERNEL {
             emitter.guard_range();
         }
-        emitter.sequence(&structured.body)?;
+        match emitter.e.is_kept[id] && emitter.e.target.quirks.takes_calls_as_converged {
+            true => emitter.diverging_body(&structured.body, result)?,
+            false => emitter.sequence(&structured.body)?,
+        }
         emitter.end(Spv::Unreachable, Vec::new());
         if id == FunctionId::KERNEL {
             emitter.prepare_variables();

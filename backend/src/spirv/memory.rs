@@ -191,12 +191,17 @@ impl FunctionEmitter<'_, '_> {
         }
     }
 
-    /// The same value, in a form that the driver must take to differ between work-items. It is
-    /// chosen by a test of the global ID, which always holds since IDs have 31 bits.
-    fn vary(&mut self, value: Word, ty: Type) -> Word {
+    /// `true`, in a form that the driver must take to differ between work-items. It is a test of the
+    /// global ID, which always holds since IDs have 31 bits.
+    pub fn varying_truth(&mut self) -> Word {
         let id = self.built_in(BuiltIn::GlobalInvocationId, Some(0));
         let never = self.e.w.u32(u32::MAX);
-        let holds = self.compute(Spv::INotEqual, Scalar::Bool, &[id, never]);
+        self.compute(Spv::INotEqual, Scalar::Bool, &[id, never])
+    }
+
+    /// The same for any value.
+    fn vary(&mut self, value: Word, ty: Type) -> Word {
+        let holds = self.varying_truth();
         let word = self.e.w.ty(ty);
         let zero = self.e.w.intern(Spv::ConstantNull, Some(word), Vec::new());
         self.compute(Spv::Select, ty, &[holds, value, zero])

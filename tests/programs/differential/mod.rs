@@ -53,6 +53,8 @@ macro_rules! saved {
 /// generator gives their seeds other programs.
 const SAVED: &[(&str, &str)] = &saved!(
     "branch_on_private",
+    "diverged_calls",
+    "diverged_loops_in_calls",
     "packed_struct",
     "shorts_of_a_long",
     "struct_copies",

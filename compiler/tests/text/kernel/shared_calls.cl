@@ -16,6 +16,14 @@
 // CHECK: OpSelect
 // RUN: --kernel sharing --quirks +keeps_calls
 // NOT: OpConstantNull
+// It must also see that work-items may enter a function apart, so the body lies in a branch.
+// RUN: --kernel huge --quirks +keeps_calls,+takes_calls_as_converged
+// CHECK: DontInline
+// CHECK: OpINotEqual
+// CHECK: OpBranchConditional
+// CHECK: OpIMul
+// CHECK: OpReturnValue
+// CHECK: OpReturnValue
 // A kernel with checks takes the dispatch loop anyway.
 // RUN: --kernel huge --quirks +keeps_calls --check bounds
 // NOT: DontInline
