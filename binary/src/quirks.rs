@@ -74,6 +74,9 @@ quirks! {
     Fault cancels_conversions: (Anv | Dozen | Honeykrisp | Lavapipe | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.
     Fault filters_bytes_coarsely: (Lavapipe, ..),
+    /// Linear filtering of sRGB and of `CL_UNORM_INT_101010` loses their low bits, and that of
+    /// `CL_SNORM_INT8` takes -128 for less than -1.
+    Fault filters_rare_formats_coarsely: (Nvidia, ..),
     /// The weights of linear filtering are not rounded, so the error of normalizing a texel's centre
     /// lets its neighbours in.
     Fault filters_with_unrounded_weights: (Lavapipe, ..),

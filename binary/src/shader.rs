@@ -169,6 +169,8 @@ pub enum Specialization {
     SamplerBits(u32),
     /// 1 if any image argument has channels of fewer than 8 bits, or else 0.
     HasNarrowChannels,
+    /// 1 if any image argument is sRGB, `CL_SNORM_INT8` or `CL_UNORM_INT_101010`, or else 0.
+    HasRareFormats,
 }
 
 /// A descriptor. Several may name one argument. Images are in the `GENERAL` layout.

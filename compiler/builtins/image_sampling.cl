@@ -105,6 +105,8 @@ HELPER float product(float3 x) { return x.x * x.y * x.z; }
         bool is_rescaled = NORMALIZE && !is_normalized(sampler);               \
         if (!__clast_has_filtering() ||                                        \
             (__clast_filters_with_unrounded_weights() && is_rescaled) ||       \
+            (__clast_filters_rare_formats_coarsely() &&                        \
+             __clast_has_rare_formats()) ||                                    \
             (__clast_filters_bytes_coarsely() &&                               \
              PROPERTY(image, CHANNEL_TYPE) == CLK_UNORM_INT8)) {               \
             return interpolate(image, sampler, at);                            \

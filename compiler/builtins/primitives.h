@@ -31,6 +31,7 @@ PURE bool __clast_has_integer_dot_product(void);
 PURE bool __clast_has_storage_images(void);
 PURE bool __clast_has_filtering(void);
 PURE bool __clast_filters_bytes_coarsely(void);
+PURE bool __clast_filters_rare_formats_coarsely(void);
 PURE bool __clast_filters_with_unrounded_weights(void);
 PURE bool __clast_widens_narrow_channels(void);
 PURE bool __clast_relaxed_math(void);
@@ -94,3 +95,5 @@ enum {
 PURE uint __clast_sampler_bits(sampler_t);
 // Whether any image argument has channels of fewer than 8 bits. The Vulkan driver sees a constant.
 PURE uint __clast_has_narrow_channels(void);
+// The same for whether any is sRGB, `CL_SNORM_INT8` or `CL_UNORM_INT_101010`.
+PURE uint __clast_has_rare_formats(void);

@@ -238,7 +238,7 @@ pub enum Primitive {
 impl Primitive {
     /// By its name in `primitives.h`.
     pub fn named(name: &str) -> Option<Self> {
-        use clast_binary::shader::Specialization::{HasNarrowChannels, LocalSize};
+        use clast_binary::shader::Specialization::{HasNarrowChannels, HasRareFormats, LocalSize};
         if let Some(name) = name.strip_prefix("__glsl_") {
             return Some(Self::Plain(Op::Glsl(glsl_named(name)?)));
         }
@@ -286,6 +286,7 @@ impl Primitive {
 
             "sampler_bits" => Self::SamplerBits,
             "has_narrow_channels" => Self::Plain(Op::Specialization(HasNarrowChannels)),
+            "has_rare_formats" => Self::Plain(Op::Specialization(HasRareFormats)),
             "image_argument" => Self::ImageArgument,
             "image_property" => Self::ImageProperty,
             "image_texels" => Self::ImageTexels,

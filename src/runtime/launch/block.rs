@@ -4,7 +4,9 @@ use clast_binary::shader::{Input, LOCAL_ARGUMENT_GRANULE, Shader, Specialization
 use smallvec::{SmallVec, smallvec};
 
 use super::range::{Piece, Range};
-use crate::format::ChannelType::{Unorm555, Unorm565};
+use crate::format::ChannelOrder::{Sbgra, Srgba};
+use crate::format::ChannelType::{Snorm8, Unorm555, Unorm565, Unorm101010};
+use crate::format::Format;
 use crate::runtime::kernel::Value;
 use crate::vulkan::{self, Live, Recorder};
 
@@ -15,7 +17,10 @@ pub fn specializations(
 ) -> SmallVec<[u32; 8]> {
     let value = |specialization: &Specialization| match *specialization {
         Specialization::LocalSize(dimension) => local[usize::from(dimension)],
-        Specialization::HasNarrowChannels => arguments.iter().any(has_narrow_channels).into(),
+        Specialization::HasNarrowChannels => formats(arguments)
+            .any(|one| matches!(one.channel, Unorm565 | Unorm555))
+            .into(),
+        Specialization::HasRareFormats => formats(arguments).any(is_rare).into(),
         Specialization::LocalArgumentBytes(index) | Specialization::SamplerBits(index) => {
             match arguments[index as usize] {
                 Value::Local(size) => (size as u32)
@@ -29,9 +34,16 @@ pub fn specializations(
     shader.specializations.iter().map(value).collect()
 }
 
-fn has_narrow_channels(argument: &Value) -> bool {
-    matches!(argument, Value::Memory(memory)
-        if memory.image_info().is_some_and(|image| matches!(image.description.format.channel, Unorm565 | Unorm555)))
+/// Those of the images among the arguments.
+fn formats(arguments: &[Value]) -> impl Iterator<Item = Format> {
+    arguments.iter().filter_map(|argument| match argument {
+        Value::Memory(memory) => Some(memory.image_info()?.description.format),
+        _ => None,
+    })
+}
+
+fn is_rare(format: Format) -> bool {
+    matches!(format.order, Srgba | Sbgra) || matches!(format.channel, Snorm8 | Unorm101010)
 }
 
 pub struct Block<'a> {

@@ -145,6 +145,7 @@ fn answer_to(
         "has_storage_images" => flag(target.storage_images),
         "has_filtering" => flag(target.filtering),
         "filters_bytes_coarsely" => flag(quirks.filters_bytes_coarsely),
+        "filters_rare_formats_coarsely" => flag(quirks.filters_rare_formats_coarsely),
         "filters_with_unrounded_weights" => flag(quirks.filters_with_unrounded_weights),
         "widens_narrow_channels" => flag(quirks.widens_narrow_channels),
         "relaxed_math" => flag(semantics.relaxed),
