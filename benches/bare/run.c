@@ -5,8 +5,7 @@
 //
 // It dispatches X by Y work-groups, and passes the address of 1 GiB of zeros as a push constant.
 // With SECONDS, it then leaves the device idle for that long, and times the shader again.
-// Without X and Y, it times the way from recording one work-group to seeing its end. It sees that
-// through a fence, and then through a timeline semaphore, as clast does.
+// Without X and Y, it times the way from recording one work-group of increment.comp to seeing its end.
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +26,6 @@ static VkPipelineLayout layout;
 static VkPipeline pipeline;
 static VkBuffer buffer;
 static VkDeviceAddress address;
-static VkFence fence;
 static VkSemaphore semaphore;
 
 static double now(void) {
@@ -96,10 +94,12 @@ static VkPipeline make_pipeline(const char *path) {
     return pipeline;
 }
 
-static void barrier(VkCommandBuffer commands, VkPipelineStageFlags more_stages) {
+static void barrier(VkCommandBuffer commands, VkPipelineStageFlags host_stage) {
     VkPipelineStageFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-    VkMemoryBarrier all = {TYPE(MEMORY_BARRIER), NULL, VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-    vkCmdPipelineBarrier(commands, stages, stages | more_stages, 0, 1, &all, 0, NULL, 0, NULL);
+    VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+    VkAccessFlags reads = host_stage ? VK_ACCESS_HOST_READ_BIT : VK_ACCESS_SHADER_READ_BIT;
+    VkMemoryBarrier all = {TYPE(MEMORY_BARRIER), NULL, writes, reads | writes};
+    vkCmdPipelineBarrier(commands, stages, stages | host_stage, 0, 1, &all, 0, NULL, 0, NULL);
 }
 
 // There is one command buffer, and the last submission of it has ended.
@@ -115,22 +115,23 @@ static VkCommandBuffer begin(void) {
     return commands;
 }
 
+static VkDeviceAddress address_of(VkBuffer buffer) {
+    return vkGetBufferDeviceAddress(device, &(VkBufferDeviceAddressInfo){TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = buffer});
+}
+
+// Only increment.comp takes the second address, as its output.
+static void pass_arguments(VkCommandBuffer commands, VkDeviceAddress output) {
+    VkDeviceAddress both[2] = {address, output};
+    vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof both, both);
+}
+
 static void bind_shader(VkCommandBuffer commands) {
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-    vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof address, &address);
+    pass_arguments(commands, address);
 }
 
-static void submit(VkCommandBuffer commands, VkFence fence) {
-    OK(vkQueueSubmit(queue, 1, &(VkSubmitInfo){TYPE(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &commands}, fence));
-}
-
-static void await_fence(VkCommandBuffer commands) {
-    submit(commands, fence);
-    while (vkGetFenceStatus(device, fence) == VK_NOT_READY)
-        continue;
-}
-
-static void await_semaphore(VkCommandBuffer commands) {
+// Polling a timeline semaphore is quicker than polling a fence, or sleeping.
+static void submit_and_wait(VkCommandBuffer commands) {
     static uint64_t serial;
     serial++;
     VkTimelineSemaphoreSubmitInfo values = {TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO), .signalSemaphoreValueCount = 1, .pSignalSemaphoreValues = &serial};
@@ -160,38 +161,32 @@ static double time_dispatch(uint32_t x, uint32_t y) {
         }
         OK(vkEndCommandBuffer(commands));
         double start = now();
-        submit(commands, VK_NULL_HANDLE);
-        OK(vkQueueWaitIdle(queue));
+        submit_and_wait(commands);
         times[round] = (now() - start) / DISPATCHES;
     }
     return median(times + 1, ROUNDS);
 }
 
-// If there is a `host` buffer, 4 bytes are copied to it after the dispatch.
+// Given a `host` address, a second dispatch brings the result there, which is quicker than vkCmdCopyBuffer.
 // As in the benchmark, a round gives the mean of its trips, and the first only warms up.
-static double time_trip(VkBuffer host, void await(VkCommandBuffer)) {
+static double time_trip(VkDeviceAddress host) {
     double times[1 + ROUNDS] = {0};
     for (int trip = 0; trip < (1 + ROUNDS) * TRIPS; trip++) {
         VkCommandBuffer commands = begin();
-        OK(vkResetFences(device, 1, &fence));
         double start = now();
         bind_shader(commands);
         vkCmdDispatch(commands, 1, 1, 1);
         if (host) {
             barrier(commands, 0);
-            vkCmdCopyBuffer(commands, buffer, host, 1, &(VkBufferCopy){.size = 4});
+            pass_arguments(commands, host);
+            vkCmdDispatch(commands, 1, 1, 1);
             barrier(commands, VK_PIPELINE_STAGE_HOST_BIT);
         }
         OK(vkEndCommandBuffer(commands));
-        await(commands);
+        submit_and_wait(commands);
         times[trip / TRIPS] += (now() - start) / TRIPS;
     }
     return median(times + 1, ROUNDS);
-}
-
-static void print_trips(const char *name, VkBuffer host) {
-    printf("launch, then %s, by a fence: %.1f µs\n", name, time_trip(host, await_fence));
-    printf("launch, then %s, by a semaphore: %.1f µs\n", name, time_trip(host, await_semaphore));
 }
 
 int main(int count, char **words) {
@@ -199,8 +194,10 @@ int main(int count, char **words) {
         return fputs("usage: run SHADER.spv [X Y [SECONDS]]\n", stderr), 2;
     make_device();
     buffer = make_buffer(VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
-    address = vkGetBufferDeviceAddress(device, &(VkBufferDeviceAddressInfo){TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = buffer});
-    VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof address};
+    address = address_of(buffer);
+    VkSemaphoreTypeCreateInfo timeline = {TYPE(SEMAPHORE_TYPE_CREATE_INFO), .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    OK(vkCreateSemaphore(device, &(VkSemaphoreCreateInfo){TYPE(SEMAPHORE_CREATE_INFO), &timeline}, NULL, &semaphore));
+    VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, 2 * sizeof address};
     OK(vkCreatePipelineLayout(device, &(VkPipelineLayoutCreateInfo){TYPE(PIPELINE_LAYOUT_CREATE_INFO), .pushConstantRangeCount = 1,
                                                                     .pPushConstantRanges = &range}, NULL, &layout));
     pipeline = make_pipeline(words[1]);
@@ -212,10 +209,7 @@ int main(int count, char **words) {
             printf("after a pause: %.1f µs\n", time_dispatch(x, y));
         }
     } else {
-        VkSemaphoreTypeCreateInfo timeline = {TYPE(SEMAPHORE_TYPE_CREATE_INFO), .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-        OK(vkCreateSemaphore(device, &(VkSemaphoreCreateInfo){TYPE(SEMAPHORE_CREATE_INFO), &timeline}, NULL, &semaphore));
-        OK(vkCreateFence(device, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &fence));
-        print_trips("finish", VK_NULL_HANDLE);
-        print_trips("read", make_buffer(VK_MEMORY_PROPERTY_HOST_CACHED_BIT));
+        printf("launch, then finish: %.1f µs\n", time_trip(0));
+        printf("launch, then read: %.1f µs\n", time_trip(address_of(make_buffer(VK_MEMORY_PROPERTY_HOST_CACHED_BIT))));
     }
 }
