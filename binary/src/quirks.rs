@@ -110,6 +110,9 @@ quirks! {
     /// A sub-group's reduction becomes some twenty blocks, and holds twelve registers through all of
     /// a loop that it is in. A kernel with several spills, and takes minutes to compile.
     Cost slow_on_reductions: (PanVk, ..),
+    /// Registers are allocated anew after each value that is spilled, in a time that grows with the
+    /// square of the code. A large kernel that runs out of them goes through that hundreds of times.
+    Cost slow_to_spill: (PanVk, ..),
     /// A large work-group leaves each work-item a half or a quarter of the registers. Code that runs
     /// out of them is slow, and on Intel takes minutes to compile.
     Cost spills_in_large_groups: (Anv | Dozen | Honeykrisp | Nvidia | Nvk | PanVk | Radv | Turnip | V3dv, ..),

@@ -11,7 +11,7 @@ mod parameters;
 mod private;
 mod rebuild;
 mod reductions;
-mod registers;
+pub(crate) mod registers;
 mod roll;
 mod select;
 pub(crate) mod size;

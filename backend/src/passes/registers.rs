@@ -12,13 +12,18 @@ use crate::id::Table;
 use crate::ir::{BlockId, Cfg, Function, FunctionId, Loops, Module, Op, Scalar, Temp, Value};
 
 pub fn count_registers(module: &mut Module, _: &Target, shader: &mut Shader) -> Result<(), Error> {
+    let arrays = u32::try_from(shader.private_bytes / 4).unwrap_or(u32::MAX);
+    shader.registers = for_values(module).saturating_add(arrays);
+    Ok(())
+}
+
+/// The most registers that the kernel's values take at once. Its arrays are not counted.
+pub fn for_values(module: &Module) -> u32 {
     let mut peaks = Table::filled(0, module.functions.len());
     for id in module.callers_first().into_iter().rev() {
         peaks[id] = peak(&module.functions[id], &peaks);
     }
-    let arrays = u32::try_from(shader.private_bytes / 4).unwrap_or(u32::MAX);
-    shader.registers = peaks[FunctionId::KERNEL].saturating_add(arrays);
-    Ok(())
+    peaks[FunctionId::KERNEL]
 }
 
 /// The stretch of code in which a value takes registers. `start` and `end` count instructions in

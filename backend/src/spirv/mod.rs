@@ -82,7 +82,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         harmless_address: None,
         built_ins: FxHashMap::default(),
         arrays: FxHashMap::default(),
-        pools: (target.quirks.slow_on_large_kernels && sizes.is_over_limit()).then(Vec::new),
+        pools: variables::belong_in_memory(module, target, &sizes).then(Vec::new),
         varies_private_values: target.quirks.takes_private_values_as_uniform
             && is_kept.iter().any(|&is_kept| is_kept),
         is_kept,

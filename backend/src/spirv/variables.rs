@@ -4,14 +4,33 @@
 //! loop alive through all of that loop, so its compile time grows with their number times the
 //! loop's size. In a large kernel it therefore gets elements of arrays instead. Each array is
 //! written once at an index that the driver cannot know, which keeps it in memory.
+//!
+//! Mali's driver gets the same for a large kernel that has too few registers. It would spill many of
+//! the variables anyway, but takes seconds to choose each.
 
+use clast_binary::target::Target;
 use rspirv::spirv::{BuiltIn, StorageClass, Word};
 
 use super::function::FunctionEmitter;
 use super::writer::ids;
-use crate::ir::{Scalar, Spv, Type};
+use crate::ir::{FunctionId, Module, Scalar, Spv, Type};
+use crate::passes::registers;
+use crate::passes::size::Sizes;
 
 const ARRAY_LENGTH: u32 = 256;
+
+/// The registers that a work-item can have with `slow_to_spill`.
+const REGISTERS: u32 = 64;
+/// Up to this size the driver's own spilling is quick enough, and it makes fewer accesses to memory.
+const QUICKLY_SPILLED: u64 = 12_000;
+
+/// Whether the kernel's variables are to be elements of arrays.
+pub fn belong_in_memory(module: &Module, target: &Target, sizes: &Sizes) -> bool {
+    let spills_slowly = target.quirks.slow_to_spill
+        && sizes.inlined[FunctionId::KERNEL] > QUICKLY_SPILLED
+        && registers::for_values(module) > REGISTERS;
+    spills_slowly || (target.quirks.slow_on_large_kernels && sizes.is_over_limit())
+}
 
 /// An array of variables, and how many of them are taken.
 pub struct Pool {

@@ -12,6 +12,14 @@
 // NOT: OpLoopMerge
 // RUN: --kernel long_code --quirks +slow_on_long_code
 // CHECK: OpLoopMerge
+// RUN: --kernel large_and_crowded
+// NOT: Private
+// RUN: --kernel large_and_crowded --quirks +slow_to_spill
+// CHECK: OpVariable...Private
+// RUN: --kernel only_large --quirks +slow_to_spill
+// NOT: Private
+// RUN: --kernel only_crowded --quirks +slow_to_spill
+// NOT: Private
 
 kernel void sum(global int *p)
 {
@@ -32,3 +40,19 @@ uint stir(uint x)
 }
 
 kernel void long_code(global uint *p) { TIMES4(TIMES4(TIMES4(*p = stir(stir(*p));))) }
+
+// Carries so many vectors through a loop.
+#define CARRY(count, code)                                                           \
+    uint16 kept[count];                                                              \
+    _Pragma("unroll") for (int i = 0; i < count; i++) kept[i] = q[i];                \
+    for (uint x = *p; x != 0; x = stir(x)) {                                         \
+        _Pragma("unroll") for (int i = 0; i < count; i++) kept[i] = kept[i] * x + 1; \
+        code                                                                         \
+    }                                                                                \
+    _Pragma("unroll") for (int i = 0; i < count; i++) q[i] = kept[i];
+
+#define MUCH TIMES4(TIMES4(TIMES4(x = stir(x);)))
+
+kernel void large_and_crowded(global uint *p, global uint16 *q) { CARRY(5, MUCH) }
+kernel void only_large(global uint *p, global uint16 *q) { CARRY(1, MUCH) }
+kernel void only_crowded(global uint *p, global uint16 *q) { CARRY(5, ) }
