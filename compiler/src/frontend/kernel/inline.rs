@@ -79,7 +79,12 @@ pub fn run(module: &Module<'_>, kernel: Value, target: &Target) -> Result<bool> 
         (false, true) => Urge::Handles,
         (false, false) => Urge::Beyond,
     };
-    let budget = (before + limit / 5).max(limit.min(SMALL));
+    let small = match target.quirks.slow_on_long_code {
+        // The driver would inline this much itself, and is slow at what LLVM could have folded away.
+        true => limit,
+        false => limit.min(SMALL),
+    };
+    let budget = (before + limit / 5).max(small);
     let mut inlined = Vec::new();
     for threshold in THRESHOLDS {
         let after;

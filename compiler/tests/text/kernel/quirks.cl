@@ -20,6 +20,8 @@
 // NOT: Private
 // RUN: --kernel only_crowded --quirks +slow_to_spill
 // NOT: Private
+// RUN: --emit llvm --kernel fits_the_limit --quirks +slow_on_long_code
+// NOT: @stir
 
 kernel void sum(global int *p)
 {
@@ -56,3 +58,11 @@ kernel void long_code(global uint *p) { TIMES4(TIMES4(TIMES4(*p = stir(stir(*p))
 kernel void large_and_crowded(global uint *p, global uint16 *q) { CARRY(5, MUCH) }
 kernel void only_large(global uint *p, global uint16 *q) { CARRY(1, MUCH) }
 kernel void only_crowded(global uint *p, global uint16 *q) { CARRY(5, ) }
+
+kernel void fits_the_limit(global uint *p)
+{
+    uint x = *p;
+    MUCH
+    TIMES4(TIMES4(x = stir(x);)) TIMES4(x = stir(x);)
+    *p = x;
+}
