@@ -46,14 +46,16 @@ const TESTS: &[(&str, &[Feature], Range<u64>)] = {
 };
 
 macro_rules! saved {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("saved/", $name, ".cl")))),*] };
+    ($($name:literal $(needs $($feature:ident)&+)?),*) => {
+        [$(($name, &[$($(Feature::$feature),+)?], include_str!(concat!("saved/", $name, ".cl")))),*]
+    };
 }
 
 /// Programs that have met a fault in a Vulkan driver. They are kept as text, since any change to the
 /// generator gives their seeds other programs.
-const SAVED: &[(&str, &str)] = &saved!(
+const SAVED: &[(&str, &[Feature], &str)] = &saved!(
     "branch_on_private",
-    "diverged_calls",
+    "diverged_calls" needs SubGroups & Doubles & Floats & FloatDivision,
     "diverged_loops_in_calls",
     "packed_struct",
     "shorts_of_a_long",
@@ -64,14 +66,15 @@ const SAVED: &[(&str, &str)] = &saved!(
 
 static JUDGE: LazyLock<Judge> = LazyLock::new(|| Judge::new(true));
 
+fn require(feature: &Feature) {
+    if let Some(name) = JUDGE.lacking.get(feature) {
+        skip(&format!("the device lacks {name}"));
+    }
+}
+
 pub fn trials() -> Vec<Trial> {
     let trial = |(name, with, seeds): &'static (&str, &[Feature], Range<u64>)| {
         crate::trial(format!("differential/{name}"), move || {
-            let require = |feature: &Feature| {
-                if let Some(name) = JUDGE.lacking.get(feature) {
-                    skip(&format!("the device lacks {name}"));
-                }
-            };
             require(&with[0]);
             let programs = programs(&JUDGE, with, seeds.clone());
             let verdicts = JUDGE.run(&programs, 90, true);
@@ -94,8 +97,9 @@ pub fn trials() -> Vec<Trial> {
         the_reducer_keeps_only_what_fails();
         Ok(())
     });
-    let saved = SAVED.iter().map(|(name, text)| {
+    let saved = SAVED.iter().map(|(name, needs, text)| {
         crate::trial(format!("differential/saved/{name}"), move || {
+            needs.iter().for_each(require);
             let program = Program::parse(text).expect("a program with its route and options");
             let failure = JUDGE.run_one(&program, 90);
             failure.map_or(Ok(()), |failure| Err(failure.to_string()))
