@@ -10,7 +10,8 @@ SCENARIO(validation_reports, "hazard leak bad_shader")
     expect_complaint(variant("hazard") ? "SYNC-HAZARD" : variant("leak") ? "VUID-vkDestroyDevice-device" : "spirv-val");
     start_app(&app);
     cl_mem copy = new_buffer(&app);
-    OK(clEnqueueCopyBuffer(app.queue, app.buffer, copy, 0, 0, BYTES, NO_EVENTS));
+    // With an odd size it is Vulkan's own copy on every driver, and never a shader.
+    OK(clEnqueueCopyBuffer(app.queue, app.buffer, copy, 0, 0, BYTES - 1, NO_EVENTS));
     OK(clFinish(app.queue));
     OK(clReleaseMemObject(copy));
     close_app(&app);
