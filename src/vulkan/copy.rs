@@ -93,6 +93,16 @@ impl Place {
         Ok(())
     }
 
+    /// The box's bytes, if they lie in a buffer without gaps.
+    fn contiguous(&self, extent: Extent) -> Option<Buffer> {
+        match self {
+            Self::Linear(buffer, layout) if layout.is_contiguous(extent) => {
+                Some(buffer.slice(layout.offset, extent.bytes()))
+            }
+            _ => None,
+        }
+    }
+
     fn used(&self, extent: Extent, access: Access) -> Use {
         match self {
             Self::Linear(buffer, layout) => spanned(buffer, *layout, extent).used(access),
@@ -185,13 +195,7 @@ fn ends_for_shader(
     if !live.adapter().target.quirks.slow_at_copying_buffers || !stream.computes() {
         return None;
     }
-    let bytes_of = |place: &Place| match place {
-        Place::Linear(buffer, layout) if layout.is_contiguous(extent) => {
-            Some(spanned(buffer, *layout, extent))
-        }
-        _ => None,
-    };
-    let (from, to) = (bytes_of(from)?, bytes_of(to)?);
+    let (from, to) = (from.contiguous(extent)?, to.contiguous(extent)?);
     let crosses_bus = from.mapped().is_some() != to.mapped().is_some();
     // Few bytes gain only beside kernels. Before the first, they would start the driver's compiler.
     let gains = match extent.bytes() <= FEW_BYTES {
@@ -346,10 +350,8 @@ pub(super) fn write(live: &Live, buffer: Buffer, bytes: &[u8]) -> Result<()> {
 /// Records the filling of a box whose width is a multiple of the pattern, whose size is a power of
 /// two.
 pub fn fill_box(live: &Live, place: &Place, extent: Extent, pattern: &[u8]) -> Result<()> {
-    if let Place::Linear(buffer, layout) = place
-        && layout.is_contiguous(extent)
-    {
-        return fill(live, &buffer.slice(layout.offset, extent.bytes()), pattern);
+    if let Some(buffer) = place.contiguous(extent) {
+        return fill(live, &buffer, pattern);
     }
     let size = extent.bytes().min(PIECE);
     let filled = live.heap().buffer(size, Usage::Device)?;

@@ -97,14 +97,8 @@ impl Pipelines {
 impl Module {
     fn new(live: &Live, shader: &Shader, saved: &[u8]) -> Result<Self> {
         live.device().working()?;
-        let info = vk::ShaderModuleCreateInfo::default().code(&shader.spirv);
         // SAFETY: the compiler emits valid SPIR-V for the adapter's target.
-        let raw = unsafe {
-            live.own(
-                "vkCreateShaderModule",
-                live.raw().create_shader_module(&info, None),
-            )
-        }?;
+        let raw = unsafe { new_module(live, &shader.spirv) }?;
         let info = vk::PipelineCacheCreateInfo::default().initial_data(saved);
         // SAFETY: the data came from a pipeline cache; a driver ignores what another one wrote.
         let cache = unsafe {
@@ -167,11 +161,7 @@ impl Module {
         let specialization = vk::SpecializationInfo::default()
             .map_entries(&entries)
             .data(&data);
-        let mut stage = vk::PipelineShaderStageCreateInfo::default()
-            .stage(vk::ShaderStageFlags::COMPUTE)
-            .module(self.raw.raw())
-            .name(ENTRY_POINT)
-            .specialization_info(&specialization);
+        let mut stage = stage_of(&self.raw).specialization_info(&specialization);
         let adapter = live.adapter();
         let size = (adapter.target).vulkan_sub_group_size(shader.required_sub_group_size);
         let size = size.filter(|_| shader.uses_sub_groups);
@@ -189,21 +179,13 @@ impl Module {
         {
             stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
-        let info = vk::ComputePipelineCreateInfo::default()
-            .stage(stage)
-            .layout(self.layout.raw.raw());
-        let created = crate::trace::timed("build", "create Vulkan pipeline", || {
+        let raw = crate::trace::timed("build", "create Vulkan pipeline", || {
             // SAFETY: the layout was made from the shader, and the launch has checked the values
             // against the device's limits.
-            unsafe {
-                live.raw()
-                    .create_compute_pipelines(self.cache.raw(), &[info], None)
-            }
-        });
-        let created = created.map(|all| all[0]).map_err(|(_, result)| result);
+            unsafe { new_pipeline(live, stage, self.layout.raw.raw(), self.cache.raw()) }
+        })?;
         Ok(Pipeline {
-            // SAFETY: the pipeline is new.
-            raw: unsafe { live.own("vkCreateComputePipelines", created) }?,
+            raw,
             layout: self.layout.clone(),
             cost: Arc::default(),
             is_rehearsed: AtomicBool::new(false),
@@ -216,5 +198,44 @@ impl Module {
         let data = unsafe { live.raw().get_pipeline_cache_data(self.cache.raw()) };
         let data = live.check("vkGetPipelineCacheData", data).ok()?;
         (self.cache_bytes.swap(data.len(), Relaxed) != data.len()).then_some(data)
+    }
+}
+
+/// # Safety
+///
+/// The code is valid SPIR-V for the device.
+pub(super) unsafe fn new_module(live: &Live, code: &[u32]) -> Result<Owned<vk::ShaderModule>> {
+    let info = vk::ShaderModuleCreateInfo::default().code(code);
+    // SAFETY: the caller's guarantee, and the module is new.
+    unsafe {
+        let created = live.raw().create_shader_module(&info, None);
+        live.own("vkCreateShaderModule", created)
+    }
+}
+
+pub(super) fn stage_of(module: &Owned<vk::ShaderModule>) -> vk::PipelineShaderStageCreateInfo<'_> {
+    vk::PipelineShaderStageCreateInfo::default()
+        .stage(vk::ShaderStageFlags::COMPUTE)
+        .module(module.raw())
+        .name(ENTRY_POINT)
+}
+
+/// # Safety
+///
+/// All are of this device, the layout suits the stage, and the stage is within the device's limits.
+pub(super) unsafe fn new_pipeline(
+    live: &Live,
+    stage: vk::PipelineShaderStageCreateInfo<'_>,
+    layout: vk::PipelineLayout,
+    cache: vk::PipelineCache,
+) -> Result<Owned<vk::Pipeline>> {
+    let info = vk::ComputePipelineCreateInfo::default()
+        .stage(stage)
+        .layout(layout);
+    // SAFETY: the caller's guarantee, and the pipeline is new.
+    unsafe {
+        let created = live.raw().create_compute_pipelines(cache, &[info], None);
+        let created = created.map(|all| all[0]).map_err(|(_, result)| result);
+        live.own("vkCreateComputePipelines", created)
     }
 }

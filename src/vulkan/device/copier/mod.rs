@@ -3,8 +3,8 @@
 mod shader;
 
 use ash::vk;
-use clast_binary::shader::ENTRY_POINT;
 
+use super::pipeline::{new_module, new_pipeline, stage_of};
 use super::{Live, Recorder};
 use crate::vulkan::{Buffer, Result};
 
@@ -26,13 +26,8 @@ impl Live {
 impl Copier {
     fn new(live: &Live) -> Result<Self> {
         live.device().working()?;
-        let (device, code) = (live.raw(), shader::spirv());
-        let info = vk::ShaderModuleCreateInfo::default().code(&code);
         // SAFETY: the code is valid, and needs only what clast requires of every device.
-        let module = unsafe {
-            let created = device.create_shader_module(&info, None);
-            live.own("vkCreateShaderModule", created)
-        }?;
+        let module = unsafe { new_module(live, &shader::spirv()) }?;
         let ranges = [vk::PushConstantRange {
             stage_flags: vk::ShaderStageFlags::COMPUTE,
             offset: 0,
@@ -41,22 +36,12 @@ impl Copier {
         let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges);
         // SAFETY: `info` is complete.
         let layout = unsafe {
-            let created = device.create_pipeline_layout(&info, None);
+            let created = live.raw().create_pipeline_layout(&info, None);
             live.own("vkCreatePipelineLayout", created)
         }?;
-        let stage = vk::PipelineShaderStageCreateInfo::default()
-            .stage(vk::ShaderStageFlags::COMPUTE)
-            .module(module.raw())
-            .name(ENTRY_POINT);
-        let info = vk::ComputePipelineCreateInfo::default()
-            .stage(stage)
-            .layout(layout.raw());
-        // SAFETY: the layout suits the shader.
-        let pipeline = unsafe {
-            let created = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
-            let created = created.map(|all| all[0]).map_err(|(_, result)| result);
-            live.own("vkCreateComputePipelines", created)
-        }?;
+        let no_cache = vk::PipelineCache::null();
+        // SAFETY: the layout suits the shader, whose group every device allows.
+        let pipeline = unsafe { new_pipeline(live, stage_of(&module), layout.raw(), no_cache) }?;
         Ok(Self {
             layout: layout.leave_to_device(),
             pipeline: pipeline.leave_to_device(),
