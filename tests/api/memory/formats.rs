@@ -110,32 +110,32 @@ fn rare_formats_are_filtered_finely() {
             out[0] = read_imagef(image, linear, (float2)(0.9f, 0.5f)).x;
             out[1] = mix(read_imagef(image, (int2)0).x, read_imagef(image, (int2)(1, 0)).x, 0.4f);
         }";
-    let inherited = std::env::var("CLAST_QUIRKS").unwrap_or_default();
-    let quirks = inherited + ",+filters_rare_formats_coarsely";
-    Case::default().env("CLAST_QUIRKS", quirks).run(|cl| {
-        cl.require("__opencl_c_images");
-        let (kernel, out) = (cl.kernel(SOURCE, "blend"), cl.buffer(&[0.0_f32; 2]));
-        let offered = formats(cl, CL_MEM_READ_ONLY, IMAGE_2D);
-        let mut cases = vec![
-            ([CL_RGBA, CL_SNORM_INT8], [0x80u32, 0x7f], -0.2),
-            ([CL_sRGBA, CL_UNORM_INT8], [250, 0], 0.5736),
-            ([CL_RGB, CL_UNORM_INT_101010], [1 << 20, 0], 0.0006),
-        ];
-        cases.retain(|(format, ..)| offered.contains(format));
-        assert!(cases.len() >= 2, "Vulkan requires the first two");
-        for (format, mut texels, wanted) in cases {
-            let description = describe(IMAGE_2D, [2, 1, 1], [0; 2], null_mut());
-            let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
-            let image = new_image(cl, flags, format, description, texels.as_mut_ptr().cast());
-            cl.launch(kernel, &[&image.unwrap(), &out], &[1]);
-            let found = cl.read::<f32>(out);
-            let errors = [found[1], wanted].map(|other| (found[0] - other).abs());
-            assert!(
-                errors[0] < 1e-6 && errors[1] < 0.002,
-                "{found:?} in {format:x?}"
-            );
-        }
-    });
+    Case::default()
+        .quirks("+filters_rare_formats_coarsely")
+        .run(|cl| {
+            cl.require("__opencl_c_images");
+            let (kernel, out) = (cl.kernel(SOURCE, "blend"), cl.buffer(&[0.0_f32; 2]));
+            let offered = formats(cl, CL_MEM_READ_ONLY, IMAGE_2D);
+            let mut cases = vec![
+                ([CL_RGBA, CL_SNORM_INT8], [0x80u32, 0x7f], -0.2),
+                ([CL_sRGBA, CL_UNORM_INT8], [250, 0], 0.5736),
+                ([CL_RGB, CL_UNORM_INT_101010], [1 << 20, 0], 0.0006),
+            ];
+            cases.retain(|(format, ..)| offered.contains(format));
+            assert!(cases.len() >= 2, "Vulkan requires the first two");
+            for (format, mut texels, wanted) in cases {
+                let description = describe(IMAGE_2D, [2, 1, 1], [0; 2], null_mut());
+                let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
+                let image = new_image(cl, flags, format, description, texels.as_mut_ptr().cast());
+                cl.launch(kernel, &[&image.unwrap(), &out], &[1]);
+                let found = cl.read::<f32>(out);
+                let errors = [found[1], wanted].map(|other| (found[0] - other).abs());
+                assert!(
+                    errors[0] < 1e-6 && errors[1] < 0.002,
+                    "{found:?} in {format:x?}"
+                );
+            }
+        });
 }
 
 #[test]

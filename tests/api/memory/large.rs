@@ -37,25 +37,26 @@ struct Large<'a> {
 }
 
 fn run_large(body: impl FnOnce(&Large)) {
-    let inherited = std::env::var("CLAST_QUIRKS").unwrap_or_default();
-    let quirks = inherited + ",+addresses_memory_flatly,+allocates_more_than_promised";
     let intended = "UNASSIGNED-vkAllocateMemory-maxMemoryAllocationSize";
     let case = Case::default().env("VK_LAYER_MESSAGE_ID_FILTER", intended);
-    case.env("CLAST_QUIRKS", quirks).run(|cl| {
-        let (size, length, far) = match cl.device_info::<usize>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) {
-            largest if largest < 4 * GIB + 16 * MIB => skip("the device has no buffers of 4 GiB"),
-            largest if largest >= 16 * GIB && is_gpu(cl) => (16 * GIB, 5 * GIB, 11 * GIB),
-            _ => (4 * GIB + 16 * MIB, 8 * MIB, 4 * GIB - 2 * MIB),
-        };
-        let program = cl.program(SOURCE, "");
-        body(&Large {
-            cl,
-            program,
-            size,
-            length,
-            far,
+    case.quirks("+addresses_memory_flatly,+allocates_more_than_promised")
+        .run(|cl| {
+            let (size, length, far) = match cl.device_info::<usize>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) {
+                largest if largest < 4 * GIB + 16 * MIB => {
+                    skip("the device has no buffers of 4 GiB")
+                }
+                largest if largest >= 16 * GIB && is_gpu(cl) => (16 * GIB, 5 * GIB, 11 * GIB),
+                _ => (4 * GIB + 16 * MIB, 8 * MIB, 4 * GIB - 2 * MIB),
+            };
+            let program = cl.program(SOURCE, "");
+            body(&Large {
+                cl,
+                program,
+                size,
+                length,
+                far,
+            });
         });
-    });
 }
 
 fn is_gpu(cl: &Cl) -> bool {

@@ -287,37 +287,37 @@ fn a_copy_of_more_rows_than_one_submission_takes_keeps_every_byte() {
 
 #[test]
 fn copies_by_a_shader_keep_to_their_bytes() {
-    let inherited = std::env::var("CLAST_QUIRKS").unwrap_or_default();
-    let quirks = inherited + ",+slow_at_copying_buffers";
-    Case::default().env("CLAST_QUIRKS", quirks).run(|cl| {
-        // One more dispatch begins after 128 MiB.
-        let large = (128 << 20) + 4100;
-        let block: Vec<u8> = (0..65521u32).map(|i| (i * 7 + (i >> 8)) as u8).collect();
-        let source = "kernel void flip(global uchar *bytes, uint at) { bytes[at] ^= 255; }";
-        let flip = cl.kernel(source, "flip");
-        for size in [4, 6, 508, 512, 516, 4092, 4096, 4100, 70_000, large] {
-            for (a, b) in [(4, 12), (0, 0), (1, 4)] {
-                let mut data = block.repeat(size / block.len() + 2);
-                data.truncate(size + 16);
-                let mut expected = vec![9; data.len()];
-                let (from, to) = (cl.buffer(&data), cl.buffer(&expected));
-                // The same kernel runs before and after, so its pipeline must be bound again.
-                cl.launch(flip, &[&from, &(a as u32)], &[1]);
-                ok(copy(cl, (from, a), (to, b), size));
-                cl.launch(flip, &[&to, &(b as u32 + 1)], &[1]);
-                expected[b..][..size].copy_from_slice(&data[a..][..size]);
-                expected[b] ^= 255;
-                expected[b + 1] ^= 255;
-                assert!(cl.read::<u8>(to) == expected, "{size} from {a} to {b}");
-                for buffer in [from, to] {
-                    ok(unsafe { clReleaseMemObject(buffer) });
-                }
-                if size == large {
-                    break;
+    Case::default()
+        .quirks("+slow_at_copying_buffers")
+        .run(|cl| {
+            // One more dispatch begins after 128 MiB.
+            let large = (128 << 20) + 4100;
+            let block: Vec<u8> = (0..65521u32).map(|i| (i * 7 + (i >> 8)) as u8).collect();
+            let source = "kernel void flip(global uchar *bytes, uint at) { bytes[at] ^= 255; }";
+            let flip = cl.kernel(source, "flip");
+            for size in [4, 6, 508, 512, 516, 4092, 4096, 4100, 70_000, large] {
+                for (a, b) in [(4, 12), (0, 0), (1, 4)] {
+                    let mut data = block.repeat(size / block.len() + 2);
+                    data.truncate(size + 16);
+                    let mut expected = vec![9; data.len()];
+                    let (from, to) = (cl.buffer(&data), cl.buffer(&expected));
+                    // The same kernel runs before and after, so its pipeline must be bound again.
+                    cl.launch(flip, &[&from, &(a as u32)], &[1]);
+                    ok(copy(cl, (from, a), (to, b), size));
+                    cl.launch(flip, &[&to, &(b as u32 + 1)], &[1]);
+                    expected[b..][..size].copy_from_slice(&data[a..][..size]);
+                    expected[b] ^= 255;
+                    expected[b + 1] ^= 255;
+                    assert!(cl.read::<u8>(to) == expected, "{size} from {a} to {b}");
+                    for buffer in [from, to] {
+                        ok(unsafe { clReleaseMemObject(buffer) });
+                    }
+                    if size == large {
+                        break;
+                    }
                 }
             }
-        }
-    });
+        });
 }
 
 /// Every kind of command, on every kind of buffer, against a model. Few of the commands wait, so a

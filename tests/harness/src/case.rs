@@ -51,6 +51,12 @@ impl Case {
         Self { sandbox }
     }
 
+    /// Forces these quirks, besides those that `CLAST_QUIRKS` forces for the whole run.
+    pub fn quirks(self, list: &str) -> Self {
+        let inherited = std::env::var("CLAST_QUIRKS").unwrap_or_default();
+        self.env("CLAST_QUIRKS", format!("{inherited},{list}"))
+    }
+
     pub fn limit(self, seconds: u64) -> Self {
         let sandbox = self.sandbox.map(|sandbox| sandbox.limit(seconds));
         Self { sandbox }
