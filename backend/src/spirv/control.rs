@@ -76,7 +76,7 @@ impl FunctionEmitter<'_, '_> {
     /// Emits a function's body in a branch that all work-items take, though the driver cannot tell.
     /// `result` is the function's result type.
     pub fn diverging_body(&mut self, body: &[Node], result: Word) -> Result<(), Error> {
-        let condition = self.varying_truth();
+        let condition = self.varying_truth(u32::MAX - 1);
         let (inside, after) = (self.e.w.id(), self.e.w.id());
         self.selection_merge(after);
         self.end(Spv::BranchConditional, ids(&[condition, inside, after]));

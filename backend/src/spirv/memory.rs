@@ -191,17 +191,20 @@ impl FunctionEmitter<'_, '_> {
         }
     }
 
-    /// `true`, in a form that the driver must take to differ between work-items. It is a test of the
-    /// global ID, which always holds since IDs have 31 bits.
-    pub fn varying_truth(&mut self) -> Word {
+    /// `true`, in a form that the driver must take to differ between work-items. It tests that the
+    /// global ID is not `never`, which must have the top bit set, since IDs have 31 bits.
+    ///
+    /// Inside a branch on such a test the driver knows its outcome, so a test there needs another
+    /// `never`.
+    pub fn varying_truth(&mut self, never: u32) -> Word {
         let id = self.built_in(BuiltIn::GlobalInvocationId, Some(0));
-        let never = self.e.w.u32(u32::MAX);
+        let never = self.e.w.u32(never);
         self.compute(Spv::INotEqual, Scalar::Bool, &[id, never])
     }
 
-    /// The same for any value.
+    /// The same value, in a form that the driver must take to differ between work-items.
     fn vary(&mut self, value: Word, ty: Type) -> Word {
-        let holds = self.varying_truth();
+        let holds = self.varying_truth(u32::MAX);
         let word = self.e.w.ty(ty);
         let zero = self.e.w.intern(Spv::ConstantNull, Some(word), Vec::new());
         self.compute(Spv::Select, ty, &[holds, value, zero])

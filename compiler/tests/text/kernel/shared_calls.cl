@@ -24,6 +24,10 @@
 // CHECK: OpIMul
 // CHECK: OpReturnValue
 // CHECK: OpReturnValue
+// That branch must not tell the driver the outcome of the test that hides a variable's values.
+// RUN: --kernel sharing --quirks +keeps_calls,+takes_calls_as_converged,+takes_private_values_as_uniform
+// CHECK: 4294967294
+// CHECK: 4294967295
 // A kernel with checks takes the dispatch loop anyway.
 // RUN: --kernel huge --quirks +keeps_calls --check bounds
 // NOT: DontInline
