@@ -7,36 +7,50 @@ use crate::cl::{self, cl_int};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// It is one pointer, so that a `Result` is cheap to return where nothing fails.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{}: {cause}", CodeName(*code))]
-pub struct Error {
+#[error("{}: {}", CodeName(self.code()), self.cause())]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
     code: cl_int,
     cause: Cow<'static, str>,
-    /// Correct applications get it too, as the answer to a question.
-    pub is_routine: bool,
+    is_routine: bool,
 }
 
 impl Error {
     #[cold]
     pub fn new(code: cl_int, cause: impl Into<Cow<'static, str>>) -> Self {
-        Self {
+        Self(Box::new(Details {
             code,
             cause: cause.into(),
             is_routine: false,
-        }
+        }))
     }
 
     /// The same cause under another code.
-    pub fn with_code(self, code: cl_int) -> Self {
-        Self { code, ..self }
+    pub fn with_code(mut self, code: cl_int) -> Self {
+        self.0.code = code;
+        self
+    }
+
+    pub fn routine_if(mut self, is_routine: bool) -> Self {
+        self.0.is_routine = is_routine;
+        self
     }
 
     pub fn code(&self) -> cl_int {
-        self.code
+        self.0.code
     }
 
     pub fn cause(&self) -> &str {
-        &self.cause
+        &self.0.cause
+    }
+
+    /// Whether correct applications get it too, as the answer to a question.
+    pub fn is_routine(&self) -> bool {
+        self.0.is_routine
     }
 }
 

@@ -78,7 +78,7 @@ fn winds_down(name: &str) -> bool {
 
 #[cold]
 fn log_failure(name: &str, error: &Error) {
-    match error.is_routine {
+    match error.is_routine() {
         true => log::info!("{name}: {error}"),
         false => log::warn!("{name}: {error}"),
     }

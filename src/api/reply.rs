@@ -100,9 +100,8 @@ pub fn flags(table: &[(cl_bitfield, bool)]) -> cl_bitfield {
 pub fn unknown_query(name: cl_uint) -> Error {
     /// Khronos gives these names to vendors. Applications try them on every device.
     const VENDORS: std::ops::Range<cl_uint> = 0x4000..0x5000;
-    let mut error = Error::new(CL_INVALID_VALUE, format!("unknown param_name {name:#x}"));
-    error.is_routine = VENDORS.contains(&name);
-    error
+    Error::new(CL_INVALID_VALUE, format!("unknown param_name {name:#x}"))
+        .routine_if(VENDORS.contains(&name))
 }
 
 /// Where the application wants a list of handles, and its length.

@@ -23,8 +23,8 @@ static IS_BLIND: AtomicBool = AtomicBool::new(false);
 static LATEST: AtomicU64 = AtomicU64::new(0);
 
 fn count() -> u64 {
-    let counters = COUNTERS.get().into_iter().flatten();
-    counters.map(|word| word.read() as u64).max().unwrap_or(0)
+    let counters = COUNTERS.get().map_or(&[][..], Vec::as_slice);
+    (counters.iter()).fold(0, |most, word| most.max(word.read() as u64))
 }
 
 #[cold]

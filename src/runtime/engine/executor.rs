@@ -54,7 +54,7 @@ pub(super) struct Entered {
 }
 
 pub struct Pass {
-    /// Kept from one command that is finished to the next.
+    /// The device, once the holder has waited for it or finished a command.
     entered: Option<Entered>,
     /// `None` in a forked child, where all that needs the device fails.
     _gate: Option<gate::Pass>,
@@ -116,9 +116,19 @@ impl Executor {
         running.map(|keeper| Entered::new(keeper, pass)).transpose()
     }
 
+    /// The same as [`Self::running`], but it enters only once for each pass.
+    fn running_for<'a>(&self, pass: &'a mut Pass) -> Result<Option<&'a Live>> {
+        let is_there =
+            |live: &Entered| !live.device().is_abandoned() && !live.device().is_destroyed();
+        if !pass.entered.as_ref().is_some_and(is_there) {
+            pass.entered = self.running()?;
+        }
+        Ok(pass.entered.as_deref())
+    }
+
     /// The device that flights are on. If that has gone, they have failed.
-    fn in_flight(&self) -> Result<Entered> {
-        Ok(self.running()?.ok_or(vulkan::Error::Lost)?)
+    fn in_flight<'a>(&self, pass: &'a mut Pass) -> Result<&'a Live> {
+        Ok(self.running_for(pass)?.ok_or(vulkan::Error::Lost)?)
     }
 
     pub(super) fn resume(&self) -> Result<Entered> {
@@ -266,8 +276,8 @@ impl scheduler::Device for Executor {
         Ok(self.running()?.map_or(Ok(()), flush)?)
     }
 
-    fn is_done(&self, ticket: Ticket) -> bool {
-        let Ok(live) = self.in_flight() else {
+    fn is_done(&self, pass: &mut Pass, ticket: Ticket) -> bool {
+        let Ok(live) = self.in_flight(pass) else {
             return true;
         };
         if live.device().is_lost() {
@@ -277,10 +287,12 @@ impl scheduler::Device for Executor {
         live.is_done(ticket)
     }
 
-    fn wait(&self, ticket: Ticket, Urgency { since, deadline }: Urgency) -> Result<bool> {
-        let live = self.in_flight()?;
-        if let Some(since) = since {
-            live.spin(ticket, since);
+    fn wait(&self, pass: &mut Pass, ticket: Ticket, urgency: Urgency) -> Result<bool> {
+        let (live, Urgency { since, deadline }) = (self.in_flight(pass)?, urgency);
+        // A failure shows in the batch's ticket.
+        let _ = live.stream_at(ticket.stream).flush();
+        if since.is_some_and(|since| live.spin(ticket, since)) {
+            return Ok(true);
         }
         loop {
             let slice = Instant::now() + WAIT_SLICE;
@@ -294,12 +306,8 @@ impl scheduler::Device for Executor {
 
     fn finish(&self, pass: &mut Pass, task: &mut Task, batches: Batches) -> Result<()> {
         task.check_dependencies()?;
-        if pass.entered.is_none() {
-            pass.entered = self.running()?;
-        }
-        let live = pass.entered.as_deref();
+        let live = self.running_for(pass)?;
         if let Some((first, last)) = batches {
-            let live = live.filter(|live| !live.device().is_abandoned());
             live.ok_or(vulkan::Error::Lost)?.outcome(first, last)?;
         }
         live.map_or(Ok(()), |live| contained(|| task.work.command.finish(live)))
@@ -323,7 +331,7 @@ impl scheduler::Device for Executor {
     }
 
     fn is_lost(&self) -> bool {
-        self.device_is(vulkan::Device::is_lost)
+        vulkan::Device::any_was_lost() && self.device_is(vulkan::Device::is_lost)
     }
 
     fn report_loss(&self) {

@@ -93,6 +93,7 @@ impl<'a> Block<'a> {
         block
     }
 
+    #[inline]
     fn put(&mut self, offset: u32, bytes: &[u8]) {
         self.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }

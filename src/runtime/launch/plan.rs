@@ -191,7 +191,7 @@ impl Plan {
         live: &Live,
         bound: &[Option<Bound>],
     ) -> Result<SmallVec<[Descriptor; 4]>> {
-        let describe = |binding: &Binding| {
+        let describe = |binding: &Binding| -> Result<Descriptor> {
             let index = match *binding {
                 Binding::Sampler {
                     source,
@@ -222,7 +222,11 @@ impl Plan {
                 _ => unreachable!("an argument's value suits its kind"),
             })
         };
-        self.code.shader().bindings.iter().map(describe).collect()
+        let mut descriptors = SmallVec::new();
+        for binding in &self.code.shader().bindings {
+            descriptors.push(describe(binding)?);
+        }
+        Ok(descriptors)
     }
 
     /// Fills [`Resources::bound`], and adds what the kernel does to each.
@@ -230,20 +234,22 @@ impl Plan {
         all.clear();
         all.reserve_exact(self.arguments.len() + self.indirect.len());
         for (index, memory) in self.memory().enumerate() {
-            let bound = memory
-                .map(|(memory, access)| match self.is_texels(index) {
-                    true => memory.bind_packed(live).map(Bound::Buffer),
-                    false => memory.bind(live, access),
-                })
-                .transpose()?;
-            if let (Some(bound), Some((_, Some(access)))) = (&bound, memory) {
-                uses.push(match bound {
+            let Some((memory, access)) = memory else {
+                all.push(None);
+                continue;
+            };
+            let bound = match self.is_texels(index) {
+                true => Bound::Buffer(memory.bind_packed(live)?),
+                false => memory.bind(live, access)?,
+            };
+            if let Some(access) = access {
+                uses.push(match &bound {
                     Bound::Buffer(buffer) => buffer.used(access),
                     Bound::Image(image) => image.used(access),
                     Bound::Texels(view) => view.buffer().used(access),
                 });
             }
-            all.push(bound);
+            all.push(Some(bound));
         }
         Ok(())
     }
@@ -251,7 +257,7 @@ impl Plan {
     /// Dispatches no groups with each new pipeline, so that a driver that compiles only then does so
     /// before the launch's time starts.
     pub fn rehearse(&self, live: &Live, resources: &mut Resources) -> Result<()> {
-        let parts: SmallVec<[Part; 2]> = self.range.iter().flat_map(Range::parts).collect();
+        let parts = self.range.as_ref().map(Range::parts).unwrap_or_default();
         for pipeline in self.pipelines(live, &parts)? {
             if pipeline.is_rehearsed.swap(true, Ordering::Relaxed) {
                 continue;
@@ -355,7 +361,7 @@ impl Plan {
         });
 
         // Every pipeline is made first, so that a failure leaves nothing half done.
-        let parts: SmallVec<[Part; 2]> = range.parts().collect();
+        let parts = range.parts();
         let pipelines = self.pipelines(live, &parts)?;
         let (slicer, cost) = (self.slicer(live, range), &pipelines[0].cost);
         let cursor = &mut resources.cursor;
@@ -439,11 +445,12 @@ impl Plan {
 
     /// A pipeline for each part of the range. The first also keeps the timings of the whole launch.
     fn pipelines(&self, live: &Live, parts: &[Part]) -> Result<Pipelines> {
-        let pipeline = |part: &Part| {
+        let mut pipelines = Pipelines::new();
+        for part in parts {
             let values = block::specializations(self.code.shader(), &self.arguments, part.size);
-            Ok(self.code.pipelines().get(live, &values)?)
-        };
-        parts.iter().map(pipeline).collect()
+            pipelines.push(self.code.pipelines().get(live, &values)?);
+        }
+        Ok(pipelines)
     }
 
     fn slicer(&self, live: &Live, range: &Range) -> Slicer {
@@ -462,7 +469,7 @@ impl Plan {
         let Some(range) = &self.range else {
             return Ok(Some(0));
         };
-        let pipelines = self.pipelines(live, &SmallVec::<[Part; 2]>::from_iter(range.parts()))?;
+        let pipelines = self.pipelines(live, &range.parts())?;
         let load = self.slicer(live, range).load(range.items());
         Ok(pipelines[0].cost.timings().estimate(load))
     }

@@ -1,5 +1,7 @@
 //! A launch's index space, its work-group size, and the dispatches that cover it.
 
+use smallvec::SmallVec;
+
 use crate::runtime::program::USUAL_GROUP;
 
 /// A group is at most this wide while higher dimensions can fill it, which keeps it compact.
@@ -44,6 +46,9 @@ pub struct Part {
     start: [u64; 3],
 }
 
+/// Most ranges have one.
+pub type Parts = SmallVec<[Part; 1]>;
+
 /// How far the dispatches have come, part by part and row by row.
 #[derive(Clone, Copy, Default)]
 pub struct Cursor {
@@ -78,19 +83,22 @@ impl Range {
     }
 
     /// The full groups come first.
-    pub fn parts(&self) -> impl Iterator<Item = Part> {
+    pub fn parts(&self) -> Parts {
         let global = self.rounded();
         let full: [u64; 3] = std::array::from_fn(|d| global[d] / u64::from(self.local[d]));
         let rest: [u64; 3] = std::array::from_fn(|d| global[d] % u64::from(self.local[d]));
         let tails = (0..3).map(|d| usize::from(rest[d] > 0) << d).sum::<usize>();
-        let corners = (0..=tails).filter(move |corner| corner & !tails == 0);
-        corners.filter_map(move |corner| {
+        let mut parts = Parts::new();
+        for corner in (0..tails + 1).filter(|corner| corner & !tails == 0) {
             let (mut size, mut count, mut start) = (self.local, full, [0; 3]);
             for d in (0..3).filter(|d| corner >> d & 1 == 1) {
                 (size[d], count[d], start[d]) = (rest[d] as u32, 1, full[d]);
             }
-            (!count.contains(&0)).then_some(Part { size, count, start })
-        })
+            if !count.contains(&0) {
+                parts.push(Part { size, count, start });
+            }
+        }
+        parts
     }
 
     /// The largest dispatch at the cursor that has at most `items` work-items, or else one group.
@@ -202,7 +210,7 @@ mod tests {
             };
             let max_groups = [(); 3].map(|()| random.u32(1..5));
             let mut seen = Vec::new();
-            let (parts, mut cursor) = (Vec::from_iter(range.parts()), Cursor::default());
+            let (parts, mut cursor) = (range.parts(), Cursor::default());
             while cursor.items < range.items() {
                 let piece = range.cut(&parts, &mut cursor, random.u64(1..600), max_groups);
                 let size = parts[piece.part].size;
@@ -293,7 +301,7 @@ mod tests {
             guarded: 0,
             max_items: MAX_DISPATCH_ITEMS,
         };
-        let (parts, mut cursor) = (Vec::from_iter(range.parts()), Cursor::default());
+        let (parts, mut cursor) = (range.parts(), Cursor::default());
         for _ in 0..8 {
             let piece = range.cut(&parts, &mut cursor, u64::MAX, [u32::MAX; 3]);
             assert_eq!(piece.groups, [1 << 22, 1, 1]);

@@ -252,11 +252,13 @@ impl Memory {
     pub fn bind(&self, live: &Live, access: Option<Access>) -> Result<Bound> {
         let intent = access.map_or(Intent::Replace, |_| Intent::Use);
         let writes = access.is_some_and(|access| access != Access::Read);
-        let bound = match &self.image {
-            None => Bound::Buffer(self.linear(live, intent)?),
-            Some(image) => self.bind_image(image, live, intent)?,
+        let writes = writes && !self.flags.is_immutable();
+        let Some(image) = &self.image else {
+            let range = self.offset..self.offset + self.size;
+            return (self.storage().bind(live, range, intent, writes)).map(Bound::Buffer);
         };
-        if writes && !self.flags.is_immutable() {
+        let bound = self.bind_image(image, live, intent)?;
+        if writes {
             self.storage().commit(live, self.area());
         }
         Ok(bound)

@@ -40,6 +40,9 @@ use crate::ticket::{Ticket, Tickets};
 /// The devices that have been neither destroyed nor abandoned.
 static DEVICES: Mutex<Vec<Arc<Device>>, rank::Devices> = Mutex::new(Vec::new());
 
+/// Set before any device is lost or abandoned.
+static ANY_LOST: AtomicBool = AtomicBool::new(false);
+
 /// A device only ever moves down this list.
 #[derive(Clone, Copy)]
 enum Health {
@@ -175,6 +178,11 @@ impl Device {
         self.resumed
     }
 
+    /// False as long as no device [is lost](Self::is_lost). Asking this needs no device at hand.
+    pub fn any_was_lost() -> bool {
+        ANY_LOST.load(SeqCst)
+    }
+
     /// Whether it was lost or abandoned.
     pub fn is_lost(&self) -> bool {
         self.is(Health::Lost) || self.is(Health::Abandoned)
@@ -202,6 +210,7 @@ impl Device {
     }
 
     fn lose(&self) {
+        ANY_LOST.store(true, SeqCst);
         if self.health.fetch_max(Health::Lost as u8, SeqCst) == Health::Working as u8 {
             log::error!(
                 "the Vulkan device {} is lost; if a kernel made a bad access, `clast check -- PROGRAM` names it",
@@ -278,6 +287,7 @@ impl Device {
     }
 
     pub fn abandon(self: &Arc<Self>) {
+        ANY_LOST.store(true, SeqCst);
         self.health.fetch_max(Health::Abandoned as u8, SeqCst);
         self.heap.abandon();
         DEVICES.lock().retain(|device| !Arc::ptr_eq(device, self));

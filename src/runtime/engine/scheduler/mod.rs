@@ -151,9 +151,10 @@ pub trait Device: Sized + Send + Sync + 'static {
     /// Submits the stream's open batch. If that fails, so do its commands.
     fn flush(&self, stream: usize) -> Result<()>;
     /// Whether a batch has run or failed.
-    fn is_done(&self, ticket: Ticket) -> bool;
-    /// Waits for a submitted batch, and says whether it is done. After an error it may be running.
-    fn wait(&self, ticket: Ticket, urgency: Urgency) -> Result<bool>;
+    fn is_done(&self, pass: &mut Self::Pass, ticket: Ticket) -> bool;
+    /// Submits the stream's open batch, waits for this one, and says whether it is done. After an
+    /// error it may be running.
+    fn wait(&self, pass: &mut Self::Pass, ticket: Ticket, urgency: Urgency) -> Result<bool>;
     /// Does the host's work that follows the batches.
     fn finish(&self, pass: &mut Self::Pass, task: &mut Task<Self>, batches: Batches) -> Result<()>;
     /// The command is about to become complete.

@@ -229,6 +229,9 @@ impl<D: Device> Progress<D> {
     fn publish(&self, inner: &mut Inner<D>, status: cl_int) {
         // The callbacks are announced before the status changes, so that a thread which sees the
         // status can wait for them. They are posted after it, so that they see it too.
+        if inner.callbacks.is_empty() {
+            return self.status.store(status, Release);
+        }
         let is_due = |(wanted, _): &(cl_int, Callback)| status <= *wanted;
         let device = &self.scheduler().device;
         (inner.callbacks.iter().filter(|one| is_due(one))).for_each(|_| device.announce());
@@ -248,6 +251,10 @@ impl<D: Device> Progress<D> {
         }
         self.publish(&mut inner, status);
         let _earlier = inner.enter(stage);
+        if inner.behind.is_empty() && inner.followers.is_empty() && inner.callbacks.is_empty() {
+            drop(inner);
+            return true;
+        }
         let behind = std::mem::take(&mut inner.behind);
         let followers = (status <= CL_COMPLETE).then(|| std::mem::take(&mut inner.followers));
         let is_expected = !inner.callbacks.is_empty() || !inner.followers.is_empty();
@@ -397,6 +404,12 @@ impl<D: Device> Task<D> {
     fn unfinished(&self) -> impl Iterator<Item = &Arc<Progress<D>>> {
         let dependencies = self.dependencies.iter().map(|one| &one.progress);
         dependencies.filter(|progress| !progress.is_over())
+    }
+
+    /// Lets go of the dependencies that no longer matter, for a task that has run. The device is
+    /// working then, whereas the application is waiting when the task is dropped.
+    pub(super) fn forget_finished(&mut self) {
+        (self.dependencies).retain(|one| one.listed || !one.progress.is_over());
     }
 
     pub(super) fn has_unfinished(&self) -> bool {

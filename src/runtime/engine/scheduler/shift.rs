@@ -143,6 +143,7 @@ impl<'a, D: Device> Shift<'a, D> {
             nanoseconds,
         } = device.run(&mut task, &slot);
         task.is_watched |= is_new && outcome.is_err();
+        task.forget_finished();
         let earlier = slot.after.iter().filter(|ticket| ticket.stream == stream);
         let tickets = earlier.chain(batches.map(|(_, last)| last));
         let mut serial = tickets.map(|ticket| ticket.serial).max().unwrap_or(0);
@@ -211,8 +212,7 @@ impl<'a, D: Device> Shift<'a, D> {
         let device = &self.scheduler.device;
         let mut done = None;
         if let Some(urgency) = urgency {
-            let _ = device.flush(first.stream);
-            match device.wait(first, urgency) {
+            match device.wait(self.pass(), first, urgency) {
                 Ok(is_done) => done = is_done.then_some(first.serial),
                 Err(error) => self.fail_flights(first.stream, &error),
             }
@@ -284,7 +284,7 @@ impl<'a, D: Device> Shift<'a, D> {
                 _ => break (state, blocker),
             };
             drop(state);
-            match device.is_done(Ticket { stream, serial }) {
+            match device.is_done(self.pass(), Ticket { stream, serial }) {
                 true => done = Some(serial),
                 false => pending = Some(serial),
             }
@@ -307,12 +307,12 @@ impl<'a, D: Device> Shift<'a, D> {
         (first_seat.is_some(), is_blocked)
     }
 
+    fn pass(&mut self) -> &mut D::Pass {
+        (self.pass.as_mut()).expect("a shift that runs or lands has one")
+    }
+
     fn finish(&mut self, task: &mut Task<D>, batches: Batches) -> Result<()> {
-        let pass = self
-            .pass
-            .as_mut()
-            .expect("a shift that runs or lands has one");
-        self.scheduler.device.finish(pass, task, batches)
+        self.scheduler.device.finish(self.pass(), task, batches)
     }
 
     fn receive(&mut self, mut flight: Flight<D>) {

@@ -125,6 +125,21 @@ impl<D: Device> Progress<D> {
         }
     }
 
+    /// Tends the stream that it is in flight on, if it is and that stream is open. Says whether it
+    /// did. Most waits need no more than this, and so no [`Waiter`].
+    fn land_in_person(&self, urgency: Urgency) -> bool {
+        let scheduler = &**self.scheduler();
+        let mut shift = Shift::new(scheduler);
+        let mut state = scheduler.state.lock();
+        let first = self.ticket().and_then(|ticket| state.claim(ticket.stream));
+        drop(state);
+        if let Some(first) = first {
+            shift.tend(first, Some(urgency));
+            shift.run_ready(|| self.is_over());
+        }
+        first.is_some()
+    }
+
     /// Returns once it is over.
     pub fn await_end(self: &Arc<Self>) {
         if self.is_over() {
@@ -138,6 +153,11 @@ impl<D: Device> Progress<D> {
             since: Some(Instant::now()),
             deadline: None,
         };
+        while self.land_in_person(urgency) {
+            if self.is_over() {
+                return;
+            }
+        }
         let mut waiter = Waiter {
             signal: Arc::default(),
             chain: SmallVec::new(),

@@ -266,9 +266,43 @@ impl Storage {
         let state = &mut *self.state.lock();
         let index = self.replica(state, live)?;
         let range = self.range(area);
-        let replaced = intent == Intent::Replace && range.end - range.start == area.extent.bytes();
+        if intent == Intent::Use || range.end - range.start != area.extent.bytes() {
+            self.refresh(state, index, live, range)?;
+        }
+        state.replicas[index].place(live, area)
+    }
+
+    /// [`Self::acquire`] for a kernel's buffer, and [`Self::commit`] too if the kernel `writes` it.
+    /// A launch does this for each argument, so it takes the lock only once.
+    pub fn bind(
+        &self,
+        live: &Live,
+        range: Range<u64>,
+        intent: Intent,
+        writes: bool,
+    ) -> Result<Buffer> {
+        let state = &mut *self.state.lock();
+        let index = self.replica(state, live)?;
+        if intent == Intent::Use {
+            self.refresh(state, index, live, range.clone())?;
+        }
+        let buffer = state.replicas[index].bytes(live, range.clone());
+        if writes {
+            state.note_write(Some(index), range);
+        }
+        Ok(buffer)
+    }
+
+    /// Makes a range of a replica current.
+    fn refresh(
+        &self,
+        state: &mut State,
+        index: usize,
+        live: &Live,
+        range: Range<u64>,
+    ) -> Result<()> {
         let holder = state.replicas[index].holder;
-        if !replaced && !state.holds(range.clone(), holder) {
+        if !state.holds(range.clone(), holder) {
             let runs: Vec<_> = state.validity.runs(range).collect();
             for (run, holders) in runs {
                 if holders != 0 && holders & holder == 0 {
@@ -277,18 +311,14 @@ impl Storage {
             }
             self.forget_saved(state);
         }
-        state.replicas[index].place(live, area)
+        Ok(())
     }
 
     /// Notes that the device has written the area, which makes every other copy stale. Returns the
     /// new [`Self::version`].
     pub fn commit(&self, live: &Live, area: Area) -> u64 {
         let state = &mut *self.state.lock();
-        if let Some(index) = state.position(live) {
-            let holder = state.replicas[index].holder;
-            state.validity.update(self.range(area), |_| holder);
-        }
-        state.version += 1;
+        state.note_write(state.position(live), self.range(area));
         state.version
     }
 
@@ -370,6 +400,14 @@ impl State {
     /// Whether a copy has every byte of the range that was ever written.
     fn holds(&self, range: Range<u64>, holder: Holders) -> bool {
         (self.validity).all(range, |holders| holders == 0 || holders & holder != 0)
+    }
+
+    fn note_write(&mut self, replica: Option<usize>, range: Range<u64>) {
+        if let Some(index) = replica {
+            let holder = self.replicas[index].holder;
+            self.validity.update(range, |_| holder);
+        }
+        self.version += 1;
     }
 
     fn withdraw(&mut self, range: Range<u64>, holder: Holders) {

@@ -1,5 +1,6 @@
 //! A storage's copy on one device.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -129,6 +130,17 @@ impl Replica {
                 Ok(Place::Texels(image.clone(), origin))
             }
             _ => unreachable!("an area has its storage's shape"),
+        }
+    }
+
+    /// [`Self::place`] for a range of a linear storage.
+    pub(super) fn bytes(&self, live: &Live, range: Range<u64>) -> Buffer {
+        if let Some(ticket) = self.setup {
+            live.follow(ticket);
+        }
+        match &self.content {
+            Content::Buffer(buffer) => buffer.slice(range.start, range.end - range.start),
+            Content::Image { .. } => unreachable!("the storage is linear"),
         }
     }
 

@@ -16,6 +16,8 @@ use crate::vulkan::{Error, Live, Result};
 pub const WAIT_SLICE: Duration = Duration::from_millis(100);
 /// Waits that may fail in a row, for want of memory, before their error is passed on.
 const WAIT_ATTEMPTS: u32 = 100;
+/// How often the semaphore is read between two looks at the clock, which take as long as a read.
+const POLLS: u32 = 32;
 /// How many finished batches are kept for reuse.
 const MAX_SPARE: usize = 16;
 
@@ -156,7 +158,9 @@ impl Stream<'_> {
     }
 
     pub(super) fn wait(self, serial: u64) -> Result<()> {
-        self.spin(serial, Instant::now());
+        if self.spin(serial, Instant::now()) {
+            return Ok(());
+        }
         while !self.wait_until(serial, Instant::now() + WAIT_SLICE)? {
             if self.live.device().is_abandoned() {
                 return Err(Error::Lost);
@@ -165,15 +169,16 @@ impl Stream<'_> {
         Ok(())
     }
 
-    fn spin(self, serial: u64, since: Instant) {
+    fn spin(self, serial: u64, since: Instant) -> bool {
         self.flush_through(serial);
         let limit = self.live.adapter().kind.polling_time();
-        if since.elapsed() < limit {
+        while since.elapsed() < limit {
             self.begin_next();
-            while !self.signalled(serial) && since.elapsed() < limit {
-                std::hint::spin_loop();
+            if (0..POLLS).any(|_| self.signalled(serial)) {
+                return self.is_done(serial);
             }
         }
+        false
     }
 
     fn wait_until(self, serial: u64, deadline: Instant) -> Result<bool> {
@@ -217,9 +222,9 @@ impl Live {
     }
 
     /// Submits the batch if need be, and polls for its end until the device's polling time has
-    /// passed since `since`.
-    pub fn spin(&self, ticket: Ticket, since: Instant) {
-        self.stream_at(ticket.stream).spin(ticket.serial, since);
+    /// passed since `since`. Says whether it is over.
+    pub fn spin(&self, ticket: Ticket, since: Instant) -> bool {
+        self.stream_at(ticket.stream).spin(ticket.serial, since)
     }
 
     /// Submits the batch if need be, sleeps until it is over or `deadline`, and says which it was.

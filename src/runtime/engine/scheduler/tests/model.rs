@@ -233,13 +233,14 @@ impl Device for Model {
         Ok(())
     }
 
-    fn is_done(&self, ticket: Ticket) -> bool {
+    fn is_done(&self, (): &mut (), ticket: Ticket) -> bool {
         let (is_lucky, mut books) = (chance(3), self.books());
         let is_submitted = ticket.serial <= books.timelines[ticket.stream].submitted;
         books.is_done(ticket) || is_lucky && is_submitted && books.reach(ticket)
     }
 
-    fn wait(&self, ticket: Ticket, _: Urgency) -> Result<bool> {
+    fn wait(&self, (): &mut (), ticket: Ticket, _: Urgency) -> Result<bool> {
+        self.books().flush(ticket.stream);
         pause();
         if self.cannot_wait.swap(false, SeqCst) {
             return Err(failure());
