@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use clast_binary::signature::Access;
 
+use super::commands::Commands;
 use super::descriptor::DescriptorPools;
 use super::owned::Owned;
 use super::pipeline::Pipeline;
@@ -20,7 +21,7 @@ pub(super) const MAX_STAMPS: usize = 512;
 const BYTES_PER_WORK_ITEM: u64 = 16;
 
 pub(super) struct Batch {
-    pub commands: vk::CommandBuffer,
+    pub commands: Commands,
     /// Copies and dispatches so far.
     pub count: usize,
     /// A rough measure of their cost, in work-items.
@@ -29,8 +30,6 @@ pub(super) struct Batch {
     pub bytes: u64,
     pub descriptors: DescriptorPools,
     pub pipelines: Vec<Arc<Pipeline>>,
-    /// The pipeline that is bound, if that is known.
-    pub bound: vk::Pipeline,
     pub stamps: Vec<Arc<Stamp>>,
     pub bill: Bill,
     /// The host is likely to wait for one of its commands.
@@ -38,8 +37,6 @@ pub(super) struct Batch {
     pub submitted_at: u64,
     /// The last unfinished batch of each other stream at that time.
     pub ahead: Tickets,
-    /// The stages that its queue family has.
-    stages: vk::PipelineStageFlags,
     /// The accesses since the last barrier. The next batch inherits them while this one is
     /// unfinished.
     pub hazards: Hazards,
@@ -47,115 +44,36 @@ pub(super) struct Batch {
     writes_mapped: bool,
     kept: Vec<Box<dyn Send>>,
     queries: Option<Owned<vk::QueryPool>>,
-    pool: Owned<vk::CommandPool>,
 }
 
 impl Batch {
     pub fn new(live: &Live, family: u32, level: vk::CommandBufferLevel) -> Result<Self> {
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
-        // SAFETY: the device was created with this family.
-        let pool = unsafe {
-            live.own(
-                "vkCreateCommandPool",
-                live.raw().create_command_pool(&info, None),
-            )
-        }?;
-        let info = vk::CommandBufferAllocateInfo::default()
-            .command_pool(pool.raw())
-            .level(level)
-            .command_buffer_count(1);
-        // SAFETY: no other thread knows the pool yet.
-        let commands = unsafe { live.raw().allocate_command_buffers(&info) };
-        let mut stages = vk::PipelineStageFlags::TRANSFER;
-        if family == live.adapter().compute_family {
-            stages |= vk::PipelineStageFlags::COMPUTE_SHADER;
-        }
         Ok(Self {
-            commands: live.check("vkAllocateCommandBuffers", commands)?[0],
+            commands: Commands::new(live, family, level)?,
             count: 0,
             work: 0,
             bytes: 0,
             descriptors: DescriptorPools::default(),
             pipelines: Vec::new(),
-            bound: vk::Pipeline::null(),
             stamps: Vec::new(),
             bill: Bill::default(),
             is_awaited: false,
             submitted_at: 0,
             ahead: Tickets::default(),
-            stages,
             hazards: Hazards::default(),
             writes_mapped: false,
             kept: Vec::new(),
             queries: None,
-            pool,
         })
     }
 
-    /// Starts recording.
-    ///
-    /// # Safety
-    ///
-    /// The batch is new or has finished.
-    pub unsafe fn begin(&mut self, live: &Live, usage: vk::CommandBufferUsageFlags) -> Result<()> {
-        let inheritance = vk::CommandBufferInheritanceInfo::default();
-        let info = vk::CommandBufferBeginInfo::default()
-            .flags(usage)
-            .inheritance_info(&inheritance);
-        // SAFETY: the caller's guarantee, and `&mut self` excludes other threads.
-        unsafe {
-            let reset = live
-                .raw()
-                .reset_command_pool(self.pool.raw(), vk::CommandPoolResetFlags::empty());
-            live.check("vkResetCommandPool", reset)?;
-            live.check(
-                "vkBeginCommandBuffer",
-                live.raw().begin_command_buffer(self.commands, &info),
-            )
-        }
-    }
-
-    /// Ends recording, with a barrier if the host can see the batch's writes.
-    pub fn end(&mut self, live: &Live) -> Result<()> {
+    /// Notes the last command, which is a barrier if the host can see the batch's writes.
+    pub fn close(&mut self) {
         if std::mem::take(&mut self.writes_mapped) {
             self.hazards.clear();
-            let access = vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE;
-            self.barrier(live, vk::PipelineStageFlags::HOST, access);
+            self.commands.barrier(true);
         }
         self.submitted_at = clock::now();
-        // SAFETY: the command buffer is recording, and `&mut self` excludes other threads.
-        live.check("vkEndCommandBuffer", unsafe {
-            live.raw().end_command_buffer(self.commands)
-        })
-    }
-
-    fn barrier(
-        &mut self,
-        live: &Live,
-        more_stages: vk::PipelineStageFlags,
-        more_access: vk::AccessFlags,
-    ) {
-        let mut writes = vk::AccessFlags::TRANSFER_WRITE;
-        let mut reads = vk::AccessFlags::TRANSFER_READ;
-        if self.stages.contains(vk::PipelineStageFlags::COMPUTE_SHADER) {
-            writes |= vk::AccessFlags::SHADER_WRITE;
-            reads |= vk::AccessFlags::SHADER_READ;
-        }
-        let barrier = vk::MemoryBarrier::default()
-            .src_access_mask(writes)
-            .dst_access_mask(reads | writes | more_access);
-        // SAFETY: the command buffer is recording, and its queue family has these stages.
-        unsafe {
-            live.raw().cmd_pipeline_barrier(
-                self.commands,
-                self.stages,
-                self.stages | more_stages,
-                vk::DependencyFlags::empty(),
-                &[barrier],
-                &[],
-                &[],
-            );
-        }
     }
 
     /// Fills in the batch's stamps, and lets go of what it kept.
@@ -169,7 +87,6 @@ impl Batch {
         self.is_awaited = false;
         self.kept.clear();
         self.pipelines.clear();
-        self.bound = vk::Pipeline::null();
         if let Some(queries) = self.queries.as_ref().filter(|_| !self.stamps.is_empty()) {
             let mut ticks = vec![0u64; self.stamps.len()];
             let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
@@ -200,8 +117,8 @@ impl<'a> Recorder<'a> {
         self.live
     }
 
-    pub(in crate::vulkan) fn raw(&self) -> vk::CommandBuffer {
-        self.batch.commands
+    pub(in crate::vulkan) fn raw(&mut self) -> vk::CommandBuffer {
+        self.batch.commands.unscripted(self.live)
     }
 
     /// Orders the next command after the earlier ones that it collides with.
@@ -233,11 +150,7 @@ impl<'a> Recorder<'a> {
 
     fn barrier_if(&mut self, needed: bool) {
         if needed {
-            self.batch.barrier(
-                self.live,
-                vk::PipelineStageFlags::empty(),
-                vk::AccessFlags::empty(),
-            );
+            self.batch.commands.barrier(false);
         }
     }
 

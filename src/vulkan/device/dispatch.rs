@@ -6,6 +6,7 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::batch::Recorder;
+use super::commands::Program;
 use super::descriptor::{Descriptor, Layout};
 use super::pipeline::Pipeline;
 use crate::vulkan::Result;
@@ -31,47 +32,21 @@ impl Recorder<'_> {
             pipeline,
             descriptors,
             push_constants,
-            groups: [x, y, z],
+            groups,
             work_items,
         } = dispatch;
-        let (device, commands) = (self.live.raw(), self.raw());
-        // SAFETY: the batch keeps the pipeline.
-        if unsafe { self.bind_pipeline(pipeline.raw.raw()) } {
-            self.batch.pipelines.push(pipeline.clone());
+        let kept = &mut self.batch.pipelines;
+        if !kept.last().is_some_and(|last| Arc::ptr_eq(last, pipeline)) {
+            kept.push(pipeline.clone());
         }
-        // SAFETY: the caller's guarantee.
-        unsafe { self.bind_descriptors(&pipeline.layout, descriptors) }?;
-        // SAFETY: everything that the shader reads is bound, and the counts are within the limits.
+        let program = Program::new(&pipeline.raw, &pipeline.layout.raw);
+        // SAFETY: the caller's guarantee, and the batch keeps the pipeline.
         unsafe {
-            if !push_constants.is_empty() {
-                let layout = pipeline.layout.raw.raw();
-                device.cmd_push_constants(
-                    commands,
-                    layout,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    push_constants,
-                );
-            }
-            device.cmd_dispatch(commands, x, y, z);
+            self.bind_descriptors(&pipeline.layout, descriptors)?;
+            (self.batch.commands).dispatch(program, push_constants, groups);
         }
         self.batch.work += work_items;
         Ok(())
-    }
-
-    /// Binds the pipeline unless it is bound, and says whether it did.
-    ///
-    /// # Safety
-    ///
-    /// The pipeline is of this device, and lasts until the batch has finished.
-    pub(super) unsafe fn bind_pipeline(&mut self, pipeline: vk::Pipeline) -> bool {
-        let is_new = std::mem::replace(&mut self.batch.bound, pipeline) != pipeline;
-        if is_new {
-            let compute = vk::PipelineBindPoint::COMPUTE;
-            // SAFETY: the caller's guarantee, and the command buffer is recording.
-            unsafe { (self.live.raw()).cmd_bind_pipeline(self.raw(), compute, pipeline) };
-        }
-        is_new
     }
 
     /// Binds set 0, with one descriptor for each of the layout's bindings.

@@ -2,6 +2,7 @@
 //! runs: its streams, their batches, and pipelines.
 
 mod batch;
+mod commands;
 mod copier;
 mod descriptor;
 mod dispatch;

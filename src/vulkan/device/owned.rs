@@ -98,10 +98,14 @@ impl<H: Object> Owned<H> {
         self.raw
     }
 
+    /// A number that no other object of its device ever has.
+    pub fn key(&self) -> u64 {
+        self.key
+    }
+
     /// Lets the object last until its device is destroyed.
-    pub fn leave_to_device(mut self) -> H {
+    pub fn leave_to_device(mut self) {
         self.device = None;
-        self.raw
     }
 }
 

@@ -30,13 +30,19 @@ impl Sequence {
             vk::CommandBufferLevel::SECONDARY,
         )?;
         // SAFETY: the batch is new.
-        unsafe { batch.begin(live, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE) }?;
+        unsafe {
+            batch
+                .commands
+                .begin(live, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)
+        }?;
         let mut sequence = Self {
             batch: Mutex::new(batch),
             has_run: AtomicBool::new(false),
         };
         fill(&mut sequence)?;
-        sequence.batch.get_mut().end(live)?;
+        let batch = sequence.batch.get_mut();
+        batch.close();
+        batch.commands.end(live)?;
         Ok(Arc::new(sequence))
     }
 
@@ -56,12 +62,8 @@ impl Recorder<'_> {
         let recorded = sequence.batch.lock();
         self.access_all();
         // SAFETY: the sequence has ended, may be pending several times, and is kept by the batch.
-        unsafe {
-            self.live
-                .raw()
-                .cmd_execute_commands(self.raw(), &[recorded.commands])
-        };
-        self.batch.bound = vk::Pipeline::null();
+        unsafe { (self.live.raw()).cmd_execute_commands(self.raw(), &[recorded.commands.ended()]) };
+        self.batch.commands.forget_bound();
         self.batch.count += recorded.count;
         if !sequence.has_run.swap(true, Relaxed) {
             self.batch.count += POOL_COMMANDS;

@@ -255,6 +255,15 @@ impl Buffer {
         }
     }
 
+    /// The first `size` bytes of its allocation if no other range of that exists, and otherwise
+    /// itself. The allocation must have so many.
+    pub(super) fn widened_if_alone(mut self, size: u64) -> Self {
+        if Arc::get_mut(&mut self.whole).is_some() {
+            (self.offset, self.size) = (0, size);
+        }
+        self
+    }
+
     pub fn size(&self) -> u64 {
         self.size
     }

@@ -6,7 +6,8 @@ use crate::lock::{Mutex, rank};
 use crate::vulkan::memory_types::CACHE_LINE;
 use crate::vulkan::{Result, Usage};
 
-/// Small requests share a block, which is recycled when the last of them is dropped.
+/// Small requests share a block, which is recycled when the last of them is dropped. An application
+/// that repeats a step thus gets the same addresses, and its batches can run again as they are.
 const BLOCK: u64 = 256 << 10;
 const LARGEST_SHARED: u64 = BLOCK / 8;
 
@@ -42,11 +43,12 @@ impl Heap {
         // That suits every texel too.
         let taken = size.next_multiple_of(CACHE_LINE);
         let mut unused = unused.lock();
-        let block = match unused.take() {
-            Some(block) if block.size() >= taken => block,
+        let rest = match unused.take().map(|rest| rest.widened_if_alone(BLOCK)) {
+            Some(rest) if rest.size() >= taken => rest,
             _ => self.buffer(BLOCK, usage)?,
         };
-        *unused = Some(block.slice(taken, block.size() - taken));
-        Ok(block.slice(0, size))
+        let (piece, left) = (rest.slice(0, size), rest.size() - taken);
+        *unused = Some(rest.into_slice(taken, left));
+        Ok(piece)
     }
 }

@@ -4,6 +4,7 @@ mod shader;
 
 use ash::vk;
 
+use super::commands::Program;
 use super::pipeline::{new_module, new_pipeline, stage_of};
 use super::{Live, Recorder};
 use crate::vulkan::{Buffer, Result};
@@ -12,10 +13,7 @@ use crate::vulkan::{Buffer, Result};
 const DISPATCH_BYTES: u64 = 128 << 20;
 
 /// The shader's pipeline. Its device keeps it until the end.
-pub struct Copier {
-    layout: vk::PipelineLayout,
-    pipeline: vk::Pipeline,
-}
+pub struct Copier(Program);
 
 impl Live {
     pub(in crate::vulkan) fn copier(&self) -> Result<&Copier> {
@@ -42,10 +40,10 @@ impl Copier {
         let no_cache = vk::PipelineCache::null();
         // SAFETY: the layout suits the shader, whose group every device allows.
         let pipeline = unsafe { new_pipeline(live, stage_of(&module), layout.raw(), no_cache) }?;
-        Ok(Self {
-            layout: layout.leave_to_device(),
-            pipeline: pipeline.leave_to_device(),
-        })
+        let program = Program::new(&pipeline, &layout);
+        layout.leave_to_device();
+        pipeline.leave_to_device();
+        Ok(Self(program))
     }
 
     /// Whether both buffers consist of whole, aligned words.
@@ -58,19 +56,14 @@ impl Copier {
     /// It [suits](Self::suits) the buffers, which are of one size, and which the batch keeps. The
     /// batch is of this device, and for a queue that computes.
     pub unsafe fn record(&self, recorder: &mut Recorder<'_>, from: &Buffer, to: &Buffer) {
-        let (device, commands) = (recorder.live.raw(), recorder.raw());
-        // SAFETY: the pipeline lasts as long as the device.
-        unsafe { recorder.bind_pipeline(self.pipeline) };
         for start in (0..from.size()).step_by(DISPATCH_BYTES as usize) {
             let words = ((from.size() - start).min(DISPATCH_BYTES) / 4) as u32;
             let [from, to] = [from, to].map(|buffer| buffer.device_address() + start);
             let arguments = shader::push_constants(from, to, words - 1);
-            // SAFETY: the shader touches only these words, which are within the buffers.
-            unsafe {
-                let stage = vk::ShaderStageFlags::COMPUTE;
-                device.cmd_push_constants(commands, self.layout, stage, 0, &arguments);
-                device.cmd_dispatch(commands, words.div_ceil(shader::GROUP_WORDS), 1, 1);
-            }
+            let groups = [words.div_ceil(shader::GROUP_WORDS), 1, 1];
+            // SAFETY: the pipeline lasts as long as the device. The shader touches only these words,
+            // which are within the buffers.
+            unsafe { (recorder.batch.commands).dispatch(self.0, &arguments, groups) };
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod semaphore;
 mod set;
+mod spares;
 mod submit;
 mod timing;
 mod wait;
@@ -16,6 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use ash::vk;
 
+use self::spares::Spares;
 use super::batch::{Batch, MAX_STAMPS, Recorder};
 use crate::lock::{Mutex, rank};
 use crate::ticket::{MAX_STREAMS, Ticket};
@@ -64,13 +66,7 @@ struct State {
     /// submitted as soon as it has as many. So for a program that waits after every three commands,
     /// the device starts at the third, before the program begins to wait.
     last_flushed: Option<usize>,
-    /// The next batch, begun while a thread had nothing to do but wait.
-    next: Option<Box<Batch>>,
-    #[expect(
-        clippy::vec_box,
-        reason = "a batch moves five times for each submission"
-    )]
-    spare: Vec<Box<Batch>>,
+    spares: Spares,
     /// What the batches in flight touch after their last barrier.
     hazards: Hazards,
     /// The other streams' batches that the next submission must wait for, and those that earlier
@@ -117,9 +113,9 @@ impl Timeline {
     /// The stream belongs to `device`, which is idle, and is not used again.
     unsafe fn destroy(&self, device: &ash::Device) {
         let mut state = self.state.lock();
-        (state.open, state.next) = (None, None);
+        state.open = None;
         state.in_flight.clear();
-        state.spare.clear();
+        state.spares = Spares::default();
         // SAFETY: as promised.
         unsafe { device.destroy_semaphore(self.semaphore, None) };
     }
@@ -229,7 +225,7 @@ impl<'a> Stream<'a> {
             self.read_counter();
             self.reclaim(state);
         }
-        let mut batch = state.next.take().map_or_else(|| self.begin(state), Ok)?;
+        let mut batch = state.spares.take(self)?;
         // Once the host has seen a batch finish, submitting the next is all the order they need.
         if state.in_flight.is_empty() {
             state.hazards.clear();
@@ -237,28 +233,6 @@ impl<'a> Stream<'a> {
         std::mem::swap(&mut state.hazards, &mut batch.hazards);
         self.timeline.opened.fetch_add(1, Release);
         Ok(batch)
-    }
-
-    fn begin(self, state: &mut State) -> Result<Box<Batch>> {
-        let mut batch = match state.spare.pop() {
-            Some(batch) => batch,
-            None => Box::new(Batch::new(
-                self.live,
-                self.timeline.family,
-                vk::CommandBufferLevel::PRIMARY,
-            )?),
-        };
-        // SAFETY: a spare batch has finished.
-        unsafe { batch.begin(self.live, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT) }?;
-        Ok(batch)
-    }
-
-    /// Takes the cost of beginning a batch off the next command's path.
-    fn begin_next(self) {
-        let mut state = self.timeline.state.lock();
-        if state.next.is_none() {
-            state.next = self.begin(&mut state).ok();
-        }
     }
 
     /// Has `stamp` set to when the device reaches this point. It stays 0 where that is unknown.

@@ -78,7 +78,7 @@ impl Stream<'_> {
             .live
             .device()
             .working()
-            .and_then(|()| batch.end(self.live));
+            .and_then(|()| state.spares.end(self.live, &mut batch));
         let submitted = ended.and_then(|()| {
             // A submission that fails for want of memory changes nothing, and finished batches
             // give memory back.
@@ -124,7 +124,11 @@ impl Stream<'_> {
 
         // Drivers and layers may start threads at the first submission.
         let _signals = (serial == 1).then(crate::process::BlockedSignals::enter);
-        let (commands, own, serial) = ([batch.commands], [self.timeline.semaphore], [serial]);
+        let (commands, own, serial) = (
+            [batch.commands.ended()],
+            [self.timeline.semaphore],
+            [serial],
+        );
         let mut values = vk::TimelineSemaphoreSubmitInfo::default()
             .wait_semaphore_values(&values)
             .signal_semaphore_values(&serial);

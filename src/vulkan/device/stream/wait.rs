@@ -18,8 +18,6 @@ pub const WAIT_SLICE: Duration = Duration::from_millis(100);
 const WAIT_ATTEMPTS: u32 = 100;
 /// How often the semaphore is read between two looks at the clock, which take as long as a read.
 const POLLS: u32 = 32;
-/// How many finished batches are kept for reuse.
-const MAX_SPARE: usize = 16;
 
 impl Stream<'_> {
     /// Waits, under the lock, until nothing runs. On a lost device that takes a finite time too.
@@ -103,9 +101,9 @@ impl Stream<'_> {
             if let Some(mut batch) = batch
                 // SAFETY: the batch has signalled.
                 && unsafe { batch.recycle(self.live) }.is_ok()
-                && state.spare.len() < MAX_SPARE
             {
-                state.spare.push(batch);
+                // SAFETY: as above.
+                unsafe { state.spares.put(batch) };
             }
             Milestone::Progress.reached();
             self.timeline.over.fetch_max(serial, Release);
@@ -173,7 +171,7 @@ impl Stream<'_> {
         self.flush_through(serial);
         let limit = self.live.adapter().kind.polling_time();
         while since.elapsed() < limit {
-            self.begin_next();
+            self.timeline.state.lock().spares.prepare(self);
             if (0..POLLS).any(|_| self.signalled(serial)) {
                 return self.is_done(serial);
             }
