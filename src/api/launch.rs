@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::enqueue::{Enqueue, Events};
 use super::prelude::*;
 use crate::runtime::kernel::Kernel;
-use crate::runtime::launch::{Launch, Plan, Sizes, suggest_local_size};
+use crate::runtime::launch::{self, Sizes, suggest_local_size};
 use crate::runtime::queue::Queue;
 
 pub(super) fn kernel_for(queue: &Queue, kernel: cl_kernel) -> Result<Arc<Kernel>> {
@@ -74,8 +74,8 @@ unsafe fn enqueue_range(
 fn launch(call: Enqueue, kind: cl_command_type, kernel: &Kernel, sizes: &Sizes) -> Result<()> {
     let device = call.queue().device();
     let ahead = kernel.context().ahead(device);
-    let launch = Launch::new(Plan::new(device, kernel, sizes)?);
-    call.submit(kind, false, launch)?;
+    let command = launch::command(device, kernel, sizes)?;
+    call.submit_with(kind, false, |_| command)?;
     ahead.after_launch();
     Ok(())
 }

@@ -22,9 +22,13 @@ static IS_BLIND: AtomicBool = AtomicBool::new(false);
 /// The count just after the handler's latest registration.
 static LATEST: AtomicU64 = AtomicU64::new(0);
 
-fn count() -> u64 {
+fn counts() -> impl Iterator<Item = u64> {
     let counters = COUNTERS.get().map_or(&[][..], Vec::as_slice);
-    (counters.iter()).fold(0, |most, word| most.max(word.read() as u64))
+    counters.iter().map(|word| word.read() as u64)
+}
+
+fn count() -> u64 {
+    counts().max().unwrap_or(0)
 }
 
 #[cold]
@@ -56,7 +60,8 @@ pub fn renew(handler: extern "C" fn()) {
         let chance = CHANCES.fetch_add(1, Relaxed);
         chance <= EACH_TIME || chance.is_power_of_two()
     } else {
-        count() != LATEST.load(Relaxed)
+        let latest = LATEST.load(Relaxed);
+        counts().any(|count| count > latest)
     };
     if is_due {
         register(handler);

@@ -1,5 +1,6 @@
 //! Kernel objects: a kernel of a program, and the arguments that are set on it.
 
+use std::any::Any;
 use std::iter::once;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
@@ -34,7 +35,16 @@ struct State {
     indirect_memory: [Vec<Weak<Memory>>; 3],
     /// The kinds of shared virtual memory of which it may reach any allocation.
     indirect_kinds: SmallVec<[Kind; 3]>,
+    /// Counts the changes of the arguments.
+    edition: u64,
+    /// What a launch has worked out from this edition, for later ones.
+    memo: Option<Memo>,
+    /// The launches of this edition for which no memo served.
+    misses: u64,
 }
+
+/// Its type is the launches' own business. It holds no memory object.
+type Memo = Arc<dyn Any + Send + Sync>;
 
 /// How a kernel gets at memory that is not among its arguments.
 #[derive(Clone, Copy)]
@@ -113,6 +123,19 @@ impl<M> Value<M> {
     }
 }
 
+impl Value<Weak<Memory>> {
+    /// It may miss that two are the same, if no memo is made of their kind.
+    fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Bytes(ours), Self::Bytes(theirs)) => ours[..] == theirs[..],
+            (Self::Memory(ours), Self::Memory(theirs)) => ours.ptr_eq(theirs),
+            (Self::Local(ours), Self::Local(theirs)) => ours == theirs,
+            (Self::Null, Self::Null) => true,
+            _ => false,
+        }
+    }
+}
+
 fn derive(arguments: &[Value], derived: Derived) -> Value {
     let (Derived::Pointer { argument, .. } | Derived::Texels { argument }) = derived;
     match (derived, &arguments[argument as usize]) {
@@ -155,6 +178,9 @@ impl Kernel {
             arguments: vec![None; arguments(0).len()],
             indirect_memory: Default::default(),
             indirect_kinds: SmallVec::new(),
+            edition: 0,
+            memo: None,
+            misses: 0,
         };
         Ok(Arc::new(Self {
             handle: Handle::default(),
@@ -205,7 +231,37 @@ impl Kernel {
     /// Sets an argument to a value that suits its [`parameter`](Self::parameter).
     pub fn set_argument(&self, index: cl_uint, value: &Value) {
         let value = value.try_map(|memory| Some(Arc::downgrade(memory)));
-        self.state.lock().arguments[index as usize] = value;
+        let mut state = self.state.lock();
+        let place = &mut state.arguments[index as usize];
+        if (place.as_ref().zip(value.as_ref())).is_some_and(|(old, new)| old.is_same_as(new)) {
+            return;
+        }
+        *place = value;
+        (state.edition, state.misses) = (state.edition + 1, 0);
+        // It may hold the last reference to a pipeline, which is slow to destroy.
+        let _stale = state.memo.take();
+        drop(state);
+    }
+
+    /// The edition of the arguments, and what was [remembered](Self::remember) of it.
+    pub fn recall(&self) -> (u64, Option<Memo>) {
+        let state = self.state.lock();
+        (state.edition, state.memo.clone())
+    }
+
+    /// Counts a launch for which no memo served, and says whether it should make one. The second
+    /// such launch should, and then ever fewer, since their sizes may keep changing.
+    pub fn is_worth_remembering(&self) -> bool {
+        let misses = &mut self.state.lock().misses;
+        *misses += 1;
+        *misses > 1 && misses.is_power_of_two()
+    }
+
+    /// Keeps `memo` for as long as the arguments stay those of `edition`.
+    pub fn remember(&self, edition: u64, memo: Memo) {
+        let mut state = self.state.lock();
+        let _earlier = (state.edition == edition).then(|| state.memo.replace(memo));
+        drop(state);
     }
 
     /// The present value of every argument, and then of those that `code` derives from them. An

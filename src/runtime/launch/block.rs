@@ -93,8 +93,18 @@ impl<'a> Block<'a> {
         block
     }
 
+    /// A block that has the [`Self::bytes`] of another one of this shader.
+    pub fn from_bytes(shader: &'a Shader, bytes: &[u8]) -> Self {
+        let bytes = SmallVec::from_slice(bytes);
+        Self { shader, bytes }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     #[inline]
-    fn put(&mut self, offset: u32, bytes: &[u8]) {
+    pub fn put(&mut self, offset: u32, bytes: &[u8]) {
         self.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 

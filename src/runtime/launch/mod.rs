@@ -6,6 +6,7 @@ mod checked;
 mod plan;
 mod private;
 mod range;
+mod routine;
 mod slices;
 
 use super::device::Device;
@@ -17,9 +18,10 @@ use crate::error::{Result, ensure};
 use crate::vulkan::Live;
 pub use plan::{Plan, Resources};
 use range::{Chooser, Range};
+pub use routine::command;
 
 /// A launch's sizes as the application gave them, padded to three dimensions.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Sizes {
     pub dimensions: u32,
     pub offset: [u64; 3],

@@ -23,7 +23,6 @@ use crate::runtime::memory::{Bound, Memory, svm};
 use crate::runtime::pool::Pool;
 use crate::runtime::printf;
 use crate::ticket::Tickets;
-use crate::vulkan::cost::Forecast;
 use crate::vulkan::{
     AdapterKind, Buffer, Data, Descriptor, Dispatch, Live, Pipeline, Recorder, Sequence, Use,
 };
@@ -31,7 +30,7 @@ use crate::vulkan::{
 /// What a GPU is taken to have where nothing tells.
 const USUAL_COMPUTE_UNITS: u32 = 32;
 
-type Uses = SmallVec<[Use; 8]>;
+pub(super) type Uses = SmallVec<[Use; 8]>;
 type Bounds = SmallVec<[Option<Bound>; 4]>;
 type Pipelines = SmallVec<[Arc<Pipeline>; 2]>;
 
@@ -150,6 +149,36 @@ impl Plan {
             roams,
             range,
         })
+    }
+
+    /// Its parts, if it is *plain*: it uses no memory but its constants and the buffers that are its
+    /// arguments, and cannot see their addresses.
+    pub(super) fn as_plain(&self) -> Option<(&Arc<Code>, &Values, Range)> {
+        let shader = self.code.shader();
+        let is_plain = |value: &Value| match value {
+            Value::Memory(memory) => memory.is_buffer(),
+            other => matches!(other, Value::Bytes(_) | Value::Null | Value::Local(_)),
+        };
+        let has_variables = (shader.block.slots.iter()).any(|it| it.input == Input::ProgramData);
+        let is_plain = self.arguments.iter().all(is_plain)
+            && self.is_repeatable()
+            && shader.bindings.is_empty()
+            && !(has_variables || self.is_indirect() || shader.observes_addresses);
+        is_plain.then_some((&self.code, &self.arguments, self.range?))
+    }
+
+    /// The plan whose [parts](Self::as_plain) these are.
+    pub(super) fn plain(code: Arc<Code>, arguments: Values, range: Range) -> Self {
+        Self {
+            code,
+            arguments,
+            indirect: Vec::new(),
+            follows: false,
+            roams: false,
+            range: Some(range),
+            pool: None,
+            subject: None,
+        }
     }
 
     /// Each memory object with what the kernel may do to it, in the order of [`Resources::bound`].
@@ -363,20 +392,12 @@ impl Plan {
         // Every pipeline is made first, so that a failure leaves nothing half done.
         let parts = range.parts();
         let pipelines = self.pipelines(live, &parts)?;
-        let (slicer, cost) = (self.slicer(live, range), &pipelines[0].cost);
         let cursor = &mut resources.cursor;
-        let remaining = range.items() - cursor.items;
-        let (items, time) = match sequence {
-            Some(_) => (remaining, 0),
-            None => slicer.next(&cost.timings(), remaining),
-        };
-        let load = slicer.load(items);
-        let mut forecast = Some(Forecast {
-            cost,
-            load,
-            time,
-            is_wide: load.items == items,
-        });
+        let (mut items, mut forecast) = (range.items() - cursor.items, None);
+        if sequence.is_none() {
+            let slice = self.slicer(live, range).forecast(&pipelines[0].cost, items);
+            (items, forecast) = (slice.0, Some(slice.1));
+        }
         let (end, max_groups) = (cursor.items + items, live.adapter().limits.max_group_count);
         // Vulkan counts any two dispatches that write one image as a hazard.
         let collides = !descriptors.is_empty() || private.is_some() || checked.is_some();
@@ -444,7 +465,7 @@ impl Plan {
     }
 
     /// A pipeline for each part of the range. The first also keeps the timings of the whole launch.
-    fn pipelines(&self, live: &Live, parts: &[Part]) -> Result<Pipelines> {
+    pub(super) fn pipelines(&self, live: &Live, parts: &[Part]) -> Result<Pipelines> {
         let mut pipelines = Pipelines::new();
         for part in parts {
             let values = block::specializations(self.code.shader(), &self.arguments, part.size);
@@ -453,7 +474,7 @@ impl Plan {
         Ok(pipelines)
     }
 
-    fn slicer(&self, live: &Live, range: &Range) -> Slicer {
+    pub(super) fn slicer(&self, live: &Live, range: &Range) -> Slicer {
         let adapter = live.adapter();
         let group = range.local.into_iter().map(u64::from).product();
         let units = match adapter.compute_units() {

@@ -2,10 +2,12 @@
 //! turn. A long launch runs in *slices* of whole work-groups, each sized from the times of those
 //! before it.
 
+use std::sync::Arc;
+
 use clast_binary::shader::Shader;
 
 use crate::runtime::kernel::Value;
-use crate::vulkan::cost::{BATCH_TIME, LONG_TIME, Load, Magnitudes, Timings};
+use crate::vulkan::cost::{BATCH_TIME, Cost, Forecast, LONG_TIME, Load, Magnitudes, Timings};
 
 /// The most work-items and work-groups that any GPU's compute unit holds at once.
 const ITEMS_PER_UNIT: u64 = 2048;
@@ -80,8 +82,21 @@ impl Slicer {
         }
     }
 
+    /// The size of the next slice, and what to expect of it.
+    pub fn forecast<'a>(&self, cost: &'a Arc<Cost>, remaining: u64) -> (u64, Forecast<'a>) {
+        let (items, time) = self.next(&cost.timings(), remaining);
+        let load = self.load(items);
+        let forecast = Forecast {
+            cost,
+            load,
+            time,
+            is_wide: load.items == items,
+        };
+        (items, forecast)
+    }
+
     /// The size of the next slice, and the time that it counts as.
-    pub fn next(&self, timings: &Timings, remaining: u64) -> (u64, u64) {
+    fn next(&self, timings: &Timings, remaining: u64) -> (u64, u64) {
         let time = |items: u64| timings.estimate(self.load(items));
         let fits = |items: u64| {
             let is_small = items <= FILLINGS * self.full;

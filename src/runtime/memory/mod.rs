@@ -248,20 +248,30 @@ impl Memory {
         }
     }
 
+    /// How a kernel with this access uses the object, and whether it changes it.
+    fn usage(&self, access: Option<Access>) -> (Intent, bool) {
+        let writes = access.is_some_and(|access| access != Access::Read);
+        let intent = access.map_or(Intent::Replace, |_| Intent::Use);
+        (intent, writes && !self.flags.is_immutable())
+    }
+
     /// Makes the object ready for a kernel that has `access` to it, which may record copies.
     pub fn bind(&self, live: &Live, access: Option<Access>) -> Result<Bound> {
-        let intent = access.map_or(Intent::Replace, |_| Intent::Use);
-        let writes = access.is_some_and(|access| access != Access::Read);
-        let writes = writes && !self.flags.is_immutable();
         let Some(image) = &self.image else {
-            let range = self.offset..self.offset + self.size;
-            return (self.storage().bind(live, range, intent, writes)).map(Bound::Buffer);
+            return self.bind_buffer(live, access).map(Bound::Buffer);
         };
+        let (intent, writes) = self.usage(access);
         let bound = self.bind_image(image, live, intent)?;
         if writes {
             self.storage().commit(live, self.area());
         }
         Ok(bound)
+    }
+
+    /// The same for an object that is known to be a buffer.
+    pub fn bind_buffer(&self, live: &Live, access: Option<Access>) -> Result<Buffer> {
+        let (intent, writes) = self.usage(access);
+        (self.storage()).bind(live, self.offset..self.offset + self.size, intent, writes)
     }
 }
 

@@ -98,6 +98,10 @@ impl<H: Object> Owned<H> {
         self.raw
     }
 
+    pub fn is_of(&self, live: &Live) -> bool {
+        (self.device.as_ref()).is_some_and(|device| Arc::ptr_eq(device, live.device()))
+    }
+
     /// A number that no other object of its device ever has.
     pub fn key(&self) -> u64 {
         self.key

@@ -51,6 +51,13 @@ pub struct Pipeline {
     pub is_rehearsed: AtomicBool,
 }
 
+impl Pipeline {
+    /// Whether it was made for this device.
+    pub fn is_of(&self, live: &Live) -> bool {
+        self.raw.is_of(live)
+    }
+}
+
 impl Pipelines {
     /// `saved` is what `save` was given in an earlier process, or empty.
     pub fn new(shader: Arc<Shader>, saved: Vec<u8>, save: Option<SavePipelines>) -> Self {

@@ -145,10 +145,6 @@ impl<D: Device> Progress<D> {
         if self.is_over() {
             return;
         }
-        if let Some(ticket) = self.ticket() {
-            // The device can work during all that follows. A failure shows when the flight lands.
-            let _ = self.scheduler().device.flush(ticket.stream);
-        }
         let urgency = Urgency {
             since: Some(Instant::now()),
             deadline: None,
