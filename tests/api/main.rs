@@ -25,6 +25,7 @@ mod pipelines;
 mod platform;
 mod private;
 mod program;
+mod repeats;
 mod settings;
 mod skips;
 mod slices;

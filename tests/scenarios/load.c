@@ -246,3 +246,23 @@ SCENARIO(failed_event, "before_the_wait during_the_wait")
     add(&app, 1, NO_EVENTS);
     check(&app);
 }
+
+// A batch that is the same as a finished one is not recorded again. The kernel does not branch, so
+// that its arguments fit in push constants on every driver.
+SCENARIO(one_launch_over_and_over)
+{
+    open_app(&app);
+    cl_kernel kernel = new_kernel(&app, "kernel void f(global uint *p) { p[get_local_id(0)]++; }");
+    OK(clSetKernelArg(kernel, 0, sizeof app.buffer, &app.buffer));
+    size_t size = 1;
+    for (int round = 0; round < ROUNDS; round++) {
+        if (round == ROUNDS / 2)
+            probe()->was_made[CALL_vkEndCommandBuffer] = 0;
+        OK(clEnqueueNDRangeKernel(app.queue, kernel, 1, NULL, &size, &size, NO_EVENTS));
+        OK(clFinish(app.queue));
+    }
+    REQUIRE(!probe()->was_made[CALL_vkEndCommandBuffer]);
+    cl_uint first;
+    OK(clEnqueueReadBuffer(app.queue, app.buffer, CL_TRUE, 0, sizeof first, &first, NO_EVENTS));
+    REQUIRE(first == ROUNDS);
+}
