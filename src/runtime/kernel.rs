@@ -395,6 +395,13 @@ impl Kernel {
         })
     }
 
+    /// Tells its program of a launch in groups of this size.
+    pub fn note_group(&self, device: &Device, size: [u32; 3]) -> Result<()> {
+        let (executable, index) = self.executable(device)?;
+        executable.note_group(index, size, self.context().ahead(device));
+        Ok(())
+    }
+
     /// The local memory that the largest work-group takes with the arguments that are set so far.
     pub fn local_memory_bytes(&self, device: &Device) -> Result<u64> {
         let code = self.code(device)?;

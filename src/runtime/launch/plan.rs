@@ -138,6 +138,9 @@ impl Plan {
             CL_OUT_OF_RESOURCES,
             "kernel {name} needs {needed} bytes of local memory, and the device has {available}"
         );
+        if let Some(range) = &range {
+            kernel.note_group(device, range.local)?;
+        }
         let has_private_buffer = code.shader().private_buffer_bytes > 0;
         Ok(Self {
             pool: has_private_buffer.then(|| kernel.context().pool().clone()),

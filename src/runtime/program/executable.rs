@@ -8,6 +8,7 @@ use clast_binary::program::{HostVariable, Program as Binary};
 use clast_binary::protocol::{Job, Outcome};
 use clast_binary::shader::{Shader, Specialization};
 use clast_binary::signature::KernelSignature;
+use parking_lot::Mutex;
 
 use super::groups::Groups;
 use super::parts::Parts;
@@ -45,6 +46,8 @@ pub struct Executable {
 struct Slot {
     code: Once<Result<Arc<Code>>>,
     is_prepared: AtomicBool,
+    /// The work-group size of its latest launch, in a program that is for one task.
+    group: Mutex<Option<[u32; 3]>>,
 }
 
 /// One kernel, compiled for one device.
@@ -126,14 +129,41 @@ impl Executable {
         let (own, device) = (compile(index), self.device.clone());
         ahead.add(move || own()?.foreseen_pipelines(&device));
 
-        let is_for_one_task =
-            self.slots.len() <= FEW_KERNELS && self.binary().bitcode.len() >= MUCH_CODE;
         let others = (0..self.slots.len()).filter(|&other| other != index);
         let is_prepared = |other: usize| self.slots[other].is_prepared.load(Relaxed);
-        if is_for_one_task && !others.clone().any(is_prepared) {
+        if self.is_for_one_task() && !others.clone().any(is_prepared) {
             others
                 .map(compile)
                 .for_each(|other| ahead.add(move || other().and(None)));
+        }
+    }
+
+    fn is_for_one_task(&self) -> bool {
+        self.slots.len() <= FEW_KERNELS && self.binary().bitcode.len() >= MUCH_CODE
+    }
+
+    /// Hears that the kernel at `index` is launched in groups of `size`. The kernels of one task tend
+    /// to change their size together, as after a self-test. So those that last had this kernel's old
+    /// size get a pipeline for the new one in the background.
+    pub fn note_group(&self, index: usize, size: [u32; 3], ahead: &Arc<Ahead>) {
+        if !self.is_for_one_task() {
+            return;
+        }
+        let old = self.slots[index].group.lock().replace(size);
+        let Some(old) = old.filter(|&old| old != size) else {
+            return;
+        };
+        let allows = |code: &&Arc<Code>| {
+            code.signature().required_work_group_size.is_none()
+                && size.iter().product::<u32>() <= code.groups.most
+        };
+        let alike = (self.slots.iter()).filter(|slot| *slot.group.lock() == Some(old));
+        let codes = alike.filter_map(|slot| slot.code.get()?.as_ref().ok());
+        for make in codes
+            .filter(allows)
+            .filter_map(|code| code.pipelines_for([size]))
+        {
+            ahead.add(move || Some(make));
         }
     }
 
@@ -205,7 +235,13 @@ impl Code {
 
     /// `None` if it takes a launch to tell which are needed.
     fn foreseen_pipelines(&self, device: &Device) -> Option<MakePipelines> {
-        let (shader, required) = (self.shader(), self.signature().required_work_group_size);
+        let required = self.signature().required_work_group_size;
+        self.pipelines_for(self.groups.foreseen(device, self.shader(), required))
+    }
+
+    /// The work that makes a pipeline for each size. `None` if they depend on the arguments too.
+    fn pipelines_for(&self, sizes: impl IntoIterator<Item = [u32; 3]>) -> Option<MakePipelines> {
+        let shader = self.shader();
         let values = |size: [u32; 3]| {
             let value = |specialization: &Specialization| match *specialization {
                 Specialization::LocalSize(dimension) => Some(size[usize::from(dimension)]),
@@ -213,8 +249,7 @@ impl Code {
             };
             shader.specializations.iter().map(value).collect()
         };
-        let sizes = self.groups.foreseen(device, shader, required).into_iter();
-        let all: Vec<Vec<u32>> = sizes.filter_map(values).collect();
+        let all: Vec<Vec<u32>> = sizes.into_iter().filter_map(values).collect();
         let pipelines = Arc::downgrade(&self.pipelines);
         (!all.is_empty()).then(|| -> MakePipelines {
             Box::new(move |live| {
