@@ -124,7 +124,7 @@ impl<M> Value<M> {
 }
 
 impl Value<Weak<Memory>> {
-    /// It may miss that two are the same, if no memo is made of their kind.
+    /// Kinds of value that no memo is made for always count as different.
     fn is_same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Bytes(ours), Self::Bytes(theirs)) => ours[..] == theirs[..],

@@ -1,4 +1,4 @@
-//! A shorter way for a launch that is the same as its kernel's last.
+//! A shorter way for a launch that repeats an earlier one.
 //!
 //! A simulation launches its kernels over and over with the same arguments and sizes. Checking
 //! those and working out the dispatch takes half of such a launch's time on the host. So the kernel
@@ -65,7 +65,7 @@ struct Repeat {
 pub fn command(device: &Arc<Device>, kernel: &Kernel, sizes: &Sizes) -> Result<Box<dyn Command>> {
     let (edition, known) = kernel.recall();
     let known = known.and_then(|any| any.downcast::<Routine>().ok());
-    let known = known.filter(|it| Arc::ptr_eq(&it.device, device) && it.sizes == *sizes);
+    let known = known.filter(|it| it.serves(device, sizes));
     if let Some(repeat) = known.and_then(Repeat::new) {
         return Ok(repeat);
     }
@@ -103,6 +103,11 @@ impl Routine {
             buffers,
             only: OnceLock::new(),
         })
+    }
+
+    fn serves(&self, device: &Arc<Device>, sizes: &Sizes) -> bool {
+        let takes_several = matches!(self.only.get(), Some(None));
+        Arc::ptr_eq(&self.device, device) && self.sizes == *sizes && !takes_several
     }
 
     fn only_dispatch(&self, live: &Live) -> Result<Option<&OnlyDispatch>> {
@@ -196,7 +201,6 @@ impl Repeat {
         Ok(true)
     }
 
-    #[cold]
     fn as_ordinary(&self) -> Box<Launch<Plan>> {
         let mut arguments = self.routine.arguments.clone();
         for (argument, (memory, _)) in self.routine.buffers.iter().zip(&self.buffers) {
@@ -207,10 +211,18 @@ impl Repeat {
     }
 }
 
-/// Earlier launches have made its pipeline, and a plain launch leaves nothing for the host to finish.
+/// A plain launch leaves nothing for the host to finish.
 impl Command for Repeat {
     fn needs(&self) -> Needs {
         Needs::Order
+    }
+
+    fn prepare(&mut self, live: &Live) -> Result<()> {
+        // The launches before it may not have run yet.
+        match self.routine.only.get() {
+            Some(Some(only)) if only.pipeline.is_of(live) => Ok(()),
+            _ => self.as_ordinary().prepare(live),
+        }
     }
 
     fn run(&mut self, live: &Live) -> Result<()> {

@@ -73,7 +73,6 @@ impl Batch {
             self.hazards.clear();
             self.commands.barrier(true);
         }
-        self.submitted_at = clock::now();
     }
 
     /// Fills in the batch's stamps, and lets go of what it kept.
@@ -117,6 +116,8 @@ impl<'a> Recorder<'a> {
         self.live
     }
 
+    /// The command buffer, with all that was declared or dispatched so far written into it. So ask
+    /// for it after declaring a command's accesses, or their barrier would follow the command.
     pub(in crate::vulkan) fn raw(&mut self) -> vk::CommandBuffer {
         self.batch.commands.unscripted(self.live)
     }

@@ -186,26 +186,32 @@ impl Commands {
     fn write(&mut self, live: &Live) {
         let (device, mut rest) = (live.raw(), &self.script.push_constants[..]);
         for step in &self.script.steps {
-            match *step {
-                Step::Barrier { reaches_host } => self.write_barrier(live, reaches_host),
-                // SAFETY: guaranteed to `dispatch`, and the command buffer is recording.
+            let (program, pushed, [x, y, z]) = match *step {
+                Step::Barrier { reaches_host } => {
+                    self.write_barrier(live, reaches_host);
+                    continue;
+                }
                 Step::Dispatch {
                     program,
                     push_bytes,
-                    groups: [x, y, z],
-                } => unsafe {
-                    if std::mem::replace(&mut self.bound, program.pipeline) != program.pipeline {
-                        let compute = vk::PipelineBindPoint::COMPUTE;
-                        device.cmd_bind_pipeline(self.raw, compute, program.pipeline);
-                    }
+                    groups,
+                } => {
                     let pushed;
                     (pushed, rest) = rest.split_at(push_bytes);
-                    if !pushed.is_empty() {
-                        let stage = vk::ShaderStageFlags::COMPUTE;
-                        device.cmd_push_constants(self.raw, program.layout, stage, 0, pushed);
-                    }
-                    device.cmd_dispatch(self.raw, x, y, z);
-                },
+                    (program, pushed, groups)
+                }
+            };
+            // SAFETY: guaranteed to `dispatch`, and the command buffer is recording.
+            unsafe {
+                if std::mem::replace(&mut self.bound, program.pipeline) != program.pipeline {
+                    let compute = vk::PipelineBindPoint::COMPUTE;
+                    device.cmd_bind_pipeline(self.raw, compute, program.pipeline);
+                }
+                if !pushed.is_empty() {
+                    let stage = vk::ShaderStageFlags::COMPUTE;
+                    device.cmd_push_constants(self.raw, program.layout, stage, 0, pushed);
+                }
+                device.cmd_dispatch(self.raw, x, y, z);
             }
         }
     }

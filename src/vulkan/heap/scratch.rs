@@ -7,7 +7,7 @@ use crate::vulkan::memory_types::CACHE_LINE;
 use crate::vulkan::{Result, Usage};
 
 /// Small requests share a block, which is recycled when the last of them is dropped. An application
-/// that repeats a step thus gets the same addresses, and its batches can run again as they are.
+/// that repeats a step thus gets the same addresses, and so the same dispatches.
 const BLOCK: u64 = 256 << 10;
 const LARGEST_SHARED: u64 = BLOCK / 8;
 

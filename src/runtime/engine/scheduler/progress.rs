@@ -227,11 +227,11 @@ impl<D: Device> Progress<D> {
     }
 
     fn publish(&self, inner: &mut Inner<D>, status: cl_int) {
-        // The callbacks are announced before the status changes, so that a thread which sees the
-        // status can wait for them. They are posted after it, so that they see it too.
         if inner.callbacks.is_empty() {
             return self.status.store(status, Release);
         }
+        // The callbacks are announced before the status changes, so that a thread which sees the
+        // status can wait for them. They are posted after it, so that they see it too.
         let is_due = |(wanted, _): &(cl_int, Callback)| status <= *wanted;
         let device = &self.scheduler().device;
         (inner.callbacks.iter().filter(|one| is_due(one))).for_each(|_| device.announce());
@@ -406,8 +406,8 @@ impl<D: Device> Task<D> {
         dependencies.filter(|progress| !progress.is_over())
     }
 
-    /// Lets go of the dependencies that no longer matter, for a task that has run. The device is
-    /// working then, whereas the application is waiting when the task is dropped.
+    /// Lets go of the dependencies that no longer matter, for a task that has run. Dropping them
+    /// with the task would delay the end of the application's wait.
     pub(super) fn forget_finished(&mut self) {
         (self.dependencies).retain(|one| one.listed || !one.progress.is_over());
     }

@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 
 use super::{State, Stream};
 use crate::ticket::MAX_STREAMS;
-use crate::vulkan::Result;
 use crate::vulkan::cost::BATCH_TIME;
 use crate::vulkan::device::batch::Batch;
 use crate::vulkan::milestone::Milestone;
+use crate::vulkan::{Result, clock};
 
 /// What a batch holds before it is submitted unasked. An idle device gets a small one soon; each
 /// batch that it has yet to finish doubles the amounts, up to `MAX_DOUBLINGS` times.
@@ -79,6 +79,7 @@ impl Stream<'_> {
             .device()
             .working()
             .and_then(|()| state.spares.end(self.live, &mut batch));
+        batch.submitted_at = clock::now();
         let submitted = ended.and_then(|()| {
             // A submission that fails for want of memory changes nothing, and finished batches
             // give memory back.

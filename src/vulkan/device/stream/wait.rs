@@ -170,8 +170,10 @@ impl Stream<'_> {
     fn spin(self, serial: u64, since: Instant) -> bool {
         self.flush_through(serial);
         let limit = self.live.adapter().kind.polling_time();
-        while since.elapsed() < limit {
+        if since.elapsed() < limit {
             self.timeline.state.lock().spares.prepare(self);
+        }
+        while since.elapsed() < limit {
             if (0..POLLS).any(|_| self.signalled(serial)) {
                 return self.is_done(serial);
             }
