@@ -111,7 +111,7 @@ static VkCommandBuffer begin(void) {
         OK(vkAllocateCommandBuffers(device, &from, &commands));
     }
     OK(vkResetCommandPool(device, from.commandPool, 0));
-    OK(vkBeginCommandBuffer(commands, &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO), .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT}));
+    OK(vkBeginCommandBuffer(commands, &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO)}));
     return commands;
 }
 
@@ -168,21 +168,30 @@ static double time_dispatch(uint32_t x, uint32_t y) {
 }
 
 // Given a `host` address, a second dispatch brings the result there, which is quicker than vkCmdCopyBuffer.
-// As in the benchmark, a round gives the mean of its trips, and the first only warms up.
-static double time_trip(VkDeviceAddress host) {
-    double times[1 + ROUNDS] = {0};
-    for (int trip = 0; trip < (1 + ROUNDS) * TRIPS; trip++) {
-        VkCommandBuffer commands = begin();
-        double start = now();
-        bind_shader(commands);
+static void record_trip(VkCommandBuffer commands, VkDeviceAddress host) {
+    bind_shader(commands);
+    vkCmdDispatch(commands, 1, 1, 1);
+    if (host) {
+        barrier(commands, 0);
+        pass_arguments(commands, host);
         vkCmdDispatch(commands, 1, 1, 1);
-        if (host) {
-            barrier(commands, 0);
-            pass_arguments(commands, host);
-            vkCmdDispatch(commands, 1, 1, 1);
-            barrier(commands, VK_PIPELINE_STAGE_HOST_BIT);
-        }
-        OK(vkEndCommandBuffer(commands));
+        barrier(commands, VK_PIPELINE_STAGE_HOST_BIT);
+    }
+    OK(vkEndCommandBuffer(commands));
+}
+
+// As in the benchmark, a round gives the mean of its trips, and the first only warms up.
+// Unless it `records_each`, all trips submit the first one's command buffer.
+static double time_trip(VkDeviceAddress host, int records_each) {
+    double times[1 + ROUNDS] = {0};
+    VkCommandBuffer commands = NULL;
+    for (int trip = 0; trip < (1 + ROUNDS) * TRIPS; trip++) {
+        int records = records_each || trip == 0;
+        if (records)
+            commands = begin();
+        double start = now();
+        if (records)
+            record_trip(commands, host);
         submit_and_wait(commands);
         times[trip / TRIPS] += (now() - start) / TRIPS;
     }
@@ -209,7 +218,10 @@ int main(int count, char **words) {
             printf("after a pause: %.1f µs\n", time_dispatch(x, y));
         }
     } else {
-        printf("launch, then finish: %.1f µs\n", time_trip(0));
-        printf("launch, then read: %.1f µs\n", time_trip(address_of(make_buffer(VK_MEMORY_PROPERTY_HOST_CACHED_BIT))));
+        VkDeviceAddress hosts[2] = {0, address_of(make_buffer(VK_MEMORY_PROPERTY_HOST_CACHED_BIT))};
+        for (int reads = 0; reads < 2; reads++) {
+            printf("launch, then %s: %.1f µs, ", reads ? "read" : "finish", time_trip(hosts[reads], 1));
+            printf("and %.1f µs if recorded only once\n", time_trip(hosts[reads], 0));
+        }
     }
 }
