@@ -375,7 +375,7 @@ impl Kernel {
         self.attachment.executables().iter().map(|one| one.device())
     }
 
-    fn executable(&self, device: &Device) -> Result<(&Executable, usize)> {
+    fn executable(&self, device: &Device) -> Result<(&Arc<Executable>, usize)> {
         let position = device.position_in(self.devices()).ok_or_else(|| {
             let cause = format!("the program is not built for {}", device.adapter().name);
             Error::new(CL_INVALID_PROGRAM_EXECUTABLE, cause)

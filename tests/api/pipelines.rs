@@ -90,23 +90,22 @@ fn a_large_programs_kernels_get_a_new_group_size_together() {
             Vec::from_iter((0..70_000u32).map(|n| n.wrapping_mul(2_654_435_761).to_string()));
         let mut source = format!("constant uint TABLE[] = {{{}}};", table.join("u,"));
         source += "kernel void unused(global uint *p) { *p = TABLE[*p] + get_local_id(0); }";
+        source += "kernel void huge(global uint *p) { local uint all[1 << 20]; all[*p] = 1; *p = all[p[1]]; }";
         for name in ["first", "second"] {
             source += &format!("kernel void {name}(global uint *p) {{ p[get_local_id(0)]++; }}");
         }
         let (program, buffer) = (cl.program(source, ""), cl.buffer(&[0u32; 8]));
-        let [first, second, _] = ["first", "second", "unused"].map(|it| cl.kernel_of(program, it));
-        let launch = |kernel, size| {
-            cl.set_arguments(kernel, &[&buffer]);
-            ok(cl.enqueue(kernel, &[], &[size], &[size]));
-        };
-        launch(first, 1);
-        launch(second, 1);
-        launch(first, 8);
-        // The test's time limit ends this if the pipeline never comes.
-        while pipelines() < 4 {
-            thread::sleep(Duration::from_millis(20));
+        let [first, second, _] = ["first", "second", "huge"].map(|it| cl.kernel_of(program, it));
+        for (size, count) in [(1, 2), (8, 4)] {
+            for kernel in [first, second] {
+                cl.set_arguments(kernel, &[&buffer]);
+                ok(cl.enqueue(kernel, &[], &[size], &[size]));
+                // The test's time limit ends this if the second's pipeline never comes.
+                while pipelines() < count {
+                    thread::sleep(Duration::from_millis(20));
+                }
+            }
         }
-        launch(second, 8);
         assert_eq!(cl.read::<u32>(buffer), [4, 2, 2, 2, 2, 2, 2, 2]);
         assert_eq!(pipelines(), 4);
     });

@@ -143,27 +143,26 @@ impl Executable {
     }
 
     /// Hears that the kernel at `index` is launched in groups of `size`. The kernels of one task tend
-    /// to change their size together, as after a self-test. So those that last had this kernel's old
-    /// size get a pipeline for the new one in the background.
-    pub fn note_group(&self, index: usize, size: [u32; 3], ahead: &Arc<Ahead>) {
+    /// to share their size. So the others that the application has created get a pipeline for it in
+    /// the background, if they last had this kernel's old size, or like it were never launched.
+    pub fn note_group(self: &Arc<Self>, index: usize, size: [u32; 3], ahead: &Arc<Ahead>) {
         if !self.is_for_one_task() {
             return;
         }
         let old = self.slots[index].group.lock().replace(size);
-        let Some(old) = old.filter(|&old| old != size) else {
+        if old == Some(size) {
             return;
-        };
-        let allows = |code: &&Arc<Code>| {
-            code.signature().required_work_group_size.is_none()
-                && size.iter().product::<u32>() <= code.groups.most
-        };
-        let alike = (self.slots.iter()).filter(|slot| *slot.group.lock() == Some(old));
-        let codes = alike.filter_map(|slot| slot.code.get()?.as_ref().ok());
-        for make in codes
-            .filter(allows)
-            .filter_map(|code| code.pipelines_for([size]))
-        {
-            ahead.add(move || Some(make));
+        }
+        let is_alike = |slot: &Slot| slot.is_prepared.load(Relaxed) && *slot.group.lock() == old;
+        for other in (0..self.slots.len()).filter(|&other| is_alike(&self.slots[other])) {
+            let this = Arc::downgrade(self);
+            ahead.add(move || {
+                let this = this.upgrade()?;
+                let code = this.compile(other, || {}).ok()?;
+                let may_get = code.signature().required_work_group_size.is_none()
+                    && code.groups.may_get(&this.device, code.shader(), size);
+                code.pipelines_for(may_get.then_some(size))
+            });
         }
     }
 

@@ -91,26 +91,38 @@ impl Groups {
         shader: &Shader,
         required: Option<[u32; 3]>,
     ) -> Vec<[u32; 3]> {
-        let is_row = shader.guarded_dimensions == 1 && !shader.may_poll;
         let mut sizes = match required {
             // On a CPU device, compiling in the background would take cores from running kernels.
             _ if is_short(shader) && device.adapter().kind == AdapterKind::Cpu => Vec::new(),
             Some(required) => vec![required],
-            None if is_row => self.rows.map(|size| [size, 1, 1]).to_vec(),
+            None if is_regrouped(shader) => self.rows.map(|size| [size, 1, 1]).to_vec(),
             None => Vec::new(),
         };
         sizes.dedup();
-        // A launch that is beyond the device's limits is refused, and Vulkan must never see it.
-        let limits = device.limits();
-        sizes.retain(|size| {
-            let items = size.iter().fold(1, |all, &side| side.saturating_mul(all));
-            let scratch = u64::from(items) * u64::from(shader.local_bytes_per_work_item);
-            (1..=self.most).contains(&items)
-                && (size.iter().zip(limits.max_work_item_sizes)).all(|(&side, most)| side <= most)
-                && shader.local_bytes.saturating_add(scratch) <= limits.local_memory_bytes.into()
-        });
+        sizes.retain(|&size| self.allows(device, shader, size));
         sizes
     }
+
+    /// Whether a launch that asks for this size may get it, if the kernel requires none.
+    pub fn may_get(&self, device: &Device, shader: &Shader, size: [u32; 3]) -> bool {
+        let is_replaced = is_regrouped(shader) && size[0] >= self.small / 2;
+        !is_replaced && self.allows(device, shader, size)
+    }
+
+    /// A launch that is beyond the device's limits is refused, and Vulkan must never see it.
+    fn allows(&self, device: &Device, shader: &Shader, size: [u32; 3]) -> bool {
+        let limits = device.limits();
+        let items = size.iter().fold(1, |all, &side| side.saturating_mul(all));
+        let scratch = u64::from(items) * u64::from(shader.local_bytes_per_work_item);
+        (1..=self.most).contains(&items)
+            && (size.iter().zip(limits.max_work_item_sizes)).all(|(&side, most)| side <= most)
+            && shader.local_bytes.saturating_add(scratch) <= limits.local_memory_bytes.into()
+    }
+}
+
+/// Whether most of its launches get the size of [`Groups::for_row`].
+fn is_regrouped(shader: &Shader) -> bool {
+    shader.guarded_dimensions == 1 && !shader.may_poll
 }
 
 fn is_short(shader: &Shader) -> bool {
