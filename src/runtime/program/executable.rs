@@ -28,7 +28,7 @@ const LITTLE_CODE: usize = 16 << 10;
 /// A program of up to this many kernels and at least this much code is taken to be made for one
 /// task, as hashcat's are. All its kernels are then compiled side by side.
 const FEW_KERNELS: usize = 16;
-const MUCH_CODE: usize = 256 << 10;
+const MUCH_CODE: usize = 128 << 10;
 
 pub struct Executable {
     device: Arc<Device>,
