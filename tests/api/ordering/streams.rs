@@ -18,8 +18,7 @@ fn overtake(cl: &Cl, launches: u32, groups: usize, quick: impl Fn(&Cl)) {
         ..*cl
     };
     quick(&other);
-    let has_overtaken = |rounds: u32| {
-        let each = rounds / launches / groups as u32;
+    let has_overtaken = |each: u32| {
         cl.set_arguments(kernel, &[&buffer, &each]);
         (0..launches).for_each(|_| ok(cl.enqueue(kernel, &[], &[groups], &[1])));
         let end =
@@ -30,7 +29,9 @@ fn overtake(cl: &Cl, launches: u32, groups: usize, quick: impl Fn(&Cl)) {
         cl.finish();
         is_running
     };
-    assert!((23..29).any(|power| has_overtaken(1 << power)));
+    // A GPU runs all the groups at once, so there each must be long by itself.
+    let least = ((1 << 23) / launches / groups as u32).ilog2();
+    assert!((least..29).any(|power| has_overtaken(1 << power)));
 }
 
 #[test]
