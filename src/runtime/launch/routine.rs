@@ -6,7 +6,7 @@
 //!
 //! Only a [plain](Plan::as_plain) launch that is one dispatch takes this way.
 
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 
 use clast_binary::shader::Input;
 use smallvec::SmallVec;
@@ -17,6 +17,7 @@ use super::range::{Cursor, Piece, Range};
 use super::slices::Slicer;
 use super::{Launch, Plan, Sizes};
 use crate::error::Result;
+use crate::once::Once;
 use crate::runtime::device::Device;
 use crate::runtime::engine::command::{Addresses, Command, Needs};
 use crate::runtime::kernel::{Code, Kernel, Value, Values};
@@ -32,7 +33,7 @@ struct Routine {
     arguments: Values,
     buffers: Vec<BufferArgument>,
     /// Made at its first run. `None` if the range takes several dispatches.
-    only: OnceLock<Option<OnlyDispatch>>,
+    only: Once<Option<OnlyDispatch>>,
 }
 
 struct BufferArgument {
@@ -101,7 +102,7 @@ impl Routine {
             range,
             arguments,
             buffers,
-            only: OnceLock::new(),
+            only: Once::new(),
         })
     }
 
@@ -111,13 +112,7 @@ impl Routine {
     }
 
     fn only_dispatch(&self, live: &Live) -> Result<Option<&OnlyDispatch>> {
-        let only = match self.only.get() {
-            Some(only) => only,
-            None => {
-                let made = self.work_out(live)?;
-                self.only.get_or_init(|| made)
-            }
-        };
+        let only = self.only.get_or_try_init(|| self.work_out(live))?;
         // The exit guard may have replaced the Vulkan device.
         Ok(only.as_ref().filter(|only| only.pipeline.is_of(live)))
     }
