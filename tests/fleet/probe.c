@@ -153,17 +153,17 @@ static void launch(const char *source, cl_kernel kernel, cl_mem data) {
 static void launch_all(const char *source, const char *options, cl_mem data) {
     snprintf(all_options, sizeof all_options, "%s -cl-kernel-arg-info", options);
     cl_program program = build(source, all_options);
-    cl_uint count;
-    MUST(clCreateKernelsInProgram(program, 0, NULL, &count));
-    cl_kernel kernels[count + 1];
-    MUST(clCreateKernelsInProgram(program, count + 1, kernels, NULL));
-    for (cl_uint i = 0; i < count; i++) {
-        char name[256];
-        MUST(clGetKernelInfo(kernels[i], CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL));
+    size_t size;
+    MUST(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size));
+    char names[size], *rest;
+    MUST(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, size, names, NULL));
+    // One kernel at a time, or the others' pipelines would be made ahead, and count towards its limit.
+    for (char *name = strtok_r(names, ";", &rest); name; name = strtok_r(NULL, ";", &rest)) {
         fprintf(stderr, "starting %s\n", name);
         setitimer(ITIMER_PROF, &limit, NULL);
-        launch(source, kernels[i], data);
-        MUST(clReleaseKernel(kernels[i]));
+        cl_kernel kernel = MADE(clCreateKernel(program, name, &code));
+        launch(source, kernel, data);
+        MUST(clReleaseKernel(kernel));
     }
     MUST(clReleaseProgram(program));
 }
