@@ -58,12 +58,6 @@ quirks! {
     /// The compiler can crash where a vector that is aligned to less than its size is loaded from a
     /// buffer, and stored in a private array.
     Fault crashes_on_misaligned_vectors: (Nvidia, ..),
-    /// Where calls stay calls, a value from a `Private` variable can be taken to be the same in all
-    /// work-items. Those that branch on it then wait for ever for those that did not.
-    Fault takes_private_values_as_uniform: (Nvidia, ..),
-    /// A function that stays a call can hang or give wrong results when only some work-items of a
-    /// sub-group call it, unless its whole body lies in a branch that they might not all take.
-    Fault takes_calls_as_converged: (Nvidia, ..),
     /// Arithmetic on `char`s and `short`s is packed into parts of registers, and can then read the wrong
     /// part, or a register that nothing wrote.
     Fault mixes_up_narrow_integers: (Nvidia, ..),
@@ -154,8 +148,6 @@ quirks! {
     /// For floats, `Sqrt` and `Exp2` are within 2.5 ULP over the whole range, and they and `Log2`
     /// give IEEE's results for zeros, infinities and NaNs.
     Virtue approximates_finely: (Nvidia, ..),
-    /// A function that is marked `DontInline` stays one copy, so that calls need no dispatch loop.
-    Virtue keeps_calls: (Nvidia, ..),
     /// Memory that is freed keeps its contents for a mapping that `mseal` has made permanent, so
     /// that a map can return the device's memory and still outlive the device.
     Virtue keeps_sealed_memory: (Anv | Honeykrisp | Nvk | PanVk | Radv | Turnip | V3dv, ..),

@@ -7,7 +7,6 @@ mod faults;
 mod joins;
 mod memory;
 mod narrow;
-mod parameters;
 mod private;
 mod rebuild;
 mod reductions;
@@ -77,11 +76,6 @@ pub const PASSES: &[Pass] = &[
         name: "lower_memory",
         suits: |_| true,
         rewrite: Rewrite::ForDevice(memory::lower_memory),
-    },
-    Pass {
-        name: "drop_fixed_parameters",
-        suits: |target| target.quirks.keeps_calls,
-        rewrite: Rewrite::Plain(parameters::drop_fixed_parameters),
     },
     REMOVE_DEAD_CODE,
     Pass {

@@ -1,6 +1,6 @@
 //! Estimates how large a kernel is to a Vulkan driver, which normally inlines every call. If that
 //! is too large to compile in good time, it chooses functions to *share*: each of those exists only
-//! once, as a real call or in the dispatch loop.
+//! once, in the dispatch loop.
 
 use clast_binary::target::Target;
 
@@ -22,10 +22,9 @@ const SLOW_ACCESS: u64 = 16;
 /// What a sub-group function counts for with `slow_on_reductions`.
 const SLOW_COLLECTIVE: u64 = 8 * BRANCH;
 
-/// The smallest function that is shared by a real call. A copy of a smaller one costs no more.
-const SMALLEST_CALLED: u64 = 16;
-/// The same for a call through the dispatch loop, not counting the two branches that it takes.
-const SMALLEST_DISPATCHED: u64 = 64;
+/// The smallest function that is shared, not counting the two branches that a call then takes. A copy
+/// of a smaller one costs no more.
+const SMALLEST_SHARED: u64 = 64;
 
 /// Sizes grow exponentially with the source, so they stop here. Their products then cannot overflow.
 const LARGEST: u64 = 1 << 32;
@@ -75,10 +74,7 @@ impl Sizes {
         }
         Self {
             limit: size_limit(target, inlined[FunctionId::KERNEL]),
-            smallest_shared: match target.quirks.keeps_calls {
-                true => SMALLEST_CALLED,
-                false => SMALLEST_DISPATCHED + 2 * branch,
-            },
+            smallest_shared: SMALLEST_SHARED + 2 * branch,
             own,
             inlined,
         }

@@ -73,27 +73,6 @@ impl FunctionEmitter<'_, '_> {
             || self.constructs.iter().any(|construct| construct.is_left)
     }
 
-    /// Emits a function's body in a branch that all work-items take, though the driver cannot tell.
-    /// `result` is the function's result type.
-    pub fn diverging_body(&mut self, body: &[Node], result: Word) -> Result<(), Error> {
-        let condition = self.varying_truth(u32::MAX - 1);
-        let (inside, after) = (self.e.w.id(), self.e.w.id());
-        self.selection_merge(after);
-        self.end(Spv::BranchConditional, ids(&[condition, inside, after]));
-        self.begin(inside);
-        self.sequence(body)?;
-        self.end(Spv::Unreachable, Vec::new());
-        // It must return here, or the driver could drop the branch.
-        self.begin(after);
-        if self.function.results.is_empty() {
-            self.end(Spv::Return, Vec::new());
-        } else {
-            let zero = self.e.w.intern(Spv::ConstantNull, Some(result), Vec::new());
-            self.end(Spv::ReturnValue, ids(&[zero]));
-        }
-        Ok(())
-    }
-
     fn branch(&mut self, target: Word) {
         self.end(Spv::Branch, ids(&[target]));
     }

@@ -89,11 +89,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
         let parameters = (param_types.iter().zip(&param_ids))
             .map(|(&ty, &id)| w.instruction(Spv::FunctionParameter, Some(ty), Some(id), Vec::new()))
             .collect();
-        let control = match e.is_kept[id] {
-            true => FunctionControl::DONT_INLINE,
-            false => FunctionControl::NONE,
-        };
-        let operands = vec![control.into(), Operand::IdRef(signature)];
+        let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(signature)];
         let def = Some(w.instruction(Spv::Function, Some(result), Some(e.functions[id]), operands));
         let end = Some(w.statement(Spv::FunctionEnd, Vec::new()));
 
@@ -126,10 +122,7 @@ impl<'e, 'a> FunctionEmitter<'e, 'a> {
         if id == FunctionId::KERNEL {
             emitter.guard_range();
         }
-        match emitter.e.is_kept[id] && emitter.e.target.quirks.takes_calls_as_converged {
-            true => emitter.diverging_body(&structured.body, result)?,
-            false => emitter.sequence(&structured.body)?,
-        }
+        emitter.sequence(&structured.body)?;
         emitter.end(Spv::Unreachable, Vec::new());
         if id == FunctionId::KERNEL {
             emitter.prepare_variables();

@@ -2,8 +2,7 @@
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{
-    BuiltIn, Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Scope,
-    StorageClass, Word,
+    Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Scope, StorageClass, Word,
 };
 
 use super::function::FunctionEmitter;
@@ -178,36 +177,8 @@ impl FunctionEmitter<'_, '_> {
         }
         let mut operands = ids(&[self.pointer(access, place, ty)]);
         operands.extend(self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE));
-        let word = self.e.w.ty(ty);
-        let value = self.expression(Spv::Load, word, operands);
-        match access.place {
-            Place::Element(array)
-                if self.e.varies_private_values
-                    && self.e.module.arrays[array].home == Home::Private =>
-            {
-                self.vary(value, ty)
-            }
-            _ => value,
-        }
-    }
-
-    /// `true`, in a form that the driver must take to differ between work-items. It tests that the
-    /// global ID is not `never`, which must have the top bit set, since IDs have 31 bits.
-    ///
-    /// Inside a branch on such a test the driver knows its outcome, so a test there needs another
-    /// `never`.
-    pub fn varying_truth(&mut self, never: u32) -> Word {
-        let id = self.built_in(BuiltIn::GlobalInvocationId, Some(0));
-        let never = self.e.w.u32(never);
-        self.compute(Spv::INotEqual, Scalar::Bool, &[id, never])
-    }
-
-    /// The same value, in a form that the driver must take to differ between work-items.
-    fn vary(&mut self, value: Word, ty: Type) -> Word {
-        let holds = self.varying_truth(u32::MAX);
-        let word = self.e.w.ty(ty);
-        let zero = self.e.w.intern(Spv::ConstantNull, Some(word), Vec::new());
-        self.compute(Spv::Select, ty, &[holds, value, zero])
+        let ty = self.e.w.ty(ty);
+        self.expression(Spv::Load, ty, operands)
     }
 
     pub fn store(&mut self, access: Access, place: Value, value: Value) {

@@ -36,11 +36,7 @@ struct Emitter<'a> {
     target: &'a Target,
     shader: Shader,
     functions: Table<FunctionId, Word>,
-    /// The functions that the driver is asked not to inline.
-    is_kept: Functions,
-    /// What is loaded from `Private` variables must be seen to differ between work-items.
-    varies_private_values: bool,
-    /// Those in which it matters which work-items run together.
+    /// The functions in which it matters which work-items run together.
     is_collective: Functions,
     /// The kernel has barriers, fences or atomics, which must order its other accesses.
     synchronizes: bool,
@@ -61,11 +57,6 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
     w.require(Capability::Shader);
     w.require(Capability::PhysicalStorageBufferAddresses);
     let (sizes, graph) = (Sizes::new(module, target), CallGraph::new(module));
-    let mut is_kept = Table::filled(false, module.functions.len());
-    if target.quirks.keeps_calls {
-        is_kept = sizes.share(&graph, &is_kept);
-        is_kept[FunctionId::KERNEL] = false;
-    }
     let shader = groups::describe(module, target, shader);
     let mut emitter = Emitter {
         functions: module.functions.iter().map(|_| w.id()).collect(),
@@ -83,9 +74,6 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         built_ins: FxHashMap::default(),
         arrays: FxHashMap::default(),
         pools: variables::belong_in_memory(module, target, &sizes).then(Vec::new),
-        varies_private_values: target.quirks.takes_private_values_as_uniform
-            && is_kept.iter().any(|&is_kept| is_kept),
-        is_kept,
         is_collective: graph.holding(module, |each| each.op.effect().is_collective()),
         descriptors: FxHashMap::default(),
     };

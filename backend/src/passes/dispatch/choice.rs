@@ -25,10 +25,8 @@ impl Choice {
     /// `None` if the kernel needs no dispatch loop.
     pub fn new(module: &Module, target: &Target) -> Option<Self> {
         let graph = CallGraph::new(module);
-        let mut is_merged = graph.with_callers(misshapen(module, &graph));
-        if !target.quirks.keeps_calls {
-            is_merged = Sizes::new(module, target).share(&graph, &is_merged);
-        }
+        let misshapen = misshapen(module, &graph);
+        let is_merged = Sizes::new(module, target).share(&graph, &graph.with_callers(misshapen));
         if !is_merged[FunctionId::KERNEL] {
             return None;
         }

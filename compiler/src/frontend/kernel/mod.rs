@@ -77,8 +77,6 @@ pub fn prepare<'a>(
     let semantics = semantics::of(&module);
     let mut target = target.clone();
     target.single.denorm_preserve &= !semantics.denormals_are_zero;
-    // The checks' many small calls take a driver far longer to compile than a dispatch loop does.
-    target.quirks.keeps_calls &= level.is_none();
     let required_sub_group_size = super::signature::required_sub_group_size(function);
     target.sub_group_size = target.vulkan_sub_group_size(required_sub_group_size);
     let sizes = target.sub_group_size.zip(required_sub_group_size);
