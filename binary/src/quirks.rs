@@ -58,6 +58,9 @@ quirks! {
     /// The compiler can crash where a vector that is aligned to less than its size is loaded from a
     /// buffer, and stored in a private array.
     Fault crashes_on_misaligned_vectors: (Nvidia, ..),
+    /// A load that is aligned to 32 bytes can become an instruction that the GPU lacks, and the kernel
+    /// then never ends.
+    Fault hangs_on_wide_loads: (Nvidia, ..),
     /// Arithmetic on `char`s and `short`s is packed into parts of registers, and can then read the wrong
     /// part, or a register that nothing wrote.
     Fault mixes_up_narrow_integers: (Nvidia, ..),

@@ -62,7 +62,8 @@ const SAVED: &[(&str, &[Feature], &str)] = &saved!(
     "shorts_of_a_long",
     "struct_copies",
     "swapped_bytes",
-    "tickets_after_break"
+    "tickets_after_break",
+    "words_of_wide_vectors" needs SubGroups
 );
 
 static JUDGE: LazyLock<Judge> = LazyLock::new(|| Judge::new(true));
