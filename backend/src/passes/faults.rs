@@ -22,12 +22,17 @@ pub fn suits(target: &Target) -> bool {
         || quirks.miscompares_beside_narrow_extremes
         || quirks.loses_negative_zeros
         || quirks.crashes_on_misaligned_vectors
+        || quirks.hangs_on_wide_loads
 }
 
 pub fn avoid_faults(module: &mut Module, target: &Target, _: &mut Shader) -> Result<(), Error> {
     let quirks = target.quirks;
     let has_sources = module.instructions().any(gives_bits_of_float);
     for function in &mut module.functions {
+        // This comes first, since it can leave a vector aligned to less than its size.
+        if quirks.hangs_on_wide_loads {
+            limit_alignment(function);
+        }
         let find = |is_needed: bool, find: fn(&Function) -> FxHashSet<Value>| match is_needed {
             true => find(function),
             false => FxHashSet::default(),
@@ -121,6 +126,15 @@ pub(super) fn disguise(b: &mut Builder, value: Value) -> Value {
     let zero = b.immediate(Spv::ShiftRightLogical, dimensions, 2);
     let zero = b.resize(zero, value.scalar());
     b.binary(Spv::IAdd, value, zero)
+}
+
+/// Declares no access aligned to over 16 bytes, so that the driver makes none wider than that.
+fn limit_alignment(function: &mut Function) {
+    for instruction in (function.blocks.iter_mut()).flat_map(|block| &mut block.instructions) {
+        if let Op::Load(access) | Op::Store(access) = &mut instruction.op {
+            access.align = access.align.min(16);
+        }
+    }
 }
 
 /// Whether it is a vector in a buffer that one aligned access cannot cover.

@@ -1,4 +1,4 @@
-//! Estimates how large a kernel is to a Vulkan driver, which normally inlines every call. If that
+//! Estimates how large a kernel is to a Vulkan driver, which inlines every call. If that
 //! is too large to compile in good time, it chooses functions to *share*: each of those exists only
 //! once, in the dispatch loop.
 
@@ -149,7 +149,7 @@ impl CallGraph {
         self.with_callers(own.collect())
     }
 
-    pub fn with_callers(&self, mut set: Functions) -> Functions {
+    fn with_callers(&self, mut set: Functions) -> Functions {
         for &id in self.order.iter().rev() {
             set[id] |= self.callees[id].iter().any(|&callee| set[callee]);
         }

@@ -207,10 +207,7 @@ impl FunctionEmitter<'_, '_> {
         let mut parameters = Vec::new();
         if let Place::Physical { .. } | Place::Own = access.place {
             flags |= MemoryAccess::ALIGNED;
-            parameters.push(literal(match self.e.target.quirks.hangs_on_wide_loads {
-                true => access.align.min(16),
-                false => access.align,
-            }));
+            parameters.push(literal(access.align));
         }
         if let Some(scope) = self.sharing(access) {
             flags.set(MemoryAccess::VOLATILE, access.volatile);

@@ -25,8 +25,7 @@ impl Choice {
     /// `None` if the kernel needs no dispatch loop.
     pub fn new(module: &Module, target: &Target) -> Option<Self> {
         let graph = CallGraph::new(module);
-        let misshapen = misshapen(module, &graph);
-        let is_merged = Sizes::new(module, target).share(&graph, &graph.with_callers(misshapen));
+        let is_merged = Sizes::new(module, target).share(&graph, &misshapen(module, &graph));
         if !is_merged[FunctionId::KERNEL] {
             return None;
         }
