@@ -57,6 +57,7 @@ const SAVED: &[(&str, &[Feature], &str)] = &saved!(
     "branch_on_private",
     "diverged_calls" needs SubGroups & Doubles & Floats & FloatDivision,
     "diverged_loops_in_calls",
+    "index_from_rotation",
     "nested_calls",
     "packed_struct",
     "shorts_of_a_long",
