@@ -67,6 +67,9 @@ quirks! {
     /// A swap of a `short`'s two bytes can be left out. What uses its result then reads an unrelated
     /// register.
     Fault drops_swaps_of_shorts: (Nvidia, ..),
+    /// In a kernel that divides 64-bit integers, `a[flag ? 1 : 0] = s` can store the struct `s` in the
+    /// other element of a private array.
+    Fault swaps_chosen_elements: (Nvidia, ..),
     /// A conversion and the one back are both dropped, so that `(int)(float)i` does not round.
     Fault cancels_conversions: (Anv | Dozen | Honeykrisp | Lavapipe | Nvk | PanVk | Radv | Turnip | V3dv, ..),
     /// Linear filtering of `CL_UNORM_INT8` works in 8 bits and can be off by more than one step.

@@ -118,12 +118,17 @@ fn unextended(function: &Function) -> FxHashSet<Value> {
     results.map(|&temp| temp.into()).collect()
 }
 
+/// A 32-bit zero that the driver cannot know to be one. A launch has at most three dimensions.
+pub(super) fn unknown_zero(b: &mut Builder) -> Value {
+    let dimensions = b.input(Input::WorkDim, Scalar::I32);
+    b.immediate(Spv::ShiftRightLogical, dimensions, 2)
+}
+
 /// Hides from the driver where an integer comes from, by adding a zero that it cannot know.
 /// Whatever it then inlines or unrolls, it never finds the sum to be a constant, a negation or an
 /// extension of a sign.
 pub(super) fn disguise(b: &mut Builder, value: Value) -> Value {
-    let dimensions = b.input(Input::WorkDim, Scalar::I32);
-    let zero = b.immediate(Spv::ShiftRightLogical, dimensions, 2);
+    let zero = unknown_zero(b);
     let zero = b.resize(zero, value.scalar());
     b.binary(Spv::IAdd, value, zero)
 }

@@ -1,5 +1,6 @@
 //! The rewrites of the IR, and their order.
 
+mod choices;
 mod dead;
 mod dispatch;
 mod edit;
@@ -92,6 +93,11 @@ pub const PASSES: &[Pass] = &[
         name: "avoid_faults",
         suits: faults::suits,
         rewrite: Rewrite::ForDevice(faults::avoid_faults),
+    },
+    Pass {
+        name: "hide_choices",
+        suits: |target| target.quirks.swaps_chosen_elements,
+        rewrite: Rewrite::ForDevice(choices::hide_choices),
     },
     Pass {
         name: "widen_accesses",
