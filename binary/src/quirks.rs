@@ -113,6 +113,9 @@ quirks! {
     /// Registers are allocated anew after each value that is spilled, in a time that grows with the
     /// square of the code. A large kernel that runs out of them goes through that hundreds of times.
     Cost slow_to_spill: (PanVk, ..),
+    /// A loop of thousands of blocks takes many minutes and gigabytes to compile if hundreds of variables
+    /// live through it.
+    Cost slow_on_crowded_loops: (Nvidia, ..),
     /// A large work-group leaves each work-item a half or a quarter of the registers. Code that runs
     /// out of them is slow, and on Intel takes minutes to compile.
     Cost spills_in_large_groups: (Anv | Dozen | Honeykrisp | Nvidia | Nvk | PanVk | Radv | Turnip | V3dv, ..),

@@ -95,3 +95,42 @@ fn more_than_the_stated_size_is_refused() {
         assert_eq!(cl.enqueue(kernel, &[], &[1], &[]), CL_OUT_OF_RESOURCES);
     });
 }
+
+/// The `goto` makes a dispatch loop. It is large and has many small arrays, so that these and the
+/// values that pass between its segments all move to the buffer.
+#[test]
+fn a_crowded_dispatch_loop_keeps_each_work_items_values() {
+    let source = "
+        #define TIMES4(code) code code code code
+        #define STEP { uint a[64]; a[at] = x; x = a[again] * 3 + round; if (x % 5 == 0) p[id] ^= x; }
+        kernel void f(global uint *p, uint at, uint again) {
+            uint id = get_global_id(0), x = id, round = 0;
+            ulong sum = 0;
+            if (id & 1) goto middle;
+            do {
+                sum = sum * 0x100000001 + x + p[id];
+            middle:
+                TIMES4(TIMES4(TIMES4(STEP STEP)))
+            } while (++round < id % 4);
+            p[id] += sum >> 32;
+        }";
+    let expected = (0..100u32).map(|id| {
+        let (mut x, mut sum, mut out) = (id, 0u64, 0u32);
+        for round in 0..(id % 4).max(1) {
+            if round > 0 || id % 2 == 0 {
+                let added = u64::from(x) + u64::from(out);
+                sum = sum.wrapping_mul(0x1_0000_0001).wrapping_add(added);
+            }
+            for _ in 0..128 {
+                x = x.wrapping_mul(3).wrapping_add(round);
+                out ^= if x % 5 == 0 { x } else { 0 };
+            }
+        }
+        out.wrapping_add((sum >> 32) as u32)
+    });
+    Case::default().quirks("+slow_on_crowded_loops").run(|cl| {
+        let out = cl.buffer(&[0u32; 100]);
+        cl.launch(cl.kernel(source, "f"), &[&out, &41u32, &41u32], &[100]);
+        assert_eq!(cl.read::<u32>(out), expected.collect::<Vec<_>>());
+    });
+}

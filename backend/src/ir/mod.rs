@@ -459,6 +459,8 @@ pub struct Module {
     pub files: Table<FileId, String>,
     /// Whether memory is lowered.
     pub is_lowered: bool,
+    /// Whether the kernel has been put into a dispatch loop.
+    pub is_dispatched: bool,
     /// Before memory is lowered.
     pub variables: Table<VariableId, Variable>,
     /// After memory is lowered.

@@ -1,7 +1,8 @@
 //! Moves private arrays to a buffer where they would be too much for the Vulkan driver.
 //!
 //! A GPU's driver sets its private memory aside for every work-item that could run at once, and
-//! fails past some size that it does not state. lavapipe's compile time grows faster than that size.
+//! fails past some size that it does not state. lavapipe's compile time grows faster than that size,
+//! and so does NVIDIA's in a large dispatch loop.
 //!
 //! In the buffer, [`PRIVATE_BUFFER_LANES`] work-items share a stretch. It holds one array after the
 //! other, and each element once for every work-item, so that neighbours access neighbouring bytes.
@@ -19,6 +20,13 @@ use crate::ir::{
 
 /// An array of up to this many bytes may well end up in registers.
 const SMALL_ARRAY: u64 = 256;
+
+/// The registers that a work-item can have with `slow_on_crowded_loops`.
+const REGISTERS: u64 = 255;
+/// With `slow_on_crowded_loops`, the most that a dispatch loop's words of small arrays times its
+/// blocks may come to. Smaller loops keep their registers, which are faster than the buffer. At
+/// 5 million the driver needs over nine minutes.
+const CROWDED: u64 = 2_000_000;
 
 /// The bytes of small or of large arrays that the driver gets.
 fn budget(target: &Target, is_small: bool) -> u64 {
@@ -72,9 +80,11 @@ pub fn move_private_arrays(
     target: &Target,
     shader: &mut Shader,
 ) -> Result<(), Error> {
-    let (small, large) =
-        (in_private_memory(module).into_iter()).partition(|&id| bytes(module, id) <= SMALL_ARRAY);
-    let mut moved = excess(module, large, budget(target, false));
+    let mut moved = crowd(module, target);
+    let (small, large) = (in_private_memory(module).into_iter())
+        .filter(|id| moved.binary_search(id).is_err())
+        .partition(|&id| bytes(module, id) <= SMALL_ARRAY);
+    moved.extend(excess(module, large, budget(target, false)));
     moved.extend(excess(module, small, budget(target, true)));
 
     let mut slots = Table::filled(None, module.arrays.len());
@@ -97,6 +107,23 @@ pub fn move_private_arrays(
         }
     }
     Ok(())
+}
+
+/// For `slow_on_crowded_loops`: the small arrays of a large dispatch loop, its slots among them, if
+/// they are too many for the registers. To a driver, each of them lives through all of that loop.
+/// They are in the order of their IDs.
+fn crowd(module: &Module, target: &Target) -> Vec<ArrayId> {
+    if !(target.quirks.slow_on_crowded_loops && module.is_dispatched) {
+        return Vec::new();
+    }
+    let lasts = |home| matches!(home, Home::Private | Home::Function(FunctionId::KERNEL));
+    let arrays: Vec<ArrayId> = (module.arrays.ids())
+        .filter(|&id| lasts(module.arrays[id].home) && bytes(module, id) <= SMALL_ARRAY)
+        .collect();
+    let words: u64 = arrays.iter().map(|&id| bytes(module, id).div_ceil(4)).sum();
+    let blocks = module.functions[FunctionId::KERNEL].blocks.len() as u64;
+    let is_crowded = words > REGISTERS && words * blocks > CROWDED;
+    if is_crowded { arrays } else { Vec::new() }
 }
 
 /// The private arrays, less those that are sure to become registers.

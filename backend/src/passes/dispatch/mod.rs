@@ -34,6 +34,7 @@ pub fn dispatch(module: &mut Module, target: &Target, shader: &mut Shader) -> Re
     if let Some(choice) = Choice::new(module, target) {
         module.functions[FunctionId::KERNEL] = merge::merge(module, &choice, target);
         remove_merged(module, &choice);
+        module.is_dispatched = true;
     }
     Ok(())
 }
