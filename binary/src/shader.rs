@@ -52,7 +52,7 @@ pub struct Shader {
     /// About how many 32-bit registers a work-item would need to hold all its variables.
     pub registers: u32,
     pub private_bytes: u64,
-    /// How many of the `private_bytes` lie in the buffer at [`Input::PrivateBuffer`].
+    /// The bytes that each work-item has in the buffer at [`Input::PrivateBuffer`].
     pub private_buffer_bytes: u32,
     /// The kernel has barriers, local memory or sub-group functions, so it depends on the
     /// work-group's shape.

@@ -95,11 +95,6 @@ pub const PASSES: &[Pass] = &[
         rewrite: Rewrite::ForDevice(faults::avoid_faults),
     },
     Pass {
-        name: "hide_choices",
-        suits: |target| target.quirks.swaps_chosen_elements,
-        rewrite: Rewrite::ForDevice(choices::hide_choices),
-    },
-    Pass {
         name: "widen_accesses",
         suits: |target| target.int8.min(target.int16) < Narrow::InBuffers,
         rewrite: Rewrite::ForDevice(narrow::widen_accesses),
@@ -132,6 +127,12 @@ pub const PASSES: &[Pass] = &[
         name: "hint_unrolling",
         suits: |target| !target.quirks.slow_on_unrolled_loops,
         rewrite: Rewrite::ForDevice(unroll::hint_unrolling),
+    },
+    // This reads the hints to unroll.
+    Pass {
+        name: "hide_choices",
+        suits: |target| target.quirks.swaps_chosen_elements,
+        rewrite: Rewrite::ForDevice(choices::hide_choices),
     },
     Pass {
         name: "bound_group_size",

@@ -39,6 +39,7 @@ fn budget(target: &Target, is_small: bool) -> u64 {
 
 /// Predicts from a kernel's variables which of them may move to the buffer. Accesses to those gain
 /// nothing from constant indices and are costly to compile, so earlier steps keep them in loops.
+/// It cannot foresee a [`crowd`], which costs only compile time.
 pub struct Forecast {
     /// What is left of the budgets for large and for small arrays.
     room: [Option<u64>; 2],
