@@ -4,6 +4,7 @@
 //! No C library has calls for these changes. Each function first makes sure that glibc's structures
 //! look as it expects, and otherwise changes nothing and gives `None`.
 
+use std::collections::BTreeSet;
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -23,7 +24,7 @@ pub unsafe fn cancel_exit_handlers(libraries: &[Library]) -> Option<()> {
         return Some(());
     }
     let memory = Memory::open()?;
-    let (mut next, mut count) = (newest_block(&memory)?, 0);
+    let (mut next, mut count) = (marked_block(&memory)?, 0);
     while next != 0 {
         let block = Block::read(&memory, next)?;
         for (address, &[_, _, _, owner]) in block.handlers() {
@@ -68,9 +69,12 @@ impl Block {
     }
 }
 
-/// Registers a marked handler, and looks among the C library's variables for the one that points to
-/// a block with that mark.
-fn newest_block(memory: &Memory) -> Option<usize> {
+/// Registers a marked handler, and finds its block by following each of the C library's variables
+/// as if it were the list's start. All earlier handlers lie in that block or in older ones.
+///
+/// It need not be the first block. Those before it may be empty, if their libraries were unloaded,
+/// or another thread may have begun one since.
+fn marked_block(memory: &Memory) -> Option<usize> {
     unsafe extern "C" {
         fn __cxa_atexit(run: extern "C" fn(usize), argument: usize, owner: usize) -> c_int;
     }
@@ -80,10 +84,17 @@ fn newest_block(memory: &Memory) -> Option<usize> {
     // SAFETY: this library is never unloaded, so the handler stays callable.
     unsafe { __cxa_atexit(nothing, mark, 0) };
 
-    let has_mark = |block: Block| block.handlers().any(|(_, entry)| entry[2] == mark);
-    (words.map(CWord::read))
-        .filter(|&word| word != 0 && word % WORD == 0)
-        .find(|&word| Block::read(memory, word).is_some_and(has_mark))
+    let mut seen = BTreeSet::from([0]);
+    words.map(CWord::read).find_map(|mut address| {
+        while address % WORD == 0 && seen.insert(address) {
+            let block = Block::read(memory, address)?;
+            if block.handlers().any(|(_, entry)| entry[2] == mark) {
+                return Some(address);
+            }
+            address = block.words[0];
+        }
+        None
+    })
 }
 
 /// Makes the dynamic loader pass over the library's destructor functions, which it finds through

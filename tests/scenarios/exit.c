@@ -176,6 +176,28 @@ SCENARIO(from_event_callback, "sleeping finishing user_event more_queued then_la
         pause();
 }
 
+// What the C++ runtime calls for a library's static objects, and at its unloading.
+int __cxa_atexit(void (*destructor)(void *), void *object, void *library);
+void __cxa_finalize(void *library);
+
+static void destroy_nothing(void *object) {}
+
+// An unloaded library leaves a gap in the C library's list of handlers, where new ones then go.
+SCENARIO(late_calls_after_a_gap_in_the_handlers)
+{
+    static char library;
+    OK(atexit(use_late));
+    start_app(&app);
+    for (int i = 0; i < 100; i++)
+        OK(__cxa_atexit(destroy_nothing, NULL, &library));
+    add(&app, 1, NO_EVENTS);
+    OK(clFinish(app.queue));
+    __cxa_finalize(&library);
+    start_thread(exit_soon, NULL);
+    for (;;)
+        pause();
+}
+
 SCENARIO(from_other_callback, "build deletion")
 {
     start_app(&app);
