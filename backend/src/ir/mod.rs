@@ -439,6 +439,13 @@ pub enum Home {
     LocalView,
 }
 
+impl Home {
+    /// Whether each work-item has its own. The other homes are local memory.
+    pub fn is_private(self) -> bool {
+        matches!(self, Self::Function(_) | Self::Private)
+    }
+}
+
 /// A layout seen as an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Array {

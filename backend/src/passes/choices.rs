@@ -17,8 +17,8 @@ use super::rebuild::{Rewriter, rebuild};
 use crate::error::Error;
 use crate::id::Table;
 use crate::ir::{
-    Array, ArrayId, Builder, Cfg, Function, Home, Instruction, Module, Op, Place, Spv, Unroll,
-    Value, Values,
+    Array, ArrayId, Builder, Cfg, Function, Instruction, Module, Op, Place, Spv, Unroll, Value,
+    Values,
 };
 
 pub fn hide_choices(module: &mut Module, _: &Target, _: &mut Shader) -> Result<(), Error> {
@@ -97,8 +97,7 @@ struct Hider<'a> {
 impl Hider<'_> {
     fn applies_to(&self, instruction: &Instruction) -> bool {
         let place = instruction.op.access().map(|access| access.place);
-        matches!(place, Some(Place::Element(array))
-            if matches!(self.arrays[array].home, Home::Function(_) | Home::Private))
+        matches!(place, Some(Place::Element(array)) if self.arrays[array].home.is_private())
             && self.varying.contains(&instruction.args[0])
     }
 }

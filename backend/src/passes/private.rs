@@ -139,12 +139,10 @@ fn in_private_memory(module: &Module) -> Vec<ArrayId> {
     // A driver splits such an array into all its elements, however few are used. So one that is
     // mostly unused still counts as memory.
     let is_registers = |id: ArrayId| fixed[id].is_some_and(|count| bytes(module, id) <= 32 * count);
-    let is_private =
-        |id: ArrayId| matches!(module.arrays[id].home, Home::Function(_) | Home::Private);
     (module
         .arrays
         .ids()
-        .filter(|&id| is_private(id) && !is_registers(id)))
+        .filter(|&id| module.arrays[id].home.is_private() && !is_registers(id)))
     .collect()
 }
 

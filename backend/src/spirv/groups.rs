@@ -12,14 +12,14 @@ use rspirv::spirv::{BuiltIn, SelectionControl};
 use super::function::FunctionEmitter;
 use super::writer::ids;
 use crate::ir::{
-    Access, Cfg, Effect, FunctionId, Home, Instruction, Loops, Module, Op, Place, Scalar, Spv,
+    Access, Cfg, Effect, FunctionId, Instruction, Loops, Module, Op, Place, Scalar, Spv,
 };
 
 pub fn describe(module: &Module, target: &Target, shader: Shader) -> Shader {
     let has = |wanted: fn(Op) -> bool| module.instructions().any(|each| wanted(each.op));
     let cooperates = shader.cooperates
         || has(|op| op.effect() == Effect::Barrier)
-        || (module.arrays.iter()).any(|array| matches!(array.home, Home::Local | Home::LocalView));
+        || (module.arrays.iter()).any(|array| !array.home.is_private());
     let uses_sub_groups = has(Op::involves_sub_group);
     let dimensions = module.instructions().filter_map(|each| match each.op {
         Op::BuiltIn(BuiltIn::GlobalInvocationId, dimension) => dimension,

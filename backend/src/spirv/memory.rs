@@ -192,11 +192,9 @@ impl FunctionEmitter<'_, '_> {
     fn sharing(&self, access: Access) -> Option<Scope> {
         match access.place {
             Place::Physical { read_only } => (!read_only).then_some(Scope::Device),
-            Place::Element(array) => matches!(
-                self.e.module.arrays[array].home,
-                Home::Local | Home::LocalView
-            )
-            .then_some(Scope::Workgroup),
+            Place::Element(array) => {
+                (!self.e.module.arrays[array].home.is_private()).then_some(Scope::Workgroup)
+            }
             Place::Pointer(_) | Place::Own => None,
         }
     }

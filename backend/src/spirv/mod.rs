@@ -27,7 +27,7 @@ use self::writer::{Writer, ids, literal};
 use crate::error::Error;
 use crate::id::Table;
 use crate::ir::{ArrayId, FunctionId, Module, Scalar, Spv};
-use crate::passes::size::{CallGraph, Functions, Sizes};
+use crate::passes::size::{CallGraph, Functions};
 
 /// What the functions of a shader share.
 struct Emitter<'a> {
@@ -56,7 +56,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
     let mut w = Writer::default();
     w.require(Capability::Shader);
     w.require(Capability::PhysicalStorageBufferAddresses);
-    let (sizes, graph) = (Sizes::new(module, target), CallGraph::new(module));
+    let graph = CallGraph::new(module);
     let shader = groups::describe(module, target, shader);
     let mut emitter = Emitter {
         functions: module.functions.iter().map(|_| w.id()).collect(),
@@ -73,7 +73,7 @@ pub fn emit(module: &Module, target: &Target, shader: Shader) -> Result<Shader, 
         harmless_address: None,
         built_ins: FxHashMap::default(),
         arrays: FxHashMap::default(),
-        pools: variables::belong_in_memory(module, target, &sizes).then(Vec::new),
+        pools: variables::belong_in_memory(module, target).then(Vec::new),
         is_collective: graph.holding(module, |each| each.op.effect().is_collective()),
         descriptors: FxHashMap::default(),
     };

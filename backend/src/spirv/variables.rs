@@ -25,11 +25,12 @@ const REGISTERS: u32 = 64;
 const QUICKLY_SPILLED: u64 = 12_000;
 
 /// Whether the kernel's variables are to be elements of arrays.
-pub fn belong_in_memory(module: &Module, target: &Target, sizes: &Sizes) -> bool {
+pub fn belong_in_memory(module: &Module, target: &Target) -> bool {
+    let sizes = || Sizes::new(module, target);
     let spills_slowly = target.quirks.slow_to_spill
-        && sizes.inlined[FunctionId::KERNEL] > QUICKLY_SPILLED
+        && sizes().inlined[FunctionId::KERNEL] > QUICKLY_SPILLED
         && registers::for_values(module) > REGISTERS;
-    spills_slowly || (target.quirks.slow_on_large_kernels && sizes.is_over_limit())
+    spills_slowly || (target.quirks.slow_on_large_kernels && sizes().is_over_limit())
 }
 
 /// An array of variables, and how many of them are taken.
